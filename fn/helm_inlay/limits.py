@@ -1,0 +1,17 @@
+"""The sizes beyond which input is refused."""
+
+MIB = 1 << 20
+
+FILE_BYTES = 16 * MIB
+RESOURCE_LIST_BYTES = 256 * MIB
+DEPTH = 200
+NODES = 1_000_000
+SOURCE_BYTES = 1024 * MIB
+
+# etcd's default request limit, less room for the status and the labels that Flux adds.
+RELEASE_BYTES = 3 * MIB // 2 - 16_384
+CONFIG_MAP_BYTES = MIB
+
+EXPRESSION_SECONDS = 1.5
+EXPRESSION_BYTES = 192 * MIB
+NETWORK_SECONDS = 10.0

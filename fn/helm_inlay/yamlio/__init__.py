@@ -1,0 +1,1 @@
+"""YAML as Helm, kustomize and kpt read and write it."""

@@ -1,0 +1,159 @@
+"""Change the data of a YAML text, and leave alone every line whose data stays the same."""
+
+from __future__ import annotations
+
+import re
+
+from helm_inlay.data import Data, Map, same
+from helm_inlay.errors import InlayError
+from helm_inlay.yamlio.dump import dump, dump_after, flow
+from helm_inlay.yamlio.load import load_one
+from helm_inlay.yamlio.nodes import Node, compose
+
+# A changed anchor changes its aliases too, and the next pass puts those right.
+_PASSES = 4
+
+
+def edit(text: str, new: Data) -> str:
+    """`text`, a block collection, changed so that it reads as `new`."""
+    try:
+        for _ in range(_PASSES):
+            old = load_one(text, "")
+            if same(old, new):
+                return text
+            text = _Editor(text).apply(old, new)
+    except InlayError:
+        pass
+    return dump(new)
+
+
+class _Editor:
+    def __init__(self, text: str) -> None:
+        self.text = text if text.endswith("\n") else text + "\n"
+        self.root = next(compose(self.text))
+        self.splices: list[tuple[int, int, str]] = []
+
+    def apply(self, old: Data, new: Data) -> str:
+        if not self.change_inside(self.root, old, new):
+            return dump(new)
+        self.expand_orphans()
+        out, position = [], 0
+        for start, end, replacement in sorted(self.splices, key=lambda splice: splice[:2]):
+            out += [self.text[position:start], replacement]
+            position = max(position, end)
+        return "".join(out) + self.text[position:]
+
+    def change_inside(self, node: Node, old: Data, new: Data) -> bool:
+        """Edit a collection's entries. False if the node must be replaced as a whole."""
+        if same(old, new):
+            return True
+        if not (node.children and new and type(old) is type(new)):
+            return False
+        if node.is_list:
+            return self.change_list(node, old, new)
+        written = {key.text for key, _ in node.pairs()}
+        merged_key_is_gone = any(key not in new and key not in written for key in old)
+        if merged_key_is_gone or not ("<<" in written or written & new.keys()):
+            return False
+        self.change_map(node, old, new)
+        return True
+
+    def change_map(self, node: Node, old: Map, new: Map) -> None:
+        pairs = node.pairs()
+        last = {key.text: key for key, _ in pairs}
+        indent = self.indent_of(pairs[0][0].start)
+        gone = []
+        for index, (key, value) in enumerate(pairs):
+            name = key.text
+            if name in old and name not in new:
+                gone.append(index)
+            elif name not in new or last[name] is not key:
+                continue
+            elif not self.change_inside(value, old[name], new[name]):
+                colon = self.text.find(":", key.end, max(value.start, key.end + 1))
+                self.replace(node, value, colon, new[name], indent)
+        added = {
+            k: v for k, v in new.items() if k not in last and not (k in old and same(old[k], v))
+        }
+        self.resize(node, [(key.start, value.end) for key, value in pairs], gone, added, indent)
+
+    def change_list(self, node: Node, old: list[Data], new: list[Data]) -> bool:
+        starts = [child.start if node.is_flow else self.dash_of(child) for child in node.children]
+        indent = self.indent_of(starts[0])
+        kept = list(range(min(len(old), len(new))))
+        if len(new) < len(old):
+            remaining = iter(range(len(old)))
+            found = [next((i for i in remaining if same(old[i], item)), -1) for item in new]
+            kept = kept if -1 in found else found
+        for index, item in zip(kept, new, strict=False):
+            if not self.change_inside(node.children[index], old[index], item):
+                self.replace(node, node.children[index], starts[index], item, indent)
+        spans = [(start, child.end) for start, child in zip(starts, node.children, strict=True)]
+        self.resize(node, spans, sorted({*range(len(old))} - {*kept}), new[len(kept) :], indent)
+        return True
+
+    def resize(
+        self, node: Node, spans: list[tuple[int, int]], gone: list[int], added: Data, indent: str
+    ) -> None:
+        """Remove the entries at `gone`, and append those of `added`."""
+        first_kept = next(index for index in range(len(spans)) if index not in gone)
+        for index in gone:
+            start, end = spans[index]
+            line = start - len(self.indent_of(start))
+            if index < first_kept and (node.is_flow or self.shares_line(spans[0][0])):
+                self.splices.append((start, spans[index + 1][0], ""))
+            elif node.is_flow:
+                self.splices.append((spans[index - 1][1], end, ""))
+            else:
+                self.splices.append((line, self.line_end(end), ""))
+        if added and node.is_flow:
+            self.splices.append((spans[-1][1], spans[-1][1], ", " + flow(added)[1:-1]))
+        elif added:
+            end = self.line_end(spans[-1][1])
+            self.splices.append((end, end, dump(added, indent)))
+
+    def replace(self, parent: Node, node: Node, marker: int, new: Data, indent: str) -> None:
+        """Put `new` where `node` is. `marker` is the place of its `:` or `-`."""
+        if parent.is_flow:
+            lead = "" if node.end > node.start else (" " if marker >= 0 else ": ")
+            self.splices.append((node.start, node.end, lead + flow(new)))
+            return
+        text = dump_after(new, indent, self.text[marker])
+        quote = getattr(node.event, "style", "")
+        if isinstance(new, str) and quote in ("'", '"') and text == f" {new}\n":
+            text = text if re.search(r"['\"\\]", new) else f" {quote}{new}{quote}\n"
+        end = self.line_end(node.end)
+        first_line = self.text[marker + 1 : self.line_end(marker + 1)]
+        comment = (
+            self.text[node.end : end].rstrip() or re.sub(r"^\s*[^\s#].*", "", first_line).rstrip()
+        )
+        self.splices.append((marker + 1, end, text.replace("\n", comment + "\n", 1)))
+
+    def expand_orphans(self) -> None:
+        """Write out each alias whose anchor is about to be removed."""
+
+        def is_cut(node: Node) -> bool:
+            return any(start <= node.start < end for start, end, _ in self.splices)
+
+        for node in list(self.root.walk()):
+            if node.target is not node and is_cut(node.target) and not is_cut(node):
+                self.splices.append((node.start, node.end, flow(node.value())))
+
+    def dash_of(self, item: Node) -> int:
+        position = item.start
+        while True:
+            line = self.text.rfind("\n", 0, position) + 1
+            before = self.text[line:position].partition("#")[0].rstrip()
+            if before:
+                return line + len(before) - 1
+            position = line - 1
+
+    def indent_of(self, position: int) -> str:
+        return " " * (position - self.text.rfind("\n", 0, position) - 1)
+
+    def shares_line(self, position: int) -> bool:
+        return bool(self.text[position - len(self.indent_of(position)) : position].strip())
+
+    def line_end(self, position: int) -> int:
+        """Just after the line break that ends the text before `position`."""
+        return self.text.index("\n", position - 1) + 1

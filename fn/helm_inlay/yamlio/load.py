@@ -1,0 +1,307 @@
+"""Build plain data from libyaml's events, which is several times as fast as PyYAML's loader."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+import yaml
+from yaml import (
+    AliasEvent,
+    DocumentStartEvent,
+    MappingEndEvent,
+    MappingStartEvent,
+    ScalarEvent,
+    SequenceEndEvent,
+    SequenceStartEvent,
+)
+from yaml._yaml import CParser
+
+from helm_inlay import limits
+from helm_inlay.data import MISSING, Data, Map
+from helm_inlay.dollars import Verbatim, Written, is_sensitive
+from helm_inlay.errors import InlayError
+from helm_inlay.yamlio.scalars import CORE_WORDS, HELM_WORDS, as_chart_sees, key_text, resolve
+
+_TAG = "tag:yaml.org,2002:"
+_TYPED_TAGS: dict[str, tuple[type, ...]] = {
+    _TAG + "bool": (bool,),
+    _TAG + "int": (int,),
+    _TAG + "float": (int, float),
+    _TAG + "null": (type(None),),
+}
+_MERGE = object()
+_BYTES_PER_NODE = limits.FILE_BYTES // limits.NODES
+
+
+class YamlError(InlayError):
+    """`index` is the offending character's place in the text."""
+
+    def __init__(self, problem: str, name: str, mark: Data = None) -> None:
+        super().__init__(problem, f"{name}:{mark.line + 1}" if mark else name)
+        self.index: int = mark.index if mark else 0
+
+
+class Reader:
+    """Reads manifests, as kustomize does: `yes` is a string, and keys are text."""
+
+    words = CORE_WORDS
+    max_depth = limits.DEPTH + 20
+    # Most scalars recur, so each is typed once and then shared.
+    plain_values: dict[str, Data] = {}  # noqa: RUF012
+    plain_keys: dict[str, str] = {}  # noqa: RUF012
+
+    def __init__(self, text: str, name: str) -> None:
+        self.text = text
+        self.name = name
+        self.anchors: dict[str, Data] = {}
+        self.sizes: dict[int, tuple[int, int, Data]] = {}
+        self.expanded = 0
+
+    def documents(self) -> Iterator[Data]:
+        """Each document in turn. A later one is not parsed until it is asked for."""
+        try:
+            self.next_event: Data = CParser(self.text).get_event
+            while event := self.next_event():
+                if type(event) is DocumentStartEvent:
+                    self.anchors.clear()
+                    yield self.node(self.next_event(), 0)
+        except yaml.YAMLError as error:
+            raise syntax_error(error, self.text, self.name) from None
+
+    def node(self, event: Data, depth: int) -> Data:
+        kind = type(event)
+        if kind is AliasEvent:
+            return self.alias(event, depth)
+        if event.anchor:
+            self.anchors[event.anchor] = MISSING
+        if kind is ScalarEvent:
+            value = self.scalar(event)
+        elif depth >= self.max_depth:
+            raise self.too_deep(event)
+        elif kind is MappingStartEvent:
+            value = self.mapping(depth + 1)
+        else:
+            value = self.sequence(depth + 1)
+        if event.anchor and self.anchors[event.anchor] is MISSING:
+            self.anchors[event.anchor] = value
+        return value
+
+    def mapping(self, depth: int) -> Map:
+        next_event, keys, values = self.next_event, self.plain_keys, self.plain_values
+        result: Map = {}
+        while type(event := next_event()) is not MappingEndEvent:
+            if (
+                type(event) is not ScalarEvent
+                or event.tag
+                or event.anchor
+                or event.style
+                or (key := keys.get(event.value)) is None
+            ):
+                key = self.key(event, depth)
+                if key is _MERGE:
+                    self.merge_into(result, next_event(), depth)
+                    continue
+            event = next_event()
+            if (
+                type(event) is not ScalarEvent
+                or event.tag
+                or event.anchor
+                or event.style
+                or (value := values.get(event.value, MISSING)) is MISSING
+            ):
+                value = self.node(event, depth)
+            result[key] = value
+        return result
+
+    def sequence(self, depth: int) -> list[Data]:
+        next_event = self.next_event
+        result = []
+        while type(event := next_event()) is not SequenceEndEvent:
+            result.append(self.node(event, depth))
+        return result
+
+    def scalar(self, event: Data) -> Data:
+        value = self.typed(event)
+        if type(value) is str:
+            if "$" in value:
+                return self.with_dollar(value, event)
+        elif type(value) is int or type(value) is float:
+            if value - value != 0:
+                raise self.error("JSON has no infinity or NaN; put the value in quotes", event)
+            value = self.number(value)
+        if not (event.style or event.tag):
+            self.plain_values[event.value] = value
+        return value
+
+    def typed(self, event: Data) -> Data:
+        text, tag = event.value, event.tag
+        if not tag:
+            return text if event.style else resolve(text, self.words)
+        if tag == _TAG + "binary":
+            from base64 import b64decode
+
+            try:
+                return b64decode("".join(text.split()), validate=True).decode(errors="replace")
+            except ValueError:
+                raise self.error("the !!binary value is not base64", event) from None
+        if tag not in _TYPED_TAGS:
+            return text
+        value = resolve(text, HELM_WORDS)
+        if type(value) not in _TYPED_TAGS[tag]:
+            raise self.error(f"the value is not a !!{tag[len(_TAG) :]}; remove the tag", event)
+        return value
+
+    def key(self, event: Data, depth: int) -> Data:
+        if type(event) is not ScalarEvent:
+            key = self.node(event, depth)
+        elif event.value == "<<" and (event.tag == _TAG + "merge" or event.implicit[0]):
+            return _MERGE
+        else:
+            if event.anchor:
+                self.node(event, depth)
+            key = self.scalar_key(event)
+        if key is None or isinstance(key, dict | list):
+            hint = " (a {{ template }} needs them too)" if isinstance(key, dict) else ""
+            raise self.error(f"a key cannot be null, a map or a list; use quotes{hint}", event)
+        key = key if isinstance(key, str) else key_text(key)
+        if type(event) is ScalarEvent and not (event.style or event.tag or "$" in key):
+            self.plain_keys[event.value] = key
+        return key
+
+    def merge_into(self, result: Map, event: Data, depth: int) -> None:
+        value = self.node(event, depth - 1)
+        merged: Map = {}
+        for part in reversed(value) if type(event) is SequenceStartEvent else [value]:
+            if not isinstance(part, dict):
+                raise self.error("<< takes a map or a list of maps", event)
+            merged.update(part)
+        self.add_merged(result, merged)
+
+    def alias(self, event: Data, depth: int) -> Data:
+        name = event.anchor
+        if name not in self.anchors:
+            raise self.error(f"no anchor &{name} is defined above in this document", event)
+        if (value := self.anchors[name]) is MISSING:
+            raise self.error(f"the anchor &{name} contains itself", event)
+        nodes, height = self.measure(value)
+        self.expanded += nodes
+        if self.expanded > limits.NODES:
+            raise self.error(f"aliases expand to more than {limits.NODES:,} nodes", event)
+        if depth + height > self.max_depth:
+            raise self.too_deep(event)
+        return value
+
+    def measure(self, value: Data) -> tuple[int, int]:
+        """The nodes and the height of a value. Long text counts as many nodes."""
+        if not isinstance(value, dict | list):
+            return 1 + (len(value) // _BYTES_PER_NODE if isinstance(value, str) else 0), 0
+        if id(value) not in self.sizes:
+            children = [*value, *value.values()] if isinstance(value, dict) else value
+            sizes = [self.measure(child) for child in children]
+            height = max((height for _, height in sizes), default=0)
+            self.sizes[id(value)] = 1 + sum(nodes for nodes, _ in sizes), 1 + height, value
+        return self.sizes[id(value)][:2]
+
+    def error(self, problem: str, event: Data) -> YamlError:
+        return YamlError(problem, self.name, event.start_mark)
+
+    def too_deep(self, event: Data) -> YamlError:
+        return self.error(f"the nesting is deeper than {limits.DEPTH} levels", event)
+
+    def scalar_key(self, event: Data) -> Data:
+        return event.value
+
+    def number(self, value: float) -> float:
+        return value
+
+    def with_dollar(self, value: str, event: Data) -> str:
+        return value
+
+    def add_merged(self, result: Map, merged: Map) -> None:
+        for key, value in merged.items():
+            result.setdefault(key, value)
+
+
+class ValuesReader(Reader):
+    """Reads values as Helm does, and remembers how each string with a `$` was written.
+
+    `source` is the text as the user wrote it, where `text` masks parts of it.
+    """
+
+    words = HELM_WORDS
+    max_depth = limits.DEPTH
+    plain_values: dict[str, Data] = {}  # noqa: RUF012
+    plain_keys: dict[str, str] = {}  # noqa: RUF012
+
+    def __init__(self, text: str, name: str, source: str = "") -> None:
+        super().__init__(text, name)
+        self.source = source or text
+        if len(text) > limits.NODES and count_events(text, name) > limits.NODES:
+            raise YamlError(f"there are more than {limits.NODES:,} nodes; split the values", name)
+
+    def typed(self, event: Data) -> Data:
+        if event.style == '"' and "/" in event.value:
+            source = self.text[event.start_mark.index : event.end_mark.index]
+            if "\\/" in source.replace("\\\\", ""):
+                raise self.error("Helm does not know the escape \\/; write / alone", event)
+        return super().typed(event)
+
+    def scalar_key(self, event: Data) -> Data:
+        key = self.typed(event)
+        return self.with_dollar(key, event) if type(key) is str and "$" in key else key
+
+    def number(self, value: float) -> float:
+        return as_chart_sees(value)
+
+    def with_dollar(self, value: str, event: Data) -> str:
+        if not is_sensitive(value):
+            return value
+        start, end = event.start_mark.index, event.end_mark.index
+        source = self.source[start:end]
+        if "$" not in source:  # spelled with escapes, which substitution does not see
+            return Verbatim(value)
+        if source != self.text[start:end] and not event.style:
+            return Written(source, "", f"\n {source}")
+        before = self.source[start - event.start_mark.column : start]
+        if not before.strip():
+            source = f"\n{before}{source}"
+        return Written(value, event.style, re.sub(r"^&\S+ ", "", source))
+
+    def add_merged(self, result: Map, merged: Map) -> None:
+        result.update(merged)
+
+
+def load_one(text: str, name: str) -> Data:
+    """The first document of a manifest's text."""
+    return next(Reader(text, name).documents(), None)
+
+
+def count_events(text: str, name: str) -> int:
+    """Check the syntax in C, without building anything."""
+    try:
+        return int(CParser(text).raw_parse())
+    except yaml.YAMLError as error:
+        raise syntax_error(error, text, name) from None
+
+
+def syntax_error(error: Data, text: str, name: str) -> YamlError:
+    if isinstance(error, yaml.reader.ReaderError):
+        number = text.encode()[: error.position].count(b"\n") + 1
+        problem = f"YAML allows no control character, such as U+{error.character:04X} here"
+        return YamlError(f"{problem}; remove it, or save the file as UTF-8", f"{name}:{number}")
+    mark = error.problem_mark
+    if "nesting depth" in error.problem:
+        return YamlError(f"the nesting is deeper than {limits.DEPTH} levels", name, mark)
+    problem = f"bad YAML: {error.problem}"
+    if error.context_mark and error.context_mark.line != mark.line:
+        problem += f" ({error.context} from line {error.context_mark.line + 1})"
+    line = text[mark.index - mark.column :].partition("\n")[0]
+    indent = line[: len(line) - len(line.lstrip())]
+    if indent.strip(" \r"):
+        problem += "; indent with plain spaces, not tabs or no-break spaces"
+    elif "{{" in line:
+        problem += "; put a value that holds {{ in quotes"
+    elif line.startswith(("<<<<<<<", "=======", ">>>>>>>")) or "\n<<<<<<< " in f"\n{text}":
+        problem += "; resolve the merge conflict"
+    return YamlError(problem, name, mark)

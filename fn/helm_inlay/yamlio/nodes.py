@@ -1,0 +1,120 @@
+"""Where each value stands in a YAML text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+
+import yaml
+from yaml._yaml import CParser
+
+from helm_inlay.data import Data, Path
+from helm_inlay.yamlio.scalars import CORE_WORDS, HELM_WORDS, key_text, resolve
+from helm_inlay.yamlio.values import mask_flow_placeholders
+
+
+class Node:
+    """A scalar, alias or collection. A map's `children` are its keys and values in turn.
+
+    `start` and `end` enclose its own text, without the comments that follow it.
+    """
+
+    def __init__(self, event: Data) -> None:
+        self.event = event
+        self.start: int = event.start_mark.index
+        self.end: int = event.end_mark.index
+        self.line: int = event.start_mark.line + 1
+        self.children: list[Node] = []
+        self.target: Node = self
+        self.is_map = isinstance(event, yaml.MappingStartEvent)
+        self.is_list = isinstance(event, yaml.SequenceStartEvent)
+        self.is_flow = bool(getattr(event, "flow_style", False))
+        self.text: str = getattr(event, "value", "")
+        self._by_key: dict[str, tuple[Node, Node]] | None = None
+
+    def pairs(self) -> list[tuple[Node, Node]]:
+        return list(zip(self.children[::2], self.children[1::2], strict=True))
+
+    def walk(self) -> Iterator[Node]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    def by_key(self) -> dict[str, tuple[Node, Node]]:
+        """A map's entries, merged ones included, by their text and by what Helm makes of it."""
+        if self._by_key is None:
+            self._by_key = found = {}
+            for key, value in self.pairs() if self.is_map else []:
+                if key.text == "<<":
+                    for merged in reversed(value.children) if value.is_list else [value]:
+                        found.update(merged.target.by_key())
+                found[key.text] = key, value
+                if isinstance(typed := resolve(key.text, HELM_WORDS), int | float):
+                    found.setdefault(key_text(typed), (key, value))
+        return self._by_key
+
+    def value(self) -> Data:
+        node = self.target
+        if node.is_map:
+            keys = (key.text for key, _ in node.by_key().values() if key.text != "<<")
+            return {key: node.by_key()[key][1].value() for key in keys}
+        if node.is_list:
+            return [child.value() for child in node.children]
+        return (
+            resolve(node.text, CORE_WORDS) if getattr(node.event, "implicit", [0])[0] else node.text
+        )
+
+    def find(self, path: Path) -> tuple[Node | None, int]:
+        """The node at `path`, if any, and the line of its key or of the nearest one above it."""
+        node, line = self, self.line
+        for step in path:
+            node = node.target
+            if isinstance(step, int) and node.is_list and step < len(node.children):
+                node = node.children[step]
+                line = node.line
+            elif step in node.by_key():
+                key, node = node.by_key()[str(step)]
+                line = key.line
+            else:
+                return None, line
+        return node, line
+
+
+def compose(text: str) -> Iterator[Node]:
+    """The root of each document. Raises `yaml.YAMLError`."""
+    anchors: dict[str, Node] = {}
+    parents: list[Node] = []
+    next_event: Data = CParser(text).get_event
+    while event := next_event():
+        if isinstance(event, yaml.CollectionEndEvent):
+            node = parents.pop()
+            node.end = event.end_mark.index if node.is_flow else node.children[-1].end  # type: ignore[union-attr]
+        elif isinstance(event, yaml.NodeEvent):
+            node = Node(event)
+            if isinstance(event, yaml.AliasEvent):
+                node.target = anchors.get(str(event.anchor), node)
+            elif event.anchor:
+                anchors[event.anchor] = node
+            if parents:
+                parents[-1].children.append(node)
+            if node.is_map or node.is_list:
+                parents.append(node)
+        else:
+            continue
+        if not parents:
+            yield node
+
+
+def line_in(name: str, text: str, document: int, path: Path) -> str:
+    """`name:line` of a path in one document of a text."""
+    roots = _roots(text)
+    return f"{name}:{roots[document].find(path)[1]}" if document < len(roots) else name
+
+
+@lru_cache(maxsize=64)
+def _roots(text: str) -> list[Node]:
+    roots: list[Node] = []
+    with suppress(yaml.YAMLError):
+        roots.extend(compose(mask_flow_placeholders(text.removeprefix("\ufeff"))))
+    return roots
