@@ -1,0 +1,1 @@
+"""Selecting and computing values: CEL, `${{ }}`, JSONPath and JSON Pointer."""

@@ -1,0 +1,1 @@
+"""The KRM function protocol: items in, items out."""

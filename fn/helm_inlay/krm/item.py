@@ -1,0 +1,203 @@
+"""One object of the input. It is parsed only if something needs more than its kind and name."""
+
+from __future__ import annotations
+
+import re
+
+from helm_inlay.data import Data, Map, get
+from helm_inlay.dollars import SUBSTITUTE
+from helm_inlay.errors import InlayError
+from helm_inlay.yamlio.load import load_one
+
+INTERNAL = "internal.config.kubernetes.io/"
+LOCAL_CONFIG = "config.kubernetes.io/local-config"
+NEEDS_HASH = INTERNAL + "needsHashSuffix"
+KUSTOMIZE_ID = "kustomize.config.k8s.io/id"
+PATH = INTERNAL + "path"
+PACKAGE_PATH = INTERNAL + "package-path"
+_LEGACY_PATH = "config.kubernetes.io/path"
+_HOST_ANNOTATIONS = (
+    INTERNAL,
+    KUSTOMIZE_ID,
+    _LEGACY_PATH,
+    "config.kubernetes.io/index",
+    "config.k8s.io/id",
+)
+
+
+class Item:
+    """`text` is the object as it came: a document, or a list entry that starts with its dash."""
+
+    __slots__ = ("_data", "_given", "_kind", "changed", "dropped", "listed", "record", "text")
+
+    def __init__(self, data: Map | None = None, text: str = "", *, listed: bool = True) -> None:
+        self._data = self._given = data
+        self._kind: str | None = None
+        self.text = text
+        self.listed = listed
+        self.changed = not text
+        self.dropped = False
+        self.record: Item | None = None  # of the earlier run that inlaid or consumed it
+
+    @property
+    def data(self) -> Map:
+        if self._data is None:
+            parsed = load_one(self.text, "an input item")
+            parsed = parsed[0] if self.listed else parsed
+            self._data = parsed if isinstance(parsed, dict) else {}
+        return self._data
+
+    @property
+    def is_parsed(self) -> bool:
+        return self._data is not None
+
+    def as_it_came(self) -> Item:
+        return Item(self._given, self.text, listed=self.listed)
+
+    def replace(self, data: Map) -> None:
+        self._data = data
+        self.changed = True
+
+    @property
+    def kind(self) -> str:
+        """The kind, read off the text where that is plain. Check `data` before acting on it."""
+        if self._kind is None:
+            lines = re.findall(
+                r"\n  (?=\S)(.*)" if self.listed else r"\n(?=\S)(.*)", self._as_block()
+            )
+            kinds = [line[6:] for line in lines if line.startswith("kind: ")]
+            plain = all(line[0].isalpha() or line[0] in "-#" for line in lines)
+            if plain and len(kinds) == 1 and kinds[0].isalnum() and self._data is None:
+                self._kind = kinds[0]
+            else:
+                self._kind = str(self.data.get("kind") or "")
+        return self._kind
+
+    def name_hints(self) -> list[str]:
+        """Every name that the object has had, and perhaps other words."""
+        if self._data is None and self.listed:
+            block = re.findall(r"\n  metadata:\n((?:   .*\n)+)(?! *[\n#])", self._as_block())
+            names = re.findall(r"(?m)^    name: ([\w.-]+)$", block[0]) if len(block) == 1 else []
+            if len(names) == 1:
+                previous = re.findall(r"/previousNames: ([\w.,-]+)\n", block[0])
+                if len(previous) == block[0].count("/previousNames:"):
+                    return [*names, *",".join(previous).split(",")]
+        return self.names
+
+    def _as_block(self) -> str:
+        return "\n " + self.text[1:] if self.listed else "\n" + self.text
+
+    @property
+    def group(self) -> str:
+        return str(self.data.get("apiVersion") or "").rpartition("/")[0]
+
+    @property
+    def metadata(self) -> Map:
+        return _as_map(self.data.get("metadata"))
+
+    @property
+    def annotations(self) -> Map:
+        return _as_map(self.metadata.get("annotations"))
+
+    @property
+    def labels(self) -> Map:
+        return _as_map(self.metadata.get("labels"))
+
+    @property
+    def name(self) -> str:
+        return str(self.metadata.get("name") or "")
+
+    @property
+    def namespace(self) -> str:
+        return str(self.metadata.get("namespace") or "")
+
+    @property
+    def id(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+    @property
+    def label(self) -> str:
+        return f"{self.kind} {self.id}"
+
+    def history(self, field: str) -> list[str]:
+        """One of the lists in which kustomize notes its renames, oldest first."""
+        text = self.annotations.get(INTERNAL + field)
+        return str(text).split(",") if text else []
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.history("previousNames"), self.name]
+
+    @property
+    def namespaces(self) -> list[str]:
+        return [*self.history("previousNamespaces"), self.namespace or "default"]
+
+    def was_renamed_with(self, other: Item) -> bool:
+        """Whether the outermost prefixes and suffixes of the two objects agree."""
+        return all(
+            mine == theirs
+            for field in ("prefixes", "suffixes")
+            for mine, theirs in zip(
+                self.history(field)[::-1], other.history(field)[::-1], strict=False
+            )
+        )
+
+    @property
+    def path(self) -> str:
+        return str(self.annotations.get(PATH) or self.annotations.get(_LEGACY_PATH) or "")
+
+    @property
+    def is_local_config(self) -> bool:
+        return self.annotations.get(LOCAL_CONFIG, False) not in (False, "false")
+
+    @property
+    def needs_hash(self) -> bool:
+        return self.annotations.get(NEEDS_HASH) == "enabled"
+
+    @property
+    def is_encrypted(self) -> bool:
+        return "sops" in self.data
+
+    @property
+    def is_substituted(self) -> bool:
+        return "disabled" not in (self.annotations.get(SUBSTITUTE), self.labels.get(SUBSTITUTE))
+
+    def authored(self) -> Map:
+        """The object without the host's bookkeeping."""
+        kept = {k: v for k, v in self.annotations.items() if not k.startswith(_HOST_ANNOTATIONS)}
+        return with_metadata(self.data, "annotations", kept)
+
+    def place_in(self, path: str, beside: Item) -> None:
+        """Tell a host that edits files where this new object belongs."""
+        place = {PATH: path, _LEGACY_PATH: path}
+        if package := beside.annotations.get(PACKAGE_PATH):
+            place[PACKAGE_PATH] = package
+        self.annotate(place)
+
+    def take_over(self, data: Map) -> None:
+        """Become `data`, but stay the same object in the host's eyes."""
+        kept = {k: v for k, v in self.annotations.items() if k.startswith(_HOST_ANNOTATIONS)}
+        self.replace(data)
+        self.annotate(kept)
+
+    def annotate(self, annotations: Map) -> None:
+        self.replace(with_metadata(self.data, "annotations", {**self.annotations, **annotations}))
+
+    def mapping_at(self, *path: str) -> Map:
+        """A field that must be a map if it is set."""
+        value = get(self.data, path)
+        if isinstance(value, str | list | int | float):
+            raise InlayError(f"{'.'.join(path)} must be a map")
+        return _as_map(value)
+
+
+def with_metadata(data: Map, field: str, value: Map) -> Map:
+    """`data` with these labels or annotations, or without the field if there are none."""
+    metadata = {**_as_map(data.get("metadata")), field: value}
+    if not value:
+        del metadata[field]
+    return {**data, "metadata": metadata}
+
+
+def _as_map(value: Data) -> Map:
+    return value if isinstance(value, dict) else {}

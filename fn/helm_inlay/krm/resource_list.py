@@ -1,0 +1,140 @@
+"""Cut a ResourceList or a document stream into items, and put it together again."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable
+
+from helm_inlay.data import Data, Map, describe
+from helm_inlay.errors import InlayError
+from helm_inlay.krm.item import Item
+from helm_inlay.yamlio.dump import dump
+from helm_inlay.yamlio.load import Reader, YamlError, count_events, load_one
+
+_NAME = "stdin"
+_HEAD = "apiVersion: config.kubernetes.io/v1\nkind: ResourceList\n"
+_ALWAYS_PARSED = ("HelmRelease", "HelmValues")
+
+
+class ResourceList:
+    def __init__(self, text: str) -> None:
+        self.indent = ""
+        try:
+            envelope, self.items = self._slice(text) or self._parse(text)
+        except YamlError:  # a cut went through a value, or the text is broken: let the parser say
+            self.indent = ""
+            envelope, self.items = self._parse(text)
+        if envelope.get("kind") not in ("ResourceList", "List"):
+            raise _not_a_resource_list()
+        config = envelope.get("functionConfig")
+        if config and not isinstance(config, dict):
+            raise InlayError(f"functionConfig is {describe(config)}; it must be an object", _NAME)
+        self.config = Item(config) if config else None
+        self.results: list[Map] = (
+            envelope["results"] if isinstance(envelope.get("results"), list) else []
+        )
+
+    def _parse(self, text: str) -> tuple[Map, list[Item]]:
+        documents = [d for d in _json_or_yaml(text) if d is not None]
+        if len(documents) != 1 or not isinstance(documents[0], dict):
+            raise _not_a_resource_list()
+        envelope = documents[0]
+        items = envelope.get("items") or []
+        if "items" not in envelope and envelope.get("kind") == "ResourceList":
+            raise InlayError("the ResourceList has no `items`; was it cut short?", _NAME)
+        if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+            raise InlayError("`items` must be a list of objects", _NAME)
+        return envelope, [Item(item) for item in items]
+
+    def _slice(self, text: str) -> tuple[Map, list[Item]] | None:
+        """Cut at the dashes. If each piece is YAML by itself, the parser would cut there too."""
+        start = re.search(r"(?m)^items: *\n(?: *(?:#.*)?\n)*( *)- ", text)
+        if not start or any(char in text for char in "\r\x85\u2028\u2029\ufeff"):
+            return None
+        self.indent = indent = start[1]
+        end = re.compile(r"\n(?=[^\s#-]|-\S)").search(text, start.end())
+        head, tail = text[: start.start()], text[end.end() :] if end else ""
+        body = text[start.start(1) : end.end() if end else len(text)]
+        if indent:
+            if re.search(rf"(?m)^(?!{indent}) *[^\s#]", body):
+                return None
+            body = re.sub(rf"(?m)^ {{1,{len(indent)}}}", "", body)
+        if not body.endswith("\n") or re.search(r"\n-(?! [\w\"'{])", body):
+            return None
+        count_events(head, _NAME)
+        documents = list(Reader(f"{head}items: 0\n{tail}", _NAME).documents())
+        envelope = documents[0]
+        if len(documents) > 1 or not isinstance(envelope, dict) or envelope.get("items") != 0:
+            return None
+        pieces = body[2:-1].split("\n- ")
+        del body
+        items = [Item(text=f"- {piece}\n") for piece in pieces]
+        for item in items:
+            if not _is_self_contained(item):
+                return None
+        return envelope, items
+
+    def write(self, items: Iterable[Item], results: list[Map], *, in_place: bool) -> list[str]:
+        """The output, in pieces."""
+        texts = [_text_of(item, in_place) for item in items]
+        if self.indent:
+            texts = [re.sub(r"(?m)^(?=.)", self.indent, text) for text in texts]
+        tail = {"results": [*self.results, *results]} if self.results or results else None
+        return [_HEAD, "items:\n" if texts else "items: []\n", *texts, dump(tail) if tail else ""]
+
+
+def read_stream(text: str, name: str) -> list[Item]:
+    """The objects of a stream of YAML documents."""
+    documents = re.split(r"(?m)^---[ \t]*(?:#.*)?(?:\n|\Z)", text)
+    items = [Item(text=document, listed=False) for document in documents if document.strip()]
+    count_events(text, name)
+    return [item for item in items if item.kind or item.data]
+
+
+def write_stream(items: Iterable[Item]) -> str:
+    texts = (dump(item.data) if item.changed else item.text for item in items)
+    return "---\n".join(text if text.endswith("\n") else text + "\n" for text in texts)
+
+
+def _text_of(item: Item, in_place: bool) -> str:
+    if not item.changed:
+        return item.text
+    if in_place and item.text:
+        from helm_inlay.yamlio.edit import edit
+
+        return edit(item.text, [item.data])
+    return dump([item.data])
+
+
+def _is_self_contained(item: Item) -> bool:
+    """Whether the piece is one object that needs no anchor of another piece."""
+    text = item.text
+    may_alias = "*" in text and re.search(r"[\s\[{,:]\*[\w-]", text)
+    if not may_alias and item.kind not in _ALWAYS_PARSED and not item.is_parsed:
+        count_events(text, _NAME)
+        return bool(re.match(r"- [\w./-]+:\s", text))
+    return bool(item.data) or load_one(text, _NAME) == [{}]
+
+
+def _json_or_yaml(text: str) -> list[Data]:
+    # JSON is not quite a subset of YAML: it spells an emoji as two escapes.
+    if text.lstrip().startswith("{") and re.search(r"\\u[dD][89abAB]", text):
+        try:
+            text = json.dumps(json.loads(text), ensure_ascii=False)
+            text = re.sub("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]", _escape, text)
+        except (ValueError, RecursionError):
+            pass
+    return list(Reader(text, _NAME).documents())
+
+
+def _escape(char: re.Match[str]) -> str:
+    return f"\\u{ord(char[0]):04x}"
+
+
+def _not_a_resource_list() -> InlayError:
+    return InlayError(
+        "the input is not a ResourceList; let kustomize or kpt run this function, "
+        "or use `helm-inlay build DIR`",
+        _NAME,
+    )

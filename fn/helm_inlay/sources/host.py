@@ -1,0 +1,124 @@
+"""Which program runs the function, and where on disk its packages are."""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property
+
+from helm_inlay.errors import InlayError
+from helm_inlay.krm.item import INTERNAL, KUSTOMIZE_ID, PACKAGE_PATH, Item
+from helm_inlay.krm.package import Package
+from helm_inlay.sources.files import Tree
+from helm_inlay.sources.session import Session
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from helm_inlay.sources.origins import Origins
+
+ROOT_VARIABLE = "HELM_INLAY_ROOT"
+FUNCTION = "config.kubernetes.io/function"
+
+
+class Host:
+    """`in_place` is true for kpt and `kustomize fn run`, which write the items back to files."""
+
+    def __init__(self, package: Package, config: Item | None, session: Session) -> None:
+        self.package = package
+        self.session = session
+        first = package.items[0] if package.items else config
+        self.in_place = bool(first and first.path and KUSTOMIZE_ID not in first.annotations)
+        self.kptfiles = package.of_kind("Kptfile", "kpt.dev") if self.in_place else []
+        self._nested = {os.path.dirname(kptfile.path) for kptfile in self.kptfiles}
+        self._trees: dict[str, Tree] = {}
+        self.cwd = session.directory if session.is_closing else os.getcwd()
+        # Without kpt's absolute paths, the package is the working directory or the named root.
+        self._from_files = bool(self.in_place and first and INTERNAL + "id" in first.annotations)
+        self._has_paths = bool(first and PACKAGE_PATH in first.annotations)
+        named_root = os.environ.get(ROOT_VARIABLE)
+        if (
+            self._from_files
+            and not self._has_paths
+            and named_root
+            and not self._holds_items(self.cwd)
+        ):
+            self.cwd = os.path.abspath(named_root)
+        anchors = [config] if config and config.path and not self.kptfiles else self.kptfiles
+        self.top = min((self.directory_of(item) for item in anchors), key=len, default=self.cwd)
+
+    def directory_of(self, item: Item) -> str:
+        """The kustomization or kpt package that an item belongs to."""
+        if not self.in_place:
+            return self.cwd
+        if package := item.annotations.get(PACKAGE_PATH):
+            return str(package)
+        folder = os.path.dirname(item.path)
+        # `kustomize fn run` gives a function the directory that declares it.
+        if self.kptfiles or FUNCTION not in item.annotations:
+            while folder.strip("/") and folder not in self._nested:
+                folder = os.path.dirname(folder)
+        inside = not os.path.isabs(folder) and not folder.startswith("..")
+        return os.path.normpath(os.path.join(self.cwd, folder if inside else ""))
+
+    def file_of(self, item: Item) -> str:
+        """The absolute path of an item's file, in place."""
+        return os.path.join(item.annotations.get(PACKAGE_PATH) or self.cwd, item.path)
+
+    def reaches(self, directory: str, item: Item) -> bool:
+        """Whether a spec of the package at `directory` applies to the item."""
+        return not self.in_place or self.file_of(item).startswith(os.path.join(directory, ""))
+
+    def tree(self, directory: str) -> Tree:
+        if directory not in self._trees:
+            if not self.can_see(directory):
+                raise InlayError(
+                    "the package's files are not visible; mount the package at /pkg, use `exec` "
+                    "(for `kpt fn eval` and `kustomize fn run`, from the package's directory), "
+                    "or keep the values in a HelmValues or a local-config ConfigMap",
+                    public=True,
+                )
+            self._trees[directory] = Tree(root_of(directory), directory)
+        return self._trees[directory]
+
+    def can_see(self, directory: str) -> bool:
+        if self._from_files and not self._has_paths:
+            return self._holds_items(self.cwd)
+        return os.path.isdir(directory) and bool(os.listdir(directory))
+
+    def _holds_items(self, directory: str) -> bool:
+        return all(
+            os.path.exists(os.path.join(directory, item.path))
+            for item in self.package.items
+            if item.text
+        )
+
+    @cached_property
+    def origins(self) -> Origins:
+        """Finds the `file:line` of items. Only errors and `explain` need it."""
+        from helm_inlay.sources.origins import Origins
+
+        return Origins(self)
+
+    def require_items(self) -> None:
+        """Refuse to call an object absent when kustomize has merely not shown it."""
+        from helm_inlay.sources.origins import kustomization_of
+
+        listing = kustomization_of(self.cwd)
+        sections = ("resources", "bases", "configMapGenerator", "secretGenerator")
+        if listing.get("generators") and any(listing.get(section) for section in sections):
+            raise InlayError(
+                "a generator sees no other objects; list this HelmValues under `transformers:`, "
+                "or read the object with `live: true`",
+                public=True,
+            )
+
+
+def root_of(directory: str) -> str:
+    """The boundary for files: the named root, else the Git work tree, else the directory."""
+    if named := os.environ.get(ROOT_VARIABLE):
+        return os.path.realpath(named)
+    folder = start = os.path.realpath(directory)
+    while not os.path.lexists(os.path.join(folder, ".git")):
+        if folder == os.path.dirname(folder):
+            return start
+        folder = os.path.dirname(folder)
+    return folder

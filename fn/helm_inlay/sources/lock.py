@@ -1,0 +1,117 @@
+"""The lock: the result of each read from a cluster or a Flux source.
+
+It keeps results, not objects, so it holds only what was used and no unselected secret.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+
+from helm_inlay.data import Data, Map, map_strings
+from helm_inlay.dollars import any_substituted, any_verbatim, pack, unpack, verbatim
+from helm_inlay.errors import AbsentError, InlayError
+from helm_inlay.sources.files import read_text
+from helm_inlay.sources.host import Host
+from helm_inlay.spec.types import GROUP
+from helm_inlay.yamlio.load import load_one
+
+FILE_NAME = "helm-inlay.lock.yaml"
+KIND = "HelmValuesLock"
+VERSION = 1
+KEY_FIELDS = ("context", "from", "select", "given")
+
+Key = tuple[str, ...]
+
+
+class Lock:
+    """Replays reads if there is a lock, notes them under `helm-inlay lock`, else stands aside."""
+
+    def __init__(self, host: Host) -> None:
+        self.is_recording = host.session.locking
+        self.reads: dict[Key, Map] = {}
+        self.unlocked: set[str] = set()
+        documents = [] if self.is_recording else _find(host)
+        self.is_replaying = bool(documents)
+        for name, document in documents:
+            self.reads.update({key_of(read): read for read in reads_of(document, name)})
+
+    @property
+    def is_active(self) -> bool:
+        return self.is_recording or self.is_replaying
+
+    @property
+    def contexts(self) -> set[str]:
+        return {key[0] for key in self.reads if key[0]} if self.is_replaying else set()
+
+    def read(self, key: Key, compute: Callable[[], Data]) -> Data:
+        if self.is_replaying:
+            return self._replay(key)
+        if not self.is_recording:
+            return compute()
+        read = {field: part for field, part in zip(KEY_FIELDS, key, strict=True) if part}
+        try:
+            value = compute()
+        except AbsentError:
+            self.reads[key] = {**read, "absent": True}
+            raise
+        if any_verbatim(value) and not any_substituted(value):
+            self.reads[key] = {**read, "value": map_strings(value, str.__str__), "verbatim": True}
+        else:
+            self.reads[key] = {**read, "value": pack(value)}
+        return value
+
+    def read_unlocked(self, key: Key, compute: Callable[[], Data]) -> Data:
+        """A read whose result is a secret."""
+        if self.is_replaying:
+            raise InlayError(
+                f"a secret from {key[1]} is never locked, and a locked build contacts nothing; "
+                f"refer to the Secret with a plain layer, or build without {FILE_NAME}",
+                public=True,
+            )
+        self.unlocked.add(key[1])
+        return compute()
+
+    def _replay(self, key: Key) -> Data:
+        context = f" in the context {key[0]!r}" if key[0] else ""
+        if key not in self.reads:
+            raise InlayError(
+                f"{FILE_NAME} lacks `{key[2]}` of {key[1]}{context}; run `helm-inlay lock`"
+            )
+        read = self.reads[key]
+        if read.get("absent"):
+            raise AbsentError(
+                f"`{key[2]}` of {key[1]}{context} was absent when {FILE_NAME} was written"
+            )
+        return verbatim(read["value"]) if read.get("verbatim") else unpack(read["value"])
+
+
+def key_of(read: Map) -> Key:
+    return tuple(str(read.get(field, "")) for field in KEY_FIELDS)
+
+
+def reads_of(document: Data, name: str) -> list[Map]:
+    damaged = InlayError("the lock is damaged; delete it and run `helm-inlay lock`", name)
+    if not isinstance(document, dict) or document.get("kind") != KIND:
+        raise damaged
+    if document.get("version") != VERSION:
+        raise InlayError(
+            f"the lock has version {document.get('version')}, and this release reads {VERSION}; upgrade helm-inlay",
+            name,
+        )
+    reads = document.get("reads")
+    if not isinstance(reads, list) or not all(
+        isinstance(read, dict) and ("value" in read or read.get("absent")) for read in reads
+    ):
+        raise damaged
+    return reads
+
+
+def _find(host: Host) -> list[tuple[str, Data]]:
+    """The locks of this run. The outermost comes last, so that it wins."""
+    items = sorted(host.package.of_kind(KIND, GROUP), key=lambda i: -len(host.directory_of(i)))
+    found: list[tuple[str, Data]] = [(item.path or item.label, item.data) for item in items]
+    path = os.path.join(host.top, FILE_NAME)
+    if os.path.exists(path) and not (host.in_place and (items or not host.can_see(host.top))):
+        found.append((FILE_NAME, load_one(read_text(path, FILE_NAME), FILE_NAME)))
+    return found

@@ -1,0 +1,222 @@
+"""What layers and expressions read from: an object, a file or a literal, behind one interface."""
+
+from __future__ import annotations
+
+import binascii
+import re
+from collections.abc import Callable
+from functools import cached_property, reduce
+
+from helm_inlay.data import Data, Map, describe, merge
+from helm_inlay.dollars import Verbatim, any_substituted, verbatim
+from helm_inlay.errors import AbsentError, InlayError, suggestion
+from helm_inlay.krm.item import Item
+from helm_inlay.sources.files import decode
+from helm_inlay.yamlio.load import Reader
+from helm_inlay.yamlio.values import read_values
+
+
+class Source:
+    """A value that is there already.
+
+    `remote` names a source outside the package, for the lock, and `context` is its cluster.
+    """
+
+    remote = ""
+    context = ""
+    item: Item | None = None
+
+    def __init__(self, label: str, data: Data) -> None:
+        self.label = label
+        self._data = data
+
+    def start(self) -> None:
+        """Begin to fetch the content, without waiting for it."""
+
+    @property
+    def raw(self) -> Data:
+        """The content as it is stored. Raises `AbsentError`."""
+        return self._data
+
+    @property
+    def is_secret(self) -> bool:
+        return False
+
+    @property
+    def is_literal(self) -> bool:
+        """Whether a `$` in it must reach the chart as it is."""
+        return False
+
+    @cached_property
+    def view(self) -> Data:
+        """The content as the API server would serve it."""
+        data = self.raw
+        if _is_secret_manifest(data) and isinstance(plain := data.get("stringData"), dict):
+            encoded = {key: encode_base64(str(value or "")) for key, value in plain.items()}
+            data = {**data, "data": {**_field(data, "data"), **encoded}}
+            del data["stringData"]
+        if _is_secret_manifest(data) and "data" in data:
+            data = {
+                **data,
+                "data": {k: "".join(str(v or "").split()) for k, v in _field(data, "data").items()},
+            }
+        return verbatim(data) if self.is_literal else data
+
+    def text_at(self, key: str, *, binary: bool = True) -> str:
+        """One key of a ConfigMap or Secret, decoded."""
+        data = self.raw
+        if not isinstance(data, dict):
+            raise InlayError(
+                f"valuesKey needs a ConfigMap or Secret, not {describe(data)}", self.label
+            )
+        secret = data.get("kind") == "Secret"
+        plain = _field(data, "stringData" if secret else "data")
+        encoded = _field(data, "data") if secret else _field(data, "binaryData") if binary else {}
+        value = plain.get(key, encoded.get(key))
+        if key not in plain and key not in encoded:
+            hint = "" if secret else suggestion(key, plain)
+            if key in _field(data, "binaryData"):
+                hint = " in `data`, and Flux never reads binaryData; save the file as UTF-8"
+            raise AbsentError(
+                f"{self.label} has no key {key!r}{hint or '; fix valuesKey, or set `optional: true`'}"
+            )
+        if not isinstance(value, str | None):
+            raise InlayError(
+                f"the key {key!r} is {describe(value)}; put it in quotes", self.label, public=True
+            )
+        if key in plain:
+            return Verbatim(value or "") if self.is_literal else value or ""
+        try:
+            content = binascii.a2b_base64("".join((value or "").split()), strict_mode=True)
+        except ValueError:
+            raise InlayError(f"the key {key!r} is not base64", self.label, public=True) from None
+        return Verbatim(decode(content, f"{self.label} key {key}"))
+
+
+class PackageObject(Source):
+    item: Item
+
+    def __init__(self, item: Item) -> None:
+        super().__init__(item.label, item.authored())
+        self.item = item
+
+    @property
+    def is_secret(self) -> bool:
+        return self.item.kind == "Secret" or self.item.is_encrypted
+
+    @property
+    def is_literal(self) -> bool:
+        if self.item.kind == "Secret" and not any_substituted(self.raw.get("stringData")):
+            return True
+        return not self.item.is_substituted
+
+
+class LiveObject(Source):
+    """`fetch` waits for the object. `start` only sets the request off."""
+
+    def __init__(
+        self,
+        remote: str,
+        context: str,
+        kind: str,
+        fetch: Callable[[], Data],
+        start: Callable[[], object],
+    ) -> None:
+        self.label = f"live {remote.partition(' ')[2]}"
+        self.remote = remote
+        self.context = context
+        self.kind = kind
+        self._start = start
+        self._fetch = fetch
+
+    def start(self) -> None:
+        self._start()
+
+    @property
+    def raw(self) -> Data:
+        return self._fetch()
+
+    @property
+    def is_secret(self) -> bool:
+        return self.kind == "Secret"
+
+    @property
+    def is_literal(self) -> bool:
+        return True
+
+
+class File(Source):
+    """A file, read and parsed at most once however many releases use it."""
+
+    def __init__(
+        self, label: str, read: Callable[[], str], remote: str = "", context: str = ""
+    ) -> None:
+        self.label = label
+        self.remote = remote
+        self.context = context
+        self._read = read
+        self._documents: dict[bool, list[Data]] = {}
+
+    @cached_property
+    def text(self) -> str:
+        return self._read()
+
+    def documents(self, text: str, *, substituted: bool) -> list[Data]:
+        """The parsed `text`, which is this file's own or the lock's copy of it."""
+        substituted = substituted or "$" not in text
+        if substituted not in self._documents:
+            self._documents[substituted] = read_values(text, self.label, substituted=substituted)
+        return self._documents[substituted]
+
+    @property
+    def raw(self) -> Data:
+        documents = [d for d in self.documents(self.text, substituted=True) if d is not None]
+        if len(documents) == 1:
+            return documents[0]
+        if not all(isinstance(document, dict) for document in documents):
+            raise InlayError(
+                "several documents merge only if each is a map", self.label, public=True
+            )
+        return reduce(merge, documents) if documents else {}
+
+    @cached_property
+    def is_secret(self) -> bool:
+        text = self.text
+        if has_ciphertext(text):
+            return True
+        if "Secret" not in text and "\\" not in text:
+            return False
+        try:
+            return any(map(_holds_secret, Reader(text, self.label).documents()))
+        except InlayError:
+            return bool(re.search(r"""(?m)^\W*kind\W*:\W*Secret\b""", text))
+
+    @property
+    def is_literal(self) -> bool:
+        return self.is_secret and not any_substituted(self.text)
+
+
+def has_ciphertext(text: str) -> bool:
+    return "ENC[" in text and bool(re.search(r"ENC\[AES256_GCM,data:[\w+/=]*,iv:", text))
+
+
+def encode_base64(text: str) -> str:
+    return binascii.b2a_base64(text.encode(), newline=False).decode()
+
+
+def _is_secret_manifest(data: Data) -> bool:
+    return isinstance(data, dict) and data.get("kind") == "Secret"
+
+
+def _holds_secret(data: Data) -> bool:
+    """Whether a document is a Secret or a list of objects with one."""
+    if isinstance(data, list):
+        return any(map(_holds_secret, data))
+    if _is_secret_manifest(data):
+        return any(field in data for field in ("apiVersion", "data", "stringData"))
+    return isinstance(data, dict) and "kind" in data and _holds_secret(data.get("items"))
+
+
+def _field(data: Map, name: str) -> Map:
+    value = data.get(name)
+    return value if isinstance(value, dict) else {}

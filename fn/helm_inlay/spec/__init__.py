@@ -1,0 +1,1 @@
+"""`HelmValues`: its types, their validation, and the specs of one run."""
