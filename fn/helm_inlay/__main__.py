@@ -1,0 +1,5 @@
+"""Run the command as `python -m helm_inlay`."""
+
+from helm_inlay.cli.main import main
+
+main()

@@ -1,0 +1,40 @@
+"""`helm-inlay build`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from helm_inlay.cli.batch import Batch
+from helm_inlay.cli.flux import follow
+from helm_inlay.cli.output_tree import write_tree
+from helm_inlay.errors import InlayError
+from helm_inlay.sources.host import root_of
+
+
+def run(options: Namespace) -> int:
+    directories = [Path(name) for name in dict.fromkeys(options.directory)]
+    if options.source and not options.flux:
+        raise InlayError("--source needs --flux")
+    with Batch(dict(options.var)) as batch:
+        if options.flux:
+            tree = follow(directories, Path(root_of(str(directories[0]))), options.source, batch)
+        else:
+            renderings = batch.render([(directory, {}) for directory in directories])
+            tree = dict(zip(_places(directories), (r.manifests for r in renderings), strict=True))
+    if options.output:
+        write_tree(Path(options.output), tree, batch.directories)
+    else:
+        sys.stdout.buffer.write("---\n".join(filter(None, tree.values())).encode())
+    return 0
+
+
+def _places(directories: list[Path]) -> list[str]:
+    """One directory fills the output itself. Several keep their paths from the root."""
+    if len(directories) == 1:
+        return ["."]
+    paths = [str(directory.resolve()) for directory in directories]
+    root = os.path.commonpath([*map(root_of, paths), *paths])
+    return [os.path.relpath(path, root) for path in paths]

@@ -1,0 +1,55 @@
+"""The entry point. Without arguments it is the function, and loads nothing else."""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import os
+import sys
+
+from helm_inlay.errors import InlayError, RunError, errors_of
+
+# Enough for a merge of the deepest document that the limits allow.
+_RECURSION = 5000
+
+
+def main() -> None:
+    gc.disable()  # the data has no cycles, and collecting would take a third of the time
+    sys.setrecursionlimit(_RECURSION)
+    arguments = sys.argv[1:]
+    # Exit code 1 means "different" for `diff`, as it does for kubectl's.
+    failure_code = 2 if arguments[:1] == ["diff"] else 1
+    try:
+        code = _dispatch(arguments)
+        sys.stdout.flush()
+    except (InlayError, RunError) as failure:
+        report(failure)
+        code = failure_code
+    except KeyboardInterrupt:
+        code = 130
+    except BrokenPipeError:
+        code = failure_code
+    except (OSError, MemoryError, RecursionError) as error:
+        report(InlayError(str(error) or "out of memory"))
+        code = failure_code
+    # Freeing each object, and waiting for reads that nobody needs any more, would only take time.
+    atexit._run_exitfuncs()
+    sys.stderr.flush()
+    os._exit(code)
+
+
+def report(failure: InlayError | RunError) -> None:
+    for error in errors_of(failure):
+        print(f"helm-inlay: error: {error}", file=sys.stderr)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if (not arguments and not sys.stdin.isatty()) or (
+        arguments[:1] == ["plugin"] and arguments[1:]
+    ):
+        from helm_inlay.cli import function
+
+        return function.as_plugin(arguments[1]) if arguments else function.as_function()
+    from helm_inlay.cli.commands import run_command
+
+    return run_command(arguments)

@@ -1,0 +1,178 @@
+"""Run kustomize or kpt on a directory, with the closing run, and collect what the runs report."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from helm_inlay.cli.install import write_launcher
+from helm_inlay.data import Map, to_json
+from helm_inlay.errors import InlayError, RunError
+from helm_inlay.krm.item import Item
+from helm_inlay.krm.resource_list import ResourceList, read_stream, write_stream
+from helm_inlay.sources import session
+from helm_inlay.sources.files import read_text
+from helm_inlay.sources.host import FUNCTION
+from helm_inlay.sources.origins import KUSTOMIZATION_NAMES, kustomization_of
+from helm_inlay.spec.types import API_VERSION, GROUP
+
+_CLOSING_SPEC = {
+    "apiVersion": API_VERSION,
+    "kind": "HelmValues",
+    "metadata": {"name": "closing-run", "annotations": {FUNCTION: "exec: {path: helm-inlay}"}},
+}
+_ERROR = "helm-inlay: error: "
+
+
+@dataclass
+class Options:
+    vars: Map = field(default_factory=dict)
+    tracing: bool = False
+    locking: bool = False
+    environment: dict[str, str] = field(default_factory=dict)
+    kustomization: Map = field(default_factory=dict)  # further fields for the wrapper
+
+
+@dataclass
+class Rendering:
+    manifests: str
+    reports: list[Map]  # one for each run, the closing one last
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self.reports[-1]["notes"])
+
+    @property
+    def traces(self) -> list[Map]:
+        return sorted(
+            self.reports[-1]["traces"], key=lambda trace: (trace["namespace"], trace["name"])
+        )
+
+
+def is_kpt_package(directory: Path) -> bool:
+    """A package that also has a kustomization is kpt's only if its pipeline runs the function."""
+    kptfile = directory / "Kptfile"
+    return kptfile.is_file() and (
+        not has_kustomization(directory) or "helm-inlay" in read_text(str(kptfile), str(kptfile))
+    )
+
+
+def has_kustomization(directory: Path) -> bool:
+    return any((directory / name).is_file() for name in KUSTOMIZATION_NAMES)
+
+
+def render(directory: Path, options: Options) -> Rendering:
+    if not directory.is_dir():
+        raise InlayError("there is no such directory", str(directory))
+    try:
+        with _session(directory.resolve(), options) as (folder, environment):
+            host = _kpt if is_kpt_package(directory) else _kustomize
+            manifests = host(directory.resolve(), folder, environment, options)
+            reports = session.Session(str(folder)).reports("run")
+    except InlayError as error:
+        raise error.at(where=str(directory)) from None
+    if reports[-1]["unreached"] and (options.vars or options.locking):
+        raise InlayError(
+            "--var and `lock` cannot reach the function in a container; declare it with `exec`",
+            str(directory),
+        )
+    return Rendering(manifests, reports)
+
+
+def run_program(
+    command: list[str], environment: dict[str, str] | None = None, stdin: str = ""
+) -> str:
+    if not shutil.which(command[0]):
+        raise InlayError(f"{command[0]} is not on PATH; install it")
+    done = subprocess.run(
+        command,
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        env=environment,
+        check=False,
+    )
+    if not done.returncode:
+        return done.stdout
+    # The host wraps the function's errors in its own, which add nothing.
+    if ours := re.findall(rf"(?m)^{_ERROR}(.*)", done.stderr):
+        raise RunError(map(InlayError, ours))
+    raise InlayError(
+        f"{Path(command[0]).name} failed: {done.stderr.strip().removeprefix('Error: ')}"
+    )
+
+
+@contextmanager
+def _session(directory: Path, options: Options) -> Iterator[tuple[Path, dict[str, str]]]:
+    with tempfile.TemporaryDirectory(prefix="helm-inlay-") as name:
+        folder = Path(name).resolve()
+        settings = {
+            "vars": options.vars,
+            "tracing": options.tracing,
+            "locking": options.locking,
+            "directory": str(directory),
+        }
+        (folder / session.OPTIONS).write_text(to_json(settings), encoding="utf-8")
+        write_launcher(folder / "bin/helm-inlay")
+        path = f"{folder / 'bin'}{os.pathsep}{os.environ.get('PATH', '')}"
+        yield (
+            folder,
+            {**os.environ, **options.environment, "PATH": path, session.VARIABLE: str(folder)},
+        )
+
+
+def _kustomize(directory: Path, folder: Path, environment: dict[str, str], options: Options) -> str:
+    """Build a kustomization that holds the user's, so that the closing run sees their records."""
+    wrapper = {
+        **options.kustomization,
+        "resources": [os.path.relpath(path, folder) for path in _resources(directory)],
+        "components": [
+            os.path.relpath(directory / c, folder)
+            for c in options.kustomization.get("components", ())
+        ],
+        "transformers": ["closing.yaml"],
+        "sortOptions": kustomization_of(str(directory)).get("sortOptions"),
+    }
+    (folder / "kustomization.yaml").write_text(to_json(wrapper), encoding="utf-8")
+    (folder / "closing.yaml").write_text(to_json(_CLOSING_SPEC), encoding="utf-8")
+    flags = ["--enable-alpha-plugins", "--enable-exec", "--load-restrictor=LoadRestrictionsNone"]
+    return run_program(["kustomize", "build", *flags, str(folder)], environment)
+
+
+def _resources(directory: Path) -> list[Path]:
+    """The directory itself, or what Flux finds in one without a kustomization."""
+    if has_kustomization(directory):
+        return [directory]
+    found: list[Path] = []
+    for path in sorted(directory.iterdir()):
+        if path.is_dir() and not path.is_symlink() and not path.name.startswith("."):
+            found += _resources(path)
+        elif path.suffix in (".yaml", ".yml") and not path.name.startswith("."):
+            text = read_text(str(path), str(path))
+            if any(item.kind for item in read_stream(text, str(path))):
+                found.append(path)
+    return found
+
+
+def _kpt(directory: Path, folder: Path, environment: dict[str, str], options: Options) -> str:
+    output = run_program(
+        ["kpt", "fn", "render", str(directory), "--allow-exec", "--output=stdout"], environment
+    )
+    reports = session.Session(str(folder)).reports("run")
+    if not reports:  # the package does not list the function, or runs it in a container
+        output = run_program([sys.executable, "-P", "-m", "helm_inlay"], environment, output)
+    items = [
+        item
+        for item in ResourceList(output).items
+        if item.kind != "Kptfile" and item.group != GROUP
+    ]
+    return write_stream(Item(item.authored()) for item in items if not item.is_local_config)

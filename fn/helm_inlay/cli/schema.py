@@ -1,0 +1,19 @@
+"""`helm-inlay schema`."""
+
+from __future__ import annotations
+
+import json
+from argparse import Namespace
+
+from helm_inlay.spec.struct import json_schema
+from helm_inlay.spec.types import HelmValues
+
+
+def run(_: Namespace) -> int:
+    head = {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "HelmValues",
+        "description": "Where helm-inlay takes a HelmRelease's values from.",
+    }
+    print(json.dumps({**head, **json_schema(HelmValues)}, indent=2))
+    return 0

@@ -1,0 +1,192 @@
+"""One run: items and a config in, items and notes out.
+
+krm (read) -> spec -> sources -> stack -> plan -> krm (write)
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from helm_inlay.data import Data, Map
+from helm_inlay.errors import InlayError, RunError, errors_of
+from helm_inlay.expr.scope import Scope
+from helm_inlay.krm.item import Item
+from helm_inlay.krm.package import Package
+from helm_inlay.plan.output import Output
+from helm_inlay.record.state import capture
+from helm_inlay.release import Release
+from helm_inlay.sources.catalog import Catalog
+from helm_inlay.sources.host import Host
+from helm_inlay.sources.session import Session
+from helm_inlay.spec.collect import Spec, collect_specs
+from helm_inlay.spec.types import RELEASE_GROUP
+from helm_inlay.stack.build import Builder
+from helm_inlay.stack.layers import prefetch
+
+_VERSIONS = ("v2", "v2beta2", "v2beta1")
+
+
+class Run:
+    """Changes the items it is given. Raises a `RunError` with every error, or an `InlayError`."""
+
+    def __init__(self, items: list[Item], config: Item | None, session: Session) -> None:
+        self.session = session
+        self.package = Package(items)
+        self.host = Host(self.package, config, session)
+        self.catalog = Catalog(self.host)
+        self.specs = collect_specs(self.host, config)
+        self.errors: list[InlayError] = []
+        self.notes: list[tuple[Item, str]] = []
+        self.traces: list[Map] = []
+        self._settings: dict[str, tuple[Map, str]] = {}
+
+    def execute(self) -> list[Item]:
+        if self.host.in_place:
+            from helm_inlay.record.in_place import Records
+        else:
+            from helm_inlay.record.under_kustomize import Records  # type: ignore[assignment]
+        records = Records(self.catalog)
+        releases = [Release(item) for item in self.package.of_kind("HelmRelease", RELEASE_GROUP)]
+        records.restore(releases)
+        releases = self._with_generated(releases)
+        self._assign_specs(releases)
+        output = Output(self.catalog, releases)
+        builders = [
+            b
+            for release in releases
+            if (b := self._attempt(self._builder, release, release=release))
+        ]
+        prefetch([step for builder in builders for step in builder.steps])
+        for builder in builders:
+            self._attempt(self._inlay, builder, output, records.keep, release=builder.release)
+        if self.errors:
+            raise RunError(self.errors)
+        records.finish(output.finish())
+        return self.package.remaining()
+
+    def lock_report(self) -> Map:
+        """What was read from outside the package, for the lock beside it."""
+        if not self.session.locking:
+            return {}
+        lock = self.catalog.lock
+        return {
+            "directory": self.host.top,
+            "reads": list(lock.reads.values()),
+            "unlocked": sorted(lock.unlocked),
+        }
+
+    def _builder(self, release: Release) -> Builder | None:
+        item = release.item
+        if not (release.specs or release.record or release.generator):
+            return None
+        reason = ""
+        if item.is_encrypted:
+            reason = "it is encrypted with SOPS, and a change would break its signature; keep its secrets in a Secret"
+        elif (version := item.data["apiVersion"].rpartition("/")[2]) not in _VERSIONS:
+            reason = f"how {version} merges values is not known; upgrade helm-inlay"
+        builder = Builder(release, self.catalog, partial(self._scope, release=release))
+        if not reason:
+            return builder
+        if builder.has_layers:
+            raise InlayError(f"no layer can apply, because {reason}")
+        if release.field("valuesFrom"):
+            self.notes.append((item, f"left as it is, because {reason}"))
+        return None
+
+    def _inlay(
+        self, builder: Builder, output: Output, keep: Callable[[Release, Map | None], None]
+    ) -> None:
+        release = builder.release
+        plan = output.write(release, builder.build())
+        keep(
+            release, capture(builder, plan) if builder.has_layers or plan.changes(release) else None
+        )
+        if stays := plan.stays():
+            self.notes.append((release.item, "by reference: " + "; ".join(stays)))
+        if self.session.tracing:
+            from helm_inlay.plan.trace import trace
+
+            self.traces.append(trace(release.item, plan))
+
+    def _with_generated(self, releases: list[Release]) -> list[Release]:
+        generators = [spec for spec in self.specs if spec.body.release]
+        if not generators and not any(release.template for release in releases):
+            return releases
+        from helm_inlay.spec.generate import Generated, generate, members
+
+        generated = Generated(releases, self.catalog)
+        for spec in generators:
+            for member in (
+                self._attempt(members, spec, self._scope(spec), spec=(spec, "forEach")) or ()
+            ):
+                make = partial(generate, spec, member, self._scope(spec))
+                self._attempt(
+                    lambda make=make: generated.add(make()), spec=(spec, "release"), each=member[0]
+                )
+        return generated.finish()
+
+    def _assign_specs(self, releases: list[Release]) -> None:
+        from helm_inlay.spec.targets import Targets
+
+        targets = Targets(releases)
+        made: dict[Spec | None, list[Release]] = {}
+        for release in releases:
+            made.setdefault(release.generator, []).append(release)
+        for spec in self.specs:
+            found = (
+                made.get(spec)
+                if spec.body.release
+                else self._attempt(targets.of, spec, self._scope(spec), spec=(spec, "target"))
+            )
+            for release in found or ():
+                release.specs.append(spec)
+
+    def _scope(self, spec: Spec | None, release: Release | None = None) -> Scope:
+        own = spec.directory if spec else self.host.top
+        variables, context = self._settings_at(
+            self.host.directory_of(release.item) if release else own
+        )
+        objects = (spec and spec.body.objects) or {}
+        scope = Scope(self.catalog, variables, objects, (spec and spec.body.context) or context)
+        if release:
+            scope.release, scope.release_data = release.item, release.authored
+            if spec is release.generator:
+                scope.each, scope.each_identity = release.each, release.each_identity
+        return scope
+
+    def _settings_at(self, directory: str) -> tuple[Map, str]:
+        """The variables and the context that a package shares. The later spec wins."""
+        if directory not in self._settings:
+            variables: Map = {}
+            context = ""
+            for spec in self.specs:
+                if f"{directory}/".startswith(f"{spec.directory.rstrip('/')}/"):
+                    variables.update(spec.body.vars or {})
+                    context = spec.body.context or context
+            self._settings[directory] = {**variables, **self.session.vars}, context
+        return self._settings[directory]
+
+    def _attempt(
+        self,
+        step: Callable[..., Data],
+        *arguments: object,
+        release: Release | None = None,
+        spec: tuple[Spec, str] | None = None,
+        each: Data = None,
+    ) -> Data:
+        """Run a step. If it fails, note why and go on, so that one run reports every error."""
+        try:
+            return step(*arguments)
+        except (InlayError, RunError) as failure:
+            for error in errors_of(failure):
+                if release:
+                    error.at(
+                        release=release.item.id,
+                        where=error.where or self.host.origins.locate(release.item, ()),
+                    )
+                if spec:
+                    label = spec[0].label + (f", for {each.label}" if each else "")
+                    error.at(layer=label, where=error.where or spec[0].locate((spec[1],)))
+                self.errors.append(error)
+            return None

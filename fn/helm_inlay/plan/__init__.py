@@ -1,0 +1,1 @@
+"""Which part of a stack goes inline, and where the rest lives."""

@@ -1,0 +1,95 @@
+"""Each final value, with what set it and what it overrode. This is the stack's own merge, watched."""
+
+from __future__ import annotations
+
+from helm_inlay.data import MISSING, Data, Map, Path, get, leaves, merge, show_path
+from helm_inlay.krm.item import Item
+from helm_inlay.plan.plan import Plan
+from helm_inlay.stack.entry import MAYBE, Entry, reach
+
+
+class _Leaf:
+    def __init__(self, entry: Entry, path: Path, value: Data) -> None:
+        self.entry = entry
+        self.path = path
+        self.value = value
+        self.overrode: list[_Leaf] = []
+
+    def describe(self) -> Map:
+        if self.entry.unread:
+            return {"source": self.entry.label, "unread": True}
+        return {"value": self.value, "source": self.entry.locate(self.path)}
+
+
+def trace(release: Item, plan: Plan) -> Map:
+    entries = plan.stack.entries
+    merged: Map = {}
+    for entry in entries:
+        merged = merge(merged, _wrapped(entry, entry.data, (), merged) or {}, _replace)
+    rows = []
+    for path, leaf in leaves(merged):
+        if not isinstance(leaf, _Leaf):  # an empty map, which no merge replaces
+            setters = [
+                entry for entry in entries if not entry.unread and get(entry.data, path) == {}
+            ]
+            if not setters:
+                continue
+            leaf = _Leaf(setters[-1], path, {})
+        later = entries[entries.index(leaf.entry) + 1 :]
+        rivals = [e for e in later if e.unread and reach(e.data, path) is MAYBE]
+        rivals += [
+            e
+            for stem, e in plan.stack.contested.items()
+            if stem == path[: len(stem)] and e is not leaf.entry
+        ]
+        overrode = [
+            old.describe() | ({"path": show_path(old.path)} if old.path != path else {})
+            for old in leaf.overrode
+        ]
+        rows.append(
+            {
+                "path": show_path(path),
+                **leaf.describe(),
+                "inline": get(plan.values, path) is not MISSING and not leaf.entry.unread,
+                "overrode": [old for old in overrode if old != leaf.describe()],
+                "unless": list(dict.fromkeys(entry.label for entry in rivals)),
+            }
+        )
+    unread = [
+        {"source": e.label, **{k: v for k, v in (e.ref or {}).items() if k not in ("kind", "name")}}
+        for e in entries
+        if e.unread
+    ]
+    return {
+        "name": release.name,
+        "namespace": release.namespace,
+        "values": rows,
+        "unread": unread,
+        "stays": plan.stays(),
+    }
+
+
+def _wrapped(entry: Entry, node: Data, path: Path, below: Data) -> Data:
+    """The entry's leaves. Of a secret's keys, only those that something else names are shown."""
+    if not isinstance(node, dict):
+        hidden = node is MAYBE and not (entry.paths and below is MISSING)
+        return None if hidden else _Leaf(entry, path, node)
+    public = not entry.unread or bool(entry.paths)
+    known = below if isinstance(below, dict) else {}
+    children = {
+        key: _wrapped(entry, child, (*path, key), known.get(key, MISSING))
+        for key, child in node.items()
+        if public or key in known
+    }
+    if not public and isinstance(below, _Leaf):
+        return _Leaf(entry, path, node)
+    return {key: child for key, child in children.items() if child is not None}
+
+
+def _replace(old: Data, new: Data) -> Data:
+    replaced = [leaf for _, leaf in leaves({"": old}) if isinstance(leaf, _Leaf)]
+    history = [earlier for leaf in replaced for earlier in (leaf, *leaf.overrode)]
+    for _, leaf in leaves({"": new}):
+        if isinstance(leaf, _Leaf):
+            leaf.overrode = history
+    return new

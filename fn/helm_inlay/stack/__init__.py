@@ -1,0 +1,1 @@
+"""One ordered stack of values for each release."""

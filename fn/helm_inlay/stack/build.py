@@ -1,0 +1,212 @@
+"""Put one release's references, layers and own values in order, and stack them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from helm_inlay.data import Data, Map, Path, get
+from helm_inlay.errors import InlayError, RunError, errors_of
+from helm_inlay.expr.scope import Scope
+from helm_inlay.krm.item import Item
+from helm_inlay.release import Release
+from helm_inlay.sources.catalog import Catalog
+from helm_inlay.spec.collect import Spec
+from helm_inlay.spec.short_forms import SHORT_FORMS, short_form
+from helm_inlay.spec.types import DEFAULT_MARKERS
+from helm_inlay.stack.aliasing import push_own
+from helm_inlay.stack.entry import Entry
+from helm_inlay.stack.layers import Step
+from helm_inlay.stack.stack import Stack
+from helm_inlay.stack.values_from import check_reference, find_referent, read_reference
+
+# A valuesFrom entry with its index, a layer, or the result of an earlier run's layer.
+Level = tuple[int, Map] | Step | Entry
+
+
+class Builder:
+    """After `build`, `references` and `results` are what a record needs to restore the stack."""
+
+    def __init__(
+        self, release: Release, catalog: Catalog, scope_of: Callable[[Spec | None], Scope]
+    ) -> None:
+        self.release = release
+        self.catalog = catalog
+        self.host = catalog.host
+        self.scope_of = scope_of
+        self.errors: list[InlayError] = []
+        self.references: list[tuple[Map, Entry | None]] = []
+        self.results: list[tuple[int | None, Entry]] = []
+        self.anchors = release.anchors
+        self.below, self.above = self._order()
+        self.steps = [level for level in (*self.below, *self.above) if isinstance(level, Step)]
+
+    @property
+    def has_layers(self) -> bool:
+        return bool(self.steps or self.release.earlier or self.release.generator)
+
+    def build(self) -> Stack:
+        release = self.release
+        own = Entry("spec.values", release.field("values"), partial(self._locate, "values"))
+        own.priority = 1
+        substituted = Item(release.data).is_substituted
+        stack = Stack(own, substituted=substituted, edited=release.edited, removed=release.removed)
+        for level in self.below:
+            self._push(level, stack)
+        push_own(stack)
+        for level in self.above:
+            self._push(level, stack)
+        if self.errors:
+            raise RunError(self.errors)
+        if self.anchors:
+            from helm_inlay.stack.anchors import Anchors
+
+            Anchors(stack, self.anchors).resolve()
+        return stack
+
+    def _order(self) -> tuple[list[Level], list[Level]]:
+        release = self.release
+        band: list[Level] = []
+        layers: list[Step | Entry] = [entry for before, entry in release.earlier if before is None]
+        after_config_maps = 0
+        refs = release.field("valuesFrom")
+        for index in range(len(refs) + 1):
+            if placed := [entry for before, entry in release.earlier if before == index]:
+                band += placed
+                after_config_maps = len(band)
+            if index < len(refs) and (level := self._reference(index, refs[index])):
+                if isinstance(level, Step) and level.layer.rank:
+                    layers.append(level)
+                    continue
+                band.append(level)
+                if self._names_package_config_map(level):
+                    after_config_maps = len(band)
+        for field in SHORT_FORMS:
+            layers += filter(
+                None, (self._short_form(field, i, e) for i, e in enumerate(release.field(field)))
+            )
+        for spec in release.specs:
+            layers += self._steps_of(spec)
+        layers.sort(key=_priority)
+        band[after_config_maps:after_config_maps] = [x for x in layers if _priority(x) == 0]
+        return (
+            [
+                *(x for x in layers if _priority(x) < 0),
+                *band,
+                *(x for x in layers if _priority(x) == 1),
+            ],
+            [x for x in layers if _priority(x) > 1],
+        )
+
+    def _steps_of(self, spec: Spec) -> list[Step]:
+        if anchors := spec.body.anchors:
+            self.anchors = DEFAULT_MARKERS if anchors is True else anchors
+        if not spec.body.layers:
+            return []
+        scope = self.scope_of(spec)
+        return [
+            Step(
+                layer,
+                f"layer {index + 1} of {spec.label}",
+                scope,
+                spec.directory,
+                partial(_in_layer, spec, index),
+            )
+            for index, layer in enumerate(spec.body.layers)
+        ]
+
+    def _reference(self, index: int, ref: Data) -> Level | None:
+        if isinstance(ref, dict) and "valuesExpr" in ref:
+            return self._short_form("valuesFrom", index, ref)
+        try:
+            check_reference(ref)
+        except InlayError as error:
+            self._fail_reference(index, error)
+            return None
+        return index, ref
+
+    def _short_form(self, field: str, index: int, entry: Data) -> Step | None:
+        release = self.release
+        try:
+            layer = short_form(entry, ("spec", field, index), release.item, self.host)
+        except RunError as failure:
+            self.errors += failure.errors
+            return None
+        scope, directory = self.scope_of(release.generator), self.host.directory_of(release.item)
+        return Step(
+            layer, f"{field}[{index}]", scope, directory, lambda _: self._locate(field, (index,))
+        )
+
+    def _names_package_config_map(self, level: Level) -> bool:
+        if isinstance(level, Step):
+            ref = level.layer.object_
+            return bool(ref and ref.kind == "ConfigMap" and not ref.live)
+        return (
+            isinstance(level, tuple)
+            and level[1]["kind"] == "ConfigMap"
+            and bool(find_referent(level[1], self.release.item, self.catalog))
+        )
+
+    def _push(self, level: Level, stack: Stack) -> None:
+        if isinstance(level, tuple):
+            self._push_reference(*level, stack)
+            return
+        try:
+            made = (
+                level.apply(stack) if isinstance(level, Step) else self._push_earlier(level, stack)
+            )
+        except (InlayError, RunError) as failure:
+            # After a failure, a layer that reads the stack would only fail for want of it.
+            if not (self.errors and stack.was_read):
+                self.errors += errors_of(failure)
+            return
+        finally:
+            stack.was_read = False
+        self.results += [
+            (None if entry.priority else len(self.references), entry) for entry in made
+        ]
+
+    def _push_reference(self, index: int, ref: Map, stack: Stack) -> None:
+        try:
+            entry = read_reference(ref, self.release.item, stack, self.catalog)
+        except InlayError as error:
+            self._fail_reference(index, error)
+            return
+        self.references.append((ref, entry))
+        if entry:
+            entry.is_earlier = True
+            stack.push(entry)
+
+    def _push_earlier(self, entry: Entry, stack: Stack) -> list[Entry]:
+        if entry.ref:  # the Secret that it names may have changed since
+            fresh = read_reference(entry.ref, self.release.item, stack, self.catalog)
+            if not fresh:
+                return []
+            fresh.priority, fresh.is_layer, fresh.directory = entry.priority, True, entry.directory
+            entry = fresh
+        stack.push(entry)
+        return [entry.copy()]
+
+    def _fail_reference(self, index: int, error: InlayError) -> None:
+        where = error.where or self._locate("valuesFrom", (index,))
+        self.errors.append(error.at(layer=f"valuesFrom[{index}]", where=where))
+
+    def _locate(self, field: str, path: Path) -> str:
+        release = self.release
+        if release.generator:
+            return release.generator.locate(("release", "spec", field, *path))
+        if release.record and self.host.in_place and field != "values":
+            return self.host.origins.locate(release.record, (field, *path))
+        if field == "values":  # any of several patches may have set it
+            return self.host.origins.locate_value(
+                release.item, ("spec", field, *path), get(release.field(field), path)
+            )
+        return self.host.origins.locate(release.item, ("spec", field, *path))
+
+
+def _priority(layer: Step | Entry) -> int:
+    return layer.layer.rank if isinstance(layer, Step) else layer.priority
+
+
+def _in_layer(spec: Spec, index: int, path: Path) -> str:
+    return spec.locate(("layers", index, *path))

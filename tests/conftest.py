@@ -1,0 +1,59 @@
+import os
+import shutil
+import tempfile
+
+import pytest
+
+from support import programs, servers
+from support.harness import helm_values, kustomize, release, resource_list, run, write
+
+_PERSONAL = ("HELM_INLAY_", "KUBE", "KUSTOMIZE_", "AWS_", "DOCKER_", "XDG_", "GIT_", "NO_COLOR")
+
+
+def pytest_configure(config):
+    """No test may see the machine's kubeconfig, credentials, plugins or caches."""
+    programs.put_on_path()
+    for name in [name for name in os.environ if name.startswith(_PERSONAL)]:
+        del os.environ[name]
+    home = tempfile.mkdtemp(prefix="helm-inlay-home-")
+    config.add_cleanup(lambda: shutil.rmtree(home, ignore_errors=True))
+    os.environ.update(HOME=home, KUBECONFIG=f"{home}/none", AWS_EC2_METADATA_DISABLED="true")
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    with servers.api_server(tmp_path_factory.mktemp("cluster")) as server:
+        yield server
+
+
+@pytest.fixture
+def inlay(tmp_path):
+    """Run the function on a ResourceList. Keywords other than these are the HelmValues spec."""
+
+    def call(items=None, *, files=None, env=None, config=None, **spec):
+        write(tmp_path, {"kustomization.yaml": "", **(files or {})})
+        text = resource_list([release()] if items is None else items, config or helm_values(**spec))
+        return run("helm-inlay", stdin=text, cwd=tmp_path, env=env)
+
+    return call
+
+
+@pytest.fixture
+def build(tmp_path):
+    """Run the function under the real kustomize."""
+
+    def call(items=None, *, files=None, env=None, kustomization=None, **spec):
+        listing = {
+            "resources": ["resources.yaml"],
+            "transformers": ["inlay.yaml"],
+            **(kustomization or {}),
+        }
+        resources = [release()] if items is None else items
+        own = {
+            "kustomization.yaml": listing,
+            "resources.yaml": resources,
+            "inlay.yaml": helm_values(**spec),
+        }
+        return kustomize(write(tmp_path, {**own, **(files or {})}), env=env)
+
+    return call

@@ -1,0 +1,1 @@
+"""Real programs and servers for the tests and benchmarks."""

@@ -1,0 +1,37 @@
+"""Random stacks, judged by the real Flux before and after inlining.
+
+`STACKS=3000 pytest -n 2 tests/test_differential.py` runs more of them.
+"""
+
+import os
+import random
+
+import pytest
+
+from helm_inlay.errors import RunError
+from support import flux
+from support.harness import inlay_here, write
+from support.stacks import VARIABLES, make_case, outside_objects
+
+# Stacks that only a person can put in order. Anything else that Flux accepts must be accepted.
+MAY_REFUSE = ("cannot be put above spec.values", "so it can only be a plain layer")
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("STACKS", "120"))))
+def test_the_chart_sees_the_same_values(seed, cluster, tmp_path, monkeypatch):
+    case, rng = make_case(seed), random.Random(seed)
+    monkeypatch.chdir(write(tmp_path, case.files))
+    try:
+        after, refusal = inlay_here(case.items, case.config).objects, ""
+    except RunError as failure:
+        after, refusal = None, str(failure)
+    for value in rng.sample(VARIABLES, 2) if "$" in str(case) else [None]:
+        variables = None if value is None else {"V": value}
+        built_before = flux.build(case.before, variables)
+        built_after = after and flux.build(after, variables)
+        for _ in range(2 if case.outside_refs else 1):
+            outside = outside_objects(case, rng)
+            wanted = flux.applied_values(cluster, built_before, outside)
+            if wanted != flux.REFUSED and not any(reason in refusal for reason in MAY_REFUSE):
+                assert not refusal
+                assert repr(flux.applied_values(cluster, built_after, outside)) == repr(wanted)
