@@ -33,6 +33,7 @@ class Release:
         self.edited: list[Path] = []
         self.removed: list[Path] = []
         self.anchors = ""
+        self.lines: dict[Path, str] = {}  # where a generated release got its own values
 
     @property
     def spec(self) -> Map:

@@ -20,6 +20,7 @@ CONDA_PACKAGES = {
     "kube-apiserver": "kubernetes-server",
     "kubectl": "kubernetes-client",
     "kustomize": "kustomize",
+    "time": "time",
     "weed": "seaweedfs",
     "yq": "go-yq",
 }

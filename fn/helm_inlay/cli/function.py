@@ -82,5 +82,5 @@ def _read_stdin() -> str:
 
 
 def _write(pieces: list[str]) -> None:
-    sys.stdout.buffer.writelines(piece.encode() for piece in pieces)
-    sys.stdout.buffer.flush()
+    with open(sys.stdout.fileno(), "wb", limits.MIB, closefd=False) as stdout:
+        stdout.writelines(piece.encode() for piece in pieces)

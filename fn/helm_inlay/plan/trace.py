@@ -74,7 +74,12 @@ def _wrapped(entry: Entry, node: Data, path: Path, below: Data) -> Data:
     if not isinstance(node, dict):
         hidden = node is MAYBE and not (entry.paths and below is MISSING)
         return None if hidden else _Leaf(entry, path, node)
-    public = not entry.unread or bool(entry.paths)
+    named = [*entry.paths, *entry.targets]
+    if path in entry.targets and not isinstance(below, dict):
+        return _Leaf(entry, path, node)
+    public = not entry.unread or any(
+        len(at) > len(path) and at[: len(path)] == path for at in named
+    )
     known = below if isinstance(below, dict) else {}
     children = {
         key: _wrapped(entry, child, (*path, key), known.get(key, MISSING))

@@ -38,6 +38,7 @@ def capture(builder: Builder, plan: Plan) -> Map:
         "shielded": plan.shields,
         "layers": [_layer(before, entry, plan, release, host) for before, entry in results],
         "anchors": builder.anchors if results or not host.in_place else "",
+        "lines": _lines(plan.stack.own, host) if release.generator or release.lines else [],
         "template": release.template if host.in_place else None,
     }
     state = {
@@ -57,6 +58,7 @@ def restore(release: Release, state: Map, record: Item, catalog: Catalog) -> Non
     inlaid = state.get("inlaid") or {}
     release.record = item.record = record
     release.template = inlaid.get("template")
+    release.lines = {tuple(path): where for path, where in inlaid.get("lines", ())}
     release.edited = [tuple(path) for path in state.get("edited") or ()]
     release.removed = [tuple(path) for path in state.get("removed") or ()]
     found = [
@@ -136,6 +138,7 @@ def _layer(before: int | None, entry: Entry, plan: Plan, release: Release, host:
         "label": entry.label,
         "priority": entry.priority,
         "removes": [list(path) for path in entry.removes],
+        "targets": [list(path) for path in entry.targets],
     }
     if entry.ref:
         layer["ref"] = entry.ref
@@ -149,11 +152,9 @@ def _layer(before: int | None, entry: Entry, plan: Plan, release: Release, host:
         layer.update(text=entry.text, reason=entry.unread)
     else:
         layer["values"] = _packed(entry.data, entry)
-        if host.session.tracing:
-            layer["lines"] = [[list(path), entry.locate(path)] for path, _ in leaves(entry.data)]
+        layer["lines"] = _lines(entry, host)
     if host.in_place:
         layer["package"] = os.path.relpath(entry.directory, host.directory_of(release.item))
-        layer.pop("lines", None)
     return {**_filled(layer), **({} if before is None else {"after": before})}
 
 
@@ -179,11 +180,19 @@ def _entry(layer: Map, release: Release, catalog: Catalog) -> Entry:
         entry.unread = layer["reason"]
     entry.ref, entry.priority = layer.get("ref"), layer.get("priority", 0)
     entry.removes = tuple(tuple(path) for path in layer.get("removes", ()))
+    entry.targets = tuple(tuple(path) for path in layer.get("targets", ()))
     entry.is_layer = entry.is_earlier = True
     entry.directory = os.path.normpath(
         os.path.join(catalog.host.directory_of(release.item), layer.get("package", "."))
     )
     return entry
+
+
+def _lines(entry: Entry, host: Host) -> list[Data]:
+    """Where each value was written, for an `explain` whose closing run cannot see the spec."""
+    if host.in_place or not host.session.tracing:
+        return []
+    return [[list(path), entry.locate(path)] for path, _ in leaves(entry.data)]
 
 
 def _packed(values: Map, entry: Entry) -> Data:

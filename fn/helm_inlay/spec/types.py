@@ -65,6 +65,11 @@ class SourceRef(Struct):
         bool, "Read the source's object from the cluster instead of the package."
     )
 
+    def as_object(self) -> ObjectRef:
+        ref = ObjectRef()
+        vars(ref).update(vars(self), api_version=self.api_version or f"{SOURCE_GROUP}/v1")
+        return ref
+
 
 class Operation(Struct):
     op: str = field(

@@ -193,7 +193,10 @@ class Builder:
 
     def _locate(self, field: str, path: Path) -> str:
         release = self.release
-        if release.generator:
+        is_unedited = field == "values" and path not in release.edited
+        if is_unedited and path in release.lines:
+            return release.lines[path]
+        if release.generator and (is_unedited or field != "values"):
             return release.generator.locate(("release", "spec", field, *path))
         if release.record and self.host.in_place and field != "values":
             return self.host.origins.locate(release.record, (field, *path))

@@ -32,6 +32,7 @@ class Entry:
     assignments: tuple[tuple[Path, Data], ...] = ()
     is_certain = True  # false for a reference that Flux may skip
     removes: tuple[Path, ...] = ()  # keys that a patch takes out of the entries below
+    targets: tuple[Path, ...] = ()  # where the spec says that an emitted secret goes
     is_layer = False
     is_earlier = False  # made by an earlier run, so the edits since then outrank it
     directory = ""  # the package of the spec that made it

@@ -13,7 +13,7 @@ from helm_inlay.expr.scope import Scope
 from helm_inlay.sources.source import has_ciphertext
 from helm_inlay.spec.types import DEFAULT_KEY, Layer
 from helm_inlay.stack.entry import Entry
-from helm_inlay.stack.setpath import parse_assignments, parse_path
+from helm_inlay.stack.setpath import parse_assignments, parse_path, stem_of
 from helm_inlay.stack.stack import Stack
 from helm_inlay.stack.values_from import SECRET, document_shape, read_reference
 from helm_inlay.yamlio.dump import dump
@@ -89,7 +89,7 @@ def _arrives_as_text(entry: Entry, target: str) -> bool:
         return False
 
 
-def emitted(entry: Entry) -> Entry:
+def emitted(entry: Entry, targets: list[str]) -> Entry:
     """An entry that hands `entry`'s values to Flux in a Secret."""
     substituted = any_substituted(entry.data)
     if substituted and any_verbatim(entry.data):
@@ -97,6 +97,7 @@ def emitted(entry: Entry) -> Entry:
     text = dump(entry.data, as_written=True)
     result = passed_on(entry.label, text if substituted else Verbatim(text), "", secret=True)
     result.removes = entry.removes
+    result.targets = tuple(stem_of(parse_path(target)) for target in targets)
     return result
 
 

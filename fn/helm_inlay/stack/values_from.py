@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from functools import partial
 
 from helm_inlay.data import Data, Map, Path, describe, get, merge, nest, strings
 from helm_inlay.dollars import (
@@ -15,6 +15,7 @@ from helm_inlay.dollars import (
 from helm_inlay.errors import AbsentError, InlayError
 from helm_inlay.krm.item import Item
 from helm_inlay.sources.catalog import Catalog
+from helm_inlay.sources.places import TextPlace
 from helm_inlay.sources.source import has_ciphertext
 from helm_inlay.spec.types import DATA_KINDS, DEFAULT_KEY
 from helm_inlay.stack.aliasing import replay
@@ -81,17 +82,15 @@ def read_reference(ref: Map, release: Item, stack: Stack, catalog: Catalog) -> E
         if not entry.is_secret and not item.is_encrypted:
             raise
     entry.is_certain = True
-    name = f"{item.label} key {key}"
+    place = TextPlace(f"{item.label} key {key}", catalog.host, item, key)
     if entry.is_secret or item.is_encrypted or has_ciphertext(entry.text or ""):
         return _read_shape(
             entry,
             SECRET if entry.is_secret else "it is encrypted with SOPS, which only Flux decrypts",
         )
     if entry.is_assignment:
-        return _read_assignment(entry, ref, stack, name)
-    return _read_document(
-        entry, name, lambda line: catalog.host.origins.locate_text(item, key, line)
-    )
+        return _read_assignment(entry, ref, stack, place)
+    return _read_document(entry, place)
 
 
 def document_shape(text: str | None) -> Data:
@@ -129,18 +128,8 @@ def _read_shape(entry: Entry, reason: str) -> Entry:
     return entry.leave_unread(reason)
 
 
-def _read_document(entry: Entry, name: str, file_of: Callable[[int], str]) -> Entry:
-    text = entry.text or ""
-
-    def relocate(where: str) -> str:
-        line = where.removeprefix(name + ":")
-        return file_of(int(line) if line.isdigit() else 1) or where
-
-    def locate(path: Path) -> str:
-        from helm_inlay.yamlio.nodes import line_in
-
-        return relocate(line_in(name, text, 0, path))
-
+def _read_document(entry: Entry, place: TextPlace) -> Entry:
+    text, name = entry.text or "", place.name
     try:
         documents = read_values(
             text, name, substituted=not isinstance(text, Verbatim), first_only=True
@@ -150,24 +139,23 @@ def _read_document(entry: Entry, name: str, file_of: Callable[[int], str]) -> En
     except InlayError as error:
         if has_placeholder(text) or "unexpected ':'" in error.problem or "\ufeff" in text[1:]:
             return entry.leave_unread(f"only Flux may be able to read it ({error}); fix that line")
-        error.where = relocate(error.where)
-        raise
+        raise place.relocate(error) from None
     document = documents[0] if documents and documents[0] is not None else {}
     if not isinstance(document, dict):
         raise InlayError(
             f"the values are {describe(document)}; they must be a map, or have a targetPath",
-            relocate(name),
+            place.line(1),
         )
     if (
         "${{" in text
         and len({breaks_substitution(s) for s in strings(document) if is_sensitive(s)}) > 1
     ):
         return entry.leave_unread("it holds both ${{ and ${VAR}; write $${{", shape_of(document))
-    entry.data, entry.find_line = document, locate
+    entry.data, entry.find_line = document, partial(place.locate, text, 0)
     return entry
 
 
-def _read_assignment(entry: Entry, ref: Map, stack: Stack, name: str) -> Entry:
+def _read_assignment(entry: Entry, ref: Map, stack: Stack, place: TextPlace) -> Entry:
     text = entry.text or ""
     if is_sensitive(text) and not isinstance(text, Verbatim):
         return _read_shape(
@@ -180,9 +168,10 @@ def _read_assignment(entry: Entry, ref: Map, stack: Stack, name: str) -> Entry:
         return entry.leave_unread(error.problem)
     except InlayError as error:
         raise InlayError(
-            f"{error.problem}; write \\, for a comma, or use a layer with targetPath", name
+            f"{error.problem}; write \\, for a comma, or use a layer with targetPath", place.line(1)
         ) from None
     entry.paths = tuple(path for path, _ in assignments)
+    entry.find_line = lambda _: place.line(1)
     if reason := _why_not_known(assignments, stack):
         return entry.leave_unread(reason)
     entry.assignments = tuple((path, verbatim(value)) for path, value in assignments)
@@ -193,7 +182,7 @@ def _read_assignment(entry: Entry, ref: Map, stack: Stack, name: str) -> Entry:
     except InlayError as error:
         doubts = [stack.doubt(stem_of(path)[:-1]) for path in entry.paths]
         if not any(doubts):
-            raise error.at(where=name) from None
+            raise error.at(where=place.line(1)) from None
         return entry.leave_unread(error.problem)
     for path in entry.paths:
         entry.data = merge(entry.data, nest(stem_of(path), get(result, stem_of(path))))

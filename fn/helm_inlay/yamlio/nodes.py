@@ -106,10 +106,10 @@ def compose(text: str) -> Iterator[Node]:
             yield node
 
 
-def line_in(name: str, text: str, document: int, path: Path) -> str:
-    """`name:line` of a path in one document of a text."""
+def line_in(text: str, document: int, path: Path) -> int:
+    """The line of a path in one document of a text, or 0 if that cannot be parsed."""
     roots = _roots(text)
-    return f"{name}:{roots[document].find(path)[1]}" if document < len(roots) else name
+    return roots[document].find(path)[1] if document < len(roots) else 0
 
 
 @lru_cache(maxsize=64)

@@ -1,0 +1,2 @@
+global:
+  host: ^&host podinfo.example.com

@@ -1,0 +1,7 @@
+ingress:
+  hosts:
+  - host: ^^host
+  tls:
+  - hosts: [^^host]
+ui:
+  message: ^^host

@@ -1,0 +1,2 @@
+global:
+  host: shop.example.com

@@ -1,0 +1,2 @@
+ui:
+  message: Bonjour

@@ -1,0 +1,8 @@
+replicaCount: 1
+image:
+  tag: "6.10"
+ui:
+  message: Hello
+ingress:
+  host: podinfo.${DOMAIN}
+account: "${ACCOUNT_ID}"

@@ -1,0 +1,10 @@
+apiVersion: helm-inlay.dev/v1
+kind: HelmValues
+metadata:
+  name: podinfo
+  annotations:
+    config.kubernetes.io/local-config: "true"
+spec:
+  layers:
+  - file: values/defaults.yaml
+  - file: values/${{ vars.env }}.yaml

@@ -1,0 +1,3 @@
+extraEnvs:
+- name: LOG_LEVEL
+  value: warn

@@ -1,0 +1,5 @@
+replicaCount: 1
+image:
+  tag: "6.10"
+ui:
+  message: Hello

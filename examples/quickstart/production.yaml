@@ -1,0 +1,3 @@
+replicaCount: 3
+ui:
+  color: "#34577c"
