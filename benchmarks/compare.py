@@ -8,7 +8,19 @@ from pathlib import Path
 
 import inputs
 from support import flux, programs, servers
-from support.harness import KUSTOMIZE, LOCAL, Result, commit, helm_values, manifest, parse, release, resource_list, run, write
+from support.harness import (
+    KUSTOMIZE,
+    LOCAL,
+    Result,
+    commit,
+    helm_values,
+    manifest,
+    parse,
+    release,
+    resource_list,
+    run,
+    write,
+)
 from timing import race, table, times
 
 INLAY = ["helm-inlay"]
@@ -18,12 +30,20 @@ YQ = [
     + " * ".join(f'load("values/" + .metadata.name + "/{name}.yaml")' for name in inputs.FILES)
     + "))",
 ]
-HELMFILE = ["helmfile", "write-values", "--skip-deps", "--output-file-template", "out/{{ .Release.Name }}.yaml"]
+HELMFILE = [
+    "helmfile",
+    "write-values",
+    "--skip-deps",
+    "--output-file-template",
+    "out/{{ .Release.Name }}.yaml",
+]
 UNRESTRICTED = "--load-restrictor=LoadRestrictionsNone"
 
 
 def values_in(timing):
-    releases = [item for item in Result(0, timing.output, "").items if item["kind"] == "HelmRelease"]
+    releases = [
+        item for item in Result(0, timing.output, "").items if item["kind"] == "HelmRelease"
+    ]
     return {item["metadata"]["name"]: item["spec"]["values"] for item in releases}
 
 
@@ -35,15 +55,30 @@ def peers(folder, _):
     def row(count):
         inputs.helmfile(folder, count)
         rivals = [YQ, HELMFILE] if count <= 100 else [YQ]
-        ours, yq, *helmfile = race(folder, INLAY, *rivals, stdin=inputs.layered_files(folder, count))
+        ours, yq, *helmfile = race(
+            folder, INLAY, *rivals, stdin=inputs.layered_files(folder, count)
+        )
         assert values_in(ours) == values_in(yq)
         if not helmfile:
             return count, ours, f"{ours.megabytes:.0f} MB", f"{yq} ({times(yq, ours)})", "not run"
-        assert values_in(ours) == {n: parse((folder / f"out/{n}.yaml").read_text())[0] for n in inputs.names(count)}
-        return count, ours, f"{ours.megabytes:.0f} MB", *(f"{t} ({times(t, ours)})" for t in (yq, *helmfile))
+        assert values_in(ours) == {
+            n: parse((folder / f"out/{n}.yaml").read_text())[0] for n in inputs.names(count)
+        }
+        return (
+            count,
+            ours,
+            f"{ours.megabytes:.0f} MB",
+            *(f"{t} ({times(t, ours)})" for t in (yq, *helmfile)),
+        )
 
-    table("The function and its peers", ["Releases", "helm-inlay", "Memory", "yq", "helmfile"], map(row, (1, 100, 1000)))
-    bare, with_yaml = race(folder, [sys.executable, "-c", "pass"], [sys.executable, "-c", "import yaml"])
+    table(
+        "The function and its peers",
+        ["Releases", "helm-inlay", "Memory", "yq", "helmfile"],
+        map(row, (1, 100, 1000)),
+    )
+    bare, with_yaml = race(
+        folder, [sys.executable, "-c", "pass"], [sys.executable, "-c", "import yaml"]
+    )
     print(f"\nPython starts in {bare}, and in {with_yaml} with `import yaml`.")
 
 
@@ -51,42 +86,72 @@ def scaling(folder, _):
     wanted = by_yq(folder, 1000)
 
     def row(make):
-        small, large = (race(folder, INLAY, stdin=make(folder, count))[0] for count in (1000, 10_000))
+        small, large = (
+            race(folder, INLAY, stdin=make(folder, count))[0] for count in (1000, 10_000)
+        )
         got = values_in(small)
-        assert got == wanted if make not in (inputs.shared_file, inputs.for_each) else len(got) == 1000
+        assert (
+            got == wanted if make not in (inputs.shared_file, inputs.for_each) else len(got) == 1000
+        )
         assert large.output.count("kind: HelmRelease") == 10_000
         memory = f"{small.megabytes:.0f} MB, {large.megabytes:.0f} MB ({large.megabytes / small.megabytes:.1f}x)"
         return make.__name__.replace("_", " "), small, f"{large} ({times(large, small)})", memory
 
-    shapes = inputs.layered_files, inputs.values_from, inputs.spec_for_each_release, inputs.for_each, inputs.shared_file
+    shapes = (
+        inputs.layered_files,
+        inputs.values_from,
+        inputs.spec_for_each_release,
+        inputs.for_each,
+        inputs.shared_file,
+    )
     table("Ten times as many releases", ["Shape", "1,000", "10,000", "Memory"], map(row, shapes))
 
 
 def large_list(folder, _):
     ours, yq = race(folder, INLAY, ["yq", "."], stdin=inputs.large_list(folder))
     assert values_in(ours) == by_yq(folder, 20)
-    table("A 20 MB list with 20 releases", ["helm-inlay", "`yq .`"], [(ours, f"{yq} ({times(yq, ours)})")])
+    table(
+        "A 20 MB list with 20 releases",
+        ["helm-inlay", "`yq .`"],
+        [(ours, f"{yq} ({times(yq, ours)})")],
+    )
 
 
 def whole_build(folder, _):
     def row(count):
         inputs.kustomizations(folder, count)
-        ours, theirs = race(folder, [*KUSTOMIZE, "inlay"], ["kustomize", "build", UNRESTRICTED, "generator"], env={"HELM_INLAY_ROOT": folder})
+        ours, theirs = race(
+            folder,
+            [*KUSTOMIZE, "inlay"],
+            ["kustomize", "build", UNRESTRICTED, "generator"],
+            env={"HELM_INLAY_ROOT": folder},
+        )
         assert values_in(ours) == by_yq(folder, count)
         return count, ours, f"{theirs} ({times(theirs, ours)})"
 
-    table("A whole `kustomize build`", ["Releases", "With helm-inlay", "With configMapGenerator"], map(row, (1, 10, 100, 300, 1000)))
+    table(
+        "A whole `kustomize build`",
+        ["Releases", "With helm-inlay", "With configMapGenerator"],
+        map(row, (1, 10, 100, 300, 1000)),
+    )
 
 
 def live(folder, _):
     with servers.api_server(folder) as server:
         server.define_kind("example.com", "Network", "networks")
-        server.apply(*(manifest("example.com/v1", "Network", f"n{i}", status={"id": f"net-{i}"}) for i in range(200)))
+        server.apply(
+            *(
+                manifest("example.com/v1", "Network", f"n{i}", status={"id": f"net-{i}"})
+                for i in range(200)
+            )
+        )
         env = {"KUBECONFIG": server.configs["reader"], "KUBECACHEDIR": folder / "cache"}
 
         def row(objects):
             source = {"apiVersion": "example.com/v1", "kind": "Network", "sourcePath": "/status/id"}
-            refs = [{**source, "name": f"n{i % objects}", "targetPath": f"ids.n{i}"} for i in range(200)]
+            refs = [
+                {**source, "name": f"n{i % objects}", "targetPath": f"ids.n{i}"} for i in range(200)
+            ]
             text = resource_list([release(valuesFromResource=refs)])
             known = len(server.requests())
             run("helm-inlay", stdin=text, cwd=folder, env=env).ok
@@ -96,7 +161,11 @@ def live(folder, _):
             assert list(values_in(ours)["app"]["ids"].values()) == kubectl.output.split()
             return objects, gets, ours, f"{kubectl} ({times(kubectl, ours)})"
 
-        table("200 live references", ["Objects", "Object GETs", "helm-inlay", "A `kubectl get` for each"], map(row, (20, 200)))
+        table(
+            "200 live references",
+            ["Objects", "Object GETs", "helm-inlay", "A `kubectl get` for each"],
+            map(row, (20, 200)),
+        )
 
 
 def features(folder, options):
@@ -109,7 +178,9 @@ def features(folder, options):
             text = resource_list([release()], helm_values(layers=[{"file": file.name}]))
             yield function(f"One release with {file.name} ({file.stat().st_size // 1000} kB)", text)
         for count in (1, 1000):
-            yield function(f"`forEach` with ten expressions, {count:,}", inputs.for_each(folder, count))
+            yield function(
+                f"`forEach` with ten expressions, {count:,}", inputs.for_each(folder, count)
+            )
             yield function(f"Three JSONPaths, {count:,}", inputs.json_paths(folder, count))
         for count in (1, 100):
             yield from _commands(folder / str(count), count)
@@ -121,7 +192,12 @@ def _commands(folder, count):
     inputs.kustomizations(folder, count)
     pipeline = {"mutators": [{"exec": "helm-inlay", "configPath": "inlay.yaml"}]}
     source = {"kind": "GitRepository", "name": "here"}
-    repository = manifest("source.toolkit.fluxcd.io/v1", "GitRepository", "here", spec={"url": folder.as_uri(), "ref": {"branch": "main"}})
+    repository = manifest(
+        "source.toolkit.fluxcd.io/v1",
+        "GitRepository",
+        "here",
+        spec={"url": folder.as_uri(), "ref": {"branch": "main"}},
+    )
     write(folder, {
         "kpt/Kptfile": manifest("kpt.dev/v1", "Kptfile", "kpt", None, pipeline=pipeline),
         "kpt/releases.yaml": (folder / "inlay/releases.yaml").read_text(),
@@ -147,13 +223,18 @@ def _commands(folder, count):
         yield f"{title}, {count}", race(folder, command, codes=(int("diff" in command),))[0]
 
 
-SECTIONS = {section.__name__: section for section in (peers, scaling, large_list, whole_build, live, features)}
+SECTIONS = {
+    section.__name__: section
+    for section in (peers, scaling, large_list, whole_build, live, features)
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)} (default: all)")
-    parser.add_argument("--values", nargs="+", default=[], type=Path, help="charts' values files to time too")
+    parser.add_argument(
+        "--values", nargs="+", default=[], type=Path, help="charts' values files to time too"
+    )
     options = parser.parse_args()
     programs.put_on_path()
     programs.install(["yq", "helmfile", "helm", "kustomize", "time"])

@@ -2,7 +2,16 @@
 
 import random
 
-from support.harness import HASHED, config_map, helm_values, manifest, ref, release, resource_list, write
+from support.harness import (
+    HASHED,
+    config_map,
+    helm_values,
+    manifest,
+    ref,
+    release,
+    resource_list,
+    write,
+)
 
 FILES = ("defaults", "env", "cluster")
 PER_RELEASE = [{"file": f"values/${{{{ release.metadata.name }}}}/{name}.yaml"} for name in FILES]
@@ -36,6 +45,9 @@ def values_texts(name):
     - name: LOG_LEVEL
       value: info
   podAnnotations: {{}}
+  service:
+    type: ClusterIP
+    port: {rng.randint(1024, 9999)}
 """
         for part in components
     )
@@ -59,7 +71,14 @@ def values_texts(name):
 
 def write_values(folder, count):
     if not (folder / "values" / names(count)[-1]).exists():
-        write(folder, {f"values/{n}/{f}.yaml": text for n in names(count) for f, text in values_texts(n).items()})
+        write(
+            folder,
+            {
+                f"values/{n}/{f}.yaml": text
+                for n in names(count)
+                for f, text in values_texts(n).items()
+            },
+        )
 
 
 def layered_files(folder, count):
@@ -70,20 +89,26 @@ def layered_files(folder, count):
 def values_from(folder, count):
     items = []
     for name in names(count):
-        items.append(release(name, valuesFrom=[ref(f"{name}-values", valuesKey=key) for key in FILES]))
+        items.append(
+            release(name, valuesFrom=[ref(f"{name}-values", valuesKey=key) for key in FILES])
+        )
         items.append(config_map(f"{name}-values", values_texts(name), annotations=HASHED))
     return resource_list(items, helm_values())
 
 
 def spec_for_each_release(folder, count):
     write_values(folder, count)
-    specs = [helm_values(name, None, target={"name": name}, layers=PER_RELEASE) for name in names(count)]
+    specs = [
+        helm_values(name, None, target={"name": name}, layers=PER_RELEASE) for name in names(count)
+    ]
     return resource_list([release(name) for name in names(count)] + specs)
 
 
 def shared_file(folder, count):
     write(folder, {"shared.yaml": values_texts("shared")["defaults"]})
-    return resource_list([release(name) for name in names(count)], helm_values(layers=[{"file": "shared.yaml"}]))
+    return resource_list(
+        [release(name) for name in names(count)], helm_values(layers=[{"file": "shared.yaml"}])
+    )
 
 
 def clusters(count):
@@ -117,16 +142,32 @@ def for_each(folder, count):
     spec = helm_values(
         forEach={"apiVersion": "cluster.x-k8s.io/v1beta1", "kind": "Cluster"},
         release={"metadata": template["metadata"], "spec": template["spec"]},
-        layers=[{"valuesExpr": text, "targetPath": f"cluster.v{i}"} for i, text in enumerate(expressions)],
+        layers=[
+            {"valuesExpr": text, "targetPath": f"cluster.v{i}"}
+            for i, text in enumerate(expressions)
+        ],
     )
     return resource_list(clusters(count), spec)
 
 
 def json_paths(folder, count):
-    cluster = {"apiVersion": "cluster.x-k8s.io/v1beta1", "kind": "Cluster", "name": "${{ release.metadata.name }}"}
-    paths = [".spec.controlPlaneEndpoint.host", "{.spec.pools[?(@.name=='work')].size}", "$..cidrBlocks[*]"]
-    layers = [{"object": cluster, "sourcePath": path, "targetPath": f"v{i}"} for i, path in enumerate(paths)]
-    return resource_list([*clusters(count), *map(release, names(count))], helm_values(layers=layers))
+    cluster = {
+        "apiVersion": "cluster.x-k8s.io/v1beta1",
+        "kind": "Cluster",
+        "name": "${{ release.metadata.name }}",
+    }
+    paths = [
+        ".spec.controlPlaneEndpoint.host",
+        "{.spec.pools[?(@.name=='work')].size}",
+        "$..cidrBlocks[*]",
+    ]
+    layers = [
+        {"object": cluster, "sourcePath": path, "targetPath": f"v{i}"}
+        for i, path in enumerate(paths)
+    ]
+    return resource_list(
+        [*clusters(count), *map(release, names(count))], helm_values(layers=layers)
+    )
 
 
 def large_list(folder, megabytes=20, count=20):
@@ -137,13 +178,18 @@ def large_list(folder, megabytes=20, count=20):
         config_map("NAME", {f"setting-{i}": f"value {i}" for i in range(20)}),
     ]
     head, items = resource_list(pair).split("items:\n")
-    copies = "".join(items.replace("NAME", f"other-{i}") for i in range(megabytes * 10**6 // len(items)))
+    copies = "".join(
+        items.replace("NAME", f"other-{i}") for i in range(megabytes * 10**6 // len(items))
+    )
     return head + "items:\n" + copies + values_from(folder, count).split("items:\n")[1]
 
 
 def helmfile(folder, count):
     write_values(folder, count)
-    releases = [{"name": n, "chart": "./chart", "values": [f"values/{n}/{f}.yaml" for f in FILES]} for n in names(count)]
+    releases = [
+        {"name": n, "chart": "./chart", "values": [f"values/{n}/{f}.yaml" for f in FILES]}
+        for n in names(count)
+    ]
     chart = {"apiVersion": "v2", "name": "chart", "version": "1.0.0"}
     write(folder, {"chart/Chart.yaml": chart, "helmfile.yaml": {"releases": releases}})
 
@@ -153,7 +199,14 @@ def kustomizations(folder, count):
     write_values(folder, count)
     layers = [{"file": f"../{layer['file']}"} for layer in PER_RELEASE]
     refs = {n: [ref(f"{n}-values", valuesKey=f"{f}.yaml") for f in FILES] for n in names(count)}
-    generators = [{"name": f"{n}-values", "namespace": "apps", "files": [f"../values/{n}/{f}.yaml" for f in FILES]} for n in names(count)]
+    generators = [
+        {
+            "name": f"{n}-values",
+            "namespace": "apps",
+            "files": [f"../values/{n}/{f}.yaml" for f in FILES],
+        }
+        for n in names(count)
+    ]
     field = {"kind": "HelmRelease", "path": "spec/valuesFrom/name"}
     write(folder, {
         "inlay/kustomization.yaml": {"resources": ["releases.yaml"], "transformers": ["inlay.yaml"]},

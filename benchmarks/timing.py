@@ -29,7 +29,8 @@ def race(folder, *commands, stdin="", env=None, codes=(0,), runs=None):
     source.write_text(stdin)
     samples, outputs = [[] for _ in commands], [""] * len(commands)
     while len(samples[0]) < (runs or _FEWEST_RUNS) or (
-        len(samples[0]) < (runs or _MOST_RUNS) and max(sum(s for s, _ in each) for each in samples) < _SECONDS_EACH
+        len(samples[0]) < (runs or _MOST_RUNS)
+        and max(sum(s for s, _ in each) for each in samples) < _SECONDS_EACH
     ):
         for index, command in enumerate(commands):
             with source.open() as given, sink.open("w") as taken:

@@ -22,7 +22,7 @@ class Tree:
             "the root, which is the Git work tree or else the package; "
             "move the file, or set HELM_INLAY_ROOT to a directory that holds it"
         )
-        self._folders: dict[str, str] = {}
+        self._folders = {"": ""}
 
     def match(self, pattern: str) -> list[str]:
         """The files that a path or glob names, in lexical order, as paths from the root."""
@@ -55,13 +55,16 @@ class Tree:
             self._inside + pattern.lstrip("/") if pattern[:1] == "/" else f"{self.base}/{pattern}"
         )
 
-    def _name(self, path: str, pattern: str) -> str:
+    def _real(self, path: str) -> str:
+        """`os.path.realpath`, which looks at each folder only once."""
         folder, _, last = path.rpartition("/")
         if folder not in self._folders:
-            self._folders[folder] = os.path.join(os.path.realpath(folder or "/"), "")
-        real = self._folders[folder] + last
-        if last in ("", ".", "..") or os.path.islink(real):
-            real = os.path.realpath(real)
+            self._folders[folder] = self._real(folder).rstrip("/")
+        real = f"{self._folders[folder]}/{last}"
+        return os.path.realpath(real) if last in ("", ".", "..") or os.path.islink(real) else real
+
+    def _name(self, path: str, pattern: str) -> str:
+        real = self._real(path)
         if not (real + "/").startswith(self._inside):
             raise InlayError(f"{pattern} leads outside {self._boundary}", public=True)
         name = real[len(self._inside) :]
@@ -80,7 +83,7 @@ def read_text(path: str, name: str) -> str:
             limit = limits.FILE_BYTES // limits.MIB
             raise InlayError(f"the file is larger than {limit} MiB; split it", name, public=True)
         with open(path, "rb", buffering=0) as file:
-            return decode(file.read(), name)
+            return decode(file.readall(), name)
     except (FileNotFoundError, NotADirectoryError):
         raise AbsentError(
             "there is no such file; fix the path, or set `optional: true`", name
@@ -91,7 +94,7 @@ def read_text(path: str, name: str) -> str:
 
 def decode(content: bytes | bytearray, name: str) -> str:
     try:
-        return content.decode("utf-8-sig")
+        return content.decode().removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InlayError(

@@ -10,6 +10,7 @@ from helm_inlay.yamlio.scalars import looks_typed, style_of
 
 _LONGEST_SIMPLE_KEY = 900
 _one_line: dict[str, str] = {}
+_is_word = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9./_-]{0,200}").fullmatch
 
 
 def dump(value: Data, indent: str = "", *, as_written: bool = False) -> str:
@@ -84,6 +85,9 @@ def _key(key: str, indent: str, as_written: bool) -> str:
 
 
 def _string(text: str, indent: str, as_written: bool) -> str:
+    if _is_word(text) and not looks_typed(text):
+        _one_line[text] = text
+        return f" {text}\n"
     written = as_written and isinstance(text, Written)
     if written and isinstance(text, Written) and text.source:
         return _moved(text, indent)

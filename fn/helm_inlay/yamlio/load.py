@@ -88,11 +88,12 @@ class Reader:
         return value
 
     def mapping(self, depth: int) -> Map:
+        """The hot loop. It takes a known word or a bare map at once, and leaves the rest to `node`."""
         next_event, keys, values = self.next_event, self.plain_keys, self.plain_values
         result: Map = {}
-        while type(event := next_event()) is not MappingEndEvent:
+        while (kind := type(event := next_event())) is not MappingEndEvent:
             if (
-                type(event) is not ScalarEvent
+                kind is not ScalarEvent
                 or event.tag
                 or event.anchor
                 or event.style
@@ -102,16 +103,16 @@ class Reader:
                 if key is _MERGE:
                     self.merge_into(result, next_event(), depth)
                     continue
-            event = next_event()
-            if (
-                type(event) is not ScalarEvent
-                or event.tag
-                or event.anchor
-                or event.style
-                or (value := values.get(event.value, MISSING)) is MISSING
-            ):
-                value = self.node(event, depth)
-            result[key] = value
+            kind = type(event := next_event())
+            if event.anchor or event.tag:
+                result[key] = self.node(event, depth)
+            elif kind is ScalarEvent:
+                value = MISSING if event.style else values.get(event.value, MISSING)
+                result[key] = self.scalar(event) if value is MISSING else value
+            elif kind is MappingStartEvent and depth < self.max_depth:
+                result[key] = self.mapping(depth + 1)
+            else:
+                result[key] = self.node(event, depth)
         return result
 
     def sequence(self, depth: int) -> list[Data]:
@@ -122,7 +123,7 @@ class Reader:
         return result
 
     def scalar(self, event: Data) -> Data:
-        value = self.typed(event)
+        value = self.typed(event) if event.style or event.tag else resolve(event.value, self.words)
         if type(value) is str:
             if "$" in value:
                 return self.with_dollar(value, event)

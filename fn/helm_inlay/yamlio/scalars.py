@@ -32,7 +32,7 @@ def resolve(text: str, words: dict[str, Data]) -> Data:
     """The value of a plain scalar, as Go's YAML libraries type it."""
     if text in words:
         return words[text]
-    if text[0] not in NUMBER_STARTS or text.strip(_NUMBER_CHARS):
+    if text[0] not in NUMBER_STARTS or text.strip(_NUMBER_CHARS) or text.count(".") > 1:
         return text
     if text[0] != "." and (integer := _integer(text.replace("_", ""))) is not None:
         return integer
@@ -94,7 +94,7 @@ def looks_typed(text: str) -> bool:
     """Whether any reader, of YAML 1.1 or 1.2, may take the bare text for something else."""
     if text in HELM_WORDS or text in ("=", "<<"):
         return True
-    if text[0] not in NUMBER_STARTS:
+    if text[0] not in NUMBER_STARTS or (text.strip(_NUMBER_CHARS + ":") and text[4:5] != "-"):
         return False
     if not isinstance(resolve(text, HELM_WORDS), str):
         return True
