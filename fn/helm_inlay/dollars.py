@@ -47,16 +47,21 @@ def is_sensitive(text: str) -> bool:
 
 def has_placeholder(text: str) -> bool:
     """Whether the text takes in a variable's value, and so is not known before Flux runs."""
-    return "${" in text and not isinstance(text, Verbatim) and "${" in text.replace("$$", "")
+    return "${" in text and not isinstance(text, Verbatim) and "${" in _unescaped(text)
 
 
 def is_balanced(text: str) -> bool:
     """Whether each placeholder closes on the line where it opens."""
-    return not re.search(r"\$\{[^}\n]*(\n|$)", text.replace("$$", ""))
+    return not re.search(r"\$\{[^}\n]*(\n|$)", _unescaped(text))
+
+
+def _unescaped(text: str) -> str:
+    """The text less each `$` that cannot start a placeholder."""
+    return text.replace("$$", " ").replace("${{", " ")
 
 
 def breaks_substitution(text: str) -> bool:
-    return "${{" in text.replace("$$", "")
+    return "${{" in text.replace("$$", " ")
 
 
 def may_become_map(value: Data) -> bool:

@@ -17,14 +17,14 @@ class Budget:
     """A context manager. Too much memory is a `MemoryError`; too much time ends the process."""
 
     def __init__(self) -> None:
-        self._text = ""
+        self._subject = ""
         self._deadline = float("inf")
         self._outer = resource.getrlimit(resource.RLIMIT_DATA)
         self._statm = os.open("/proc/self/statm", os.O_RDONLY) if sys.platform == "linux" else None
         threading.Thread(target=self._watch, daemon=True).start()
 
-    def spend_on(self, text: str) -> Budget:
-        self._text = text
+    def spend_on(self, subject: str) -> Budget:
+        self._subject = subject and f"{subject}: "
         return self
 
     def __enter__(self) -> None:
@@ -43,6 +43,6 @@ class Budget:
         while time.process_time() < self._deadline:
             time.sleep(_CHECK_EVERY)
         # Nothing has been written to stdout yet, so the host keeps its files as they are.
-        message = f"{self._text} runs for more than {limits.EXPRESSION_SECONDS} s; simplify it"
-        os.write(2, f"helm-inlay: error: {message}\n".encode())
+        message = f"an expression runs for more than {limits.EXPRESSION_SECONDS} s; simplify it"
+        os.write(2, f"helm-inlay: error: {self._subject}{message}\n".encode())
         os._exit(1)

@@ -23,7 +23,7 @@ _NUL = "CEL cannot carry a string with a NUL character; use sourcePath or values
 _PROBLEMS = (
     r"No matching overloads found : [^\"']*|divide by zero|modulus by zero|integer overflow|[\w ]*out of range"
     r"|cannot convert \w+ to \w+|invalid regular expression|invalid base64 data|Index error"
-    r"|Applying SELECT to non-message type|Iteration budget exceeded|optional\.none\(\) dereference"
+    r"|Applying SELECT to non-message type|optional\.none\(\) dereference"
     r"|[Dd]uplicate key|[Ii]nvalid map key type|malformed UTF-8"
 )
 
@@ -32,14 +32,14 @@ _parsed_strings: list[str] = []
 _own_failures: list[InlayError] = []
 
 
-def evaluate(text: str, variables: Map, ingredients: list[str]) -> Data:
+def evaluate(text: str, variables: Map, ingredients: list[str], subject: str) -> Data:
     """The expression's value, with maps in key order. Strings that it parses join `ingredients`."""
     if any("\0" in string for string in ingredients):
         raise _error(text, _NUL)
     _parsed_strings.clear()
     _own_failures.clear()
     try:
-        with _budget.spend_on(text):
+        with _budget.spend_on(subject):
             value = _run(text, variables)
             ingredients += _parsed_strings
             return _plain(value, text, [limits.NODES], 0)
@@ -51,8 +51,10 @@ def evaluate(text: str, variables: Map, ingredients: list[str]) -> Data:
 def _run(text: str, variables: Map) -> Data:
     try:
         return _result(text, _compile(text, optional=False).eval(data=variables))
-    except (RuntimeError, SystemError, ValueError):
-        pass  # the library cannot hand over an optional, so ask again for a list of it
+    except (RuntimeError, SystemError, ValueError) as error:
+        if "Iteration budget" in str(error):
+            raise _error(text, "its loops take more than 10,000 steps") from None
+    # The library cannot hand over an optional, so ask again for a list of it.
     try:
         found = _result(text, _compile(text, optional=True).eval(data=variables))
     except (RuntimeError, SystemError, ValueError, InlayError):
@@ -75,12 +77,7 @@ def _result(text: str, result: Data) -> Data:
     if missing := re.search(r'(?s)Key not found in map : "?(.*?)"?$', value):
         raise missing_key(text, missing[1])
     known = re.search(_PROBLEMS, value)
-    problem = (
-        known[0].replace("Iteration budget exceeded", "it takes more than 10,000 steps")
-        if known
-        else ""
-    )
-    raise _error(text, problem or "it failed on this data")
+    raise _error(text, known[0] if known else "it failed on this data")
 
 
 def missing_key(text: str, key: str) -> AbsentError:
@@ -106,7 +103,7 @@ def _compile(text: str, *, optional: bool) -> Data:
     except RuntimeError as error:
         found = re.search(r"<input>:(-?\d+):(-?\d+): (.*)", str(error))
         if not found:
-            raise _error(text, str(error).partition("\n")[0]) from None
+            raise _error(text, "it is too long or too deeply nested; split it") from None
         problem = found[3].replace(" (in container '')", "").removesuffix(" [INVALID_ARGUMENT]")
         if "undeclared reference" in problem:
             problem += f"; the variables are {', '.join(VARIABLES)}"

@@ -16,12 +16,13 @@ CHOICES = (
 
 
 class Gate:
-    """One for each layer. `choice` is the layer's `secret`."""
+    """One for each layer. `choice` is the layer's `secret`, and `subject` its name."""
 
-    def __init__(self, catalog: Catalog, choice: str | None = None) -> None:
+    def __init__(self, catalog: Catalog, choice: str | None = None, subject: str = "") -> None:
         self.catalog = catalog
         self.choice = choice
-        self.secret = ""  # the first secret source that the layer has read
+        self.subject = subject
+        self.secrets: list[str] = []  # the secret sources that the layer has read
         self.for_name = (
             False  # whether the result becomes a name or a path, which cannot be emitted
         )
@@ -68,7 +69,7 @@ class Gate:
             raise InlayError(
                 f"{label} is secret, and this use would expose it; {CHOICES}", public=True
             )
-        self.secret = self.secret or label
+        self.secrets.append(label)
 
     def refuse_ciphertext(self, value: Data, label: str) -> None:
         if any(map(has_ciphertext, strings(value))):
@@ -81,11 +82,9 @@ class Gate:
 
     def censor(self, error: InlayError) -> InlayError:
         """The error, less any text that may quote a secret."""
-        if not self.secret or error.public:
+        if not self.secrets or error.public:
             return error
-        problem = (
-            f"the content is not valid here (details are withheld: the layer reads {self.secret})"
-        )
+        problem = f"the content is not valid here (details are withheld: the layer reads {self.secrets[0]})"
         censored = AbsentError(problem) if isinstance(error, AbsentError) else InlayError(problem)
         return censored.at(where=error.where)
 

@@ -66,7 +66,7 @@ class Scope:
         except InlayError as error:
             # An expression that stands in a secret's content is itself secret.
             error.public = error.public and not (
-                self.source and self.gate.secret == self.source.label
+                self.source and self.source.label in self.gate.secrets
             )
             raise
 
@@ -168,7 +168,7 @@ class Scope:
             part = _pruned(view, path)
             if not place:  # `status` is there to ask `has()` of, even before a controller sets it
                 part = {path[0]: {}, **(part if isinstance(part, dict) else {})}
-            if not self.gate.secret and any(map(has_ciphertext, strings(part))):
+            if any(map(has_ciphertext, strings(part))):
                 self.gate.admit(source.label)
             local = merge(local, nest(place, part))
         return local
@@ -181,7 +181,7 @@ class Scope:
 
         ingredients = [text, *strings(variables)]
         try:
-            value = cel.evaluate(text, cel.to_input(variables), ingredients)
+            value = cel.evaluate(text, cel.to_input(variables), ingredients, self.gate.subject)
         except InlayError as error:
             raise self._explained(error, text, variables) from None
         return derive(

@@ -8,13 +8,15 @@ from collections.abc import Iterable
 
 from helm_inlay.data import Data, Map, describe
 from helm_inlay.errors import InlayError
-from helm_inlay.krm.item import Item
+from helm_inlay.krm.item import INTERNAL, Item, with_metadata
 from helm_inlay.yamlio.dump import dump
 from helm_inlay.yamlio.load import Reader, YamlError, count_events, load_one
 
 _NAME = "stdin"
 _HEAD = "apiVersion: config.kubernetes.io/v1\nkind: ResourceList\n"
 _ALWAYS_PARSED = ("HelmRelease", "HelmValues")
+_FOLDED_BLOCK = r"[:-] (&\S+ )?>[-+\d]* *(#.*)?\n"
+_IDS = (INTERNAL + "id", "config.k8s.io/id")
 
 
 class ResourceList:
@@ -49,31 +51,26 @@ class ResourceList:
 
     def _slice(self, text: str) -> tuple[Map, list[Item]] | None:
         """Cut at the dashes. If each piece is YAML by itself, the parser would cut there too."""
-        start = re.search(r"(?m)^items: *\n(?: *(?:#.*)?\n)*( *)- ", text)
+        start = re.search(r"(?m)^items: *\n(?: *(?:#.*)?\n)*( *)-[ \n]", text)
         if not start or any(char in text for char in "\r\x85\u2028\u2029\ufeff"):
             return None
         self.indent = indent = start[1]
-        end = re.compile(r"\n(?=[^\s#-]|-\S)").search(text, start.end())
+        end = re.compile(r"\n(?=[^\s#-]|-\S)").search(text, start.end() - 1)
         head, tail = text[: start.start()], text[end.end() :] if end else ""
         body = text[start.start(1) : end.end() if end else len(text)]
         if indent:
             if re.search(rf"(?m)^(?!{indent}) *[^\s#]", body):
                 return None
             body = re.sub(rf"(?m)^ {{1,{len(indent)}}}", "", body)
-        if not body.endswith("\n") or re.search(r"\n-(?! [\w\"'{])", body):
+        if not body.endswith("\n"):
             return None
         count_events(head, _NAME)
         documents = list(Reader(f"{head}items: 0\n{tail}", _NAME).documents())
         envelope = documents[0]
         if len(documents) > 1 or not isinstance(envelope, dict) or envelope.get("items") != 0:
             return None
-        pieces = body[2:-1].split("\n- ")
-        del body
-        items = [Item(text=f"- {piece}\n") for piece in pieces]
-        for item in items:
-            if not _is_self_contained(item):
-                return None
-        return envelope, items
+        items = [Item(text=f"-{piece}\n") for piece in re.split(r"\n-(?= |\n|\Z)", body[1:-1])]
+        return (envelope, items) if all(map(_is_self_contained, items)) else None
 
     def write(self, items: Iterable[Item], results: list[Map], *, in_place: bool) -> list[str]:
         """The output, in pieces."""
@@ -98,22 +95,28 @@ def write_stream(items: Iterable[Item]) -> str:
 
 
 def _text_of(item: Item, in_place: bool) -> str:
-    if not item.changed:
-        return item.text
-    if in_place and item.text:
+    if not (in_place and item.text):
+        return dump([item.data]) if item.changed else item.text
+    text = item.text
+    if ">" in text and re.search(_FOLDED_BLOCK, text):
+        # When it recognises an item, the host turns these into quoted strings in order to copy
+        # its comments back. This text has its comments still, so it can go unrecognised.
+        annotations = {key: value for key, value in item.annotations.items() if key not in _IDS}
+        item.replace(with_metadata(item.data, "annotations", annotations))
+    if item.changed:
         from helm_inlay.yamlio.edit import edit
 
-        return edit(item.text, [item.data])
-    return dump([item.data])
+        return edit(text, [item.data])
+    return text
 
 
 def _is_self_contained(item: Item) -> bool:
     """Whether the piece is one object that needs no anchor of another piece."""
     text = item.text
     may_alias = "*" in text and re.search(r"[\s\[{,:]\*[\w-]", text)
-    if not may_alias and item.kind not in _ALWAYS_PARSED and not item.is_parsed:
-        count_events(text, _NAME)
-        return bool(re.match(r"- [\w./-]+:\s", text))
+    is_block_map = re.match(r"- (#.*\n +)*[\w./-]+:\s", text)
+    if is_block_map and not may_alias and item.kind not in _ALWAYS_PARSED:
+        return bool(count_events(text, _NAME))
     return bool(item.data) or load_one(text, _NAME) == [{}]
 
 

@@ -11,7 +11,8 @@ from helm_inlay.yamlio.scalars import style_of
 # Flux writes a manifest out before it substitutes, and breaks a line at a space past this column.
 _FOLD_COLUMN = 80
 # kustomize turns objects into JSON and reads that as YAML, which these do not survive.
-_FRAGILE = "[\x7f-\x9f\ufffe\uffff]"
+# Flux also writes lines that start with a tab as a block that it cannot read back.
+_FRAGILE = "[\x7f-\x9f\u2028\u2029\ufffe\uffff]|^\t.*\n"
 _LONGEST_KEY = 1000
 
 _QUOTING = "inline, its ${VAR} would be quoted differently; write it bare, or in spec.values"
@@ -32,6 +33,7 @@ def may_be_blocked(json: str) -> bool:
         is_sensitive(json)
         or '"<<":' in json
         or "\x7f" in json
+        or '"\\t' in json
         or (not json.isascii() and bool(re.search(_FRAGILE, json)))
         or (len(json) > _LONGEST_KEY and _has_long_key(json))
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from helm_inlay.data import Data
@@ -11,6 +12,10 @@ from helm_inlay.spec.types import GROUP
 
 _TO_SPACES = str.maketrans("\"',[]{}:", " " * 8)
 _NEVER_NAMES = ("labels", "matchLabels", "selector", "namespace", "apiVersion", "kind")
+# `tier: dev` does not name the ConfigMap `dev`; `existingConfigMap: dev` and `name: dev` may.
+_may_hold_a_name = re.compile(
+    r"(?i)conf|secret|exist|volume|mount|source|from|file|(cm|maps?|refs?|names?)$"
+).search
 # The only fields of a release that can name a ConfigMap or Secret, besides valuesFrom.
 _RELEASE_FIELDS = ("values", "kubeConfig", "postRenderers")
 
@@ -51,18 +56,19 @@ def _mentions(item: Item) -> Iterator[tuple[str | None, str]]:
     if item.kind == "HelmRelease" and isinstance(spec, dict):
         data = {field: spec.get(field) for field in _RELEASE_FIELDS}
     annotations = item.authored()["metadata"].get("annotations")
-    yield from _strings([data, annotations], None)
+    yield from _strings([data, annotations], "", None)
 
 
-def _strings(data: Data, kind: str | None) -> Iterator[tuple[str | None, str]]:
+def _strings(data: Data, path: str, kind: str | None) -> Iterator[tuple[str | None, str]]:
     if isinstance(data, str):
-        yield kind, data
+        if _may_hold_a_name(path):
+            yield kind, data
     elif isinstance(data, list):
         for value in data:
-            yield from _strings(value, None)
+            yield from _strings(value, path, None)
     elif isinstance(data, dict):
         beside = data.get("kind")
         for key, value in data.items():
             if key not in _NEVER_NAMES:
                 typed = key == "name" and isinstance(beside, str) and beside[:1].isupper()
-                yield from _strings(value, beside if typed else None)
+                yield from _strings(value, f"{path}.{key}", beside if typed else None)

@@ -28,7 +28,7 @@ def capture(builder: Builder, plan: Plan) -> Map:
     if host.in_place:
         # Only the layers of a parent package are kept, for runs that cannot see their spec.
         home = host.directory_of(release.item)
-        results = [(before, entry) for before, entry in results if len(entry.directory) < len(home)]
+        results = [(None, entry) for _, entry in results if len(entry.directory) < len(home)]
     else:
         own = {"valuesFrom": [_as_emitted(ref, entry, plan) for ref, entry in builder.references]}
     inlaid = {

@@ -49,16 +49,12 @@ class Catalog:
     ) -> PackageObject:
         item = self.package.find(kind, api_version.rpartition("/")[0], name, namespace, user)
         if item is None:
-            self.require_items()
+            self.host.require_items()
             subject = f"{kind} {namespace}/{name}" if namespace else f"{kind} {name}"
             raise AbsentError(
                 f"{subject} is not in the package; add it, or set `live: true` or `optional: true`"
             )
         return self.of_item(item)
-
-    def require_items(self) -> None:
-        if not any(item.text for item in self.package.items):
-            self.host.require_items()
 
     def live_object(
         self, context: str, api_version: str, kind: str, namespace: str, name: str

@@ -29,11 +29,13 @@ class Host:
         self.in_place = bool(first and first.path and KUSTOMIZE_ID not in first.annotations)
         self.kptfiles = package.of_kind("Kptfile", "kpt.dev") if self.in_place else []
         self._nested = {os.path.dirname(kptfile.path) for kptfile in self.kptfiles}
+        self._has_objects = any(item.kind != "HelmValues" for item in package.items)
         self._trees: dict[str, Tree] = {}
         self.cwd = session.directory if session.is_closing else os.getcwd()
         # Without kpt's absolute paths, the package is the working directory or the named root.
         self._from_files = bool(self.in_place and first and INTERNAL + "id" in first.annotations)
         self._has_paths = bool(first and PACKAGE_PATH in first.annotations)
+        self._given_paths = {item.path for item in package.items} if self._from_files else set()
         named_root = os.environ.get(ROOT_VARIABLE)
         if (
             self._from_files
@@ -85,11 +87,7 @@ class Host:
         return os.path.isdir(directory) and bool(os.listdir(directory))
 
     def _holds_items(self, directory: str) -> bool:
-        return all(
-            os.path.exists(os.path.join(directory, item.path))
-            for item in self.package.items
-            if item.text
-        )
+        return all(os.path.exists(os.path.join(directory, path)) for path in self._given_paths)
 
     @cached_property
     def origins(self) -> Origins:
@@ -100,6 +98,8 @@ class Host:
 
     def require_items(self) -> None:
         """Refuse to call an object absent when kustomize has merely not shown it."""
+        if self._has_objects:
+            return
         from helm_inlay.sources.origins import kustomization_of
 
         listing = kustomization_of(self.cwd)

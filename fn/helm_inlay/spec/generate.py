@@ -44,7 +44,7 @@ def _matching(each: ForEach, spec: Spec, scope: Scope) -> list[Member]:
     labels = Selector(selector)
     if each.live:
         return list(catalog.live_objects(scope.context(), api_version, kind, namespace, selector))
-    catalog.require_items()
+    catalog.host.require_items()
     return [
         (
             catalog.of_item(item),

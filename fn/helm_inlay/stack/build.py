@@ -67,7 +67,7 @@ class Builder:
     def _order(self) -> tuple[list[Level], list[Level]]:
         release = self.release
         band: list[Level] = []
-        layers: list[Step | Entry] = [entry for before, entry in release.earlier if before is None]
+        layers: list[Step | Entry] = []
         after_config_maps = 0
         refs = release.field("valuesFrom")
         for index in range(len(refs) + 1):
@@ -87,6 +87,9 @@ class Builder:
             )
         for spec in release.specs:
             layers += self._steps_of(spec)
+        # In place the earlier results are a parent package's; under kustomize they are a base's.
+        earlier: list[Step | Entry] = [entry for before, entry in release.earlier if before is None]
+        layers = layers + earlier if self.host.in_place else earlier + layers
         layers.sort(key=_priority)
         band[after_config_maps:after_config_maps] = [x for x in layers if _priority(x) == 0]
         return (

@@ -32,7 +32,8 @@ class Step:
     def apply(self, stack: Stack) -> list[Entry]:
         """Push the layer's entries. Returns copies, which later changes to the stack miss."""
         scope = self.scope
-        scope.gate = Gate(scope.catalog, self.layer.secret)
+        release = scope.release.id if scope.release else ""
+        scope.gate = Gate(scope.catalog, self.layer.secret, f"release {release}: {self.label}")
         scope.source, scope.read_values = None, stack.read
         made = []
         try:

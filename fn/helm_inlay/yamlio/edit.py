@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import re
+from difflib import SequenceMatcher
 
 from helm_inlay.data import Data, Map, same
 from helm_inlay.errors import InlayError
@@ -12,6 +14,8 @@ from helm_inlay.yamlio.nodes import Node, compose
 
 # A changed anchor changes its aliases too, and the next pass puts those right.
 _PASSES = 4
+
+Span = tuple[int, int]
 
 
 def edit(text: str, new: Data) -> str:
@@ -75,42 +79,56 @@ class _Editor:
         added = {
             k: v for k, v in new.items() if k not in last and not (k in old and same(old[k], v))
         }
-        self.resize(node, [(key.start, value.end) for key, value in pairs], gone, added, indent)
+        spans = [(key.start, value.end) for key, value in pairs]
+        self.remove(node, spans, gone)
+        self.insert(node, spans, len(spans), added, indent)
 
     def change_list(self, node: Node, old: list[Data], new: list[Data]) -> bool:
         starts = [child.start if node.is_flow else self.dash_of(child) for child in node.children]
-        indent = self.indent_of(starts[0])
-        kept = list(range(min(len(old), len(new))))
-        if len(new) < len(old):
-            remaining = iter(range(len(old)))
-            found = [next((i for i in remaining if same(old[i], item)), -1) for item in new]
-            kept = kept if -1 in found else found
-        for index, item in zip(kept, new, strict=False):
-            if not self.change_inside(node.children[index], old[index], item):
-                self.replace(node, node.children[index], starts[index], item, indent)
         spans = [(start, child.end) for start, child in zip(starts, node.children, strict=True)]
-        self.resize(node, spans, sorted({*range(len(old))} - {*kept}), new[len(kept) :], indent)
+        indent = self.indent_of(starts[0])
+        before, after = (
+            [json.dumps(item, sort_keys=True) for item in items] for items in (old, new)
+        )
+        blocks = SequenceMatcher(None, before, after).get_opcodes()
+        if blocks[0][0] == "insert" and not node.is_flow and self.shares_line(starts[0]):
+            return False
+        gone: list[int] = []
+        for _, first, end, new_first, new_end in blocks:
+            for index, item in zip(range(first, end), new[new_first:new_end], strict=False):
+                if not self.change_inside(node.children[index], old[index], item):
+                    self.replace(node, node.children[index], starts[index], item, indent)
+            gone += range(first + new_end - new_first, end)
+            self.insert(node, spans, end, new[new_first + end - first : new_end], indent)
+        self.remove(node, spans, gone)
         return True
 
-    def resize(
-        self, node: Node, spans: list[tuple[int, int]], gone: list[int], added: Data, indent: str
-    ) -> None:
-        """Remove the entries at `gone`, and append those of `added`."""
-        first_kept = next(index for index in range(len(spans)) if index not in gone)
+    def insert(self, node: Node, spans: list[Span], index: int, added: Data, indent: str) -> None:
+        """Put the entries of `added` before the one at `index`."""
+        if not added:
+            return
+        if node.is_flow:
+            at, form = (spans[index - 1][1], ", {}") if index else (spans[0][0], "{}, ")
+            self.splices.append((at, at, form.format(flow(added)[1:-1])))
+            return
+        above = self.text[: spans[0][0] - len(indent)]
+        at = (
+            self.line_end(spans[index - 1][1])
+            if index
+            else len(re.sub(r"(?m)(^ *#.*\n)+\Z", "", above))
+        )
+        self.splices.append((at, at, dump(added, indent)))
+
+    def remove(self, node: Node, spans: list[Span], gone: list[int]) -> None:
+        first_kept = min({*range(len(spans))} - {*gone}, default=0)
         for index in gone:
             start, end = spans[index]
-            line = start - len(self.indent_of(start))
             if index < first_kept and (node.is_flow or self.shares_line(spans[0][0])):
                 self.splices.append((start, spans[index + 1][0], ""))
             elif node.is_flow:
                 self.splices.append((spans[index - 1][1], end, ""))
             else:
-                self.splices.append((line, self.line_end(end), ""))
-        if added and node.is_flow:
-            self.splices.append((spans[-1][1], spans[-1][1], ", " + flow(added)[1:-1]))
-        elif added:
-            end = self.line_end(spans[-1][1])
-            self.splices.append((end, end, dump(added, indent)))
+                self.splices.append((start - len(self.indent_of(start)), self.line_end(end), ""))
 
     def replace(self, parent: Node, node: Node, marker: int, new: Data, indent: str) -> None:
         """Put `new` where `node` is. `marker` is the place of its `:` or `-`."""
