@@ -5,5 +5,5 @@ metadata:
   annotations:
     config.kubernetes.io/function: |
       container:
-        image: helm-inlay:local
+        image: localhost/helm-inlay:local
         network: true

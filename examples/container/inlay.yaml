@@ -5,7 +5,7 @@ metadata:
   annotations:
     config.kubernetes.io/function: |
       container:
-        image: helm-inlay:local
+        image: localhost/helm-inlay:local
         mounts:
         - {type: bind, src: ., dst: /pkg}
 spec:

@@ -1,7 +1,7 @@
 apiVersion: helm-inlay.dev/v1
 kind: HelmValues
 metadata:
-  name: podinfo
+  name: shop
   annotations:
     config.kubernetes.io/function: |
       exec:

@@ -1,0 +1,16 @@
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata:
+  name: podinfo
+  namespace: apps
+spec:
+  chartRef:
+    kind: OCIRepository
+    name: podinfo
+  interval: 1h
+  values:
+    image:
+      tag: "6.10"
+    replicaCount: 3
+    ui:
+      message: Bonjour
