@@ -154,7 +154,7 @@ def live(folder, _):
             ]
             text = resource_list([release(valuesFromResource=refs)])
             known = len(server.requests())
-            run("helm-inlay", stdin=text, cwd=folder, env=env).ok
+            run("helm-inlay", stdin=text, cwd=folder, env=env).ok()
             gets = sum("/networks/" in path for _, path in server.requests()[known:])
             loop = f"for i in $(seq 0 199); do kubectl get network -n apps n$((i % {objects})) -o 'jsonpath={{.status.id}} '; done"
             ours, kubectl = race(folder, INLAY, ["sh", "-c", loop], stdin=text, env=env)
@@ -208,7 +208,7 @@ def _commands(folder, count):
         "cluster/apps.yaml": flux.kustomization("apps", "./inlay"),
     })  # fmt: skip
     commit(folder)
-    run("helm-inlay", "lock", folder / "locked").ok
+    run("helm-inlay", "lock", folder / "locked").ok()
     write(folder, {"values/app-00000/env.yaml": "changed: true\n"})
     commands = {
         "`kustomize build`": [*KUSTOMIZE, "inlay"],

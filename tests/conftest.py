@@ -5,6 +5,7 @@ import tempfile
 import pytest
 
 from support import programs, servers
+from support.fixtures import network
 from support.harness import helm_values, kustomize, release, resource_list, run, write
 
 _PERSONAL = ("HELM_INLAY_", "KUBE", "KUSTOMIZE_", "AWS_", "DOCKER_", "XDG_", "GIT_", "NO_COLOR")
@@ -23,6 +24,8 @@ def pytest_configure(config):
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory):
     with servers.api_server(tmp_path_factory.mktemp("cluster")) as server:
+        server.define_kind("network.example.com", "NetworkProvider", "networkproviders")
+        server.apply(network("main", networkID="net-0042"))
         yield server
 
 

@@ -27,7 +27,7 @@ def test_the_chart_sees_the_same_values(seed, cluster, tmp_path, monkeypatch):
         after, refusal = None, str(failure)
     for value in rng.sample(VARIABLES, 2) if "$" in str(case) else [None]:
         variables = None if value is None else {"V": value}
-        built_before = flux.build(case.before, variables)
+        built_before = flux.build(flux.without_hashes(case.before), variables)
         built_after = after and flux.build(after, variables)
         for _ in range(2 if case.outside_refs else 1):
             outside = outside_objects(case, rng)

@@ -34,6 +34,11 @@ def build(objects, variables):
     return None if done.code else parse(done.out)
 
 
+def without_hashes(objects):
+    """Objects whose references work as they are, as if `nameReference` were configured."""
+    return parse(to_yaml(*objects).replace("needsHashSuffix", "hadHashSuffix"))
+
+
 def chart_values(server, objects, variables=None, outside=(), name="app"):
     """`outside` are objects that exist in the cluster, and so are not substituted."""
     return applied_values(server, build(objects, variables), outside, name)

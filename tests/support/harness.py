@@ -110,7 +110,6 @@ class Result:
     out: str
     err: str
 
-    @property
     def ok(self):
         assert self.code == 0, self.err
         return self
@@ -124,7 +123,7 @@ class Result:
 
     @property
     def items(self):
-        documents = parse(self.ok.out)
+        documents = parse(self.ok().out)
         is_list = documents and documents[0].get("kind") == "ResourceList"
         return documents[0]["items"] if is_list else documents
 
@@ -180,7 +179,7 @@ def kustomize(folder, **options):
 
 def git(folder, *arguments):
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
-    return run("git", *identity, *arguments, cwd=folder).ok.out.strip()
+    return run("git", *identity, *arguments, cwd=folder).ok().out.strip()
 
 
 def commit(folder, files=None):

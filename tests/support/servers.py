@@ -69,7 +69,7 @@ class ApiServer:
         )
         (folder / "tokens.csv").write_text("".join(rows))
         run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/O=system:masters/CN=holder",
-            "-keyout", folder / "client.key", "-out", folder / "client.crt").ok  # fmt: skip
+            "-keyout", folder / "client.key", "-out", folder / "client.crt").ok()  # fmt: skip
         policy = {
             "apiVersion": "audit.k8s.io/v1",
             "kind": "Policy",
@@ -113,7 +113,7 @@ class ApiServer:
         )
         self.http = urllib3.PoolManager(maxsize=8, ca_certs=self.authority)
         components = "source-controller,kustomize-controller,helm-controller"
-        flux = parse(run("flux", "install", "--export", "--components", components).ok.out)
+        flux = parse(run("flux", "install", "--export", "--components", components).ok().out)
         self.define(*(item for item in flux if item["kind"] == "CustomResourceDefinition"))
         self.kubectl(
             "create", "clusterrolebinding", "reader", "--clusterrole=cluster-admin", "--user=reader"
@@ -121,7 +121,7 @@ class ApiServer:
         self.namespace("apps")
 
     def kubectl(self, *arguments, stdin=""):
-        return run("kubectl", *arguments, stdin=stdin, env=self.env).ok.out
+        return run("kubectl", *arguments, stdin=stdin, env=self.env).ok().out
 
     def apply(self, *objects):
         listing = {"apiVersion": "v1", "kind": "List", "items": objects}
@@ -200,7 +200,7 @@ def registry(folder, auth=None):
 def git_daemon(folder):
     """Serves each repository in the folder. Yields the URL that their names follow."""
     (port,) = free_ports(1)
-    daemon = Path(run("git", "--exec-path").ok.out.strip(), "git-daemon")
+    daemon = Path(run("git", "--exec-path").ok().out.strip(), "git-daemon")
     command = [
         daemon,
         "--listen=127.0.0.1",

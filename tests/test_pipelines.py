@@ -1,0 +1,91 @@
+"""The pipeline examples."""
+
+import json
+import shutil
+import sys
+
+from support import flux
+from support.fixtures import network
+from support.harness import commit, parse, release, run, write
+from support.programs import ROOT
+from support.servers import kubeconfig
+
+PIPELINES = ROOT / "examples/pipelines"
+# The client looks for the pod's account at fixed paths, which a test must not write to.
+AS_POD = """
+import sys
+from kubernetes.config import incluster_config as pod
+pod.SERVICE_TOKEN_FILENAME, pod.SERVICE_CERT_FILENAME = sys.argv.pop(), sys.argv.pop()
+import helm_inlay.__main__
+"""
+
+
+def test_the_workflow_passes_actionlint_and_its_commands_run(tmp_path):
+    assert run("actionlint", PIPELINES / "workflow.yaml").ok().out == ""
+    fleet = shutil.copytree(ROOT / "examples/flux", tmp_path / "fleet")
+    env = {"BASE": commit(fleet), "GITHUB_STEP_SUMMARY": tmp_path / "summary"}
+    write(fleet, {"apps/production/values.yaml": "replicaCount: 4"})
+    steps = parse((PIPELINES / "workflow.yaml").read_text())[0]["jobs"]["render"]["steps"]
+    commands = [step["run"] for step in steps if step.get("run", "").startswith("helm-inlay")]
+    assert [run("bash", "-ec", command, cwd=fleet, env=env).code for command in commands] == [
+        0,
+        0,
+        0,
+    ]
+    assert "| `replicaCount` | `3` | `4` |" in (tmp_path / "summary").read_text()
+
+
+def test_the_cron_job_refreshes_its_release_and_may_do_nothing_else(cluster, tmp_path):
+    cluster.namespace("refresh")
+    text = (PIPELINES / "cronjob.yaml").read_text().replace("namespace: apps", "namespace: refresh")
+    cluster.kubectl("label", "namespace", "refresh", "pod-security.kubernetes.io/warn=restricted")
+    cluster.kubectl("apply", "--server-side", "--warnings-as-errors", "-f", "-", stdin=text)
+    objects = {item["kind"]: item for item in parse(text)}
+    pod = objects["CronJob"]["spec"]["jobTemplate"]["spec"]["template"]["spec"]
+    token = cluster.kubectl("create", "token", pod["serviceAccountName"], "-n", "refresh").strip()
+    write(
+        tmp_path,
+        {
+            "token": token,
+            "pkg/input.yaml": objects["ConfigMap"]["data"]["input.yaml"],
+            "out/.keep": "",
+            "as_pod.py": AS_POD,
+        },
+    )
+    launcher = (
+        write(
+            tmp_path,
+            {
+                "bin/helm-inlay": f"#!/bin/sh\nexec {sys.executable} {tmp_path}/as_pod.py {cluster.authority} {tmp_path}/token\n"
+            },
+        )
+        / "bin/helm-inlay"
+    )
+    launcher.chmod(0o755)
+    in_pod = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": cluster.port}
+    account = {
+        "KUBECONFIG": kubeconfig(tmp_path / "config", {"pod": (cluster.cluster, {"token": token})})
+    }
+
+    def command(container):
+        words = [
+            word.replace("/pkg", f"{tmp_path}/pkg").replace("/out", f"{tmp_path}/out")
+            for word in container["command"]
+        ]
+        return [word.replace("helm-inlay <", f"{launcher} <") for word in words]
+
+    for identity in ("first", "second"):
+        cluster.apply(network("main", "refresh", networkID=identity))
+        run(*command(pod["initContainers"][0]), env=in_pod).ok()
+        run(*command(pod["containers"][0]), env=account).ok()
+        assert flux.shown_values(cluster, "refresh", "podinfo") == {"network": {"id": identity}}
+    run("kubectl", "get", "secrets", "-n", "refresh", env=account).fails("Forbidden")
+    run(
+        "kubectl",
+        "apply",
+        "--server-side",
+        "-f",
+        "-",
+        stdin=json.dumps(release("other", "refresh")),
+        env=account,
+    ).fails("Forbidden")
