@@ -94,7 +94,10 @@ def scaling(folder, _):
             got == wanted if make not in (inputs.shared_file, inputs.for_each) else len(got) == 1000
         )
         assert large.output.count("kind: HelmRelease") == 10_000
-        memory = f"{small.megabytes:.0f} MB, {large.megabytes:.0f} MB ({large.megabytes / small.megabytes:.1f}x)"
+        memory = (
+            f"{small.megabytes:.0f} MB, "
+            f"{large.megabytes:.0f} MB ({large.megabytes / small.megabytes:.1f}x)"
+        )
         return make.__name__.replace("_", " "), small, f"{large} ({times(large, small)})", memory
 
     shapes = (
@@ -156,7 +159,10 @@ def live(folder, _):
             known = len(server.requests())
             run("helm-inlay", stdin=text, cwd=folder, env=env).ok()
             gets = sum("/networks/" in path for _, path in server.requests()[known:])
-            loop = f"for i in $(seq 0 199); do kubectl get network -n apps n$((i % {objects})) -o 'jsonpath={{.status.id}} '; done"
+            loop = (
+                f"for i in $(seq 0 199); do kubectl get network -n apps n$((i % {objects})) -o "
+                f"'jsonpath={{.status.id}} '; done"
+            )
             ours, kubectl = race(folder, INLAY, ["sh", "-c", loop], stdin=text, env=env)
             assert list(values_in(ours)["app"]["ids"].values()) == kubectl.output.split()
             return objects, gets, ours, f"{kubectl} ({times(kubectl, ours)})"
@@ -198,15 +204,25 @@ def _commands(folder, count):
         "here",
         spec={"url": folder.as_uri(), "ref": {"branch": "main"}},
     )
-    write(folder, {
-        "kpt/Kptfile": manifest("kpt.dev/v1", "Kptfile", "kpt", None, pipeline=pipeline),
-        "kpt/releases.yaml": (folder / "inlay/releases.yaml").read_text(),
-        "kpt/inlay.yaml": helm_values(annotations=LOCAL, layers=[{"file": f"/{x['file']}"} for x in inputs.PER_RELEASE]),
-        "locked/kustomization.yaml": {"resources": ["../inlay/releases.yaml", "source.yaml"], "transformers": ["inlay.yaml"]},
-        "locked/source.yaml": repository,
-        "locked/inlay.yaml": helm_values(layers=[{**layer, "sourceRef": source} for layer in inputs.PER_RELEASE]),
-        "cluster/apps.yaml": flux.kustomization("apps", "./inlay"),
-    })  # fmt: skip
+    write(
+        folder,
+        {
+            "kpt/Kptfile": manifest("kpt.dev/v1", "Kptfile", "kpt", None, pipeline=pipeline),
+            "kpt/releases.yaml": (folder / "inlay/releases.yaml").read_text(),
+            "kpt/inlay.yaml": helm_values(
+                annotations=LOCAL, layers=[{"file": f"/{x['file']}"} for x in inputs.PER_RELEASE]
+            ),
+            "locked/kustomization.yaml": {
+                "resources": ["../inlay/releases.yaml", "source.yaml"],
+                "transformers": ["inlay.yaml"],
+            },
+            "locked/source.yaml": repository,
+            "locked/inlay.yaml": helm_values(
+                layers=[{**layer, "sourceRef": source} for layer in inputs.PER_RELEASE]
+            ),
+            "cluster/apps.yaml": flux.kustomization("apps", "./inlay"),
+        },
+    )
     commit(folder)
     run("helm-inlay", "lock", folder / "locked").ok()
     write(folder, {"values/app-00000/env.yaml": "changed: true\n"})

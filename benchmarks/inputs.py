@@ -114,7 +114,10 @@ def shared_file(folder, count):
 def clusters(count):
     return [
         manifest(
-            "cluster.x-k8s.io/v1beta1", "Cluster", name, labels={"region": f"eu-{index % 7}", "tier": "gold"},
+            "cluster.x-k8s.io/v1beta1",
+            "Cluster",
+            name,
+            labels={"region": f"eu-{index % 7}", "tier": "gold"},
             spec={
                 "controlPlaneEndpoint": {"host": f"{name}.example.com", "port": 6443},
                 "clusterNetwork": {"pods": {"cidrBlocks": [f"10.{index % 250}.0.0/16"]}},
@@ -122,7 +125,7 @@ def clusters(count):
             },
         )
         for index, name in enumerate(names(count))
-    ]  # fmt: skip
+    ]
 
 
 def for_each(folder, count):
@@ -172,7 +175,17 @@ def json_paths(folder, count):
 
 def large_list(folder, megabytes=20, count=20):
     """Mostly Deployments and ConfigMaps that the function need not touch."""
-    pod = {"containers": [{"name": part, "image": f"registry.example.com/{part}:1", "args": ["--port=80", "--verbose"], "env": [{"name": f"SETTING_{i}", "value": f"value-{i}"} for i in range(6)]} for part in COMPONENTS[:3]]}  # fmt: skip
+    pod = {
+        "containers": [
+            {
+                "name": part,
+                "image": f"registry.example.com/{part}:1",
+                "args": ["--port=80", "--verbose"],
+                "env": [{"name": f"SETTING_{i}", "value": f"value-{i}"} for i in range(6)],
+            }
+            for part in COMPONENTS[:3]
+        ]
+    }
     pair = [
         manifest("apps/v1", "Deployment", "NAME", spec={"template": {"spec": pod}}),
         config_map("NAME", {f"setting-{i}": f"value {i}" for i in range(20)}),
@@ -208,11 +221,25 @@ def kustomizations(folder, count):
         for n in names(count)
     ]
     field = {"kind": "HelmRelease", "path": "spec/valuesFrom/name"}
-    write(folder, {
-        "inlay/kustomization.yaml": {"resources": ["releases.yaml"], "transformers": ["inlay.yaml"]},
-        "inlay/releases.yaml": [release(name) for name in names(count)],
-        "inlay/inlay.yaml": helm_values(layers=layers),
-        "generator/kustomization.yaml": {"resources": ["releases.yaml"], "configMapGenerator": generators, "configurations": ["names.yaml"]},
-        "generator/releases.yaml": [release(name, valuesFrom=refs[name]) for name in names(count)],
-        "generator/names.yaml": {"nameReference": [{"kind": "ConfigMap", "version": "v1", "fieldSpecs": [field]}]},
-    })  # fmt: skip
+    write(
+        folder,
+        {
+            "inlay/kustomization.yaml": {
+                "resources": ["releases.yaml"],
+                "transformers": ["inlay.yaml"],
+            },
+            "inlay/releases.yaml": [release(name) for name in names(count)],
+            "inlay/inlay.yaml": helm_values(layers=layers),
+            "generator/kustomization.yaml": {
+                "resources": ["releases.yaml"],
+                "configMapGenerator": generators,
+                "configurations": ["names.yaml"],
+            },
+            "generator/releases.yaml": [
+                release(name, valuesFrom=refs[name]) for name in names(count)
+            ],
+            "generator/names.yaml": {
+                "nameReference": [{"kind": "ConfigMap", "version": "v1", "fieldSpecs": [field]}]
+            },
+        },
+    )

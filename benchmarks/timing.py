@@ -46,9 +46,13 @@ def _once(command, folder, stdin, stdout, env, codes):
     memory = Path(folder, ".memory")
     start = time.perf_counter()
     done = subprocess.run(
-        [*_MEASURED, memory, *command], cwd=folder, stdin=stdin, stdout=stdout, stderr=subprocess.PIPE,
+        [*_MEASURED, memory, *command],
+        cwd=folder,
+        stdin=stdin,
+        stdout=stdout,
+        stderr=subprocess.PIPE,
         env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
-    )  # fmt: skip
+    )
     seconds = time.perf_counter() - start
     if done.returncode not in codes:
         raise RuntimeError(f"{command} failed: {done.stderr.decode()[:2000]}")

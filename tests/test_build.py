@@ -83,9 +83,8 @@ def test_the_output_is_deterministic_replaced_only_on_success_and_only_ours(flee
     for name in ("staging", "production"):
         (fleet / f"clusters/{name}/apps.yaml").unlink()
     build_flux(fleet).ok()
-    assert [name for name in snapshot(fleet / "rendered") if "clusters/" not in name and name[0] != "."] in (
-        ["README.md", "apps/staging/mine.yaml"], ["apps/staging/mine.yaml", "README.md"],
-    )  # fmt: skip
+    left = {name for name in snapshot(fleet / "rendered") if not name.startswith(("clusters", "."))}
+    assert left == {"README.md", "apps/staging/mine.yaml"}
     write(fleet, {"rendered/clusters/staging/manifests.yaml": "mine"})
     build_flux(fleet).fails("did not write")
     run("helm-inlay", "build", "--flux", *CLUSTERS, "-o", ".", cwd=fleet).fails("its own source")
@@ -119,12 +118,19 @@ def test_only_paths_of_this_repository_are_followed(fleet):
         spec={"url": "https://example.com/other"},
     )
     nested = flux.kustomization("nested", "./more", ("OCIRepository", "rendered"))
-    write(fleet, {
-        "clusters/staging/other.yaml": [elsewhere, flux.kustomization("theirs", "./more/deep", ("GitRepository", "other")), nested],
-        "more/one.yaml": config_map("one", ""),
-        "more/deep/kustomization.yaml": {"resources": ["two.yaml"]},
-        "more/deep/two.yaml": config_map("two", ""),
-    })  # fmt: skip
+    write(
+        fleet,
+        {
+            "clusters/staging/other.yaml": [
+                elsewhere,
+                flux.kustomization("theirs", "./more/deep", ("GitRepository", "other")),
+                nested,
+            ],
+            "more/one.yaml": config_map("one", ""),
+            "more/deep/kustomization.yaml": {"resources": ["two.yaml"]},
+            "more/deep/two.yaml": config_map("two", ""),
+        },
+    )
     assert "theirs is not followed" in build_flux(fleet).ok().err
     assert [item["metadata"]["name"] for item in rendered(fleet, "more")] == ["one", "two"]
     assert not (fleet / "rendered/more/deep").exists()
@@ -148,11 +154,16 @@ def test_a_flux_patch_that_adds_a_secret_still_beats_the_inlined_values(fleet, c
         "kind": "Component",
         "resources": ["s.yaml"],
     }
-    write(fleet, {
-        "clusters/staging/apps.yaml": owner,
-        "apps/extra/kustomization.yaml": component,
-        "apps/extra/s.yaml": manifest("v1", "Secret", "s", stringData={"values.yaml": "replicaCount: 9"}),
-    })  # fmt: skip
+    write(
+        fleet,
+        {
+            "clusters/staging/apps.yaml": owner,
+            "apps/extra/kustomization.yaml": component,
+            "apps/extra/s.yaml": manifest(
+                "v1", "Secret", "s", stringData={"values.yaml": "replicaCount: 9"}
+            ),
+        },
+    )
     build_flux(fleet).ok()
     (spec,) = (
         item["spec"]
@@ -220,3 +231,11 @@ def test_progress_is_shown_on_a_terminal_only(fleet):
 def test_a_wrong_command_is_a_clear_error(arguments, message, tmp_path):
     write(tmp_path, {"kustomization.yaml": {"resources": ["gone.yaml"]}})
     run("helm-inlay", *arguments, cwd=tmp_path).fails(message)
+
+
+def test_an_encrypted_env_file_is_refused_rather_than_rendered_beyond_decryption(tmp_path):
+    listing = {"secretGenerator": [{"name": "s", "envs": ["s.env"]}]}
+    write(
+        tmp_path, {"kustomization.yaml": listing, "s.env": f"A={ENCRYPTED}\nsops_mac={ENCRYPTED}\n"}
+    )
+    run("helm-inlay", "build", tmp_path).fails("list the file under `files`")

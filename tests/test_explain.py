@@ -73,7 +73,8 @@ def app(tmp_path):
             "s", {"values.yaml": f"password: {MARKER}\n{MARKER}: 1", "k": MARKER}
         ),
         "generated.yaml": "generated: 1\nown: first\n",
-        "values.yaml": 'file: 1\nown: second\npassword: changeme\nremoved: 1\nnested:\n  deep: "${V}"\n',
+        "values.yaml": "file: 1\nown: second\npassword: changeme\nremoved: 1\n"
+        'nested:\n  deep: "${V}"\n',
     }
     commit(tmp_path, {f"app/{name}": content for name, content in files.items()})
     return tmp_path / "app"

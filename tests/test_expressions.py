@@ -35,9 +35,11 @@ def selected(**selector):
 @pytest.mark.parametrize(
     "path",
     [
-        ".spec.where", "$.spec.where", "{.spec.where}", ".spec.tls\\.crt", ".spec['tls\\.crt']", ".spec.a/b",
+        ".spec.where", "$.spec.where", "{.spec.where}", ".spec.tls\\.crt", ".spec['tls\\.crt']",
+        ".spec.a/b",
         ".metadata.annotations.example\\.com/a\\.b", ".spec.items[1].name", ".spec.items[-1].name",
-        '.spec.items[?(@.name=="b")].n', ".spec.items[?(@.n>1)].name", ".spec.items[?(@.on==true)].name",
+        '.spec.items[?(@.name=="b")].n', ".spec.items[?(@.n>1)].name",
+        ".spec.items[?(@.on==true)].name",
     ],
 )  # fmt: skip
 def test_a_jsonpath_selects_what_kubectl_selects(path, tmp_path):
@@ -61,6 +63,7 @@ def test_a_jsonpath_selects_what_kubectl_selects(path, tmp_path):
         (".spec.items[*].n", [1, 2]),
         (".spec.items[:1].name", ["a"]),
         ("..on", [True]),
+        (".spec.items[*].gone", []),
     ],
 )
 def test_wildcards_and_slices_give_lists_and_the_rest_one_value(path, wanted):
@@ -74,6 +77,7 @@ def test_wildcards_and_slices_give_lists_and_the_rest_one_value(path, wanted):
         (".spec.items[", "is not a JSONPath from column 12"),
         ("/spec/where/0", "has nothing at"),
         ("/spec/items/-", "has nothing at"),
+        (".status.all[*].id", "its status is not there yet"),
         (".status.id", "its status is not there yet"),
     ],
 )
@@ -113,7 +117,8 @@ def test_walking_a_map_gives_the_same_bytes_in_every_process(inlay):
     layers = [
         {
             **SOURCE,
-            "valuesExpr": "[spec.map, spec.map.map(k, k).join(','), toJson(spec.map), '%s'.format([spec.map])]",
+            "valuesExpr": "[spec.map, spec.map.map(k, k).join(','), "
+            "toJson(spec.map), '%s'.format([spec.map])]",
         }
     ]
     assert len({inlay([release(), THING], layers=layers).ok().out for _ in range(5)}) == 1
@@ -135,17 +140,18 @@ def test_walking_a_map_gives_the_same_bytes_in_every_process(inlay):
         ("[spec.?where]", "orValue"),
         ("1.0 / 0.0", "infinity"),
         ("each.metadata.name + 'x'", "`each` needs forEach"),
-        ("[spec.where]" + ".map(x, x + x)" * 27, "MiB"),
-        ("[1]" + ".map(x, [x, x])" * 27, "helm-inlay: error"),
+        ("[spec.where]" + ".map(x, x + x + x + x + x + x + x + x)" * 10, "MiB"),
+        ("[1]" + ".map(x, [x, x, x, x, x, x, x, x])" * 10, "MiB"),
+        ("[1]" + ".map(x, x)" * 27, "too deeply nested"),
         (
             "cel.bind(l, spec.map.map(k, k), l.map(a, l.map(b, l.map(c, l.map(d, l.map(e, 1))))))",
             "10,000 steps",
         ),
         (
             "cel.bind(s, [spec.where]"
-            + ".map(x, x + x)" * 19
-            + "[0], s.substring(0, 9000).split('').all(c, s.upperAscii() != c))",
-            "helm-inlay: error",
+            + ".map(x, x + x + x + x)" * 9
+            + "[0], s.substring(0, 9000).split('').all(c, !s.matches('[^#]*#')))",
+            "runs for more than",
         ),
     ],
 )

@@ -78,6 +78,7 @@ def test_a_generator_never_takes_objects_that_it_cannot_see_for_absent(build):
         CLUSTERS, kustomization=as_generator, forEach={**EACH, "optional": True}, release=TEMPLATE
     )
     result.fails("a generator sees no other objects")
+    build(kustomization=as_generator, layers=[{"values": {}}]).fails("under `transformers:`")
 
 
 def test_a_number_in_a_label_is_refused(inlay):

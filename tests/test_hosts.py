@@ -53,7 +53,7 @@ def runs_as_nobody(command):
 
 @pytest.fixture(scope="module")
 def entrypoint():
-    """The command, where `nobody` can run it. This Python may be in a home that is closed to others."""
+    """The command, where `nobody` can run it: this Python may be in a private home."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         folder.chmod(0o755)
@@ -78,15 +78,8 @@ def entrypoint():
                     installed, folder / "code" / package
                 )
         paths = f"{folder}/code:{sysconfig.get_path('purelib')}"
-        script = (
-            write(
-                folder,
-                {
-                    "helm-inlay": f"#!/bin/sh\n{home} PYTHONPATH={paths} exec {python} -P -m helm_inlay\n"
-                },
-            )
-            / "helm-inlay"
-        )
+        script = folder / "helm-inlay"
+        script.write_text(f"#!/bin/sh\n{home} PYTHONPATH={paths} exec {python} -P -m helm_inlay\n")
         script.chmod(0o755)
         run("chmod", "-R", "a+rX", folder).ok()
         yield script
@@ -151,19 +144,60 @@ def in_place(folder, *command, env=None):
 
 HOSTS = {
     "kustomize-exec": lambda d, _: kustomize(as_kustomization(d, FUNCTION)).values,
-    "kustomize-plugin": lambda d, env: run("kustomize", "build", PLUGINS, as_kustomization(d, None), env=env).values,
-    "kubectl-plugin": lambda d, env: run("kubectl", "kustomize", PLUGINS, as_kustomization(d, None), env=env).values,
-    "kustomize-container": lambda d, env: run("kustomize", "build", PLUGINS, as_kustomization(d, dict.fromkeys(FUNCTION, CONTAINER)), env=env).values,
-    "kustomize-fn-run": lambda d, _: in_place(package(d, FUNCTION, **{"plain.yaml": "not: a manifest\n"}), "kustomize", "fn", "run", ".", "--enable-exec"),
-    "kpt-render-config-path": lambda d, _: in_place(as_kpt_package(d, {"configPath": "inlay.yaml"}), "kpt", "fn", "render", "--allow-exec"),
-    "kpt-render-config-map": lambda d, _: in_place(as_kpt_package(d, {"configMap": {"a": "b"}}), "kpt", "fn", "render", "--allow-exec"),
-    "kpt-render-no-config": lambda d, _: in_place(as_kpt_package(d, {}), "kpt", "fn", "render", "--allow-exec"),
-    "kpt-eval": lambda d, _: in_place(package(d, LOCAL), "kpt", "fn", "eval", "--exec", "helm-inlay", "--fn-config", "inlay.yaml"),
-    "kpt-eval-container": lambda d, env: in_place(package(d, LOCAL), "kpt", "fn", "eval", "-i", "localhost/helm-inlay:local", "--mount", f"type=bind,src={d},dst=/pkg", env=env),
-    "build-kustomization": lambda d, _: run("helm-inlay", "build", as_kustomization(d, FUNCTION)).values,
-    "build-plugin": lambda d, env: run("helm-inlay", "build", as_kustomization(d, None), env=env).values,
+    "kustomize-plugin": lambda d, env: (
+        run("kustomize", "build", PLUGINS, as_kustomization(d, None), env=env).values
+    ),
+    "kubectl-plugin": lambda d, env: (
+        run("kubectl", "kustomize", PLUGINS, as_kustomization(d, None), env=env).values
+    ),
+    "kustomize-container": lambda d, env: (
+        run(
+            "kustomize",
+            "build",
+            PLUGINS,
+            as_kustomization(d, dict.fromkeys(FUNCTION, CONTAINER)),
+            env=env,
+        ).values
+    ),
+    "kustomize-fn-run": lambda d, _: in_place(
+        package(d, FUNCTION, **{"plain.yaml": "not: a manifest\n"}),
+        "kustomize",
+        "fn",
+        "run",
+        ".",
+        "--enable-exec",
+    ),
+    "kpt-render-config-path": lambda d, _: in_place(
+        as_kpt_package(d, {"configPath": "inlay.yaml"}), "kpt", "fn", "render", "--allow-exec"
+    ),
+    "kpt-render-config-map": lambda d, _: in_place(
+        as_kpt_package(d, {"configMap": {"a": "b"}}), "kpt", "fn", "render", "--allow-exec"
+    ),
+    "kpt-render-no-config": lambda d, _: in_place(
+        as_kpt_package(d, {}), "kpt", "fn", "render", "--allow-exec"
+    ),
+    "kpt-eval": lambda d, _: in_place(
+        package(d, LOCAL), "kpt", "fn", "eval", "--exec", "helm-inlay", "--fn-config", "inlay.yaml"
+    ),
+    "kpt-eval-container": lambda d, env: in_place(
+        package(d, LOCAL),
+        "kpt",
+        "fn",
+        "eval",
+        "-i",
+        "localhost/helm-inlay:local",
+        "--mount",
+        f"type=bind,src={d},dst=/pkg",
+        env=env,
+    ),
+    "build-kustomization": lambda d, _: (
+        run("helm-inlay", "build", as_kustomization(d, FUNCTION)).values
+    ),
+    "build-plugin": lambda d, env: (
+        run("helm-inlay", "build", as_kustomization(d, None), env=env).values
+    ),
     "build-kpt": lambda d, _: run("helm-inlay", "build", as_kpt_package(d, {})).values,
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("host", HOSTS)

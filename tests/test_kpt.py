@@ -302,3 +302,27 @@ inlaid:
     assert package.render() == {"edited": "mine", "new": 1}
     package.edit("version: 1", "version: 2", "r.yaml")
     package.run().fails("r.yaml", "upgrade helm-inlay")
+
+
+def test_a_subpackages_config_applies_last_in_its_parents_run_too(tmp_path):
+    parent = Package(tmp_path)
+    later = helm_values("later", LOCAL, layers=[{"values": {"a": "item"}}])
+    files = {"release.yaml": release("sub"), "later.yaml": later}
+    sub = Package(tmp_path / "sub", files, layers=[{"values": {"a": "config"}}])
+    parent.render()
+    assert sub.values() == {"a": "config"}
+    assert "a: config" in run("helm-inlay", "explain", tmp_path, "sub").ok().out
+
+
+def test_kustomize_fn_run_gives_each_spec_its_own_directory(tmp_path):
+    for name in ("one", "two"):
+        spec = helm_values(name, layers=[{"file": "v.values"}])
+        place = "functions/inlay.yaml" if name == "two" else "inlay.yaml"
+        write(
+            tmp_path / name, {"release.yaml": release(name), place: spec, "v.values": f"a: {name}"}
+        )
+    write(tmp_path, {"inlay.yaml": helm_values("top", layers=[{"values": {"b": "top"}}])})
+    run("kustomize", "fn", "run", ".", "--enable-exec", cwd=tmp_path).ok()
+    for name in ("one", "two"):
+        (own,) = parse((tmp_path / name / "release.yaml").read_text())
+        assert own["spec"]["values"] == {"a": name, "b": "top"}

@@ -212,7 +212,8 @@ def test_refusals_and_broken_connections_fail_even_an_optional_layer(read, clust
     token = {"token": cluster.tokens["reader"]}
     cases = {
         "HTTP 401": (cluster.cluster, {"token": "wrong"}),
-        'grant the verb `get` on `networkproviders` (API group "network.example.com") in the namespace apps': (
+        'grant the verb `get` on `networkproviders` (API group "network.example.com") '
+        "in the namespace apps": (
             cluster.cluster,
             {"token": cluster.tokens["nobody"]},
         ),

@@ -79,8 +79,15 @@ def test_an_overlays_file_beats_the_bases_loses_to_a_patch_and_to_a_secret(
     )
     level(tmp_path / "plain-base", [release(valuesFrom=[ref("base")]), config_map("base", base)])
     refs = [ref("base"), ref("over"), ref("s", "Secret")]
-    level(tmp_path / "plain", ["../plain-base", config_map("over", over), *added], None, {"names.yaml": NAME_REFERENCE},
-          patches=patch(values={"c": "patch"}, valuesFrom=refs), configurations=["names.yaml"], **renames)  # fmt: skip
+    level(
+        tmp_path / "plain",
+        ["../plain-base", config_map("over", over), *added],
+        None,
+        {"names.yaml": NAME_REFERENCE},
+        patches=patch(values={"c": "patch"}, valuesFrom=refs),
+        configurations=["names.yaml"],
+        **renames,
+    )
     name = "p-app-s" if renames else "app"
     ours, plain = (
         flux.chart_values(cluster, kustomize(tmp_path / d).objects, {"V": "004"}, name=name)

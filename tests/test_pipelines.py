@@ -52,15 +52,8 @@ def test_the_cron_job_refreshes_its_release_and_may_do_nothing_else(cluster, tmp
             "as_pod.py": AS_POD,
         },
     )
-    launcher = (
-        write(
-            tmp_path,
-            {
-                "bin/helm-inlay": f"#!/bin/sh\nexec {sys.executable} {tmp_path}/as_pod.py {cluster.authority} {tmp_path}/token\n"
-            },
-        )
-        / "bin/helm-inlay"
-    )
+    as_pod = f"{sys.executable} {tmp_path}/as_pod.py {cluster.authority} {tmp_path}/token"
+    launcher = write(tmp_path / "bin", {"helm-inlay": f"#!/bin/sh\nexec {as_pod}\n"}) / "helm-inlay"
     launcher.chmod(0o755)
     in_pod = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": cluster.port}
     account = {

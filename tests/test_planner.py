@@ -29,10 +29,13 @@ def from_text(text, *later, **metadata):
 @pytest.mark.parametrize(
     ("written", "inline"),
     [
-        ("${V}", True), ("a-${V}.b", True), ("${V:=x}", True), ("'*.${V}'", True), ('"$${V}"', True), ("a $V", True),
+        ("${V}", True), ("a-${V}.b", True), ("${V:=x}", True), ("'*.${V}'", True),
+        ('"$${V}"', True), ("a $V", True),
         ("|\n  ${V}\n  b", True), ("\n- ${V}\n- k: ${V}", True),
-        ('"${V}"', False), ("'${V}'", False), ('"*.${V}"', False), ("|-\n  ${V}", False), (">\n  a\n  ${V}", False),
-        ("!!str ${V}", False), ("[${V}, b]", False), ("\n  ${V}", False), ("\n  ${V}: 1\n  b: 2", False),
+        ('"${V}"', False), ("'${V}'", False), ('"*.${V}"', False), ("|-\n  ${V}", False),
+        (">\n  a\n  ${V}", False),
+        ("!!str ${V}", False), ("[${V}, b]", False), ("\n  ${V}", False),
+        ("\n  ${V}: 1\n  b: 2", False),
         ("word " * 20 + "${V} end", False), ('|\n  ${V} 😀\n  b', False),
     ],
 )  # fmt: skip
@@ -121,8 +124,8 @@ def test_everything_before_an_outside_object_stays_in_a_watched_config_map(build
     ]
     (line,) = result.err.splitlines()
     assert (
-        "apps/p-app: by reference: a (ConfigMap site comes later and may override; add it to the build"
-        in line
+        "apps/p-app: by reference: a (ConfigMap site comes later and may override; "
+        "add it to the build" in line
     )
 
 
@@ -248,3 +251,17 @@ def test_what_stays_is_noted_in_the_results(inlay):
     assert [(r["severity"], r["resourceRef"]["name"]) for r in output["results"]] == [
         ("info", "app")
     ]
+
+
+def test_a_template_that_goes_on_to_the_cluster_is_shielded(build, cluster):
+    source = config_map("t", "name: ${{ release.metadata.name }}\nhost: ${V}\n")
+    layers = [{"object": {"kind": "ConfigMap", "name": "t"}, "template": True}]
+    once = build([release(), source], layers=layers).objects
+    assert flux.chart_values(cluster, once, {"V": "x"}) == {"name": "app", "host": "x"}
+    assert build([release(), once[0]], layers=layers).objects == once
+
+
+def test_one_value_cannot_both_need_substitution_and_break_it(inlay):
+    inlay(files={"v.yaml": "a: ${{ x }} ${V}"}, layers=[{"file": "v.yaml"}]).fails("v.yaml:1")
+    own = release(values={"a": ["${{ x }}", "${V}"]})
+    assert inlay([own]).items == [own]

@@ -31,7 +31,10 @@ def test_any_spelling_of_the_list_gives_the_same_values(text):
 
 
 def test_untouched_items_pass_through_as_the_text_they_came_in():
-    odd = "- kind: Odd   # mine\n  apiVersion: x/v1\n  metadata: {name: 'o'}\n  a: &x 0755\n  b: *x\n  c: =\n"
+    odd = (
+        "- kind: Odd   # mine\n  apiVersion: x/v1\n  metadata: {name: 'o'}\n  a: &x 0755\n  b: "
+        "*x\n  c: =\n"
+    )
     assert odd in run("helm-inlay", stdin=resource_list(ITEMS) + odd).ok().out
 
 

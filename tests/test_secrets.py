@@ -165,8 +165,10 @@ def random_spec(rng):
         value = rng.choice([root + field, root + field, "data.k", "objects", "values"])
         decoded = f"string(base64.decode({value}))"
         return rng.choice([
-            value, decoded, f"toJson({value})", f"fromYaml({decoded})", f"{{{decoded}: 1}}", f"vars[{decoded}]",
-            f"int({decoded})", f"'a'.matches({decoded} + '(')", f"{decoded}.reverse()", f"timestamp({decoded})",
+            value, decoded, f"toJson({value})", f"fromYaml({decoded})", f"{{{decoded}: 1}}",
+            f"vars[{decoded}]",
+            f"int({decoded})", f"'a'.matches({decoded} + '(')", f"{decoded}.reverse()",
+            f"timestamp({decoded})",
             f"{{{decoded}: 1, {decoded}: 2}}", f"{decoded}.format([])", f"'%d'.format([{decoded}])",
         ])  # fmt: skip
 
@@ -174,11 +176,20 @@ def random_spec(rng):
         return "${{ " + expression() + " }}" if rng.random() < 0.1 else plain
 
     def layer():
-        made = rng.choice([
-            {"object": {"kind": maybe("Secret"), "name": maybe("s")}}, {"file": maybe(rng.choice(["s.yaml", "l.yaml", "*.yaml"]))},
-            {"values": {maybe("a"): "${{ " + expression() + " }}"}, "template": True}, {"valuesExpr": expression()},
-            {"patch": [{"op": "add", "path": maybe("/a"), "value": "${{ " + expression() + " }}"}], "template": True},
-        ])  # fmt: skip
+        made = rng.choice(
+            [
+                {"object": {"kind": maybe("Secret"), "name": maybe("s")}},
+                {"file": maybe(rng.choice(["s.yaml", "l.yaml", "*.yaml"]))},
+                {"values": {maybe("a"): "${{ " + expression() + " }}"}, "template": True},
+                {"valuesExpr": expression()},
+                {
+                    "patch": [
+                        {"op": "add", "path": maybe("/a"), "value": "${{ " + expression() + " }}"}
+                    ],
+                    "template": True,
+                },
+            ]
+        )
         if "object" in made or "file" in made:
             made |= rng.choice(
                 [
@@ -188,8 +199,15 @@ def random_spec(rng):
                     {"valuesExpr": expression()},
                 ]
             )
-        options = {"targetPath": maybe("a.b"), "format": rng.choice(["text", "yaml"]), "template": True, "optional": True,
-                   "secret": "emit", "mergeLists": {"l": "name"}, "priority": rng.randint(-1, 3)}  # fmt: skip
+        options = {
+            "targetPath": maybe("a.b"),
+            "format": rng.choice(["text", "yaml"]),
+            "template": True,
+            "optional": True,
+            "secret": "emit",
+            "mergeLists": {"l": "name"},
+            "priority": rng.randint(-1, 3),
+        }
         return made | {
             k: v
             for k, v in options.items()

@@ -348,14 +348,18 @@ VERSIONS = [
     "2.1.0-alpha",
 ]
 RANGES = [
-    "*", "1.x", "1.2", "~1.2.3", "~1", "^1.0.0", "^0.2.3", "^0.0.3", "^0", "<1.2", "<=1.2", ">1.2 <2", ">=1.0.0, <1.2.10", "1.0 - 1.2.3",
+    "*", "1.x", "1.2", "~1.2.3", "~1", "^1.0.0", "^0.2.3", "^0.0.3", "^0", "<1.2", "<=1.2",
+    ">1.2 <2", ">=1.0.0, <1.2.10", "1.0 - 1.2.3",
     "<1 || 1.0.0", "!=2.0.0", ">=0.0.0-0", "~1.3.0-rc.1", "=v1.2.3", ">2", "<2.0.0-0", "1.x-0",
 ]  # fmt: skip
 
 
 def test_semver_ranges_pick_what_helm_picks(tmp_path):
     """Helm's `semverCompare` is the library that Flux uses."""
-    template = "{{- range $range := .Values.ranges }}\n{{ quote $range }}: [{{ range $.Values.versions }}{{ if semverCompare $range . }}'{{ . }}',{{ end }}{{ end }}]\n{{- end }}\n"
+    template = (
+        "{{- range $range := .Values.ranges }}\n{{ quote $range }}: [{{ range $.Values.versions "
+        "}}{{ if semverCompare $range . }}'{{ . }}',{{ end }}{{ end }}]\n{{- end }}\n"
+    )
     chart = {
         "Chart.yaml": {"apiVersion": "v2", "name": "c", "version": "1.0.0"},
         "values.yaml": {"ranges": RANGES, "versions": VERSIONS},

@@ -37,7 +37,8 @@ def test_random_bare_scalars_get_helms_types(tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        "on: 1\n0755: 2\n1.5: 3\n1e3: 4\n1e6: 5\n0.1234567891: 6\n1.0e-5: 7\n100000.0: 8\n.inf: 9\n",
+        "on: 1\n0755: 2\n1.5: 3\n1e3: 4\n1e6: 5\n0.1234567891: 6\n1.0e-5: 7\n100000.0: 8\n.inf: "
+        "9\n",
         "a: 1\nb: 2\na: 3\n",
         'a: "it\\\'s"\n',
         "a: &x 1\nb: &x 2\nc: *x\n",

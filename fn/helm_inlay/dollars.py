@@ -12,7 +12,7 @@ from __future__ import annotations
 import json
 import re
 
-from helm_inlay.data import Data, map_strings, strings, to_json
+from helm_inlay.data import Data, Path, leaves, map_strings, strings, to_json
 from helm_inlay.errors import InlayError
 
 SUBSTITUTE = "kustomize.toolkit.fluxcd.io/substitute"
@@ -87,6 +87,15 @@ def verbatim(data: Data) -> Data:
 def shielded(data: Data) -> Data:
     """Make verbatim each string with a `${{`, on which Flux's substitution would fail."""
     return map_strings(data, lambda text: Verbatim(text) if breaks_substitution(text) else text)
+
+
+def mixed_leaf(data: Data) -> Path | None:
+    """The path of a string or a list that needs substitution and would also break it."""
+    for path, leaf in leaves(data):
+        texts = list(strings([*path, leaf]))
+        if any(map(breaks_substitution, texts)) and any(map(has_placeholder, texts)):
+            return path
+    return None
 
 
 def any_verbatim(data: Data) -> bool:

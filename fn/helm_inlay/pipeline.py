@@ -65,24 +65,29 @@ class Run:
         records.finish(output.finish())
         return self.package.remaining()
 
-    def lock_report(self) -> Map:
-        """What was read from outside the package, for the lock beside it."""
-        if not self.session.locking:
-            return {}
-        lock = self.catalog.lock
+    def report(self) -> Map:
+        """What the command that started the host wants to know."""
+        lock = self.catalog.lock if self.session.locking else None
         return {
             "directory": self.host.top,
-            "reads": list(lock.reads.values()),
-            "unlocked": sorted(lock.unlocked),
+            "notes": [f"release {item.id}: {note}" for item, note in self.notes],
+            "traces": self.traces,
+            "reads": list(lock.reads.values()) if lock else [],
+            "unlocked": sorted(lock.unlocked) if lock else [],
         }
 
     def _builder(self, release: Release) -> Builder | None:
         item = release.item
         if not (release.specs or release.record or release.generator):
             return None
+        if not item.name:
+            raise InlayError("a HelmRelease needs metadata.name")
         reason = ""
         if item.is_encrypted:
-            reason = "it is encrypted with SOPS, and a change would break its signature; keep its secrets in a Secret"
+            reason = (
+                "it is encrypted with SOPS, and a change would break its signature; "
+                "keep its secrets in a Secret"
+            )
         elif (version := item.data["apiVersion"].rpartition("/")[2]) not in _VERSIONS:
             reason = f"how {version} merges values is not known; upgrade helm-inlay"
         builder = Builder(release, self.catalog, partial(self._scope, release=release))
@@ -145,7 +150,7 @@ class Run:
     def _scope(self, spec: Spec | None, release: Release | None = None) -> Scope:
         own = spec.directory if spec else self.host.top
         variables, context = self._settings_at(
-            self.host.directory_of(release.item) if release else own
+            self.host.folder_of(release.item) if release else own
         )
         objects = (spec and spec.body.objects) or {}
         scope = Scope(self.catalog, variables, objects, (spec and spec.body.context) or context)
@@ -161,7 +166,7 @@ class Run:
             variables: Map = {}
             context = ""
             for spec in self.specs:
-                if f"{directory}/".startswith(f"{spec.directory.rstrip('/')}/"):
+                if spec.reaches(directory):
                     variables.update(spec.body.vars or {})
                     context = spec.body.context or context
             self._settings[directory] = {**variables, **self.session.vars}, context

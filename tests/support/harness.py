@@ -17,6 +17,7 @@ LOCAL = {"config.kubernetes.io/local-config": "true"}
 DISABLED = {"kustomize.toolkit.fluxcd.io/substitute": "disabled"}
 HASHED = {"internal.config.kubernetes.io/needsHashSuffix": "enabled"}
 KUSTOMIZE = ["kustomize", "build", "--enable-alpha-plugins", "--enable-exec"]
+_USE_KUSTOMIZE = [("helm-inlay", name) for name in ("build", "diff", "explain", "lock")]
 
 
 class Loader(yaml.CSafeLoader):
@@ -117,6 +118,7 @@ class Result:
     def fails(self, *fragments, code=1):
         assert self.code == code, f"exit {self.code}: {self.err}"
         assert "Traceback" not in self.err, self.err
+        assert "internal error" not in self.err, self.err
         for fragment in fragments:
             assert fragment in self.err, self.err
         return self
@@ -161,6 +163,8 @@ class Result:
 def run(*command, stdin="", cwd=None, env=None, **options):
     if "/" not in str(command[0]):
         need(command[0])
+    if command[:2] in _USE_KUSTOMIZE:
+        need("kustomize")
     done = subprocess.run(
         [str(word) for word in command],
         input=stdin.encode() if isinstance(stdin, str) else stdin,

@@ -39,14 +39,11 @@ def put_on_path():
 
 
 def install(names):
-    TOOLS.mkdir(exist_ok=True)
     with (ROOT / "pyproject.toml").open() as guard:
         fcntl.flock(guard, fcntl.LOCK_EX)  # test workers run side by side
         missing = [CONDA_PACKAGES[n] for n in names if n in CONDA_PACKAGES and not shutil.which(n)]
         if missing and shutil.which("micromamba"):
             verb = "install" if (TOOLS / "conda-meta").exists() else "create"
-            if verb == "create":
-                TOOLS.rmdir()
             channel = ["--override-channels", "-c", "conda-forge"]
             subprocess.run(
                 ["micromamba", verb, "-qy", "-p", TOOLS, *channel, *missing], env=MACHINE
@@ -54,8 +51,7 @@ def install(names):
 
 
 def need(*names):
-    if not all(map(shutil.which, names)):
-        install(names)
+    install(names)  # which also waits while another worker is half way through installing
     for name in names:
         if not shutil.which(name):
             remedy = (

@@ -84,17 +84,23 @@ def json_paths(text):
     data = {"a": [{"b": 1, "c": "x"}, {"b": [None]}, "s"], "b": {"a": {"b.c": True}}}
     _outcome(lambda: select.select(data, text, ""))
     select._compile.cache_clear()
+    select.normalise.cache_clear()
 
 
 _LIST = resource_list([release(values={"a": "x\n- y"}), config_map("c", "a: 1\n")])
 # Each property, with pieces from which inputs for it are put together.
 PROPERTIES = {
     slicing: [
-        *_LIST.splitlines(keepends=True)[3:], "- a: &x 1\n", "- b: *x\n", '- a: "open\n', '- b"\n', "- {kind: X}\n",
-        "# note\n", "\n", "  kind: Y\n", "  'kind': Z\n", "---\n", "other: 1\n", "- a: [\n", "]\n", "-\n", "- - a\n", "- # c\n  kind: K\n", "-   kind: W\n",
-        "  t: |+\n    x\n\n", "  - k: v\n", "items:\n", "  metadata:\n    name: q\n", "    name: r\n", "\t\n",
+        *_LIST.splitlines(keepends=True)[3:], "- a: &x 1\n", "- b: *x\n", '- a: "open\n', '- b"\n',
+        "- {kind: X}\n", "# note\n", "\n", "  kind: Y\n", "  'kind': Z\n", "---\n", "other: 1\n",
+        "- a: [\n", "]\n", "-\n", "- - a\n", "- # c\n  kind: K\n", "-   kind: W\n",
+        "  t: |+\n    x\n\n", "  - k: v\n", "items:\n", "  metadata:\n    name: q\n",
+        "    name: r\n", "\t\n",
     ],
-    scalars: [*"0189-+._:eExob#'\"\\ \n\tyn~=<|>&*!%@`,[]{}?$", "2024-1-2", "null", "on", ".inf", "é", "😀", "\u2028", "\x85", "\r", "---"],
+    scalars: [
+        *"0189-+._:eExob#'\"\\ \n\tyn~=<|>&*!%@`,[]{}?$", "2024-1-2", "null", "on", ".inf",
+        "é", "😀", "\u2028", "\x85", "\r", "---",
+    ],
     set_paths: [*"ab.,=\\{}'\"\n", "[0]", "[2]", "[", "]", "true", "007", "-1"],
     templates: ["${{", "}}", "$", "{", "}", "'", '"', " ", "vars.a", "\\", "//", "\n", "r'", "'''"],
     json_paths: [*"ab.$*{}[]'\"\\:,-01 /", "..", "[?(@", ")]", "==", ".b", ">", "true", "where"],

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 @contextmanager
 def faulty(upstream, fault):
-    """Yields a URL. `fault(handler)` may answer a GET itself and return True; else `upstream` does."""
+    """Yields a URL. `upstream` answers each GET, unless `fault(handler)` does and returns True."""
     released = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):

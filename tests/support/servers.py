@@ -68,7 +68,8 @@ class ApiServer:
             f"{token},{user},{user}{groups.get(user, '')}\n" for user, token in self.tokens.items()
         )
         (folder / "tokens.csv").write_text("".join(rows))
-        run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/O=system:masters/CN=holder",
+        run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes",
+            "-subj", "/O=system:masters/CN=holder",
             "-keyout", folder / "client.key", "-out", folder / "client.crt").ok()  # fmt: skip
         policy = {
             "apiVersion": "audit.k8s.io/v1",

@@ -9,8 +9,10 @@ from support.harness import DISABLED, HASHED, config_map, helm_values, ref, rele
 KEYS = "abc"
 SCALARS = ["1", "x", "null", "true", "{}", "[p, q]", "[{a: 1}]", '"2"', "''"]
 DOLLARS = [
-    "${V}", "${V}", "pre-${V}", "${V} post", '"${V}"', "'${V}'", "'*${V}'", '"x ${V}"', "${V:=d}", "$${V}", '"a$$b"',
-    "|\n{i}${V}\n{i}two", "|-\n{i}${V}", ">-\n{i}one\n{i}${V}", "\n{i}${V}", "\n{i}- ${V}", '\n{i}- "${V}"',
+    "${V}", "${V}", "pre-${V}", "${V} post", '"${V}"', "'${V}'", "'*${V}'", '"x ${V}"', "${V:=d}",
+    "$${V}", '"a$$b"',
+    "|\n{i}${V}\n{i}two", "|-\n{i}${V}", ">-\n{i}one\n{i}${V}", "\n{i}${V}", "\n{i}- ${V}",
+    '\n{i}- "${V}"',
     "[${V}, z]", '["${V}"]', "word " * 16 + "${V} end", "!!str ${V}",
 ]  # fmt: skip
 INLINE_VALUES = [1, "own", None, {}, ["r", "s"], [{"b": 2}]]

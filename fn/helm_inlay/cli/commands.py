@@ -86,7 +86,9 @@ def _parser() -> argparse.ArgumentParser:
     build.add_argument(
         "--flux",
         action="store_true",
-        help="DIR is a cluster's directory: also render every path that its Flux Kustomizations name",
+        help=(
+            "DIR is a cluster's directory: also render every path that its Flux Kustomizations name"
+        ),
     )
     build.add_argument(
         "--source",

@@ -117,7 +117,7 @@ def _rows(trace: Map | None) -> dict[str, Map]:
 
 
 def _effect(row: Map | None) -> object:
-    """What the chart gets. Where a value is written does not matter, but who may override it does."""
+    """What the chart gets: not where a value is written, but who may override it."""
     return row and {k: v for k, v in row.items() if k != "source" or row.get("unread")}
 
 

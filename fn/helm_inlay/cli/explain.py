@@ -77,9 +77,8 @@ def _print_release(trace: Map, terminal: Terminal, most: int | None) -> None:
         )
         padding = " " * (column - len(path) - len(value) - 2)
         if len(f"  {path}: {value}{padding}  {source}") <= terminal.width:
-            print(
-                f"  {terminal.paint(path, 'cyan')}: {value}{padding}  {terminal.paint(source, 'dim')}"
-            )
+            key, origin = terminal.paint(path, "cyan"), terminal.paint(source, "dim")
+            print(f"  {key}: {value}{padding}  {origin}")
         else:
             terminal.line(f"{path}: {value}", 2, "cyan", most=most)
             terminal.line(f"from {source}", 6, "dim")

@@ -18,6 +18,9 @@ from helm_inlay.spec.types import SOURCE_GROUP
 
 _GROUP = "kustomize.toolkit.fluxcd.io"
 _BOOTSTRAP_SOURCE = "flux-system"
+# Flux would apply these after values are inlined, so they move from its object into this build.
+_EARLY_FIELDS = ("patches", "components", "namePrefix", "nameSuffix")
+_ABOUT_VALUES = r"\bvalues(From|Files|FromResource)?\b|ConfigMap|\bSecret\b|(/|~1)substitute"
 
 
 def follow(
@@ -62,7 +65,7 @@ class _Walk:
         for item in items:
             if item.kind == "Kustomization" and item.group == _GROUP:
                 self.waiting.append(item)
-                # A Kustomization that applies the directory it stands in shows which source this is.
+                # One that applies its own directory shows which source this repository is.
                 if os.path.normpath(_path_of(item)) == place:
                     self.own.add(_source_of(item))
             elif item.kind.endswith(("Repository", "Bucket")) and item.group == SOURCE_GROUP:
@@ -106,24 +109,22 @@ class _Walk:
             raise InlayError("its path has a ${VAR}, which only Flux fills in; write it out")
         if not directory.is_dir():
             raise InlayError(
-                f"its path {spec.get('path')} is not in this repository; fix it, or name this repository's sources with --source"
+                f"its path {spec.get('path')} is not in this repository; "
+                "fix it, or name this repository's sources with --source"
             )
         place = self.place_of(directory)
-        if not spec.get("components") and not any(map(_touches_values, spec.get("patches") or ())):
+        early = {name: spec[name] for name in _EARLY_FIELDS if spec.get(name)}
+        if early.keys() <= {"patches"} and not any(map(_touches_values, early.get("patches", ()))):
             return place, (directory, {})
-        # These must apply before values are inlined, so they move from Flux into this build.
-        early = {name: spec[name] for name in ("patches", "components") if spec.get(name)}
         if is_sensitive(to_json(early)) or item.is_encrypted:
             raise InlayError(
-                "its patches or components change values and need Flux's substitution or decryption; move them into the kustomization.yaml at its path"
+                f"its {' and '.join(early)} must apply before values are inlined, but need Flux's "
+                "substitution or decryption; move them into the kustomization.yaml at its path"
             )
-        place = f"{place if place != '.' else 'root'}-{hashlib.sha256(to_json(early).encode()).hexdigest()[:8]}"
-        item.replace(
-            {
-                **item.data,
-                "spec": {**{k: v for k, v in spec.items() if k not in early}, "path": f"./{place}"},
-            }
-        )
+        suffix = hashlib.sha256(to_json(early).encode()).hexdigest()[:8]
+        place = f"{'root' if place == '.' else place}-{suffix}"
+        rest = {name: value for name, value in spec.items() if name not in early}
+        item.replace({**item.data, "spec": {**rest, "path": f"./{place}"}})
         return place, (directory, early)
 
 
@@ -131,12 +132,7 @@ def _touches_values(patch: Map) -> bool:
     """Whether a patch may mean something else once values are inline."""
     if get(patch, ("target", "kind")) in ("Kustomization", "Deployment"):
         return False
-    return bool(
-        re.search(
-            r"\bvalues(From|Files|FromResource)?\b|ConfigMap|\bSecret\b|/substitute|~1substitute",
-            to_json(patch).replace("\\n", " "),
-        )
-    )
+    return bool(re.search(_ABOUT_VALUES, to_json(patch).replace("\\n", " ")))
 
 
 def _path_of(item: Item) -> str:

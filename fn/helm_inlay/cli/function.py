@@ -49,13 +49,10 @@ def _execute(items: list[Item], config: Item | None) -> tuple[Run, list[Item]]:
     )
     run = Run(list(items), config, session)
     items = run.execute()
-    notes = [f"release {item.id}: {note}" for item, note in run.notes]
-    if not session.folder:
-        sys.stderr.writelines(f"helm-inlay: {note}\n" for note in notes)
-        return run, items
-    session.report(
-        "run", {"notes": notes, "traces": run.traces, "unreached": unreached, **run.lock_report()}
-    )
+    if session.folder:
+        session.report({**run.report(), "unreached": unreached})
+    else:
+        sys.stderr.write("".join(f"helm-inlay: {note}\n" for note in run.report()["notes"]))
     return run, items
 
 
@@ -75,7 +72,8 @@ def _read_stdin() -> str:
         content += chunk
         if len(content) > limits.RESOURCE_LIST_BYTES:
             raise InlayError(
-                f"the input is larger than {limits.RESOURCE_LIST_BYTES // limits.MIB} MiB; split the build",
+                f"the input is larger than {limits.RESOURCE_LIST_BYTES // limits.MIB} MiB; "
+                "split the build",
                 "stdin",
             )
     return decode(content, "stdin").replace("\r\n", "\n")

@@ -15,12 +15,13 @@ PLUGIN_HOME = "KUSTOMIZE_PLUGIN_HOME"
 
 
 def run(_: Namespace) -> int:
+    # kustomize takes the first of these that exists, so a new one would hide the user's plugins.
     config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    plugin = Path(
-        os.environ.get(PLUGIN_HOME) or config / "kustomize/plugin",
-        API_VERSION,
-        "helmvalues/HelmValues",
-    )
+    homes = [
+        folder / "kustomize/plugin" for folder in (config, Path.home() / ".config", Path.home())
+    ]
+    home = os.environ.get(PLUGIN_HOME) or next(filter(Path.is_dir, homes), homes[0])
+    plugin = Path(home, API_VERSION, "helmvalues/HelmValues")
     write_launcher(plugin, "plugin")
     print(f"Installed {plugin}")
     print("A HelmValues without a function annotation now runs with just --enable-alpha-plugins.")
@@ -28,6 +29,6 @@ def run(_: Namespace) -> int:
 
 
 def write_launcher(path: Path, *arguments: str) -> None:
-    """A script that starts this installation. -P keeps the package's own folders off Python's path."""
+    """A script that starts this installation. -P keeps the user's folders off Python's path."""
     command = shlex.join([sys.executable, "-P", "-m", "helm_inlay", *arguments])
     write_atomically(path, f'#!/bin/sh\nexec {command} "$@"\n', executable=True)

@@ -19,7 +19,7 @@ from helm_inlay.sources.files import read_text
 from helm_inlay.sources.host import Host, root_of
 from helm_inlay.sources.lock import FILE_NAME, KIND, VERSION, Key, key_of, reads_of
 from helm_inlay.sources.session import Session
-from helm_inlay.spec.collect import function_configs
+from helm_inlay.spec.kptfile import function_configs
 from helm_inlay.spec.types import API_VERSION
 from helm_inlay.yamlio.dump import dump
 from helm_inlay.yamlio.load import load_one
@@ -40,7 +40,8 @@ def run(options: Namespace) -> int:
             by_file.setdefault(file, {}).update({key_of(read): read for read in report["reads"]})
         for source in report["unlocked"]:
             print(
-                f"helm-inlay: a secret from {source} is never locked, so a locked build cannot use it",
+                f"helm-inlay: a secret from {source} is never locked, "
+                "so a locked build cannot use it",
                 file=sys.stderr,
             )
     stored = {file: _stored(file) for file in by_file}
@@ -65,7 +66,7 @@ def run(options: Namespace) -> int:
 
 
 def _kpt_reports(directory: Path, variables: Map) -> list[Map]:
-    """Run each package's steps here, as its pipeline may name a container that could read nothing."""
+    """Run each package's steps here: its pipeline may name a container that can read nothing."""
     session = Session(options={"vars": variables, "locking": True})
     reports = []
     for kptfile in sorted(directory.rglob("Kptfile")):
@@ -82,7 +83,7 @@ def _kpt_reports(directory: Path, variables: Map) -> list[Map]:
         for config in function_configs(top, host) if top else ():
             function = Run(_items(text, kptfile.parent), config, session)
             function.execute()
-            reports.append(function.lock_report())
+            reports.append(function.report())
     return reports
 
 

@@ -29,8 +29,8 @@ def main() -> None:
         code = 130
     except BrokenPipeError:
         code = failure_code
-    except (OSError, MemoryError, RecursionError) as error:
-        report(InlayError(str(error) or "out of memory"))
+    except Exception as error:
+        report(_unexpected(error))
         code = failure_code
     # Freeing each object, and waiting for reads that nobody needs any more, would only take time.
     atexit._run_exitfuncs()
@@ -41,6 +41,21 @@ def main() -> None:
 def report(failure: InlayError | RunError) -> None:
     for error in errors_of(failure):
         print(f"helm-inlay: error: {error}", file=sys.stderr)
+
+
+def _unexpected(error: Exception) -> InlayError:
+    """Any other exception's text is left out: it may quote a secret."""
+    if isinstance(error, OSError):
+        return InlayError(str(error))
+    if isinstance(error, MemoryError | RecursionError):
+        return InlayError("the input is too large for this machine's memory; split the build")
+    if isinstance(error, UnicodeError):
+        return InlayError("an argument or a value is not valid Unicode; pass UTF-8 text")
+    from traceback import extract_tb
+
+    place = extract_tb(error.__traceback__)[-1]
+    where = f"{os.path.basename(place.filename)}:{place.lineno}"
+    return InlayError(f"internal error ({type(error).__name__} at {where}); please report it")
 
 
 def _dispatch(arguments: list[str]) -> int:

@@ -1,4 +1,4 @@
-"""Write rendered manifests as a tree for Flux. Only files that carry our first line are replaced."""
+"""Write rendered manifests as a tree for Flux. Only files with our first line are replaced."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _MANIFESTS = "manifests.yaml"
 _KUSTOMIZATION = (
     "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources: [{}]\n"
 )
-_INDEX = ".helm-inlay-output"
+INDEX = ".helm-inlay-output"
 
 
 def write_tree(output: Path, tree: dict[str, str], sources: list[Path]) -> None:
@@ -24,9 +24,9 @@ def write_tree(output: Path, tree: dict[str, str], sources: list[Path]) -> None:
         files[Path(place, "kustomization.yaml")] = _MARK + _KUSTOMIZATION.format(
             _MANIFESTS if manifests else ""
         )
-    files[Path(_INDEX)] = _MARK + "".join(f"{name.as_posix()}\n" for name in sorted(files))
+    files[Path(INDEX)] = _MARK + "".join(f"{name.as_posix()}\n" for name in sorted(files))
     _check(output, list(files), sources)
-    index = output / _INDEX
+    index = output / INDEX
     stale = (
         set(map(Path, index.read_text(encoding="utf-8").splitlines()[1:])) - set(files)
         if index.exists()
@@ -62,7 +62,8 @@ def _check(output: Path, names: list[Path], sources: list[Path]) -> None:
         ):
             errors.append(
                 InlayError(
-                    "a file that helm-inlay did not write is in the way; move it, or choose another -o",
+                    "a file that helm-inlay did not write is in the way; "
+                    "move it, or choose another -o",
                     str(path),
                 )
             )

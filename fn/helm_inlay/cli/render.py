@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from helm_inlay.cli.install import write_launcher
+from helm_inlay.cli.output_tree import INDEX
 from helm_inlay.data import Map, to_json
 from helm_inlay.errors import InlayError, RunError
 from helm_inlay.krm.item import Item
@@ -29,6 +29,7 @@ _CLOSING_SPEC = {
     "kind": "HelmValues",
     "metadata": {"name": "closing-run", "annotations": {FUNCTION: "exec: {path: helm-inlay}"}},
 }
+_LAUNCHER = "bin/helm-inlay"
 _ERROR = "helm-inlay: error: "
 
 
@@ -76,7 +77,7 @@ def render(directory: Path, options: Options) -> Rendering:
         with _session(directory.resolve(), options) as (folder, environment):
             host = _kpt if is_kpt_package(directory) else _kustomize
             manifests = host(directory.resolve(), folder, environment, options)
-            reports = session.Session(str(folder)).reports("run")
+            reports = session.Session(str(folder)).reports()
     except InlayError as error:
         raise error.at(where=str(directory)) from None
     if reports[-1]["unreached"] and (options.vars or options.locking):
@@ -84,11 +85,20 @@ def render(directory: Path, options: Options) -> Rendering:
             "--var and `lock` cannot reach the function in a container; declare it with `exec`",
             str(directory),
         )
+    if re.search(r"(?m)^  sops_mac: ", manifests):
+        raise InlayError(
+            "a secretGenerator takes SOPS ciphertext through `envs`, which Flux cannot decrypt "
+            "once it is rendered; list the file under `files`, or encrypt a whole Secret",
+            str(directory),
+        )
     return Rendering(manifests, reports)
 
 
 def run_program(
-    command: list[str], environment: dict[str, str] | None = None, stdin: str = ""
+    command: list[str],
+    environment: dict[str, str] | None = None,
+    stdin: str = "",
+    cwd: Path | None = None,
 ) -> str:
     if not shutil.which(command[0]):
         raise InlayError(f"{command[0]} is not on PATH; install it")
@@ -99,6 +109,7 @@ def run_program(
         encoding="utf-8",
         errors="replace",
         env=environment,
+        cwd=cwd,
         check=False,
     )
     if not done.returncode:
@@ -122,7 +133,7 @@ def _session(directory: Path, options: Options) -> Iterator[tuple[Path, dict[str
             "directory": str(directory),
         }
         (folder / session.OPTIONS).write_text(to_json(settings), encoding="utf-8")
-        write_launcher(folder / "bin/helm-inlay")
+        write_launcher(folder / _LAUNCHER)
         path = f"{folder / 'bin'}{os.pathsep}{os.environ.get('PATH', '')}"
         yield (
             folder,
@@ -154,9 +165,11 @@ def _resources(directory: Path) -> list[Path]:
         return [directory]
     found: list[Path] = []
     for path in sorted(directory.iterdir()):
-        if path.is_dir() and not path.is_symlink() and not path.name.startswith("."):
+        if path.name.startswith(".") or (path / INDEX).exists():  # hidden, or our own output
+            continue
+        if path.is_dir() and not path.is_symlink():
             found += _resources(path)
-        elif path.suffix in (".yaml", ".yml") and not path.name.startswith("."):
+        elif path.suffix in (".yaml", ".yml"):
             text = read_text(str(path), str(path))
             if any(item.kind for item in read_stream(text, str(path))):
                 found.append(path)
@@ -164,15 +177,11 @@ def _resources(directory: Path) -> list[Path]:
 
 
 def _kpt(directory: Path, folder: Path, environment: dict[str, str], options: Options) -> str:
-    output = run_program(
-        ["kpt", "fn", "render", str(directory), "--allow-exec", "--output=stdout"], environment
-    )
-    reports = session.Session(str(folder)).reports("run")
-    if not reports:  # the package does not list the function, or runs it in a container
-        output = run_program([sys.executable, "-P", "-m", "helm_inlay"], environment, output)
-    items = [
-        item
-        for item in ResourceList(output).items
-        if item.kind != "Kptfile" and item.group != GROUP
-    ]
-    return write_stream(Item(item.authored()) for item in items if not item.is_local_config)
+    command = ["kpt", "fn", "render", str(directory), "--allow-exec", "--output=stdout"]
+    output = run_program(command, environment)
+    # The package may not list the function, or run it in a container, or on some releases only.
+    reports = session.Session(str(folder)).reports()
+    if options.tracing or not reports or reports[-1]["directory"] != str(directory):
+        output = run_program([str(folder / _LAUNCHER)], environment, output, directory)
+    items = [item for item in ResourceList(output).items if not item.is_local_config]
+    return write_stream(Item(i.authored()) for i in items if i.group not in (GROUP, "kpt.dev"))

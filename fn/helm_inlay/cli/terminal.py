@@ -37,9 +37,14 @@ class Terminal:
         lines = [" " * indent + text]
         if len(lines[0]) > self.width:
             lines = textwrap.wrap(
-                text, self.width, initial_indent=" " * indent, subsequent_indent=" " * (indent + 4),
-                break_on_hyphens=False, max_lines=most, placeholder=" ...",
-            )  # fmt: skip
+                text,
+                self.width,
+                initial_indent=" " * indent,
+                subsequent_indent=" " * (indent + 4),
+                break_on_hyphens=False,
+                max_lines=most,
+                placeholder=" ...",
+            )
         print(*(self.paint(line, colour) for line in lines), sep="\n")
 
 

@@ -21,9 +21,9 @@ _EXTENSIONS = ("strings", "sets", "encoders", "optional", "bindings")
 _NUL = "CEL cannot carry a string with a NUL character; use sourcePath or valuesKey"
 # The library's run-time messages quote data, so only these fixed parts are passed on.
 _PROBLEMS = (
-    r"No matching overloads found : [^\"']*|divide by zero|modulus by zero|integer overflow|[\w ]*out of range"
+    r"No matching overloads found : [^\"']*|divide by zero|modulus by zero|integer overflow"
     r"|cannot convert \w+ to \w+|invalid regular expression|invalid base64 data|Index error"
-    r"|Applying SELECT to non-message type|optional\.none\(\) dereference"
+    r"|[\w ]*out of range|Applying SELECT to non-message type|optional\.none\(\) dereference"
     r"|[Dd]uplicate key|[Ii]nvalid map key type|malformed UTF-8"
 )
 

@@ -84,7 +84,10 @@ class Gate:
         """The error, less any text that may quote a secret."""
         if not self.secrets or error.public:
             return error
-        problem = f"the content is not valid here (details are withheld: the layer reads {self.secrets[0]})"
+        problem = (
+            "the content is not valid here (details are withheld: the layer reads "
+            f"{self.secrets[0]})"
+        )
         censored = AbsentError(problem) if isinstance(error, AbsentError) else InlayError(problem)
         return censored.at(where=error.where)
 

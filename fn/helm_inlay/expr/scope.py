@@ -55,7 +55,8 @@ class Scope:
         if any(map(has_placeholder, parse(text)[::2])):
             variable = text.replace("${{", "").partition("${")[2].partition("}")[0]
             raise InlayError(
-                f"Flux substitutes too late for the path {text}; write ${{{{ vars.{variable} }}}} and set it in `vars`",
+                f"Flux substitutes too late for the path {text}; "
+                f"write ${{{{ vars.{variable} }}}} and set it in `vars`",
                 public=True,
             )
         return self.name(text, escape)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import cache
+from itertools import takewhile
 
 from helm_inlay.data import MISSING, Data, to_json
 from helm_inlay.errors import AbsentError, InlayError
@@ -21,6 +22,8 @@ _COMPARISON = (
     rf"(?s)\s*(?:(==|!=|<=|>=|<|>)\s*({_QUOTED}|-?[0-9]{{1,18}}(?:\.[0-9]+)?|true|false)\s*)?"
 )
 _MAX_STEPS = 200
+
+Step = tuple[str, bool]  # its text, and whether it makes the result a list
 
 
 def select(data: Data, path: str, label: str) -> Data:
@@ -63,67 +66,71 @@ def _by_pointer(data: Data, path: str) -> Data:
 
 
 def _by_jsonpath(data: Data, path: str) -> Data:
-    expression, gives_list = _compile(path)
-    found = [match.value for match in expression.find(data)]
-    if not found:
-        return MISSING
-    if len(found) > 1 and not gives_list:
-        raise InlayError(
-            f"the filter in {path} matches {len(found)} times; narrow it, or use valuesExpr",
-            public=True,
-        )
-    return found if gives_list else found[0]
+    steps = normalise(path)
+    single = [part for part, _ in takewhile(lambda step: not step[1], steps)]
+    found = _find("".join(single), data, path)
+    if len(found) > 1:
+        problem = f"the filter in {path} matches {len(found)} times; narrow it, or use valuesExpr"
+        raise InlayError(problem, public=True)
+    if not found or len(single) == len(steps):
+        return found[0] if found else MISSING
+    return _find("".join(part for part, _ in steps[len(single) :]), found[0], path)
 
 
-@cache
-def _compile(path: str) -> tuple[Data, bool]:
+def _find(normal: str, data: Data, path: str) -> list[Data]:
     from jsonpath_ng.exceptions import JSONPathError
-    from jsonpath_ng.ext import parse
 
-    normal, gives_list = normalise(path)
     try:
-        return parse(normal), gives_list
+        return [match.value for match in _compile(normal).find(data)]
     except JSONPathError:
         raise _bad(path, 0) from None
 
 
-def normalise(path: str) -> tuple[str, bool]:
-    """The path with every key in brackets, which the library needs, and whether it gives a list."""
+@cache
+def _compile(normal: str) -> Data:
+    from jsonpath_ng.ext import parse
+
+    return parse(f"${normal}")
+
+
+@cache
+def normalise(path: str) -> list[Step]:
+    """The steps with every key in brackets, as the library needs them."""
     text = path.strip()
     if text[:1] == "{" and text[-1] == "}":
         text = text[1:-1].strip()
     text = text[1:] if text[:2] in ("$", "$.", "$[") else text
-    normal, gives_list, end = _steps("" if text == "." else text, path)
+    steps, end = _steps(text, path)
     if not path.strip() or (end < len(text) and text != "."):
         raise _bad(path, path.find(text) + end)
-    return "$" + normal, gives_list
+    return steps
 
 
-def _steps(text: str, path: str) -> tuple[str, bool, int]:
-    out: list[str] = []
-    gives_list, position = False, 0
-    while len(out) < _MAX_STEPS and (step := re.compile(_STEP).match(text, position)):
+def _steps(text: str, path: str) -> tuple[list[Step], int]:
+    steps: list[Step] = []
+    position = 0
+    while len(steps) < _MAX_STEPS and (step := re.compile(_STEP).match(text, position)):
         if position and not step["dots"] and step[0][0] != "[":
             break
-        many = step["dots"] == ".."
         if step["name"]:
-            part = f"[{_quote(step['name'])}]"
+            inner, many = _quote(step["name"]), False
         elif step["keys"]:
             keys = [_quote(key[1:-1]) for key in re.findall(f"(?s){_QUOTED}", step["keys"])]
-            part, many = f"[{','.join(keys)}]", many or len(keys) > 1
+            inner, many = ",".join(keys), len(keys) > 1
         elif step["indexes"]:
-            part, many = f"[{''.join(step['indexes'].split())}]", many or "," in step["indexes"]
+            inner, many = "".join(step["indexes"].split()), "," in step["indexes"]
         elif step["filter"] is not None:
-            part = f"[?(@{_filter(step['filter'], path)})]"
+            inner, many = f"?(@{_filter(step['filter'], path)})", False
         else:
-            part, many = f"[{step['slice'] or '*'}]", True
-        out.append((".." if step["dots"] == ".." else "") + part)
-        gives_list, position = gives_list or many, step.end()
-    return "".join(out), gives_list, position
+            inner, many = step["slice"] or "*", True
+        steps.append((f"..[{inner}]", True) if step["dots"] == ".." else (f"[{inner}]", many))
+        position = step.end()
+    return steps, position
 
 
 def _filter(text: str, path: str) -> str:
-    operand, _, end = _steps(text, path)
+    steps, end = _steps(text, path)
+    operand = "".join(part for part, _ in steps)
     comparison = re.fullmatch(_COMPARISON, text[end:])
     if not comparison:
         raise _bad(path, path.find(text) + end)

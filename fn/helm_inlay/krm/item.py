@@ -8,8 +8,10 @@ from helm_inlay.data import Data, Map, get
 from helm_inlay.dollars import SUBSTITUTE
 from helm_inlay.errors import InlayError
 from helm_inlay.yamlio.load import load_one
+from helm_inlay.yamlio.scalars import CORE_WORDS
 
 INTERNAL = "internal.config.kubernetes.io/"
+SHIELDED = "helm-inlay.dev/shielded"
 LOCAL_CONFIG = "config.kubernetes.io/local-config"
 NEEDS_HASH = INTERNAL + "needsHashSuffix"
 KUSTOMIZE_ID = "kustomize.config.k8s.io/id"
@@ -62,30 +64,26 @@ class Item:
     def kind(self) -> str:
         """The kind, read off the text where that is plain. Check `data` before acting on it."""
         if self._kind is None:
-            lines = re.findall(
-                r"\n  (?=\S)(.*)" if self.listed else r"\n(?=\S)(.*)", self._as_block()
-            )
-            kinds = [line[6:] for line in lines if line.startswith("kind: ")]
-            plain = all(line[0].isalpha() or line[0] in "-#" for line in lines)
-            if plain and len(kinds) == 1 and kinds[0].isalnum() and self._data is None:
-                self._kind = kinds[0]
-            else:
-                self._kind = str(self.data.get("kind") or "")
+            self._kind = _word(self._peek("kind")) or str(self.data.get("kind") or "")
         return self._kind
 
     def name_hints(self) -> list[str]:
         """Every name that the object has had, and perhaps other words."""
-        if self._data is None and self.listed:
-            block = re.findall(r"\n  metadata:\n((?:   .*\n)+)(?! *[\n#])", self._as_block())
-            names = re.findall(r"(?m)^    name: ([\w.-]+)$", block[0]) if len(block) == 1 else []
-            if len(names) == 1:
-                previous = re.findall(r"/previousNames: ([\w.,-]+)\n", block[0])
-                if len(previous) == block[0].count("/previousNames:"):
-                    return [*names, *",".join(previous).split(",")]
+        metadata = self._peek("metadata")
+        if metadata[:1] == "\n" and (name := _word(_entry(metadata, "    ", "name"))):
+            previous = re.findall(r"/previousNames: ([\w.,-]+)\n", metadata + "\n")
+            if len(previous) == metadata.count("/previousNames"):
+                return [name, *",".join(previous).split(",")]
         return self.names
 
-    def _as_block(self) -> str:
-        return "\n " + self.text[1:] if self.listed else "\n" + self.text
+    def _peek(self, key: str) -> str:
+        if self._data is not None:
+            return ""
+        return (
+            _entry("\n " + self.text[1:], "  ", key)
+            if self.listed
+            else _entry("\n" + self.text, "", key)
+        )
 
     @property
     def group(self) -> str:
@@ -160,7 +158,9 @@ class Item:
 
     @property
     def is_substituted(self) -> bool:
-        return "disabled" not in (self.annotations.get(SUBSTITUTE), self.labels.get(SUBSTITUTE))
+        """What the author chose. A shield of ours does not change what the content means."""
+        chosen = self.annotations.get(SUBSTITUTE), self.labels.get(SUBSTITUTE)
+        return "disabled" not in chosen or SHIELDED in self.annotations
 
     def authored(self) -> Map:
         """The object without the host's bookkeeping."""
@@ -197,6 +197,22 @@ def with_metadata(data: Map, field: str, value: Map) -> Map:
     if not value:
         del metadata[field]
     return {**data, "metadata": metadata}
+
+
+def _entry(block: str, indent: str, key: str) -> str:
+    """The text after `key:` in a block map, or nothing unless its keys are all plain."""
+    entries = re.split(rf"\n{indent}(?=[^ \n#])", block.rstrip("\n"))[1:]
+    found = [
+        entry for entry in entries if entry.startswith(key) and entry[len(key) :][:1] in ": \t"
+    ]
+    is_plain = len(found) == 1 and all(entry[0].isalpha() or entry[:2] == "- " for entry in entries)
+    return found[0][len(key) + 1 :] if is_plain else ""
+
+
+def _word(text: str) -> str:
+    return (
+        text[1:] if re.fullmatch(r" [a-zA-Z][\w.-]*", text) and text[1:] not in CORE_WORDS else ""
+    )
 
 
 def _as_map(value: Data) -> Map:

@@ -55,11 +55,11 @@ class ResourceList:
         if not start or any(char in text for char in "\r\x85\u2028\u2029\ufeff"):
             return None
         self.indent = indent = start[1]
-        end = re.compile(r"\n(?=[^\s#-]|-\S)").search(text, start.end() - 1)
+        end = re.compile(r"\n(?=[^ \n#-]|-[^ \n])").search(text, start.end() - 1)
         head, tail = text[: start.start()], text[end.end() :] if end else ""
         body = text[start.start(1) : end.end() if end else len(text)]
         if indent:
-            if re.search(rf"(?m)^(?!{indent}) *[^\s#]", body):
+            if re.search(rf"(?m)^(?!{indent}) *[^ \n#]", body):
                 return None
             body = re.sub(rf"(?m)^ {{1,{len(indent)}}}", "", body)
         if not body.endswith("\n"):
@@ -114,7 +114,7 @@ def _is_self_contained(item: Item) -> bool:
     """Whether the piece is one object that needs no anchor of another piece."""
     text = item.text
     may_alias = "*" in text and re.search(r"[\s\[{,:]\*[\w-]", text)
-    is_block_map = re.match(r"- (#.*\n +)*[\w./-]+:\s", text)
+    is_block_map = re.match(r"- (#.*\n +)*[\w./-]+:[ \n]", text)
     if is_block_map and not may_alias and item.kind not in _ALWAYS_PARSED:
         return bool(count_events(text, _NAME))
     return bool(item.data) or load_one(text, _NAME) == [{}]

@@ -33,7 +33,7 @@ class Holders:
         self.objects: dict[tuple[str, str], Map] = {}
 
     def hold_values(self, entry: Entry, values: Map) -> list[Map]:
-        """References that give Flux these values. Substitution is per object, so there may be two."""
+        """References that give Flux these values: up to two, as substitution is per object."""
         if not any_verbatim(values):
             return [self.hold_text(entry, dump(values, as_written=True))]
         if not any_substituted(values):
@@ -48,7 +48,8 @@ class Holders:
 
     def hold_text(self, entry: Entry, text: str, key: str = "") -> Map:
         literal = isinstance(text, Verbatim) and is_sensitive(text)
-        # An object that is not substituted could not have a ${VAR} in its name. Base64 needs no such help.
+        # An object that is not substituted could not have a ${VAR} in its name, whereas
+        # base64 shields a Secret's content by itself.
         secret = entry.is_secret or (literal and is_sensitive(self.release.id))
         kind = "Secret" if secret else "ConfigMap"
         name = self.release.name[:_LONGEST_NAME].rstrip(".-") + (
@@ -66,7 +67,8 @@ class Holders:
         )
         if sum(len(value.encode()) for value in holder[field].values()) > limits.CONFIG_MAP_BYTES:
             raise InlayError(
-                f"what stays by reference is more than the 1 MiB that a {kind} holds; make it smaller",
+                f"what stays by reference is more than the 1 MiB that a {kind} holds; "
+                "make it smaller",
                 entry.label,
             )
         return {"kind": kind, "name": name, "valuesKey": key}
@@ -94,6 +96,10 @@ class Holders:
         }
         self.objects[kind, name] = holder
         return holder
+
+
+def name_taken(label: str) -> InlayError:
+    return InlayError(f"the name of {label} is needed for what stays by reference; rename it")
 
 
 def _insert(values: Data, path: Path, value: Data) -> None:

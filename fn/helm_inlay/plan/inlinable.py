@@ -49,7 +49,7 @@ def _has_long_key(json: str) -> bool:
 
 
 def blocker(value: Data, indent: int, column: int, *, substituted: bool) -> str:
-    """Why the value cannot go inline, or nothing. It would start at `column`, on a line with `indent`."""
+    """Why the value cannot go inline at `column` of a line with `indent`, or nothing."""
     if isinstance(value, str):
         return _string_blocker(value, column, substituted)
     if isinstance(value, list):

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from helm_inlay.data import Map, same
-from helm_inlay.dollars import SUBSTITUTE
-from helm_inlay.errors import InlayError
-from helm_inlay.krm.item import NEEDS_HASH, Item, with_metadata
-from helm_inlay.plan.holders import WATCH
+from helm_inlay.data import Map, same, strings
+from helm_inlay.dollars import SUBSTITUTE, breaks_substitution
+from helm_inlay.krm.item import NEEDS_HASH, SHIELDED, Item, with_metadata
+from helm_inlay.plan.holders import WATCH, name_taken
 from helm_inlay.plan.plan import Plan
 from helm_inlay.release import Release, with_fields
 from helm_inlay.sources.catalog import Catalog
@@ -49,13 +48,15 @@ class Output:
                     key: value for key, value in item.annotations.items() if key != NEEDS_HASH
                 }
                 item.replace(with_metadata(item.data, "annotations", annotations))
-        consumed = [
-            item for item in self.catalog.consumed.values() if item.needs_hash and not item.dropped
-        ]
-        needed = self._named_elsewhere(consumed)
-        for item in consumed:
+        read = [item for item in self.catalog.consumed if not item.dropped]
+        generated = [item for item in read if item.kind == "ConfigMap" and item.needs_hash]
+        needed = self._named_elsewhere(generated)
+        for item in generated:
             item.dropped = item not in needed
-        return [item for item in consumed if item.dropped]
+        for item in read:
+            if not item.dropped and item not in self._referents and _holds_template(item):
+                item.annotate({SUBSTITUTE: "disabled", SHIELDED: "true"})
+        return [item for item in generated if item.dropped]
 
     @cached_property
     def _shared_secrets(self) -> set[Item]:
@@ -92,13 +93,18 @@ class Output:
 
     def _add_holder(self, data: Map, release: Item) -> None:
         holder = Item(data)
+        directory_of = self.catalog.host.directory_of
         for other in self.package.named(holder.kind, "", holder.name, holder.namespace):
-            if other.id == holder.id and self.catalog.host.directory_of(
-                other
-            ) == self.catalog.host.directory_of(release):
-                raise InlayError(
-                    f"the name of {other.label} is needed for what stays by reference; rename it"
-                )
+            if other.id == holder.id and directory_of(other) == directory_of(release):
+                raise name_taken(other.label)
         if self.in_place:  # in the release's own file, so that whatever deploys that deploys this
             holder.place_in(release.path, release)
         self.package.add(holder)
+
+
+def _holds_template(item: Item) -> bool:
+    """Whether a source that goes on to the cluster would fail Flux's substitution."""
+    if (item.text and "${{" not in item.text) or item.is_local_config or item.is_encrypted:
+        return False
+    is_source = item.kind != "HelmRelease" and item.is_substituted
+    return is_source and any(map(breaks_substitution, strings(item.data)))

@@ -6,9 +6,8 @@ from collections.abc import Callable
 
 from helm_inlay.data import Map, Path, same, show_path, to_json
 from helm_inlay.dollars import any_substituted, any_verbatim, is_sensitive
-from helm_inlay.errors import InlayError
 from helm_inlay.krm.item import Item
-from helm_inlay.plan.holders import Holders
+from helm_inlay.plan.holders import Holders, name_taken
 from helm_inlay.plan.size import check_size
 from helm_inlay.plan.split import Split
 from helm_inlay.release import Release
@@ -44,9 +43,7 @@ class Plan:
                 self.values_from += self.placed[entry]
         for ref in (entry.ref for entry in stack.entries if entry.ref):
             if (ref["kind"], ref["name"]) in self.holders.objects:
-                raise InlayError(
-                    f"the name of {ref['kind']} {ref['name']} is needed for what stays by reference; rename it"
-                )
+                raise name_taken(f"{ref['kind']} {ref['name']}")
 
     def _references(self, entry: Entry, kept: Map | None) -> list[Map]:
         ref, item = entry.ref, entry.item

@@ -23,7 +23,7 @@ _MAY_BE_MAP = "a ${VAR} at this key may be a map, which would merge; set the key
 
 
 class Split:
-    """`inline` is the new `spec.values`, and `kept` what each known entry must still give by reference."""
+    """`inline` is the new `spec.values`, and `kept` what each known entry gives by reference."""
 
     def __init__(self, stack: Stack, *, substituted: bool) -> None:
         self.stack = stack
@@ -35,7 +35,7 @@ class Split:
         self.inline: Map = self._split_root() if self._careful else stack.values()
 
     def guard_for(self, setter: Entry) -> Map:
-        """Empty maps to merge before a `targetPath` reference, so that it shares none with `inline`.
+        """Empty maps to put before a `targetPath` reference, so that it shares none with `inline`.
 
         If it did, its write would reach `spec.values` and beat the entries after it.
         """
@@ -84,7 +84,8 @@ class Split:
             ):
                 raise InlayError(
                     f"{above[0][0].label} cannot be put above spec.values without changing whether "
-                    f"{setter.label} sets {show_path(stem)}; move `{key}` from spec.values to a layer"
+                    f"{setter.label} sets {show_path(stem)}; "
+                    f"move `{key}` from spec.values to a layer"
                 )
         return inline
 
@@ -203,4 +204,7 @@ def _because_of(entry: Entry) -> str:
     if entry.is_assignment:
         return f"{entry.label} writes there with its targetPath; set nothing else at that key"
     remedy = "list it first" if entry.item or entry.text else "add it to the build, list it first"
-    return f"{entry.label} comes later and may override; {remedy}, or give the values a higher priority"
+    return (
+        f"{entry.label} comes later and may override; "
+        f"{remedy}, or give the values a higher priority"
+    )

@@ -1,4 +1,4 @@
-"""Each final value, with what set it and what it overrode. This is the stack's own merge, watched."""
+"""Each final value, with what set it and what it overrode: the stack's own merge, watched."""
 
 from __future__ import annotations
 

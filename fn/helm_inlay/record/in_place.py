@@ -11,6 +11,7 @@ from helm_inlay.krm.item import LOCAL_CONFIG, Item
 from helm_inlay.record.state import KIND, VERSION, check_version, restore
 from helm_inlay.release import Release
 from helm_inlay.sources.catalog import Catalog
+from helm_inlay.sources.host import RECORD_ENDING
 from helm_inlay.spec.collect import decode_or_fail
 from helm_inlay.spec.struct import Struct, field
 from helm_inlay.spec.types import API_VERSION, GROUP
@@ -95,7 +96,7 @@ class Records:
             record.take_over(data)
         else:
             record = self.catalog.package.add(Item(data))
-            record.place_in(file_for(item, os.path.dirname(item.path), ".inlay.yaml"), item)
+            record.place_in(file_for(item, os.path.dirname(item.path), RECORD_ENDING), item)
             self._refuse_hidden(record)
         self._kept.add(record)
 
@@ -104,7 +105,7 @@ class Records:
             record.dropped = record not in self._kept
 
     def _refuse_hidden(self, record: Item) -> None:
-        """A record that the host holds back would be doubled, and the inlaid values taken for the release's own."""
+        """Without its record, a release's inlaid values would be taken for its own."""
         file = self.host.file_of(record)
         if os.path.exists(file) and not any(
             self.host.file_of(other) == file for other in self.records

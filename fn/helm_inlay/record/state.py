@@ -113,7 +113,8 @@ def restore(release: Release, state: Map, record: Item, catalog: Catalog) -> Non
 def check_version(record: Item) -> None:
     if (version := record.data.get("version")) != VERSION:
         raise InlayError(
-            f"the record has version {version}, and this release reads {VERSION}; upgrade helm-inlay"
+            f"the record has version {version}, and this release reads {VERSION}; "
+            "upgrade helm-inlay"
         )
 
 
@@ -167,7 +168,8 @@ def _entry(layer: Map, release: Release, catalog: Catalog) -> Entry:
         holder = next((item for item in release.holders if item.kind == "Secret"), None)
         if not holder:
             raise InlayError(
-                f"the generated Secret {layer['secret']['name']} is gone, but {entry.label} needs it; do not delete it"
+                f"the generated Secret {layer['secret']['name']} is gone, "
+                f"but {entry.label} needs it; do not delete it"
             )
         entry = passed_on(
             entry.label,

@@ -24,7 +24,8 @@ def resolve(spec: Map) -> Revision:
     provider = text_field(spec, "provider") or "generic"
     if provider not in ("generic", "aws"):
         raise InlayError(
-            f"the provider {provider} is not supported; use its S3 endpoint with `provider: generic`"
+            f"the provider {provider} is not supported; "
+            "use its S3 endpoint with `provider: generic`"
         )
     bucket, endpoint = (
         text_field(spec, name, required=True) for name in ("bucketName", "endpoint")

@@ -22,7 +22,7 @@ class Catalog:
     def __init__(self, host: Host) -> None:
         self.host = host
         self.package = host.package
-        self.consumed: dict[int, Item] = {}
+        self.consumed: list[Item] = []  # the objects of the package that were read
         self._sources: dict[object, Data] = {}
 
     @cached_property
@@ -39,8 +39,7 @@ class Catalog:
     def of_item(self, item: Item) -> PackageObject:
         if id(item) not in self._sources:
             self._sources[id(item)] = PackageObject(item)
-            if item.kind == "ConfigMap":
-                self.consumed[id(item)] = item
+            self.consumed.append(item)
         source: PackageObject = self._sources[id(item)]
         return source
 
@@ -123,7 +122,8 @@ class Catalog:
             except AbsentError:
                 if any(map(source.raw["spec"].get, ("include", "recurseSubmodules"))):
                     raise InlayError(
-                        "submodules and includes are not fetched; name the repository that holds the file",
+                        "submodules and includes are not fetched; "
+                        "name the repository that holds the file",
                         name,
                     ) from None
                 raise

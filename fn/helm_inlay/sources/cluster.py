@@ -171,11 +171,15 @@ class Cluster:
             raise self._error(subject, self._outage) from None
         if reply.status == 404:
             raise AbsentError(
-                f"{subject} is not in the context {self.context!r}; create it, or set `optional: true`"
+                f"{subject} is not in the context {self.context!r}; "
+                "create it, or set `optional: true`"
             )
         if reply.status != 200:
             advice = {
-                401: "the credentials were refused; log in again, or check the kubeconfig's exec plugin",
+                401: (
+                    "the credentials were refused; "
+                    "log in again, or check the kubeconfig's exec plugin"
+                ),
                 403: f"forbidden; grant {need}",
                 429: "the server is overloaded; try again later",
             }

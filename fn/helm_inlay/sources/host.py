@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 ROOT_VARIABLE = "HELM_INLAY_ROOT"
 FUNCTION = "config.kubernetes.io/function"
+RECORD_ENDING = ".inlay.yaml"
+RELEASE_ENDING = ".release.yaml"
 
 
 class Host:
@@ -32,17 +34,13 @@ class Host:
         self._has_objects = any(item.kind != "HelmValues" for item in package.items)
         self._trees: dict[str, Tree] = {}
         self.cwd = session.directory if session.is_closing else os.getcwd()
-        # Without kpt's absolute paths, the package is the working directory or the named root.
-        self._from_files = bool(self.in_place and first and INTERNAL + "id" in first.annotations)
-        self._has_paths = bool(first and PACKAGE_PATH in first.annotations)
-        self._given_paths = {item.path for item in package.items} if self._from_files else set()
+        # Without kpt's absolute paths, the package is the directory that holds the items' files.
+        told = first.annotations if first and self.in_place else {}
+        must_find = INTERNAL + "id" in told and PACKAGE_PATH not in told
+        self._given_paths = _stored_paths(package.items) if must_find else set()
+        self._is_kpt = bool(self.kptfiles) or INTERNAL + "seqindent" in told
         named_root = os.environ.get(ROOT_VARIABLE)
-        if (
-            self._from_files
-            and not self._has_paths
-            and named_root
-            and not self._holds_items(self.cwd)
-        ):
+        if named_root and self._given_paths and not self._holds_items(self.cwd):
             self.cwd = os.path.abspath(named_root)
         anchors = [config] if config and config.path and not self.kptfiles else self.kptfiles
         self.top = min((self.directory_of(item) for item in anchors), key=len, default=self.cwd)
@@ -54,8 +52,10 @@ class Host:
         if package := item.annotations.get(PACKAGE_PATH):
             return str(package)
         folder = os.path.dirname(item.path)
-        # `kustomize fn run` gives a function the directory that declares it.
-        if self.kptfiles or FUNCTION not in item.annotations:
+        if FUNCTION in item.annotations and not self._is_kpt:
+            # `kustomize fn run` gives a function its own directory, or the one above `functions`.
+            folder = os.path.dirname(folder) if os.path.basename(folder) == "functions" else folder
+        else:
             while folder.strip("/") and folder not in self._nested:
                 folder = os.path.dirname(folder)
         inside = not os.path.isabs(folder) and not folder.startswith("..")
@@ -65,9 +65,8 @@ class Host:
         """The absolute path of an item's file, in place."""
         return os.path.join(item.annotations.get(PACKAGE_PATH) or self.cwd, item.path)
 
-    def reaches(self, directory: str, item: Item) -> bool:
-        """Whether a spec of the package at `directory` applies to the item."""
-        return not self.in_place or self.file_of(item).startswith(os.path.join(directory, ""))
+    def folder_of(self, item: Item) -> str:
+        return os.path.dirname(self.file_of(item)) if self.in_place else self.cwd
 
     def tree(self, directory: str) -> Tree:
         if directory not in self._trees:
@@ -82,7 +81,7 @@ class Host:
         return self._trees[directory]
 
     def can_see(self, directory: str) -> bool:
-        if self._from_files and not self._has_paths:
+        if self._given_paths:
             return self._holds_items(self.cwd)
         return os.path.isdir(directory) and bool(os.listdir(directory))
 
@@ -110,6 +109,18 @@ class Host:
                 "or read the object with `live: true`",
                 public=True,
             )
+
+
+def _stored_paths(items: list[Item]) -> set[str]:
+    """The items' files, less those that an earlier function of this run may have just named."""
+    stored = {
+        item.path
+        for item in items
+        if not item.path.endswith(
+            (RECORD_ENDING, RELEASE_ENDING, f"{item.kind.lower()}_{item.name}.yaml")
+        )
+    }
+    return stored or {item.path for item in items}
 
 
 def root_of(directory: str) -> str:

@@ -20,7 +20,7 @@ def paths() -> str:
 
 @cache
 def contexts() -> dict[str, str]:
-    """Each context's default namespace, read without the client, which a locked build must not load."""
+    """Each context's default namespace. A locked build must not load the client for this."""
     found: dict[str, str] = {}
     for path in filter(os.path.isfile, paths().split(os.pathsep)):
         try:
@@ -51,7 +51,10 @@ def choose_context(named: str, locked: set[str]) -> str:
     if not contexts() and "KUBERNETES_SERVICE_HOST" in os.environ:
         return IN_CLUSTER
     if known:
-        problem = f"there are several contexts ({', '.join(sorted(known))}); name one in spec.context or {VARIABLE}"
+        problem = (
+            f"there are several contexts ({', '.join(sorted(known))}); "
+            f"name one in spec.context or {VARIABLE}"
+        )
     else:
         problem = (
             "a live read needs a cluster, but there is no kubeconfig context and this is not a "

@@ -96,7 +96,8 @@ def reads_of(document: Data, name: str) -> list[Map]:
         raise damaged
     if document.get("version") != VERSION:
         raise InlayError(
-            f"the lock has version {document.get('version')}, and this release reads {VERSION}; upgrade helm-inlay",
+            f"the lock has version {document.get('version')}, and this release reads {VERSION}; "
+            "upgrade helm-inlay",
             name,
         )
     reads = document.get("reads")

@@ -25,7 +25,10 @@ from helm_inlay.errors import InlayError
 from helm_inlay.sources import network, semver
 from helm_inlay.sources.remote import Revision, Unpacker, text_field
 
-_MANIFESTS = "application/vnd.oci.image.manifest.v1+json, application/vnd.docker.distribution.manifest.v2+json"
+_MANIFESTS = (
+    "application/vnd.oci.image.manifest.v1+json, "
+    "application/vnd.docker.distribution.manifest.v2+json"
+)
 _DIGEST = r"sha256:[0-9a-f]{64}"
 _DOCKER_HUB = ("docker.io", "index.docker.io", "registry-1.docker.io")
 

@@ -56,7 +56,8 @@ def fetch(manifest: Map, label: str) -> Tree:
         spec = _spec(manifest)
         if "${" in address_of(manifest):
             raise InlayError(
-                "its address has a ${VAR}, which only Flux fills in; write it out, or set `live: true`"
+                "its address has a ${VAR}, which only Flux fills in; "
+                "write it out, or set `live: true`"
             )
         folder = _cached(module.resolve(spec))
     except (InlayError, OSError) as error:

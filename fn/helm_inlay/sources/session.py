@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 
-from helm_inlay.data import Data, Map, to_json
+from helm_inlay.data import Map, to_json
 
 VARIABLE = "HELM_INLAY_SESSION"
 OPTIONS = "options.json"
@@ -35,17 +35,16 @@ class Session:
     def is_closing(self) -> bool:
         return bool(self.folder) and os.path.samefile(self.folder, ".")
 
-    def report(self, topic: str, content: Data) -> None:
-        if self.folder:
-            name = f"{topic}-{len(os.listdir(self.folder)):06}.report"
-            with open(os.path.join(self.folder, name), "w", encoding="utf-8") as file:
-                file.write(to_json(content))
+    def report(self, content: Map) -> None:
+        name = f"{len(os.listdir(self.folder)):06}.report"
+        with open(os.path.join(self.folder, name), "w", encoding="utf-8") as file:
+            file.write(to_json(content))
 
-    def reports(self, topic: str) -> list[Data]:
+    def reports(self) -> list[Map]:
         """What the runs have reported, oldest first."""
         found = []
         for name in sorted(os.listdir(self.folder)):
-            if name.startswith(f"{topic}-") and name.endswith(".report"):
+            if name.endswith(".report"):
                 with open(os.path.join(self.folder, name), encoding="utf-8") as file:
                     found.append(json.load(file))
         return found

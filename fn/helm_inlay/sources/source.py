@@ -77,9 +77,8 @@ class Source:
             hint = "" if secret else suggestion(key, plain)
             if key in _field(data, "binaryData"):
                 hint = " in `data`, and Flux never reads binaryData; save the file as UTF-8"
-            raise AbsentError(
-                f"{self.label} has no key {key!r}{hint or '; fix valuesKey, or set `optional: true`'}"
-            )
+            remedy = hint or "; fix valuesKey, or set `optional: true`"
+            raise AbsentError(f"{self.label} has no key {key!r}{remedy}")
         if not isinstance(value, str | None):
             raise InlayError(
                 f"the key {key!r} is {describe(value)}; put it in quotes", self.label, public=True

@@ -12,6 +12,7 @@ from helm_inlay.krm.item import Item
 from helm_inlay.krm.selectors import Selector
 from helm_inlay.release import Release
 from helm_inlay.sources.catalog import Catalog
+from helm_inlay.sources.host import RELEASE_ENDING
 from helm_inlay.sources.source import Source
 from helm_inlay.spec.collect import Spec
 from helm_inlay.spec.short_forms import SHORT_FORMS
@@ -53,7 +54,7 @@ def _matching(each: ForEach, spec: Spec, scope: Scope) -> list[Member]:
         for item in catalog.package.of_kind(kind, api_version.rpartition("/")[0])
         if labels.matches(item.labels)
         and (not namespace or not item.namespace or namespace in item.namespaces)
-        and spec.host.reaches(spec.directory, item)
+        and spec.reaches(spec.host.folder_of(item))
     ]
 
 
@@ -95,7 +96,7 @@ def generate(spec: Spec, member: Member, scope: Scope) -> Release:
 
 
 def _protect_dollars(item: Item) -> None:
-    """Outside `spec.values` a `$` cannot move to a ConfigMap, so the release itself must shield it."""
+    """Outside `spec.values` a `$` cannot move to a ConfigMap, so the release must shield it."""
     spec = {
         k: v
         for k, v in item.data["spec"].items()
@@ -105,7 +106,8 @@ def _protect_dollars(item: Item) -> None:
         return
     if any_substituted(shielded([item.metadata, spec, item.data["spec"].get("values")])):
         raise InlayError(
-            "the release holds both a ${VAR} for Flux and a $ that Flux must not touch; move the latter to spec.values"
+            "the release holds both a ${VAR} for Flux and a $ that Flux must not touch; "
+            "move the latter to spec.values"
         )
     item.annotate({SUBSTITUTE: "disabled"})
 
@@ -136,7 +138,7 @@ class Generated:
 
             beside = new.generator.item or new.item
             folder = os.path.dirname(beside.path) if new.generator.is_item else ""
-            new.item.place_in(file_for(new.item, folder, ".release.yaml"), beside)
+            new.item.place_in(file_for(new.item, folder, RELEASE_ENDING), beside)
             new.data = new.item.data
         self.package.add(new.item)
         self.releases.append(new)

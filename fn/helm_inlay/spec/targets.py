@@ -38,12 +38,14 @@ class Targets:
         found = [
             release
             for release in candidates
-            if spec.host.reaches(spec.directory, item := release.item)
+            if spec.reaches(spec.host.folder_of(item := release.item))
             and (not name or matches_name(name, item.names))
             and (not namespace or matches_name(namespace, item.namespaces))
             and labels.matches(item.labels)
             and annotations.matches(item.annotations)
         ]
+        if spec.body.layers and not found:
+            spec.host.require_items()
         if spec.body.target and not found:
             hint = suggestion(
                 name, [r.item.name for r in self.releases if r.item.name != name][:1000]

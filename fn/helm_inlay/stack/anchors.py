@@ -44,7 +44,8 @@ class Anchors:
                 if get(self.final, path) == text:
                     if standing.setdefault(name, path) != path:
                         raise InlayError(
-                            f"the anchor {name!r} is defined at both {show_path(standing[name])} and "
+                            f"the anchor {name!r} is defined at both {show_path(standing[name])} "
+                            "and "
                             f"{show_path(path)}; rename one",
                             entry.locate(path),
                         )

@@ -31,7 +31,7 @@ def sources_of(layer: Layer, label: str, directory: str, scope: Scope) -> Sequen
     """One source for each file of a glob, and None for an expression that stands alone."""
     if ref := layer.object_:
         if scope.name(ref.kind) == "Secret" and not (layer.secret or layer.values_expr):
-            # Refused even while it is absent, so that the spec does not break on the day it appears.
+            # Refused even while absent, so that the spec does not break on the day it appears.
             scope.gate.admit(f"Secret {scope.name(ref.name)}")
         return [scope.find(ref)]
     if layer.values is not None:
@@ -65,7 +65,8 @@ def contents_of(layer: Layer, scope: Scope, locate: Locate, *, substituted: bool
         return _parsed(value, place, partial(read_values, name=place.name), substituted)
     if layer.format == "text" and not isinstance(value, str):
         raise InlayError(
-            f"`format: text` needs a string, not {describe(value)}; use string() or toYaml() in valuesExpr",
+            f"`format: text` needs a string, not {describe(value)}; "
+            "use string() or toYaml() in valuesExpr",
             public=True,
         )
     scope.gate.refuse_ciphertext(value, place.name)

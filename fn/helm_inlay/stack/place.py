@@ -102,7 +102,8 @@ def _extended(data: Map, path: Path, key: str, stack: Stack) -> Data:
     for item in new:
         if not isinstance(item, dict) or key not in item:
             raise InlayError(
-                f"an item of {show_path(path)} has no {key!r} to merge by; add it, or use appendLists",
+                f"an item of {show_path(path)} has no {key!r} to merge by; "
+                "add it, or use appendLists",
                 public=True,
             )
         matches = places.setdefault(_identity(item, key), [])

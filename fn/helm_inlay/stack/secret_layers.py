@@ -65,7 +65,8 @@ def references(layer: Layer, targets: list[str], scope: Scope, stack: Stack) -> 
             entry = read_reference(entry_ref, scope.release, stack, scope.catalog)
         except AbsentError:
             raise AbsentError(
-                f"{ref['kind']} {ref['name']} has no key {ref.get('valuesKey', DEFAULT_KEY)!r}; fix valuesKey"
+                f"{ref['kind']} {ref['name']} has no key {ref.get('valuesKey', DEFAULT_KEY)!r}; "
+                "fix valuesKey"
             ) from None
         if entry and target and not _arrives_as_text(entry, target):
             raise InlayError(

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from helm_inlay import limits
 from helm_inlay.data import MISSING, Map, Path, merge, show_path, without
-from helm_inlay.dollars import shielded, verbatim
+from helm_inlay.dollars import MIXED, mixed_leaf, shielded, verbatim
 from helm_inlay.errors import InlayError
 from helm_inlay.stack.entry import Entry, reach
 
 
 class Stack:
-    """`own` is the release's `spec.values`. `edited` and `removed` are paths that a person changed."""
+    """`own` is the release's `spec.values`. A person changed the paths `edited` and `removed`."""
 
     def __init__(
         self, own: Entry, *, substituted: bool, edited: list[Path], removed: list[Path]
@@ -32,6 +33,8 @@ class Stack:
                     lower.change(without(lower.data, path))
             self.forget_values()
         if not entry.unread:
+            if len(entry.json) > 2 * limits.FILE_BYTES:
+                raise InlayError(f"the values grow beyond {limits.FILE_BYTES // limits.MIB} MiB")
             self._mark(entry)
             if entry.is_earlier:
                 for path in self.removed + (self.edited if self.own in self.entries else []):
@@ -69,17 +72,22 @@ class Stack:
         self.was_read = True
         if entry := self.doubt(path):
             raise InlayError(
-                f"{show_path(('values', *path))} is not known, because {entry.label} is not read and "
-                "may set it; set the key in spec.values, or give this layer a priority below that entry's",
+                f"{show_path(('values', *path))} is not known, because {entry.label} is not "
+                "read and may set it; set the key in spec.values, or give this layer a priority "
+                "below that entry's",
                 public=True,
             )
         return self.values()
 
     def _mark(self, entry: Entry) -> None:
-        """Layers and `spec.values` are substituted if the release is; a ConfigMap decides for itself."""
+        """Layers and `spec.values` are substituted if the release is. A ConfigMap has its say."""
         if "$" not in entry.json:
             return
         if not self.substituted and (entry.is_layer or entry is self.own):
             entry.data = verbatim(entry.data)
-        elif "${{" in entry.json:
+        elif "${{" not in entry.json:
+            return
+        elif not (path := mixed_leaf(entry.data)):
             entry.data, entry.ref, entry.text = shielded(entry.data), None, None
+        elif entry is not self.own:
+            raise InlayError(MIXED, entry.locate(path), public=True)

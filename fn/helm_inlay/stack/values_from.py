@@ -7,9 +7,9 @@ from functools import partial
 from helm_inlay.data import Data, Map, Path, describe, get, merge, nest, strings
 from helm_inlay.dollars import (
     Verbatim,
-    breaks_substitution,
     has_placeholder,
     is_sensitive,
+    mixed_leaf,
     verbatim,
 )
 from helm_inlay.errors import AbsentError, InlayError
@@ -40,7 +40,8 @@ _PRINTS_AS_FLOAT = 1_000_000
 def check_reference(ref: Data) -> None:
     if not isinstance(ref, dict) or not ref.get("name") or ref.get("kind") not in DATA_KINDS:
         raise InlayError(
-            "an entry needs a name and the kind ConfigMap or Secret; any other kind needs valuesExpr"
+            "an entry needs a name and the kind ConfigMap or Secret; "
+            "any other kind needs valuesExpr"
         )
     for field, expected in _FIELDS.items():
         if not isinstance(ref.get(field), expected | None) and not has_placeholder(str(ref[field])):
@@ -146,11 +147,8 @@ def _read_document(entry: Entry, place: TextPlace) -> Entry:
             f"the values are {describe(document)}; they must be a map, or have a targetPath",
             place.line(1),
         )
-    if (
-        "${{" in text
-        and len({breaks_substitution(s) for s in strings(document) if is_sensitive(s)}) > 1
-    ):
-        return entry.leave_unread("it holds both ${{ and ${VAR}; write $${{", shape_of(document))
+    if "${{" in text and mixed_leaf(document):
+        return entry.leave_unread("a value holds ${{ and ${VAR}; write $${{", shape_of(document))
     entry.data, entry.find_line = document, partial(place.locate, text, 0)
     return entry
 

@@ -37,7 +37,12 @@ def flow(value: Data) -> str:
         text = _inline(value)
         return _double_quoted(value) if text == value and re.search(r"[][{},:?]", text) else text
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{flow(key)}: {flow(item)}" for key, item in value.items()) + "}"
+        pairs = ((flow(key), flow(item)) for key, item in value.items())
+        return (
+            "{"
+            + ", ".join(f"{'? ' * (len(k) > _LONGEST_SIMPLE_KEY)}{k}: {v}" for k, v in pairs)
+            + "}"
+        )
     if isinstance(value, list):
         return "[" + ", ".join(map(flow, value)) + "]"
     text = to_json(value)

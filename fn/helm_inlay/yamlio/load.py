@@ -88,7 +88,7 @@ class Reader:
         return value
 
     def mapping(self, depth: int) -> Map:
-        """The hot loop. It takes a known word or a bare map at once, and leaves the rest to `node`."""
+        """The hot loop. It takes known words and bare maps at once, and leaves `node` the rest."""
         next_event, keys, values = self.next_event, self.plain_keys, self.plain_values
         result: Map = {}
         while (kind := type(event := next_event())) is not MappingEndEvent:
@@ -238,6 +238,10 @@ class ValuesReader(Reader):
     def __init__(self, text: str, name: str, source: str = "") -> None:
         super().__init__(text, name)
         self.source = source or text
+        if len(text) > limits.FILE_BYTES:
+            raise YamlError(
+                f"the text is over {limits.FILE_BYTES // limits.MIB} MiB; split it", name
+            )
         if len(text) > limits.NODES and count_events(text, name) > limits.NODES:
             raise YamlError(f"there are more than {limits.NODES:,} nodes; split the values", name)
 
@@ -297,12 +301,14 @@ def syntax_error(error: Data, text: str, name: str) -> YamlError:
     problem = f"bad YAML: {error.problem}"
     if error.context_mark and error.context_mark.line != mark.line:
         problem += f" ({error.context} from line {error.context_mark.line + 1})"
-    line = text[mark.index - mark.column :].partition("\n")[0]
-    indent = line[: len(line) - len(line.lstrip())]
-    if indent.strip(" \r"):
-        problem += "; indent with plain spaces, not tabs or no-break spaces"
-    elif "{{" in line:
-        problem += "; put a value that holds {{ in quotes"
-    elif line.startswith(("<<<<<<<", "=======", ">>>>>>>")) or "\n<<<<<<< " in f"\n{text}":
-        problem += "; resolve the merge conflict"
-    return YamlError(problem, name, mark)
+    lines = text[: mark.index].split("\n")[-2:]
+    line = lines[-1] + text[mark.index :].partition("\n")[0]
+    causes = [
+        ("\t" in line[: len(line) - len(line.lstrip())], "indent with spaces, not tabs"),
+        ("\xa0" in lines[0] + line, "retype the no-break space (U+00A0) on or above this line"),
+        ("\n<<<<<<< " in f"\n{text}", "resolve the merge conflict"),
+        (line.startswith("```"), "remove the Markdown fence"),
+        ("{{" in line, "put a value that holds {{ in quotes"),
+    ]
+    hint = next((f"; {hint}" for applies, hint in causes if applies), "")
+    return YamlError(problem + hint, name, mark)
