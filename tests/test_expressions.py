@@ -160,6 +160,18 @@ def test_an_error_points_into_the_expression_and_shows_no_data(text, message, in
     assert "DATA-IN-AN-OBJECT" not in result.err
 
 
+def test_a_jsonpath_cannot_grow_without_bound(inlay):
+    layer = {"file": "deep.yaml", "sourcePath": "..*" * 7, "targetPath": "a"}
+    result = inlay(files={"deep.yaml": "{a: " * 100 + "1" + "}" * 100}, layers=[layer])
+    result.fails("..*..*")
+
+
+def test_values_that_double_fail_once_and_the_layers_that_read_them_say_nothing(inlay):
+    layers = [{"valuesExpr": "values", "targetPath": [f"a{i}", f"b{i}"]} for i in range(40)]
+    result = inlay([release(values={"a": "x" * 10_000})], layers=layers).fails("grow beyond")
+    assert result.err.count("error:") == 1
+
+
 def test_optional_skips_a_missing_key_but_not_a_missing_variable(inlay):
     assert (
         inlay(

@@ -116,6 +116,12 @@ def test_a_target_selects_as_a_patch_target_does(target, wanted, build):
         )
 
 
+def test_a_target_is_an_re2_expression_and_so_cannot_backtrack(inlay):
+    inlay([release("a" * 60)], target={"name": "(a+)+b"}).fails("matches no HelmRelease")
+    inlay(target={"name": "(?=a)app"}).fails("is not a regular expression")
+    assert inlay(target={"name": "[[:alpha:]]+"}, layers=[{"values": {"a": 1}}]).values == {"a": 1}
+
+
 def test_a_target_that_matches_nothing_is_an_error(inlay):
     inlay(target={"name": "ap"}).fails("matches no HelmRelease; did you mean 'app'?")
 

@@ -1,4 +1,4 @@
-"""Bound the time and memory of an expression, which runs in C++ and cannot be interrupted."""
+"""Bound the time and memory of an expression, which a library runs and we cannot interrupt."""
 
 from __future__ import annotations
 
@@ -7,10 +7,17 @@ import resource
 import sys
 import threading
 import time
+from functools import cache
 
 from helm_inlay import limits
 
 _CHECK_EVERY = 0.1
+TOO_BIG = f"it needs more than {limits.EXPRESSION_BYTES // limits.MIB} MiB of memory"
+
+
+@cache
+def budget() -> Budget:
+    return Budget()
 
 
 class Budget:

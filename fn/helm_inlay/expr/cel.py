@@ -12,7 +12,7 @@ from cel_expr_python import cel
 from helm_inlay import limits
 from helm_inlay.data import Data, Map, merge, strings
 from helm_inlay.errors import AbsentError, InlayError
-from helm_inlay.expr.budget import Budget
+from helm_inlay.expr.budget import TOO_BIG, budget
 from helm_inlay.expr.syntax import VARIABLES, chains, tokens, with_ordered_walks
 from helm_inlay.yamlio.dump import dump
 from helm_inlay.yamlio.values import read_values
@@ -27,7 +27,6 @@ _PROBLEMS = (
     r"|[Dd]uplicate key|[Ii]nvalid map key type|malformed UTF-8"
 )
 
-_budget = Budget()
 _parsed_strings: list[str] = []
 _own_failures: list[InlayError] = []
 
@@ -39,13 +38,21 @@ def evaluate(text: str, variables: Map, ingredients: list[str], subject: str) ->
     _parsed_strings.clear()
     _own_failures.clear()
     try:
-        with _budget.spend_on(subject):
+        with budget().spend_on(subject):
             value = _run(text, variables)
             ingredients += _parsed_strings
             return _plain(value, text, [limits.NODES], 0)
     except MemoryError:
-        megabytes = limits.EXPRESSION_BYTES // limits.MIB
-        raise _error(text, f"it needs more than {megabytes} MiB of memory") from None
+        raise _error(text, TOO_BIG) from None
+
+
+def matches_whole(pattern: str, texts: list[str]) -> bool:
+    """Whether an RE2 expression, as kustomize takes one, matches all of any of the texts."""
+    program = _compile("data.exists(text, text.matches(self))", optional=False)
+    result = program.eval(data={"self": f"^(?:{pattern})$", "data": texts})
+    if result.type() == cel.Type.ERROR:
+        raise InlayError(f"{pattern!r} is not a regular expression; `.*` matches any text")
+    return bool(result.plain_value())
 
 
 def _run(text: str, variables: Map) -> Data:

@@ -80,10 +80,16 @@ def _by_jsonpath(data: Data, path: str) -> Data:
 def _find(normal: str, data: Data, path: str) -> list[Data]:
     from jsonpath_ng.exceptions import JSONPathError
 
+    from helm_inlay.expr.budget import TOO_BIG, budget
+
     try:
-        return [match.value for match in _compile(normal).find(data)]
+        program = _compile(normal)
+        with budget().spend_on(f"sourcePath {path}"):
+            return [match.value for match in program.find(data)]
     except JSONPathError:
         raise _bad(path, 0) from None
+    except MemoryError:
+        raise InlayError(f"narrow {path}: {TOO_BIG}", public=True) from None
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Kubernetes label selectors, and kustomize's patterns for names."""
+"""Kubernetes label selectors."""
 
 from __future__ import annotations
 
@@ -35,15 +35,3 @@ class Selector:
             (key in labels and (allowed is None or str(labels[key]) in allowed)) != negated
             for key, allowed, negated in self.requirements
         )
-
-
-def matches_name(pattern: str, names: list[str]) -> bool:
-    """Whether a regular expression matches the whole of a current or an earlier name."""
-    if pattern in names:
-        return True
-    try:
-        return any(re.fullmatch(pattern, name) for name in names)
-    except re.error as error:
-        raise InlayError(
-            f"{pattern!r} is not a regular expression ({error.msg}); `.*` matches any text"
-        ) from None

@@ -6,7 +6,7 @@ import re
 
 from helm_inlay.errors import InlayError, suggestion
 from helm_inlay.expr.scope import Scope
-from helm_inlay.krm.selectors import Selector, matches_name
+from helm_inlay.krm.selectors import Selector
 from helm_inlay.release import Release
 from helm_inlay.spec.collect import Spec
 from helm_inlay.spec.types import Target
@@ -39,8 +39,8 @@ class Targets:
             release
             for release in candidates
             if spec.reaches(spec.host.folder_of(item := release.item))
-            and (not name or matches_name(name, item.names))
-            and (not namespace or matches_name(namespace, item.namespaces))
+            and (not name or _matches(name, item.names))
+            and (not namespace or _matches(namespace, item.namespaces))
             and labels.matches(item.labels)
             and annotations.matches(item.annotations)
         ]
@@ -67,3 +67,12 @@ class Targets:
                 }:
                     self._index.setdefault(known, []).append(release)
         return self._index.get(key, [])
+
+
+def _matches(pattern: str, names: list[str]) -> bool:
+    """Whether a regular expression matches the whole of a current or an earlier name."""
+    if pattern in names or pattern.replace("-", "").isalnum():
+        return pattern in names
+    from helm_inlay.expr.cel import matches_whole
+
+    return matches_whole(pattern, names)

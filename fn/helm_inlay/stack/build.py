@@ -151,6 +151,7 @@ class Builder:
         )
 
     def _push(self, level: Level, stack: Stack) -> None:
+        stack.has_gap = bool(self.errors)
         if isinstance(level, tuple):
             self._push_reference(*level, stack)
             return
@@ -159,12 +160,8 @@ class Builder:
                 level.apply(stack) if isinstance(level, Step) else self._push_earlier(level, stack)
             )
         except (InlayError, RunError) as failure:
-            # After a failure, a layer that reads the stack would only fail for want of it.
-            if not (self.errors and stack.was_read):
-                self.errors += errors_of(failure)
+            self.errors += errors_of(failure)
             return
-        finally:
-            stack.was_read = False
         self.results += [
             (None if entry.priority else len(self.references), entry) for entry in made
         ]

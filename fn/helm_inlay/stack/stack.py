@@ -5,7 +5,7 @@ from __future__ import annotations
 from helm_inlay import limits
 from helm_inlay.data import MISSING, Map, Path, merge, show_path, without
 from helm_inlay.dollars import MIXED, mixed_leaf, shielded, verbatim
-from helm_inlay.errors import InlayError
+from helm_inlay.errors import InlayError, RunError
 from helm_inlay.stack.entry import Entry, reach
 
 
@@ -24,7 +24,7 @@ class Stack:
         self.contested: dict[Path, Entry] = {}
         self._values: Map = {}
         self._merged = 0
-        self.was_read = False
+        self.has_gap = False  # whether a level failed
 
     def push(self, entry: Entry) -> None:
         for path in entry.removes:
@@ -69,7 +69,8 @@ class Stack:
 
     def read(self, path: Path) -> Map:
         """The values so far, for a layer that depends on what stands at `path`."""
-        self.was_read = True
+        if self.has_gap:
+            raise RunError(())  # whatever went wrong here would only follow from that failure
         if entry := self.doubt(path):
             raise InlayError(
                 f"{show_path(('values', *path))} is not known, because {entry.label} is not "
