@@ -8,6 +8,8 @@ from support import programs, servers
 from support.fixtures import network
 from support.harness import helm_values, kustomize, release, resource_list, run, write
 
+pytest_plugins = ["support.containers"]
+
 _PERSONAL = ("HELM_INLAY_", "KUBE", "KUSTOMIZE_", "AWS_", "DOCKER_", "XDG_", "GIT_", "NO_COLOR")
 
 

@@ -1,12 +1,11 @@
 """Each example is run by its real host. `UPDATE=1` rewrites the expected output."""
 
-import os
 import shutil
 
 import pytest
 
 from support import flux
-from support.harness import kustomize, run, snapshot
+from support.harness import assert_expected, kustomize, run, snapshot
 from support.programs import ROOT
 
 EXAMPLES = ROOT / "examples"
@@ -23,12 +22,6 @@ KUSTOMIZATIONS = [
     "object-fields",
     "tenants",
 ]
-
-
-def assert_expected(path, text):
-    if os.environ.get("UPDATE"):
-        path.write_text(text)
-    assert text == path.read_text()
 
 
 @pytest.fixture

@@ -16,14 +16,25 @@ def with_package_index(*command):
         [str(word) for word in command], env=MACHINE, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def source(tmp_path):
+    source = tmp_path / "source"
+    for name in ("fn", ".ci", "examples"):
+        shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "constraints.txt", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    return source
+
+
+def test_the_first_command_of_the_readme_sets_up_and_shows_merged_values(source):
+    assert "\n      replicaCount: 3\n" in with_package_index(source / "examples/run")
 
 
 @pytest.mark.parametrize("route", ["wheel", "git"])
-def test_an_installed_copy_runs_the_examples(route, tmp_path):
-    source = tmp_path / "source"
-    shutil.copytree(ROOT / "fn", source / "fn", ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, source)
+def test_an_installed_copy_runs_the_examples(route, source, tmp_path):
     if route == "wheel":
         with_package_index(sys.executable, "-m", "build", "--outdir", tmp_path, source)
         (requirement,) = tmp_path.glob("*.whl")

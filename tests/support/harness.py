@@ -98,6 +98,12 @@ def write(folder, files):
     return folder
 
 
+def assert_expected(path, text):
+    if os.environ.get("UPDATE"):
+        path.write_text(text)
+    assert text == path.read_text()
+
+
 def snapshot(folder):
     files = (
         path for path in Path(folder).rglob("*") if path.is_file() and ".git" not in path.parts

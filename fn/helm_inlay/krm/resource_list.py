@@ -64,7 +64,7 @@ class ResourceList:
             body = re.sub(rf"(?m)^ {{1,{len(indent)}}}", "", body)
         if not body.endswith("\n"):
             return None
-        count_events(head, _NAME)
+        count_events(text[: start.start(1)], _NAME)
         documents = list(Reader(f"{head}items: 0\n{tail}", _NAME).documents())
         envelope = documents[0]
         if len(documents) > 1 or not isinstance(envelope, dict) or envelope.get("items") != 0:
