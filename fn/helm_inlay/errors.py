@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 
 class InlayError(Exception):
@@ -49,6 +49,25 @@ class RunError(Exception):
 
 def errors_of(failure: InlayError | RunError) -> list[InlayError]:
     return failure.errors if isinstance(failure, RunError) else [failure]
+
+
+class Collect:
+    """A context that adds its failure to `errors` and goes on, so that a run reports them all."""
+
+    def __init__(self, errors: list[InlayError], locate: Callable[[], str], **context: str) -> None:
+        self.errors = errors
+        self.locate = locate
+        self.context = context
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, failure: BaseException | None, __: object) -> bool:
+        if not isinstance(failure, InlayError | RunError):
+            return False
+        for error in errors_of(failure):
+            self.errors.append(error.at(**self.context, where=error.where or self.locate()))
+        return True
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

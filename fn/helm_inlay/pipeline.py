@@ -5,11 +5,10 @@ krm (read) -> spec -> sources -> stack -> plan -> krm (write)
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 
-from helm_inlay.data import Data, Map
-from helm_inlay.errors import InlayError, RunError, errors_of
+from helm_inlay.data import Map
+from helm_inlay.errors import Collect, InlayError, RunError
 from helm_inlay.expr.scope import Scope
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.package import Package
@@ -19,7 +18,9 @@ from helm_inlay.release import Release
 from helm_inlay.sources.catalog import Catalog
 from helm_inlay.sources.host import Host
 from helm_inlay.sources.session import Session
+from helm_inlay.sources.source import Source
 from helm_inlay.spec.collect import Spec, collect_specs
+from helm_inlay.spec.targets import Targets
 from helm_inlay.spec.types import RELEASE_GROUP
 from helm_inlay.stack.build import Builder
 from helm_inlay.stack.layers import prefetch
@@ -52,14 +53,15 @@ class Run:
         releases = self._with_generated(releases)
         self._assign_specs(releases)
         output = Output(self.catalog, releases)
-        builders = [
-            b
-            for release in releases
-            if (b := self._attempt(self._builder, release, release=release))
-        ]
+        builders = []
+        for release in releases:
+            with self._errors_of_release(release):
+                if builder := self._builder(release):
+                    builders.append(builder)
         prefetch([step for builder in builders for step in builder.steps])
         for builder in builders:
-            self._attempt(self._inlay, builder, output, records.keep, release=builder.release)
+            with self._errors_of_release(builder.release):
+                records.keep(builder.release, self._inlay(builder, output))
         if self.errors:
             raise RunError(self.errors)
         records.finish(output.finish())
@@ -99,20 +101,17 @@ class Run:
             self.notes.append((item, f"left as it is, because {reason}"))
         return None
 
-    def _inlay(
-        self, builder: Builder, output: Output, keep: Callable[[Release, Map | None], None]
-    ) -> None:
+    def _inlay(self, builder: Builder, output: Output) -> Map | None:
+        """Returns what a later run must know of the release, if anything."""
         release = builder.release
         plan = output.write(release, builder.build())
-        keep(
-            release, capture(builder, plan) if builder.has_layers or plan.changes(release) else None
-        )
         if stays := plan.stays():
             self.notes.append((release.item, "by reference: " + "; ".join(stays)))
         if self.session.tracing:
             from helm_inlay.plan.trace import trace
 
             self.traces.append(trace(release.item, plan))
+        return capture(builder, plan) if builder.has_layers or plan.changes(release) else None
 
     def _with_generated(self, releases: list[Release]) -> list[Release]:
         generators = [spec for spec in self.specs if spec.body.release]
@@ -122,29 +121,25 @@ class Run:
 
         generated = Generated(releases, self.catalog)
         for spec in generators:
-            for member in (
-                self._attempt(members, spec, self._scope(spec), spec=(spec, "forEach")) or ()
-            ):
-                make = partial(generate, spec, member, self._scope(spec))
-                self._attempt(
-                    lambda make=make: generated.add(make()), spec=(spec, "release"), each=member[0]
-                )
+            found = []
+            with self._errors_of_spec(spec, "forEach"):
+                found = members(spec, self._scope(spec))
+            for member in found:
+                with self._errors_of_spec(spec, "release", each=member[0]):
+                    generated.add(generate(spec, member, self._scope(spec)))
         return generated.finish()
 
     def _assign_specs(self, releases: list[Release]) -> None:
-        from helm_inlay.spec.targets import Targets
-
         targets = Targets(releases)
         made: dict[Spec | None, list[Release]] = {}
         for release in releases:
             made.setdefault(release.generator, []).append(release)
         for spec in self.specs:
-            found = (
-                made.get(spec)
-                if spec.body.release
-                else self._attempt(targets.of, spec, self._scope(spec), spec=(spec, "target"))
-            )
-            for release in found or ():
+            found = made.get(spec, [])
+            if not spec.body.release:
+                with self._errors_of_spec(spec, "target"):
+                    found = targets.of(spec, self._scope(spec))
+            for release in found:
                 release.specs.append(spec)
 
     def _scope(self, spec: Spec | None, release: Release | None = None) -> Scope:
@@ -172,26 +167,10 @@ class Run:
             self._settings[directory] = {**variables, **self.session.vars}, context
         return self._settings[directory]
 
-    def _attempt(
-        self,
-        step: Callable[..., Data],
-        *arguments: object,
-        release: Release | None = None,
-        spec: tuple[Spec, str] | None = None,
-        each: Data = None,
-    ) -> Data:
-        """Run a step. If it fails, note why and go on, so that one run reports every error."""
-        try:
-            return step(*arguments)
-        except (InlayError, RunError) as failure:
-            for error in errors_of(failure):
-                if release:
-                    error.at(
-                        release=release.item.id,
-                        where=error.where or self.host.origins.locate(release.item, ()),
-                    )
-                if spec:
-                    label = spec[0].label + (f", for {each.label}" if each else "")
-                    error.at(layer=label, where=error.where or spec[0].locate((spec[1],)))
-                self.errors.append(error)
-            return None
+    def _errors_of_release(self, release: Release) -> Collect:
+        item = release.item
+        return Collect(self.errors, lambda: self.host.origins.locate(item, ()), release=item.id)
+
+    def _errors_of_spec(self, spec: Spec, field: str, each: Source | None = None) -> Collect:
+        label = spec.label + (f", for {each.label}" if each else "")
+        return Collect(self.errors, lambda: spec.locate((field,)), layer=label)

@@ -47,17 +47,10 @@ def _at_path(traces: list[Map], path: str) -> list[Map]:
     def is_within(inner: str, outer: str) -> bool:
         return inner == outer or inner.startswith((f"{outer}.", f"{outer}["))
 
-    narrowed = [
-        {
-            **trace,
-            "values": [
-                r
-                for r in trace["values"]
-                if is_within(r["path"], path) or is_within(path, r["path"])
-            ],
-        }
-        for trace in traces
-    ]
+    def is_near(row: Map) -> bool:
+        return is_within(row["path"], path) or is_within(path, row["path"])
+
+    narrowed = [{**trace, "values": list(filter(is_near, trace["values"]))} for trace in traces]
     if not any(trace["values"] or trace["unread"] for trace in narrowed):
         hint = suggestion(path, [row["path"] for trace in traces for row in trace["values"]])
         raise InlayError(f"nothing sets {path}, so the chart's default applies{hint}")

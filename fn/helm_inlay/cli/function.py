@@ -22,11 +22,8 @@ def as_function() -> int:
     except (InlayError, RunError) as failure:
         # The input goes back unchanged: even a host that ignored the exit code would lose nothing.
         results = [{"message": str(error), "severity": "error"} for error in errors_of(failure)]
-        _write(
-            resources.write(
-                [item.as_it_came() for item in resources.items], results, in_place=False
-            )
-        )
+        unchanged = [item.as_it_came() for item in resources.items]
+        _write(resources.write(unchanged, results, in_place=False))
         raise
     results = [_result(item, note) for item, note in run.notes]
     _write(resources.write(items, results, in_place=run.host.in_place))

@@ -33,36 +33,35 @@ def run(options: Namespace) -> int:
         reports = _kpt_reports(directory.resolve(), variables)
     else:
         reports = render(directory, Options(variables, locking=True)).reports
+    by_file = _reads_by_file(reports)
+    stored = {file: _stored(file) for file in by_file}
+    drifted = False
+    for file, reads in by_file.items():
+        current = {**_of_other_contexts(stored[file], reads), **reads}
+        drift = _drift(stored[file], current)
+        if not drift:
+            state = "is up to date"
+        elif options.check:
+            state, drifted = "has drifted; run `helm-inlay lock`", True
+        else:
+            state = "is written"
+            write_atomically(file, _text(file, current))
+        print(f"{file} {state}", *drift, sep="\n  ")
+    if not by_file:
+        print("Nothing is read from a cluster or a Flux source, so there is nothing to lock.")
+    return int(drifted)
+
+
+def _reads_by_file(reports: list[Map]) -> dict[Path, dict[Key, Map]]:
     by_file: dict[Path, dict[Key, Map]] = {}
     for report in reports:
         file = Path(os.path.relpath(report["directory"]), FILE_NAME)
         if file.parent.is_dir() and (report["reads"] or file.exists()):
             by_file.setdefault(file, {}).update({key_of(read): read for read in report["reads"]})
         for source in report["unlocked"]:
-            print(
-                f"helm-inlay: a secret from {source} is never locked, "
-                "so a locked build cannot use it",
-                file=sys.stderr,
-            )
-    stored = {file: _stored(file) for file in by_file}
-    drifted = False
-    for file, reads in by_file.items():
-        current = {**_of_other_contexts(stored[file], reads), **reads}
-        drift = _drift(stored[file], current)
-        drifted = drifted or bool(drift)
-        if drift and not options.check:
-            write_atomically(file, _text(file, current))
-        state = (
-            "is up to date"
-            if not drift
-            else "has drifted; run `helm-inlay lock`"
-            if options.check
-            else "is written"
-        )
-        print(f"{file} {state}", *drift, sep="\n  ")
-    if not by_file:
-        print("Nothing is read from a cluster or a Flux source, so there is nothing to lock.")
-    return int(options.check and drifted)
+            note = f"a secret from {source} is never locked, so a locked build cannot use it"
+            print(f"helm-inlay: {note}", file=sys.stderr)
+    return by_file
 
 
 def _kpt_reports(directory: Path, variables: Map) -> list[Map]:
@@ -72,15 +71,8 @@ def _kpt_reports(directory: Path, variables: Map) -> list[Map]:
     for kptfile in sorted(directory.rglob("Kptfile")):
         text = run_program(["kpt", "fn", "source", str(kptfile.parent)])
         host = Host(Package(_items(text, kptfile.parent)), None, session)
-        top = next(
-            (
-                item
-                for item in host.kptfiles
-                if item.path == "Kptfile" and host.directory_of(item) == host.top
-            ),
-            None,
-        )
-        for config in function_configs(top, host) if top else ():
+        own = [item for item in host.kptfiles if host.directory_of(item) == host.top]
+        for config in function_configs(own[0], host) if own else ():
             function = Run(_items(text, kptfile.parent), config, session)
             function.execute()
             reports.append(function.report())
@@ -103,10 +95,8 @@ def _items(text: str, directory: Path) -> list[Item]:
 def _stored(file: Path) -> dict[Key, Map]:
     if not file.exists():
         return {}
-    return {
-        key_of(read): read
-        for read in reads_of(load_one(read_text(str(file), str(file)), str(file)), str(file))
-    }
+    name = str(file)
+    return {key_of(read): read for read in reads_of(load_one(read_text(name, name), name), name)}
 
 
 def _of_other_contexts(stored: dict[Key, Map], reads: dict[Key, Map]) -> dict[Key, Map]:

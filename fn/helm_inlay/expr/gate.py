@@ -23,9 +23,7 @@ class Gate:
         self.choice = choice
         self.subject = subject
         self.secrets: list[str] = []  # the secret sources that the layer has read
-        self.for_name = (
-            False  # whether the result becomes a name or a path, which cannot be emitted
-        )
+        self.for_name = False  # the result becomes a name or a path, which cannot be emitted
 
     def read(
         self,
@@ -85,8 +83,8 @@ class Gate:
         if not self.secrets or error.public:
             return error
         problem = (
-            "the content is not valid here (details are withheld: the layer reads "
-            f"{self.secrets[0]})"
+            "the content is not valid here "
+            f"(details are withheld: the layer reads {self.secrets[0]})"
         )
         censored = AbsentError(problem) if isinstance(error, AbsentError) else InlayError(problem)
         return censored.at(where=error.where)

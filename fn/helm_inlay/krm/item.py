@@ -199,6 +199,11 @@ def with_metadata(data: Map, field: str, value: Map) -> Map:
     return {**data, "metadata": metadata}
 
 
+def without_annotations(data: Map, *names: str) -> Map:
+    kept = {name: value for name, value in Item(data).annotations.items() if name not in names}
+    return with_metadata(data, "annotations", kept)
+
+
 def _entry(block: str, indent: str, key: str) -> str:
     """The text after `key:` in a block map, or nothing unless its keys are all plain."""
     entries = re.split(rf"\n{indent}(?=[^ \n#])", block.rstrip("\n"))[1:]

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from helm_inlay.data import Data, Map, describe
 from helm_inlay.errors import InlayError
-from helm_inlay.krm.item import INTERNAL, Item, with_metadata
+from helm_inlay.krm.item import INTERNAL, Item, without_annotations
 from helm_inlay.yamlio.dump import dump
 from helm_inlay.yamlio.load import Reader, YamlError, count_events, load_one
 
@@ -33,9 +33,8 @@ class ResourceList:
         if config and not isinstance(config, dict):
             raise InlayError(f"functionConfig is {describe(config)}; it must be an object", _NAME)
         self.config = Item(config) if config else None
-        self.results: list[Map] = (
-            envelope["results"] if isinstance(envelope.get("results"), list) else []
-        )
+        results = envelope.get("results")
+        self.results: list[Map] = results if isinstance(results, list) else []
 
     def _parse(self, text: str) -> tuple[Map, list[Item]]:
         documents = [d for d in _json_or_yaml(text) if d is not None]
@@ -101,8 +100,7 @@ def _text_of(item: Item, in_place: bool) -> str:
     if ">" in text and re.search(_FOLDED_BLOCK, text):
         # When it recognises an item, the host turns these into quoted strings in order to copy
         # its comments back. This text has its comments still, so it can go unrecognised.
-        annotations = {key: value for key, value in item.annotations.items() if key not in _IDS}
-        item.replace(with_metadata(item.data, "annotations", annotations))
+        item.replace(without_annotations(item.data, *_IDS))
     if item.changed:
         from helm_inlay.yamlio.edit import edit
 

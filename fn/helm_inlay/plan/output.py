@@ -6,7 +6,7 @@ from functools import cached_property
 
 from helm_inlay.data import Map, same, strings
 from helm_inlay.dollars import SUBSTITUTE, breaks_substitution
-from helm_inlay.krm.item import NEEDS_HASH, SHIELDED, Item, with_metadata
+from helm_inlay.krm.item import NEEDS_HASH, SHIELDED, Item, with_metadata, without_annotations
 from helm_inlay.plan.holders import WATCH, name_taken
 from helm_inlay.plan.plan import Plan
 from helm_inlay.release import Release, with_fields
@@ -41,13 +41,7 @@ class Output:
     def finish(self) -> list[Item]:
         """Returns the ConfigMaps that were dropped."""
         for item in self._referents:
-            if not self.in_place and not item.is_encrypted:
-                item.replace(with_metadata(item.data, "labels", {**item.labels, **WATCH}))
-            if item.needs_hash:
-                annotations = {
-                    key: value for key, value in item.annotations.items() if key != NEEDS_HASH
-                }
-                item.replace(with_metadata(item.data, "annotations", annotations))
+            self._settle(item)
         read = [item for item in self.catalog.consumed if not item.dropped]
         generated = [item for item in read if item.kind == "ConfigMap" and item.needs_hash]
         needed = self._named_elsewhere(generated)
@@ -57,6 +51,13 @@ class Output:
             if not item.dropped and item not in self._referents and _holds_template(item):
                 item.annotate({SUBSTITUTE: "disabled", SHIELDED: "true"})
         return [item for item in generated if item.dropped]
+
+    def _settle(self, item: Item) -> None:
+        """Have Flux watch an object that a release still names, as its name no longer changes."""
+        if not self.in_place and not item.is_encrypted:
+            item.replace(with_metadata(item.data, "labels", {**item.labels, **WATCH}))
+        if item.needs_hash:
+            item.replace(without_annotations(item.data, NEEDS_HASH))
 
     @cached_property
     def _shared_secrets(self) -> set[Item]:

@@ -49,15 +49,7 @@ class Split:
 
     def _split_root(self) -> Map:
         frozen = {str(stem[0]) for stem in self.stack.contested}
-        parts = [
-            (
-                entry,
-                {k: v for k, v in entry.data.items() if k not in frozen}
-                if frozen and isinstance(entry.data, dict)
-                else entry.data,
-            )
-            for entry in self.stack.entries
-        ]
+        parts = [(entry, _without_keys(entry.data, frozen)) for entry in self.stack.entries]
         if anywhere := [entry for entry in self._setters if not entry.paths]:
             self._keep(parts, (), _because_of(anywhere[0]))
             inline: Map = {}
@@ -180,6 +172,12 @@ class Split:
                     parent = parent.setdefault(key, {})
                 parent[at[-1]] = value
                 self.reasons.setdefault(reason, {})[at] = None
+
+
+def _without_keys(node: Data, keys: set[str]) -> Data:
+    if not keys or not isinstance(node, dict):
+        return node
+    return {key: value for key, value in node.items() if key not in keys}
 
 
 def _parts_at(parts: list[Part], key: str) -> list[Part]:

@@ -28,33 +28,11 @@ def trace(release: Item, plan: Plan) -> Map:
         merged = merge(merged, _wrapped(entry, entry.data, (), merged) or {}, _replace)
     rows = []
     for path, leaf in leaves(merged):
-        if not isinstance(leaf, _Leaf):  # an empty map, which no merge replaces
-            setters = [
-                entry for entry in entries if not entry.unread and get(entry.data, path) == {}
-            ]
-            if not setters:
-                continue
-            leaf = _Leaf(setters[-1], path, {})
-        later = entries[entries.index(leaf.entry) + 1 :]
-        rivals = [e for e in later if e.unread and reach(e.data, path) is MAYBE]
-        rivals += [
-            e
-            for stem, e in plan.stack.contested.items()
-            if stem == path[: len(stem)] and e is not leaf.entry
-        ]
-        overrode = [
-            old.describe() | ({"path": show_path(old.path)} if old.path != path else {})
-            for old in leaf.overrode
-        ]
-        rows.append(
-            {
-                "path": show_path(path),
-                **leaf.describe(),
-                "inline": get(plan.values, path) is not MISSING and not leaf.entry.unread,
-                "overrode": [old for old in overrode if old != leaf.describe()],
-                "unless": list(dict.fromkeys(entry.label for entry in rivals)),
-            }
-        )
+        if isinstance(leaf, _Leaf):
+            rows.append(_row(path, leaf, plan))
+        # What is left is an empty map, which no merge replaces.
+        elif setters := [e for e in entries if not e.unread and get(e.data, path) == {}]:
+            rows.append(_row(path, _Leaf(setters[-1], path, {}), plan))
     unread = [
         {"source": e.label, **{k: v for k, v in (e.ref or {}).items() if k not in ("kind", "name")}}
         for e in entries
@@ -66,6 +44,28 @@ def trace(release: Item, plan: Plan) -> Map:
         "values": rows,
         "unread": unread,
         "stays": plan.stays(),
+    }
+
+
+def _row(path: Path, leaf: _Leaf, plan: Plan) -> Map:
+    entries, final = plan.stack.entries, leaf.describe()
+    later = entries[entries.index(leaf.entry) + 1 :]
+    rivals = [entry for entry in later if entry.unread and reach(entry.data, path) is MAYBE]
+    rivals += [
+        entry
+        for stem, entry in plan.stack.contested.items()
+        if stem == path[: len(stem)] and entry is not leaf.entry
+    ]
+    overrode = [
+        old.describe() | ({"path": show_path(old.path)} if old.path != path else {})
+        for old in leaf.overrode
+    ]
+    return {
+        "path": show_path(path),
+        **final,
+        "inline": get(plan.values, path) is not MISSING and not leaf.entry.unread,
+        "overrode": [old for old in overrode if old != final],
+        "unless": list(dict.fromkeys(entry.label for entry in rivals)),
     }
 
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import re
 
-from helm_inlay.data import Map, get
+from helm_inlay.data import Map
 from helm_inlay.errors import InlayError
 from helm_inlay.krm.item import LOCAL_CONFIG, Item
-from helm_inlay.record.state import KIND, VERSION, check_version, restore
+from helm_inlay.record.restore import restore
+from helm_inlay.record.state import KIND, VERSION, check_version
 from helm_inlay.release import Release
 from helm_inlay.sources.catalog import Catalog
 from helm_inlay.sources.host import RECORD_ENDING
@@ -67,9 +68,7 @@ class Records:
                     waiting += records
         for record in waiting:
             self._check(record)
-            for holder in (
-                get(record.data, ("inlaid",)).get("holders", ()) if "inlaid" in record.data else ()
-            ):
+            for holder in record.data.get("inlaid", {}).get("holders", ()):
                 for item in self.catalog.package.named(
                     holder["kind"], "", holder["name"], record.namespace
                 ):

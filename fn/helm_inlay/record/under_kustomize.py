@@ -13,7 +13,7 @@ import zlib
 from helm_inlay.data import Map, to_json
 from helm_inlay.errors import InlayError
 from helm_inlay.krm.item import INTERNAL, LOCAL_CONFIG, NEEDS_HASH, Item, with_metadata
-from helm_inlay.record.state import KIND, VERSION, check_version, restore
+from helm_inlay.record.state import KIND, VERSION, check_version
 from helm_inlay.release import Release
 from helm_inlay.sources.catalog import Catalog
 from helm_inlay.spec.types import API_VERSION, GROUP, RELEASE_GROUP
@@ -30,6 +30,8 @@ class Records:
     def restore(self, releases: list[Release]) -> None:
         by_item = {release.item: release for release in releases}
         for record in self.package.of_kind(KIND, GROUP):
+            from helm_inlay.record.restore import restore
+
             check_version(record)
             try:
                 lines = zlib.decompress(binascii.a2b_base64(record.data["content"])).split(b"\n")

@@ -109,12 +109,8 @@ class Origins:
         for patch in reversed(
             _list(listing.get("patches")) + _list(listing.get("patchesStrategicMerge"))
         ):
-            self.read_file(
-                os.path.join(
-                    directory, str(patch.get("path") if isinstance(patch, dict) else patch)
-                ),
-                self.patches,
-            )
+            path = patch.get("path") if isinstance(patch, dict) else patch
+            self.read_file(os.path.join(directory, str(path)), self.patches)
         paths = [
             os.path.realpath(os.path.join(directory, str(e)))
             for name in _LISTS

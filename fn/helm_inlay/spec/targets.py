@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cached_property
 
 from helm_inlay.errors import InlayError, suggestion
 from helm_inlay.expr.scope import Scope
@@ -11,13 +12,14 @@ from helm_inlay.release import Release
 from helm_inlay.spec.collect import Spec
 from helm_inlay.spec.types import Target
 
+_SUGGESTED_FROM = 1000
+
 
 class Targets:
     """Indexes the releases, so that a spec for each of thousands does not scan them all."""
 
     def __init__(self, releases: list[Release]) -> None:
         self.releases = releases
-        self._index: dict[tuple[str, str], list[Release]] = {}
 
     def of(self, spec: Spec, scope: Scope) -> list[Release]:
         target = spec.body.target or Target()
@@ -26,18 +28,9 @@ class Targets:
         )
         labels = Selector(scope.name(target.label_selector or ""))
         annotations = Selector(scope.name(target.annotation_selector or ""))
-        keys = [
-            (f"label {key}", next(iter(v)))
-            for key, v, negated in labels.requirements
-            if v and len(v) == 1 and not negated
-        ]
-        keys += [
-            (field, text) for field, text in (("name", name), ("namespace", namespace)) if text
-        ]
-        candidates = min(filter(None, map(self._having, keys)), key=len, default=self.releases)
         found = [
             release
-            for release in candidates
+            for release in self._candidates(name, namespace, labels)
             if spec.reaches(spec.host.folder_of(item := release.item))
             and (not name or _matches(name, item.names))
             and (not namespace or _matches(namespace, item.namespaces))
@@ -47,26 +40,32 @@ class Targets:
         if spec.body.layers and not found:
             spec.host.require_items()
         if spec.body.target and not found:
-            hint = suggestion(
-                name, [r.item.name for r in self.releases if r.item.name != name][:1000]
-            )
-            raise InlayError(
-                f"`target` matches no HelmRelease{hint or '; fix it, or remove the spec'}"
-            )
+            others = [r.item.name for r in self.releases[:_SUGGESTED_FROM] if r.item.name != name]
+            hint = suggestion(name, others) or "; fix it, or remove the spec"
+            raise InlayError(f"`target` matches no HelmRelease{hint}")
         return found
 
-    def _having(self, key: tuple[str, str]) -> list[Release]:
-        if not self._index:
-            for release in self.releases:
-                item = release.item
-                labels = ((f"label {name}", str(value)) for name, value in item.labels.items())
-                for known in {
-                    *(("name", n) for n in item.names),
-                    *(("namespace", n) for n in item.namespaces),
-                    *labels,
-                }:
-                    self._index.setdefault(known, []).append(release)
-        return self._index.get(key, [])
+    def _candidates(self, name: str, namespace: str, labels: Selector) -> list[Release]:
+        """The fewest releases that the index allows. It knows no regular expression."""
+        keys = [(field, text) for field, text in (("name", name), ("namespace", namespace)) if text]
+        for label, allowed, negated in labels.requirements:
+            if allowed and len(allowed) == 1 and not negated:
+                keys.append((f"label {label}", min(allowed)))
+        known = [self._index[key] for key in keys if key in self._index]
+        return min(known, key=len, default=self.releases)
+
+    @cached_property
+    def _index(self) -> dict[tuple[str, str], list[Release]]:
+        index: dict[tuple[str, str], list[Release]] = {}
+        for release in self.releases:
+            item = release.item
+            for key in {
+                *(("name", name) for name in item.names),
+                *(("namespace", namespace) for namespace in item.namespaces),
+                *((f"label {label}", str(value)) for label, value in item.labels.items()),
+            }:
+                index.setdefault(key, []).append(release)
+        return index
 
 
 def _matches(pattern: str, names: list[str]) -> bool:

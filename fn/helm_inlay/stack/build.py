@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from helm_inlay.data import Data, Map, Path, get
-from helm_inlay.errors import InlayError, RunError, errors_of
+from helm_inlay.errors import Collect, InlayError, RunError, errors_of
 from helm_inlay.expr.scope import Scope
 from helm_inlay.krm.item import Item
 from helm_inlay.release import Release
@@ -65,41 +65,41 @@ class Builder:
         return stack
 
     def _order(self) -> tuple[list[Level], list[Level]]:
+        """The levels below the release's own values, and those above them."""
         release = self.release
-        band: list[Level] = []
-        layers: list[Step | Entry] = []
-        after_config_maps = 0
-        refs = release.field("valuesFrom")
-        for index in range(len(refs) + 1):
-            if placed := [entry for before, entry in release.earlier if before == index]:
-                band += placed
-                after_config_maps = len(band)
-            if index < len(refs) and (level := self._reference(index, refs[index])):
-                if isinstance(level, Step) and level.layer.rank:
-                    layers.append(level)
-                    continue
-                band.append(level)
-                if self._names_package_config_map(level):
-                    after_config_maps = len(band)
+        band, after_config_maps, layers = self._band()
         for field in SHORT_FORMS:
-            layers += filter(
-                None, (self._short_form(field, i, e) for i, e in enumerate(release.field(field)))
-            )
+            steps = (self._short_form(field, *entry) for entry in enumerate(release.field(field)))
+            layers += filter(None, steps)
         for spec in release.specs:
             layers += self._steps_of(spec)
         # In place the earlier results are a parent package's; under kustomize they are a base's.
         earlier: list[Step | Entry] = [entry for before, entry in release.earlier if before is None]
         layers = layers + earlier if self.host.in_place else earlier + layers
-        layers.sort(key=_priority)
-        band[after_config_maps:after_config_maps] = [x for x in layers if _priority(x) == 0]
-        return (
-            [
-                *(x for x in layers if _priority(x) < 0),
-                *band,
-                *(x for x in layers if _priority(x) == 1),
-            ],
-            [x for x in layers if _priority(x) > 1],
-        )
+        ranks: dict[int, list[Level]] = {-1: [], 0: [], 1: [], 2: []}
+        for layer in sorted(layers, key=_priority):
+            ranks[max(-1, min(_priority(layer), 2))].append(layer)
+        band[after_config_maps:after_config_maps] = ranks[0]
+        return [*ranks[-1], *band, *ranks[1]], ranks[2]
+
+    def _band(self) -> tuple[list[Level], int, list[Step | Entry]]:
+        """`valuesFrom` in order, where layers go in it, and its entries of another priority."""
+        band: list[Level] = []
+        others: list[Step | Entry] = []
+        after_config_maps = 0
+        refs = self.release.field("valuesFrom")
+        for index in range(len(refs) + 1):
+            if placed := [entry for before, entry in self.release.earlier if before == index]:
+                band += placed
+                after_config_maps = len(band)
+            level = self._reference(index, refs[index]) if index < len(refs) else None
+            if isinstance(level, Step) and level.layer.rank:
+                others.append(level)
+            elif level:
+                band.append(level)
+                if self._names_package_config_map(level):
+                    after_config_maps = len(band)
+        return band, after_config_maps, others
 
     def _steps_of(self, spec: Spec) -> list[Step]:
         if anchors := spec.body.anchors:
@@ -121,12 +121,10 @@ class Builder:
     def _reference(self, index: int, ref: Data) -> Level | None:
         if isinstance(ref, dict) and "valuesExpr" in ref:
             return self._short_form("valuesFrom", index, ref)
-        try:
+        with self._errors_of_reference(index):
             check_reference(ref)
-        except InlayError as error:
-            self._fail_reference(index, error)
-            return None
-        return index, ref
+            return index, ref
+        return None
 
     def _short_form(self, field: str, index: int, entry: Data) -> Step | None:
         release = self.release
@@ -167,15 +165,12 @@ class Builder:
         ]
 
     def _push_reference(self, index: int, ref: Map, stack: Stack) -> None:
-        try:
+        with self._errors_of_reference(index):
             entry = read_reference(ref, self.release.item, stack, self.catalog)
-        except InlayError as error:
-            self._fail_reference(index, error)
-            return
-        self.references.append((ref, entry))
-        if entry:
-            entry.is_earlier = True
-            stack.push(entry)
+            self.references.append((ref, entry))
+            if entry:
+                entry.is_earlier = True
+                stack.push(entry)
 
     def _push_earlier(self, entry: Entry, stack: Stack) -> list[Entry]:
         if entry.ref:  # the Secret that it names may have changed since
@@ -187,9 +182,9 @@ class Builder:
         stack.push(entry)
         return [entry.copy()]
 
-    def _fail_reference(self, index: int, error: InlayError) -> None:
-        where = error.where or self._locate("valuesFrom", (index,))
-        self.errors.append(error.at(layer=f"valuesFrom[{index}]", where=where))
+    def _errors_of_reference(self, index: int) -> Collect:
+        locate = partial(self._locate, "valuesFrom", (index,))
+        return Collect(self.errors, locate, layer=f"valuesFrom[{index}]")
 
     def _locate(self, field: str, path: Path) -> str:
         release = self.release

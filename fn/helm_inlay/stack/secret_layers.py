@@ -25,29 +25,16 @@ _TARGET_PATH = r"(?=.{1,250}$)([a-zA-Z0-9_\-.\\/]|\[[0-9]{1,5}\])+"
 def is_reference(layer: Layer, scope: Scope) -> bool:
     """Whether the layer names a secret object in a way that plain `valuesFrom` can express."""
     ref, release = layer.object_, scope.release
-    if (
-        not ref
-        or not release
-        or layer.secret
-        or layer.template
-        or layer.merge_lists
-        or layer.append_lists
-    ):
-        return False
-    if (
-        layer.source_path
-        or layer.values_expr
-        or layer.format == ("yaml" if layer.target_path else "text")
-    ):
+    other_format = "yaml" if layer.target_path else "text"
+    selects = layer.source_path or layer.values_expr or layer.format == other_format
+    reshapes = layer.template or layer.merge_lists or layer.append_lists
+    if not ref or not release or layer.secret or selects or reshapes:
         return False
     api_version, kind = scope.address(ref)
     if api_version != "v1" or scope.namespace_of(ref) != release.namespace:
         return False
-    item = (
-        None
-        if ref.live
-        else scope.catalog.package.find(kind, "", scope.name(ref.name), release.namespace, release)
-    )
+    find = scope.catalog.package.find
+    item = None if ref.live else find(kind, "", scope.name(ref.name), release.namespace, release)
     if item and item.is_local_config:  # it never reaches the cluster
         return False
     return kind == "Secret" or bool(item and kind == "ConfigMap" and item.is_encrypted)

@@ -37,12 +37,8 @@ def flow(value: Data) -> str:
         text = _inline(value)
         return _double_quoted(value) if text == value and re.search(r"[][{},:?]", text) else text
     if isinstance(value, dict):
-        pairs = ((flow(key), flow(item)) for key, item in value.items())
-        return (
-            "{"
-            + ", ".join(f"{'? ' * (len(k) > _LONGEST_SIMPLE_KEY)}{k}: {v}" for k, v in pairs)
-            + "}"
-        )
+        keys = (key if len(key) <= _LONGEST_SIMPLE_KEY else f"? {key}" for key in map(flow, value))
+        return "{" + ", ".join(map("{}: {}".format, keys, map(flow, value.values()))) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(flow, value)) + "]"
     text = to_json(value)
@@ -93,11 +89,11 @@ def _string(text: str, indent: str, as_written: bool) -> str:
     if _is_word(text) and not looks_typed(text):
         _one_line[text] = text
         return f" {text}\n"
-    written = as_written and isinstance(text, Written)
-    if written and isinstance(text, Written) and text.source:
-        return _moved(text, indent)
-    if written and text.replace("\n", "").replace("\t", "").isprintable():
-        return _literal(text, indent)
+    if as_written and isinstance(text, Written):
+        if text.source:
+            return _moved(text, indent)
+        if text.replace("\n", "").replace("\t", "").isprintable():
+            return _literal(text, indent)
     if "\n" in text and style_of(text) == "|" and (text[0] not in " \n" or is_sensitive(text)):
         return _literal(text, indent)
     return f" {_inline(text)}\n"
