@@ -116,6 +116,10 @@ def test_a_target_selects_as_a_patch_target_does(target, wanted, build):
         )
 
 
+def test_a_url_is_not_taken_for_an_absent_file(inlay):
+    inlay(layers=[{"file": "https://example.com/v.yaml", "optional": True}]).fails("not a URL")
+
+
 def test_a_target_is_an_re2_expression_and_so_cannot_backtrack(inlay):
     inlay([release("a" * 60)], target={"name": "(a+)+b"}).fails("matches no HelmRelease")
     inlay(target={"name": "(?=a)app"}).fails("is not a regular expression")

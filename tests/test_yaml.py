@@ -212,6 +212,17 @@ def test_random_edits_give_the_data_that_was_asked_for_and_keep_the_rest():
         assert edited.startswith("# About the release.\n- kind: X # trailing\n")
 
 
-def test_an_error_names_the_line_and_the_cause():
-    with pytest.raises(InlayError, match=r"v\.yaml:3: .*not tabs"):
-        read_values("a:\n  b: 1\n\tc: 2\n", "v.yaml")
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("a:\n  b: 1\n\tc: 2\n", ":3: .*not tabs"),
+        ("a:\xa01\nb: 2\n", ":2: .*no-break space"),
+        ("\ufeffa: 1\n\ufeffb: 2\n", ":2: .*byte order mark"),
+        ("<<<<<<< HEAD\na: 1\n=======\n", ":2: .*merge conflict"),
+        ("```yaml\na: 1\n```\n", ":1: .*Markdown fence"),
+        ("a: 1\nb: ${{ c ? 1 : 2 }}\n", ":2: .*in quotes"),
+    ],
+)
+def test_an_error_names_the_line_and_the_cause(text, wanted):
+    with pytest.raises(InlayError, match=rf"v\.yaml{wanted}"):
+        read_values(text, "v.yaml")

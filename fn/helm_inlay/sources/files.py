@@ -28,6 +28,8 @@ class Tree:
         """The files that a path or glob names, in lexical order, as paths from the root."""
         if "\0" in pattern:
             raise InlayError("a path cannot hold a NUL character")
+        if "://" in pattern:
+            raise InlayError("`file` takes a path, not a URL; for another repository add sourceRef")
         if "\\" in pattern and not os.path.lexists(self._join(pattern)):
             raise InlayError(f"write {pattern} with / between its folders")
         path = self._join(pattern)

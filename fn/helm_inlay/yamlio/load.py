@@ -306,6 +306,7 @@ def syntax_error(error: Data, text: str, name: str) -> YamlError:
     causes = [
         ("\t" in line[: len(line) - len(line.lstrip())], "indent with spaces, not tabs"),
         ("\xa0" in lines[0] + line, "retype the no-break space (U+00A0) on or above this line"),
+        ("\ufeff" in line, "remove the byte order mark (U+FEFF) on this line"),
         ("\n<<<<<<< " in f"\n{text}", "resolve the merge conflict"),
         (line.startswith("```"), "remove the Markdown fence"),
         ("{{" in line, "put a value that holds {{ in quotes"),
