@@ -160,6 +160,10 @@ def test_an_error_points_into_the_expression_and_shows_no_data(text, message, in
     assert "DATA-IN-AN-OBJECT" not in result.err
 
 
+def test_an_unclosed_string_of_backslashes_is_refused(inlay):
+    inlay(layers=[{"file": "${{ '''" + "\\" * 200}]).fails("never closed")
+
+
 def test_a_jsonpath_cannot_grow_without_bound(inlay):
     layer = {"file": "deep.yaml", "sourcePath": "..*" * 7, "targetPath": "a"}
     result = inlay(files={"deep.yaml": "{a: " * 100 + "1" + "}" * 100}, layers=[layer])

@@ -21,9 +21,11 @@ VARIABLES = (
     "each",
 )
 
+_QUOTES = ("'" * 3, '"' * 3, "'", '"')
+_RAW_STRING = "|".join(f"{quote}.*?{quote}" for quote in _QUOTES)
+_STRING = "|".join(rf"{quote}(?:\\.|[^\\])*?{quote}" for quote in _QUOTES)
 _TOKEN = (
-    r"""(?s)\s+|//[^\n]*|(?P<string>(?:[rR][bB]?|[bB][rR])(?:'''.*?'''|\"\"\".*?\"\"\"|'[^']*'|"[^"]*")"""
-    r"""|[bB]?(?:'''(?:\\.|.)*?'''|\"\"\"(?:\\.|.)*?\"\"\"|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"))"""
+    rf"(?s)\s+|//[^\n]*|(?P<string>(?:[rR][bB]?|[bB][rR])(?:{_RAW_STRING})|[bB]?(?:{_STRING}))"
     r"|(?P<word>\w+|`[^`]*`)|(?P<mark>.)"
 )
 _MACROS = ("map", "filter", "all", "exists", "exists_one")
