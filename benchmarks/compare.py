@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -121,21 +122,27 @@ def large_list(folder, _):
 
 
 def whole_build(folder, _):
+    env, build = {"HELM_INLAY_ROOT": folder}, [*KUSTOMIZE, "inlay"]
+
+    def with_stand_in(script):
+        write(folder, {"bin/helm-inlay": f"#!/bin/sh\n{script}\n"})
+        (folder / "bin/helm-inlay").chmod(0o755)
+        return ["env", f"PATH={folder}/bin:{os.environ['PATH']}", *build]
+
     def row(count):
         inputs.kustomizations(folder, count)
-        ours, theirs = race(
-            folder,
-            [*KUSTOMIZE, "inlay"],
-            ["kustomize", "build", UNRESTRICTED, "generator"],
-            env={"HELM_INLAY_ROOT": folder},
-        )
-        assert values_in(ours) == by_yq(folder, count)
-        return count, ours, f"{theirs} ({times(theirs, ours)})"
+        record = with_stand_in(f"{shutil.which('helm-inlay')} | tee recorded")
+        race(folder, record, env=env, runs=1)
+        replay = with_stand_in("cat > /dev/null; cat recorded")
+        generator = ["kustomize", "build", UNRESTRICTED, "generator"]
+        ours, floor, theirs = race(folder, build, replay, generator, env=env)
+        assert values_in(ours) == values_in(floor) == by_yq(folder, count)
+        return count, ours, floor, f"{theirs} ({times(theirs, ours)})"
 
     table(
         "A whole `kustomize build`",
-        ["Releases", "With helm-inlay", "With configMapGenerator"],
-        map(row, (1, 10, 100, 300, 1000)),
+        ["Releases", "With helm-inlay", "With its output replayed", "With configMapGenerator"],
+        map(row, (1, 10, 100, 300, 1000, 2000)),
     )
 
 

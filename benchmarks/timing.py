@@ -66,4 +66,5 @@ def table(title, header, rows):
 
 
 def times(slower, faster):
-    return f"{slower.seconds / faster.seconds:.1f}x"
+    ratio = slower.seconds / faster.seconds
+    return f"{ratio:.{1 if ratio > 5 else 2}f}x"
