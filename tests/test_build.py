@@ -9,7 +9,7 @@ import pytest
 
 from support import flux, servers
 from support.harness import commit, config_map, manifest, parse, ref, release, run, snapshot, write
-from support.programs import ROOT
+from support.programs import ROOT, need
 
 ENCRYPTED = "ENC[AES256_GCM,data:AAAA,iv:AAAA,tag:AAAA,type:str]"
 CLUSTERS = ["clusters/staging", "clusters/production"]
@@ -213,6 +213,7 @@ def test_several_directories_keep_their_paths(fleet):
 
 
 def test_progress_is_shown_on_a_terminal_only(fleet):
+    need("kustomize")
     screen, terminal = pty.openpty()
     run("sh", "-c", f"helm-inlay build apps/staging 2> {os.ttyname(terminal)}", cwd=fleet).ok()
     assert "Rendering 1/1 apps/staging" in os.read(screen, 4096).decode()

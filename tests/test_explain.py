@@ -11,6 +11,7 @@ import pytest
 
 from support.fixtures import live
 from support.harness import commit, git, manifest, ref, release, run, secret, snapshot, write
+from support.programs import need
 
 MARKER = "hunter2"
 SPEC = """\
@@ -159,14 +160,9 @@ def test_a_release_and_a_path_narrow_it_down(app):
 def on_terminal(columns, *command, **env):
     screen, terminal = pty.openpty()
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 50, columns, 0, 0))
-    run(
-        "sh",
-        "-c",
-        f'unset COLUMNS; "$@" > {os.ttyname(terminal)}',
-        "sh",
-        *command,
-        env={"TERM": "xterm", **env},
-    )
+    need("kustomize")
+    script = f'unset COLUMNS; "$@" > {os.ttyname(terminal)}'
+    run("sh", "-c", script, "sh", *command, env={"TERM": "xterm", **env}).ok()
     return os.read(screen, 65536).decode()
 
 
