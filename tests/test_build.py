@@ -224,6 +224,8 @@ def test_progress_is_shown_on_a_terminal_only(fleet):
     ("arguments", "message"),
     [
         (["build", "gone"], "no such directory"),
+        (["build", "kustomization.yaml"], "name its directory"),
+        (["build", ".", "-o", "kustomization.yaml"], "-o takes a directory"),
         (["build", ".", "--var", "x"], "name=value"),
         (["biuld"], "invalid choice"),
         (["build", "."], "kustomize failed"),

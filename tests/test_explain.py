@@ -157,6 +157,12 @@ def test_a_release_and_a_path_narrow_it_down(app):
     explain(app, "ap").fails("did you mean 'app'?")
 
 
+def test_a_suggested_path_can_be_typed_as_it_is_shown(build, tmp_path):
+    build(layers=[{"values": {"labels": {"a.b": 1}}}]).ok()
+    run("helm-inlay", "explain", tmp_path, "app", "labels.a.b").fails(r"'labels.a\.b'?")
+    assert ": 1" in run("helm-inlay", "explain", tmp_path, "app", r"labels.a\.b").ok().out
+
+
 def on_terminal(columns, *command, **env):
     screen, terminal = pty.openpty()
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 50, columns, 0, 0))

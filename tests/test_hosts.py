@@ -158,7 +158,7 @@ def test_the_plugin_route_generates_and_shows_errors(plugin, tmp_path):
         layers=[{"file": "v.yaml"}],
     )
     write(tmp_path, {"kustomization.yaml": {"generators": ["inlay.yaml"]}, "inlay.yaml": spec})
-    run("kustomize", "build", PLUGINS, tmp_path, env=plugin).fails("v.yaml: there is no such file")
+    run("kustomize", "build", PLUGINS, tmp_path, env=plugin).fails("there is no file v.yaml")
     assert run(
         "kustomize", "build", PLUGINS, write(tmp_path, {"v.yaml": "a: 1"}), env=plugin
     ).values == {"a": 1}

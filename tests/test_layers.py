@@ -120,6 +120,13 @@ def test_a_url_is_not_taken_for_an_absent_file(inlay):
     inlay(layers=[{"file": "https://example.com/v.yaml", "optional": True}]).fails("not a URL")
 
 
+@pytest.mark.parametrize("pattern", ["{a,b}.yaml", "*.{yaml,yml}"])
+def test_a_shells_braces_are_not_taken_for_an_absent_file(pattern, inlay):
+    layers = [{"file": pattern, "optional": True}]
+    inlay(files={"a.yaml": "a: 1"}, layers=layers).fails("a layer for each")
+    assert inlay(files={pattern: "b: 1"}, layers=layers).values == {"b": 1}
+
+
 def test_a_target_is_an_re2_expression_and_so_cannot_backtrack(inlay):
     inlay([release("a" * 60)], target={"name": "(a+)+b"}).fails("matches no HelmRelease")
     inlay(target={"name": "(?=a)app"}).fails("is not a regular expression")

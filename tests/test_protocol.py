@@ -80,7 +80,7 @@ def test_one_run_reports_every_error_and_returns_its_input(inlay):
         layers=[{"file": "gone.yaml"}, {"file": "bad.yaml"}],
     )
     result.fails(
-        "release apps/one: layer 1 of HelmValues values: gone.yaml: there is no such file",
+        "release apps/one: layer 1 of HelmValues values: there is no file gone.yaml",
         "release apps/one: layer 2 of HelmValues values: bad.yaml:2: bad YAML",
         "release apps/two: valuesFrom[0]: ConfigMap apps/v key values.yaml:2: bad YAML",
     )
@@ -101,6 +101,13 @@ def test_mistakes_in_a_spec_name_their_line_and_the_nearest_field(build):
         "inlay.yaml:13: spec.layers[2] has file and values",
         "did you mean 'target'?",
     )
+
+
+def test_a_missing_file_is_reported_at_the_line_that_names_it(build, tmp_path):
+    result = build(layers=[{"values": {}}, {"file": "gone.yaml"}])
+    lines = (tmp_path / "inlay.yaml").read_text().splitlines()
+    number = next(n for n, line in enumerate(lines, 1) if "gone.yaml" in line)
+    result.fails(f"inlay.yaml:{number}: there is no file gone.yaml")
 
 
 def test_an_error_in_a_generated_config_map_names_its_file(build):

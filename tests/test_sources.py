@@ -248,7 +248,7 @@ def test_a_registry_that_hands_out_tokens_is_asked_for_one(fetch, registry, tmp_
     ("name", "link", "message"),
     [
         ("../escaped.yaml", "", "leads outside"),
-        ("values.yaml", "../../../outside.yaml", "no such file"),
+        ("values.yaml", "../../../outside.yaml", "no file values.yaml"),
     ],
 )
 def test_an_archive_cannot_reach_outside_itself(name, link, message, fetch, tmp_path):

@@ -76,4 +76,4 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
     by_lower = {candidate.lower(): candidate for candidate in known}
     close = get_close_matches(name.lower(), by_lower, n=1)
-    return f"; did you mean {by_lower[close[0]]!r}?" if close else ""
+    return f"; did you mean '{by_lower[close[0]]}'?" if close else ""

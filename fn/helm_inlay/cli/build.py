@@ -18,6 +18,8 @@ def run(options: Namespace) -> int:
     directories = [Path(name) for name in dict.fromkeys(options.directory)]
     if options.source and not options.flux:
         raise InlayError("--source needs --flux")
+    if options.output and os.path.isfile(options.output):
+        raise InlayError("-o takes a directory; for one file, redirect the output", options.output)
     with Batch(dict(options.var)) as batch:
         if options.flux:
             tree = follow(directories, Path(root_of(str(directories[0]))), options.source, batch)

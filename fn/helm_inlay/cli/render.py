@@ -71,6 +71,8 @@ def has_kustomization(directory: Path) -> bool:
 
 
 def render(directory: Path, options: Options) -> Rendering:
+    if directory.is_file():
+        raise InlayError(f"this is a file; name its directory, {directory.parent}", str(directory))
     if not directory.is_dir():
         raise InlayError("there is no such directory", str(directory))
     try:

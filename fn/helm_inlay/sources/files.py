@@ -33,6 +33,8 @@ class Tree:
         if "\\" in pattern and not os.path.lexists(self._join(pattern)):
             raise InlayError(f"write {pattern} with / between its folders")
         path = self._join(pattern)
+        if "," in pattern.partition("{")[2].rpartition("}")[0] and not os.path.lexists(path):
+            raise InlayError(f"a glob has no {{a,b}} choices; write {pattern} as a layer for each")
         if GLOB_CHARS.isdisjoint(pattern) or os.path.lexists(path):
             return [self._name(path, pattern)]
         import glob
@@ -88,7 +90,7 @@ def read_text(path: str, name: str) -> str:
             return decode(file.readall(), name)
     except (FileNotFoundError, NotADirectoryError):
         raise AbsentError(
-            "there is no such file; fix the path, or set `optional: true`", name
+            f"there is no file {name}; fix the path, or set `optional: true`"
         ) from None
     except OSError as error:
         raise InlayError(f"cannot read it: {error.strerror}", name, public=True) from None
