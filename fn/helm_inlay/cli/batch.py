@@ -32,13 +32,13 @@ class Batch:
     def note(self, text: str) -> None:
         self._notes[text] = None
 
-    def render(self, jobs: list[tuple[Path, Map]]) -> list[Rendering]:
+    def render(self, jobs: list[tuple[Path, Map]], root: Path | None = None) -> list[Rendering]:
         """Each job is a directory, and further fields for its kustomization."""
         self.directories += [directory for directory, _ in jobs]
         renderings, errors = [], []
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             futures = [
-                pool.submit(render, d, Options(self.variables, kustomization=extra))
+                pool.submit(render, d, Options(self.variables, kustomization=extra, root=root))
                 for d, extra in jobs
             ]
             for (directory, _), future in zip(jobs, futures, strict=True):

@@ -3,54 +3,68 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import os
 import re
+from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
 from helm_inlay.cli.batch import Batch
-from helm_inlay.data import Map, get, to_json
+from helm_inlay.cli.flux_fields import MOVED, early_fields
+from helm_inlay.cli.scan import scan
+from helm_inlay.data import to_json
 from helm_inlay.dollars import is_sensitive
 from helm_inlay.errors import InlayError
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.resource_list import read_stream, write_stream
 from helm_inlay.sources.git import git
+from helm_inlay.sources.kustomizations import has_kustomization
 from helm_inlay.spec.types import SOURCE_GROUP
 
 _GROUP = "kustomize.toolkit.fluxcd.io"
 _BOOTSTRAP_SOURCE = "flux-system"
-# Flux would apply these after values are inlined, so they move from its object into this build.
-_EARLY_FIELDS = ("patches", "components", "namePrefix", "nameSuffix")
-_ABOUT_VALUES = r"\bvalues(From|Files|FromResource)?\b|ConfigMap|\bSecret\b|(/|~1)substitute"
+
+
+class _Job(NamedTuple):
+    place: str
+    fields: str = "{}"  # as JSON
+
+    @property
+    def moves_fields(self) -> bool:
+        return any(name in json.loads(self.fields) for name in MOVED)
 
 
 def follow(
     clusters: list[Path], root: Path, named_sources: list[str], batch: Batch
 ) -> dict[str, str]:
     """The manifests for each path of the output tree."""
-    walk = _Walk(root, named_sources, batch)
-    jobs: dict[str, tuple[Path, Map]] = {
-        walk.place_of(cluster): (cluster, {}) for cluster in clusters
-    }
+    walk = _Walk(root, named_sources)
+    jobs = [_Job(walk.place_of(cluster)) for cluster in clusters]
     while jobs:
-        for place, rendering in zip(jobs, batch.render(list(jobs.values())), strict=True):
-            walk.add(place, read_stream(rendering.manifests, place))
+        renderings = batch.render([(root / j.place, json.loads(j.fields)) for j in jobs], root)
+        for job, rendering in zip(jobs, renderings, strict=True):
+            walk.add(job, read_stream(rendering.manifests, job.place))
         jobs = walk.next_jobs()
     for item in walk.waiting:
         source = "/".join(_source_of(item))
         batch.note(
             f"{item.label} is not followed: {source} is another repository (if not, pass --source)"
         )
-    return {place: write_stream(items) for place, items in sorted(walk.rendered.items())}
+    for item, job in walk.followed.items():
+        walk.check_ignored(item, job)
+    return {place: write_stream(items) for place, items in sorted(walk.tree().items())}
 
 
 class _Walk:
-    def __init__(self, root: Path, named_sources: list[str], batch: Batch) -> None:
+    def __init__(self, root: Path, named_sources: list[str]) -> None:
         self.root = root
         self.named_sources = named_sources
-        self.batch = batch
-        self.rendered: dict[str, list[Item]] = {}
+        self.rendered: dict[_Job, list[Item]] = {}
+        self.followed: dict[Item, _Job] = {}
         self.waiting: list[Item] = []
         self.defined: dict[tuple[str, str], str] = {}  # each source's URL
+        self.ignores: dict[tuple[str, str], set[str]] = {}  # clusters may differ in them
         self.own: set[tuple[str, str]] = set()
         self.remotes = _remotes(root)
 
@@ -60,30 +74,57 @@ class _Walk:
             raise InlayError(f"{directory} is outside the repository")
         return place
 
-    def add(self, place: str, items: list[Item]) -> None:
-        self.rendered[place] = items
+    def add(self, job: _Job, items: list[Item]) -> None:
+        self.rendered[job] = items
         for item in items:
             if item.kind == "Kustomization" and item.group == _GROUP:
                 self.waiting.append(item)
                 # One that applies its own directory shows which source this repository is.
-                if os.path.normpath(_path_of(item)) == place:
+                if os.path.normpath(_path_of(item)) == job.place:
                     self.own.add(_source_of(item))
             elif item.kind.endswith(("Repository", "Bucket")) and item.group == SOURCE_GROUP:
-                self.defined[item.kind, item.name] = _normal_url(
-                    str(get(item.data, ("spec", "url")))
-                )
+                source, spec = (item.kind, item.name), item.mapping_at("spec")
+                self.defined[source] = _normal_url(str(spec.get("url")))
+                if item.kind == "GitRepository":
+                    self.ignores.setdefault(source, set()).add(str(spec.get("ignore") or ""))
 
-    def next_jobs(self) -> dict[str, tuple[Path, Map]]:
-        jobs = {}
+    def next_jobs(self) -> list[_Job]:
         for item in [item for item in self.waiting if self._is_ours(item)]:
             self.waiting.remove(item)
             try:
-                place, job = self._job(item)
+                self.followed[item] = self._job(item)
             except InlayError as error:
                 raise error.at(where=item.label) from None
-            if place not in self.rendered:
-                jobs[place] = job
-        return jobs
+        return [job for job in dict.fromkeys(self.followed.values()) if job not in self.rendered]
+
+    def check_ignored(self, item: Item, job: _Job) -> None:
+        """Refuse to render what the source keeps from Flux."""
+        directory, ignores = self.root / job.place, self.ignores.get(_source_of(item), {""})
+        if "" in ignores or has_kustomization(str(directory)):
+            return
+        served = {path for ignore in ignores for path in scan(directory, self.root, ignore)}
+        if hidden := sorted(set(scan(directory, self.root)) - served):
+            raise InlayError(
+                f"the `ignore` of its GitRepository keeps {hidden[0].relative_to(self.root)} from "
+                "Flux; put that pattern in .sourceignore too",
+                item.label,
+            )
+
+    def tree(self) -> dict[str, list[Item]]:
+        """Give each rendering its place, and point the Flux Kustomizations at it."""
+        users = Counter(job.place for job in set(self.followed.values()) if not job.moves_fields)
+        places = {}
+        for job in self.rendered:
+            places[job] = job.place
+            if job.moves_fields or (job != _Job(job.place) and users[job.place] > 1):
+                suffix = hashlib.sha256(job.fields.encode()).hexdigest()[:8]
+                places[job] = f"{'root' if job.place == '.' else job.place}-{suffix}"
+        for item, job in self.followed.items():
+            if places[job] != job.place:
+                moved = MOVED if job.moves_fields else ()
+                spec = {k: v for k, v in item.mapping_at("spec").items() if k not in moved}
+                item.replace({**item.data, "spec": {**spec, "path": f"./{places[job]}"}})
+        return {places[job]: items for job, items in self.rendered.items()}
 
     def _is_ours(self, item: Item) -> bool:
         source = _source_of(item)
@@ -102,7 +143,7 @@ class _Walk:
         path = os.path.normpath(_path_of(item))
         return not another_git and path != "." and (self.root / path).is_dir()
 
-    def _job(self, item: Item) -> tuple[str, tuple[Path, Map]]:
+    def _job(self, item: Item) -> _Job:
         spec = item.mapping_at("spec")
         directory = self.root / _path_of(item)
         if is_sensitive(_path_of(item)):
@@ -112,27 +153,7 @@ class _Walk:
                 f"its path {spec.get('path')} is not in this repository; "
                 "fix it, or name this repository's sources with --source"
             )
-        place = self.place_of(directory)
-        early = {name: spec[name] for name in _EARLY_FIELDS if spec.get(name)}
-        if early.keys() <= {"patches"} and not any(map(_touches_values, early.get("patches", ()))):
-            return place, (directory, {})
-        if is_sensitive(to_json(early)) or item.is_encrypted:
-            raise InlayError(
-                f"its {' and '.join(early)} must apply before values are inlined, but need Flux's "
-                "substitution or decryption; move them into the kustomization.yaml at its path"
-            )
-        suffix = hashlib.sha256(to_json(early).encode()).hexdigest()[:8]
-        place = f"{'root' if place == '.' else place}-{suffix}"
-        rest = {name: value for name, value in spec.items() if name not in early}
-        item.replace({**item.data, "spec": {**rest, "path": f"./{place}"}})
-        return place, (directory, early)
-
-
-def _touches_values(patch: Map) -> bool:
-    """Whether a patch may mean something else once values are inline."""
-    if get(patch, ("target", "kind")) in ("Kustomization", "Deployment"):
-        return False
-    return bool(re.search(_ABOUT_VALUES, to_json(patch).replace("\\n", " ")))
+        return _Job(self.place_of(directory), to_json(early_fields(item, directory)))
 
 
 def _path_of(item: Item) -> str:

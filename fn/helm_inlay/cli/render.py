@@ -13,22 +13,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from helm_inlay.cli.install import write_launcher
-from helm_inlay.cli.output_tree import INDEX
+from helm_inlay.cli.wrapper import write_wrapper
 from helm_inlay.data import Map, to_json
 from helm_inlay.errors import InlayError, RunError
 from helm_inlay.krm.item import Item
-from helm_inlay.krm.resource_list import ResourceList, read_stream, write_stream
+from helm_inlay.krm.resource_list import ResourceList, write_stream
 from helm_inlay.sources import session
 from helm_inlay.sources.files import read_text
-from helm_inlay.sources.host import FUNCTION
-from helm_inlay.sources.origins import KUSTOMIZATION_NAMES, kustomization_of
-from helm_inlay.spec.types import API_VERSION, GROUP
+from helm_inlay.sources.host import root_of
+from helm_inlay.sources.kustomizations import has_kustomization
+from helm_inlay.spec.types import GROUP
 
-_CLOSING_SPEC = {
-    "apiVersion": API_VERSION,
-    "kind": "HelmValues",
-    "metadata": {"name": "closing-run", "annotations": {FUNCTION: "exec: {path: helm-inlay}"}},
-}
 _LAUNCHER = "bin/helm-inlay"
 _ERROR = "helm-inlay: error: "
 
@@ -39,7 +34,11 @@ class Options:
     tracing: bool = False
     locking: bool = False
     environment: dict[str, str] = field(default_factory=dict)
-    kustomization: Map = field(default_factory=dict)  # further fields for the wrapper
+    kustomization: Map = field(default_factory=dict)  # what a Flux Kustomization adds
+    root: Path | None = None  # of the Flux source
+
+    def root_for(self, directory: Path) -> Path:
+        return self.root or Path(root_of(str(directory)))
 
 
 @dataclass
@@ -62,12 +61,9 @@ def is_kpt_package(directory: Path) -> bool:
     """A package that also has a kustomization is kpt's only if its pipeline runs the function."""
     kptfile = directory / "Kptfile"
     return kptfile.is_file() and (
-        not has_kustomization(directory) or "helm-inlay" in read_text(str(kptfile), str(kptfile))
+        not has_kustomization(str(directory))
+        or "helm-inlay" in read_text(str(kptfile), str(kptfile))
     )
-
-
-def has_kustomization(directory: Path) -> bool:
-    return any((directory / name).is_file() for name in KUSTOMIZATION_NAMES)
 
 
 def render(directory: Path, options: Options) -> Rendering:
@@ -133,6 +129,7 @@ def _session(directory: Path, options: Options) -> Iterator[tuple[Path, dict[str
             "tracing": options.tracing,
             "locking": options.locking,
             "directory": str(directory),
+            "root": str(options.root_for(directory)),
         }
         (folder / session.OPTIONS).write_text(to_json(settings), encoding="utf-8")
         write_launcher(folder / _LAUNCHER)
@@ -144,38 +141,13 @@ def _session(directory: Path, options: Options) -> Iterator[tuple[Path, dict[str
 
 
 def _kustomize(directory: Path, folder: Path, environment: dict[str, str], options: Options) -> str:
-    """Build a kustomization that holds the user's, so that the closing run sees their records."""
-    wrapper = {
-        **options.kustomization,
-        "resources": [os.path.relpath(path, folder) for path in _resources(directory)],
-        "components": [
-            os.path.relpath(directory / c, folder)
-            for c in options.kustomization.get("components", ())
-        ],
-        "transformers": ["closing.yaml"],
-        "sortOptions": kustomization_of(str(directory)).get("sortOptions"),
-    }
-    (folder / "kustomization.yaml").write_text(to_json(wrapper), encoding="utf-8")
-    (folder / "closing.yaml").write_text(to_json(_CLOSING_SPEC), encoding="utf-8")
+    root = options.root_for(directory)
+    write_wrapper(folder, directory, root, options.kustomization)
     flags = ["--enable-alpha-plugins", "--enable-exec", "--load-restrictor=LoadRestrictionsNone"]
-    return run_program(["kustomize", "build", *flags, str(folder)], environment)
-
-
-def _resources(directory: Path) -> list[Path]:
-    """The directory itself, or what Flux finds in one without a kustomization."""
-    if has_kustomization(directory):
-        return [directory]
-    found: list[Path] = []
-    for path in sorted(directory.iterdir()):
-        if path.name.startswith(".") or (path / INDEX).exists():  # hidden, or our own output
-            continue
-        if path.is_dir() and not path.is_symlink():
-            found += _resources(path)
-        elif path.suffix in (".yaml", ".yml"):
-            text = read_text(str(path), str(path))
-            if any(item.kind for item in read_stream(text, str(path))):
-                found.append(path)
-    return found
+    try:
+        return run_program(["kustomize", "build", *flags, str(folder)], environment)
+    except InlayError as error:
+        raise InlayError(error.problem.replace(str(folder / session.MIRROR), str(root))) from None
 
 
 def _kpt(directory: Path, folder: Path, environment: dict[str, str], options: Options) -> str:

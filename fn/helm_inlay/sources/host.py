@@ -33,7 +33,7 @@ class Host:
         self._nested = {os.path.dirname(kptfile.path) for kptfile in self.kptfiles}
         self._has_objects = any(item.kind != "HelmValues" for item in package.items)
         self._trees: dict[str, Tree] = {}
-        self.cwd = session.directory if session.is_closing else os.getcwd()
+        self.cwd = session.working_directory()
         # Without kpt's absolute paths, the package is the directory that holds the items' files.
         told = first.annotations if first and self.in_place else {}
         must_find = INTERNAL + "id" in told and PACKAGE_PATH not in told
@@ -99,7 +99,7 @@ class Host:
         """Refuse to call an object absent when kustomize has merely not shown it."""
         if self._has_objects:
             return
-        from helm_inlay.sources.origins import kustomization_of
+        from helm_inlay.sources.kustomizations import kustomization_of
 
         listing = kustomization_of(self.cwd)
         sections = ("resources", "bases", "configMapGenerator", "secretGenerator")

@@ -6,29 +6,18 @@ import os
 
 import yaml
 
-from helm_inlay.data import Data, Map, Path, same
+from helm_inlay.data import Data, Path, same
 from helm_inlay.errors import InlayError
 from helm_inlay.krm.item import Item
 from helm_inlay.sources.files import read_text
 from helm_inlay.sources.host import Host, root_of
-from helm_inlay.yamlio.load import load_one
+from helm_inlay.sources.kustomizations import entries, kustomization_of
 from helm_inlay.yamlio.nodes import Node, compose
 
-KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _LISTS = ("transformers", "generators", "resources", "components", "bases")
 
 Found = tuple[str, Node]
 Index = dict[tuple[str, str], list[Found]]
-
-
-def kustomization_of(directory: str) -> Map:
-    for name in KUSTOMIZATION_NAMES:
-        try:
-            listing = load_one(read_text(os.path.join(directory, name), name), name)
-        except InlayError:
-            continue
-        return listing if isinstance(listing, dict) else {}
-    return {}
 
 
 class Origins:
@@ -99,22 +88,22 @@ class Origins:
     def read_directory(self, directory: str) -> None:
         self.seen.add(directory)
         listing = kustomization_of(directory)
-        for generator in _list(listing.get("configMapGenerator")):
-            for entry in _list(generator.get("files")) if isinstance(generator, dict) else []:
+        for generator in entries(listing, "configMapGenerator"):
+            for entry in entries(generator, "files") if isinstance(generator, dict) else []:
                 key, _, file = str(entry).rpartition("=")
                 files = self.generated.setdefault(
                     (generator.get("name"), key or os.path.basename(file)), []
                 )
                 files.append(os.path.join(directory, file))
         for patch in reversed(
-            _list(listing.get("patches")) + _list(listing.get("patchesStrategicMerge"))
+            entries(listing, "patches") + entries(listing, "patchesStrategicMerge")
         ):
             path = patch.get("path") if isinstance(patch, dict) else patch
             self.read_file(os.path.join(directory, str(path)), self.patches)
         paths = [
             os.path.realpath(os.path.join(directory, str(e)))
             for name in _LISTS
-            for e in _list(listing.get(name))
+            for e in entries(listing, name)
         ]
         for path in sorted(paths, key=os.path.isdir):
             if not os.path.isdir(path):
@@ -137,10 +126,6 @@ class Origins:
 def _field(root: Node, *path: str) -> str:
     node, _ = root.find(path)
     return node.text if node else ""
-
-
-def _list(value: Data) -> list[Data]:
-    return value if isinstance(value, list) else []
 
 
 def _text_or_none(file: str) -> str | None:

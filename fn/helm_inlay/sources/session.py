@@ -9,6 +9,7 @@ from helm_inlay.data import Map, to_json
 
 VARIABLE = "HELM_INLAY_SESSION"
 OPTIONS = "options.json"
+MIRROR = "mirror"  # stands in for the root, with one kustomization edited
 
 
 class Session:
@@ -22,6 +23,7 @@ class Session:
         self.tracing: bool = options.get("tracing", False)
         # The kustomization being built, for which the closing run stands in.
         self.directory: str = options.get("directory", "")
+        self.root: str = options.get("root", "")
 
     @classmethod
     def current(cls) -> Session:
@@ -34,6 +36,15 @@ class Session:
     @property
     def is_closing(self) -> bool:
         return bool(self.folder) and os.path.samefile(self.folder, ".")
+
+    def working_directory(self) -> str:
+        """The user's directory for which this run was started."""
+        if self.is_closing:
+            return self.directory
+        here, mirror = os.getcwd(), os.path.join(self.folder, MIRROR)
+        if self.folder and os.path.commonpath([here, mirror]) == mirror:
+            return os.path.normpath(os.path.join(self.root, os.path.relpath(here, mirror)))
+        return here
 
     def report(self, content: Map) -> None:
         name = f"{len(os.listdir(self.folder)):06}.report"
