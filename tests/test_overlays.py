@@ -169,6 +169,19 @@ def test_a_dropped_config_map_returns_when_an_overlay_names_it(tmp_path):
     )
 
 
+@pytest.mark.parametrize("target", [{"name": "v"}, {"name": "v|w"}, {"labelSelector": "a=b"}])
+def test_a_patch_of_a_consumed_config_map_is_an_error_and_not_lost(target, tmp_path):
+    edit = json.dumps([{"op": "replace", "path": "/data/values.yaml", "value": "a: patch"}])
+    patches = [{"target": {"kind": "ConfigMap", **target}, "patch": edit}]
+    fields = {**GENERATED, "generatorOptions": {"labels": {"a": "b"}}}
+    level(tmp_path / "base", [release(valuesFrom=[ref("v")])], {}, patches=patches, **fields)
+    level(tmp_path / "plain", ["../base"], namePrefix="p-")
+    assert run("helm-inlay", "build", tmp_path / "plain").values == {"a": "patch"}
+    level(tmp_path / "middle", ["../plain"], patches=patches)
+    run("helm-inlay", "build", tmp_path / "middle").fails("ConfigMap", "add a layer")
+    kustomize(level(tmp_path / "top", ["../middle"], {})).fails("ConfigMap", "add a layer")
+
+
 def test_a_patch_stays_even_over_a_target_path_and_a_deleted_key_stays_deleted(tmp_path):
     layers = [{"values": {"gone": 1, "stays": 1}}, {"valuesExpr": "'set'", "targetPath": "a"}]
     level(tmp_path / "base", [release()], {"layers": layers})

@@ -29,6 +29,7 @@ class Records:
 
     def restore(self, releases: list[Release]) -> None:
         by_item = {release.item: release for release in releases}
+        consumed = False
         for record in self.package.of_kind(KIND, GROUP):
             from helm_inlay.record.restore import restore
 
@@ -45,6 +46,11 @@ class Records:
                     restore(by_item[item], line["state"], record, self.catalog)
             for data in json.loads(lines[-1]):
                 self.catalog.of_item(self.package.add(_renamed(Item(data), record, moved)))
+                consumed = True
+        if consumed:
+            from helm_inlay.record.lost_patches import refuse_lost_patches
+
+            refuse_lost_patches(self.package)
 
     def keep(self, release: Release, state: Map | None) -> None:
         if state is None:

@@ -32,8 +32,8 @@ class Targets:
             release
             for release in self._candidates(name, namespace, labels)
             if spec.reaches(spec.host.folder_of(item := release.item))
-            and (not name or _matches(name, item.names))
-            and (not namespace or _matches(namespace, item.namespaces))
+            and (not name or matches(name, item.names))
+            and (not namespace or matches(namespace, item.namespaces))
             and labels.matches(item.labels)
             and annotations.matches(item.annotations)
         ]
@@ -68,7 +68,7 @@ class Targets:
         return index
 
 
-def _matches(pattern: str, names: list[str]) -> bool:
+def matches(pattern: str, names: list[str]) -> bool:
     """Whether a regular expression matches the whole of a current or an earlier name."""
     if pattern in names or pattern.replace("-", "").isalnum():
         return pattern in names

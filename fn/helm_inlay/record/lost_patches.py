@@ -1,0 +1,38 @@
+"""Catch an overlay's patch of a ConfigMap that a base's run has consumed.
+
+kustomize lets a patch with a `target` match nothing, so the chart would silently lack its values.
+"""
+
+from __future__ import annotations
+
+import os
+
+from helm_inlay.errors import InlayError
+from helm_inlay.krm.package import Package
+from helm_inlay.krm.selectors import Selector
+from helm_inlay.sources.kustomizations import kustomization_of, recent_patch_targets
+from helm_inlay.spec.targets import matches
+
+
+def refuse_lost_patches(package: Package) -> None:
+    here = os.getcwd()
+    for target in recent_patch_targets(here, kustomization_of(here)):
+        name, namespace, labels, annotations = (
+            str(target.get(field) or "")
+            for field in ("name", "namespace", "labelSelector", "annotationSelector")
+        )
+        if target.get("kind") != "ConfigMap" or not (name or labels or annotations):
+            continue
+        found = [
+            item
+            for item in package.of_kind("ConfigMap", "")
+            if (not name or matches(name, item.names))
+            and (not namespace or matches(namespace, item.namespaces))
+            and Selector(labels).matches(item.labels)
+            and Selector(annotations).matches(item.annotations)
+        ]
+        if found and all(item.record for item in found):
+            raise InlayError(
+                f"a patch is aimed at {found[0].label}, which an earlier run has inlined and "
+                "dropped; add a layer instead, or run the function only after the patch"
+            )
