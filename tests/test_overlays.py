@@ -169,10 +169,12 @@ def test_a_dropped_config_map_returns_when_an_overlay_names_it(tmp_path):
     )
 
 
-@pytest.mark.parametrize("target", [{"name": "v"}, {"name": "v|w"}, {"labelSelector": "a=b"}])
+@pytest.mark.parametrize(
+    "target", [{"name": "v"}, {"kind": "ConfigMap", "name": "v|w"}, {"labelSelector": "a=b"}]
+)
 def test_a_patch_of_a_consumed_config_map_is_an_error_and_not_lost(target, tmp_path):
     edit = json.dumps([{"op": "replace", "path": "/data/values.yaml", "value": "a: patch"}])
-    patches = [{"target": {"kind": "ConfigMap", **target}, "patch": edit}]
+    patches = [{"target": target, "patch": edit}]
     fields = {**GENERATED, "generatorOptions": {"labels": {"a": "b"}}}
     level(tmp_path / "base", [release(valuesFrom=[ref("v")])], {}, patches=patches, **fields)
     level(tmp_path / "plain", ["../base"], namePrefix="p-")

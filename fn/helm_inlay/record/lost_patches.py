@@ -17,21 +17,21 @@ from helm_inlay.spec.targets import matches
 def refuse_lost_patches(package: Package) -> None:
     here = os.getcwd()
     for target in recent_patch_targets(here, kustomization_of(here)):
-        name, namespace, labels, annotations = (
+        kind, name, namespace, labels, annotations = (
             str(target.get(field) or "")
-            for field in ("name", "namespace", "labelSelector", "annotationSelector")
+            for field in ("kind", "name", "namespace", "labelSelector", "annotationSelector")
         )
-        if target.get("kind") != "ConfigMap" or not (name or labels or annotations):
+        if kind not in ("", "ConfigMap") or not (name or labels or annotations):
             continue
         found = [
             item
-            for item in package.of_kind("ConfigMap", "")
+            for item in (package.of_kind(kind, "") if kind else package.remaining())
             if (not name or matches(name, item.names))
             and (not namespace or matches(namespace, item.namespaces))
             and Selector(labels).matches(item.labels)
             and Selector(annotations).matches(item.annotations)
         ]
-        if found and all(item.record for item in found):
+        if found and all(item.record and item.kind == "ConfigMap" for item in found):
             raise InlayError(
                 f"a patch is aimed at {found[0].label}, which an earlier run has inlined and "
                 "dropped; add a layer instead, or run the function only after the patch"
