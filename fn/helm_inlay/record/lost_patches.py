@@ -9,28 +9,20 @@ import os
 
 from helm_inlay.errors import InlayError
 from helm_inlay.krm.package import Package
-from helm_inlay.krm.selectors import Selector
 from helm_inlay.sources.kustomizations import kustomization_of, recent_patch_targets
-from helm_inlay.spec.targets import matches
+from helm_inlay.spec.targets import Selection
+
+_FIELDS = ("kind", "name", "namespace", "labelSelector", "annotationSelector")
 
 
 def refuse_lost_patches(package: Package) -> None:
-    here = os.getcwd()
+    here = os.getcwd()  # not the host's directory: the wrapper of `build` has patches too
     for target in recent_patch_targets(here, kustomization_of(here)):
-        kind, name, namespace, labels, annotations = (
-            str(target.get(field) or "")
-            for field in ("kind", "name", "namespace", "labelSelector", "annotationSelector")
-        )
+        kind, name, namespace, labels, annotations = (str(target.get(f) or "") for f in _FIELDS)
         if kind not in ("", "ConfigMap") or not (name or labels or annotations):
             continue
-        found = [
-            item
-            for item in (package.of_kind(kind, "") if kind else package.remaining())
-            if (not name or matches(name, item.names))
-            and (not namespace or matches(namespace, item.namespaces))
-            and Selector(labels).matches(item.labels)
-            and Selector(annotations).matches(item.annotations)
-        ]
+        candidates = package.of_kind(kind, "") if kind else package.remaining()
+        found = list(filter(Selection(name, namespace, labels, annotations).holds, candidates))
         if found and all(item.record and item.kind == "ConfigMap" for item in found):
             raise InlayError(
                 f"a patch is aimed at {found[0].label}, which an earlier run has inlined and "

@@ -7,12 +7,29 @@ from functools import cached_property
 
 from helm_inlay.errors import InlayError, suggestion
 from helm_inlay.expr.scope import Scope
+from helm_inlay.krm.item import Item
 from helm_inlay.krm.selectors import Selector
 from helm_inlay.release import Release
 from helm_inlay.spec.collect import Spec
 from helm_inlay.spec.types import Target
 
 _SUGGESTED_FROM = 1000
+
+
+class Selection:
+    """A target as kustomize's patches have one. An empty part selects everything."""
+
+    def __init__(self, name: str, namespace: str, labels: str, annotations: str) -> None:
+        self.name, self.namespace = name, namespace
+        self.labels, self.annotations = Selector(labels), Selector(annotations)
+
+    def holds(self, item: Item) -> bool:
+        return (
+            (not self.name or _matches(self.name, item.names))
+            and (not self.namespace or _matches(self.namespace, item.namespaces))
+            and self.labels.matches(item.labels)
+            and self.annotations.matches(item.annotations)
+        )
 
 
 class Targets:
@@ -26,16 +43,14 @@ class Targets:
         name, namespace = (
             scope.name(text or "", re.escape) for text in (target.name, target.namespace)
         )
-        labels = Selector(scope.name(target.label_selector or ""))
-        annotations = Selector(scope.name(target.annotation_selector or ""))
+        labels, annotations = (
+            scope.name(text or "") for text in (target.label_selector, target.annotation_selector)
+        )
+        selection = Selection(name, namespace, labels, annotations)
         found = [
             release
-            for release in self._candidates(name, namespace, labels)
-            if spec.reaches(spec.host.folder_of(item := release.item))
-            and (not name or matches(name, item.names))
-            and (not namespace or matches(namespace, item.namespaces))
-            and labels.matches(item.labels)
-            and annotations.matches(item.annotations)
+            for release in self._candidates(name, namespace, selection.labels)
+            if spec.reaches(spec.host.folder_of(release.item)) and selection.holds(release.item)
         ]
         if spec.body.layers and not found:
             spec.host.require_items()
@@ -68,7 +83,7 @@ class Targets:
         return index
 
 
-def matches(pattern: str, names: list[str]) -> bool:
+def _matches(pattern: str, names: list[str]) -> bool:
     """Whether a regular expression matches the whole of a current or an earlier name."""
     if pattern in names or pattern.replace("-", "").isalnum():
         return pattern in names
