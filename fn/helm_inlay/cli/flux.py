@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from helm_inlay.cli.batch import Batch
 from helm_inlay.cli.flux_fields import MOVED, early_fields
-from helm_inlay.cli.scan import scan
+from helm_inlay.cli.scan import Ignores, scan
 from helm_inlay.data import to_json
 from helm_inlay.dollars import is_sensitive
 from helm_inlay.errors import InlayError
@@ -40,7 +40,7 @@ def follow(
 ) -> dict[str, str]:
     """The manifests for each path of the output tree."""
     walk = _Walk(root, named_sources)
-    jobs = [_Job(walk.place_of(cluster)) for cluster in clusters]
+    jobs = [_Job(place) for place in dict.fromkeys(map(walk.place_of, clusters))]
     while jobs:
         renderings = batch.render([(root / j.place, json.loads(j.fields)) for j in jobs], root)
         for job, rendering in zip(jobs, renderings, strict=True):
@@ -102,13 +102,14 @@ class _Walk:
         directory, ignores = self.root / job.place, self.ignores.get(_source_of(item), {""})
         if "" in ignores or has_kustomization(str(directory)):
             return
-        served = {path for ignore in ignores for path in scan(directory, self.root, ignore)}
-        if hidden := sorted(set(scan(directory, self.root)) - served):
-            raise InlayError(
-                f"the `ignore` of its GitRepository keeps {hidden[0].relative_to(self.root)} from "
-                "Flux; put that pattern in .sourceignore too",
-                item.label,
-            )
+        sources = [Ignores(self.root, ignore) for ignore in ignores]
+        for path in scan(directory, self.root):
+            if all(source.hide(path) for source in sources):
+                raise InlayError(
+                    f"the `ignore` of its GitRepository keeps {path.relative_to(self.root)} from "
+                    "Flux; put that pattern in .sourceignore too",
+                    item.label,
+                )
 
     def tree(self) -> dict[str, list[Item]]:
         """Give each rendering its place, and point the Flux Kustomizations at it."""

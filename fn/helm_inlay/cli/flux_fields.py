@@ -35,12 +35,11 @@ def early_fields(item: Item, directory: Path) -> Map:
             "need Flux's substitution or decryption; "
             "move them into the kustomization.yaml at its path",
         )
-        if fields:
-            return {}
+        return {}
     if spec.get("ignoreMissingComponents") and "components" in fields:
         fields["components"] = [c for c in fields["components"] if (directory / str(c)).exists()]
     namespace = spec.get("targetNamespace")
-    return {**fields, "namespace": namespace} if namespace and not item.is_encrypted else fields
+    return {**fields, "namespace": namespace} if namespace else fields
 
 
 def _require_harmless(fields: Map, obstacle: str) -> None:

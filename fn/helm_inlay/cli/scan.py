@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from helm_inlay.cli.output_tree import INDEX
 from helm_inlay.errors import InlayError
@@ -12,21 +13,21 @@ from helm_inlay.sources.files import read_text
 from helm_inlay.sources.kustomizations import has_kustomization
 from helm_inlay.yamlio.load import Reader
 
+if TYPE_CHECKING:
+    from pathspec.pattern import Pattern
+
 _IGNORE_FILE = ".sourceignore"
 _NEVER_SERVED = (".git", ".github", ".circleci")
 
 
-def scan(directory: Path, root: Path, ignore: str = "") -> list[Path]:
-    """Files, and directories with a kustomization. `ignore` is that field of a GitRepository."""
-    ignores = _Ignores(root, ignore)
-    found = []
-    for path in _candidates(directory):
-        if path.is_dir():
-            if not ignores.hide(path / "kustomization.yaml"):
-                found.append(path)
-        elif not ignores.hide(path) and _holds_objects(path):
-            found.append(path)
-    return found
+def scan(directory: Path, root: Path) -> list[Path]:
+    """Files, and directories with a kustomization."""
+    ignores = Ignores(root)
+    return [
+        path
+        for path in _candidates(directory)
+        if not ignores.hide(path) and (path.is_dir() or _holds_objects(path))
+    ]
 
 
 def _candidates(directory: Path) -> Iterator[Path]:
@@ -52,36 +53,41 @@ def _holds_objects(path: Path) -> bool:
         raise InlayError(f"{error.problem} ({hint})", error.where) from None
 
 
-class _Ignores:
+class Ignores:
     """Unlike in Git, the last pattern that matches wins even below an ignored directory."""
 
-    def __init__(self, root: Path, last: str) -> None:
+    def __init__(self, root: Path, last: str = "") -> None:
+        """`last` is the `ignore` of a GitRepository."""
         self.root = root
-        self.last = last
-        self._texts: dict[Path, str] = {}
+        self.last = _compile(last)
+        self._by_folder: dict[Path, list[Pattern]] = {}
 
-    def hide(self, file: Path) -> bool:
+    def hide(self, path: Path) -> bool:
+        """A directory is hidden if its kustomization is."""
+        file = path / "kustomization.yaml" if path.is_dir() else path
         folders = [folder for folder in file.parents if folder.is_relative_to(self.root)]
-        lists = [(self.root, self.last), *((folder, self._text(folder)) for folder in folders)]
-        for folder, text in lists:
-            for line in reversed(text.splitlines()):
-                if (hidden := _verdict(line, file.relative_to(folder))) is not None:
-                    return hidden
+        for folder, patterns in [(self.root, self.last), *((f, self._in(f)) for f in folders)]:
+            for pattern in reversed(patterns):
+                name = file.relative_to(folder)
+                if any(pattern.match_file(n.as_posix()) for n in (name, *name.parents[:-1])):
+                    return bool(pattern.include)
         return False
 
-    def _text(self, folder: Path) -> str:
-        if folder not in self._texts:
+    def _in(self, folder: Path) -> list[Pattern]:
+        if folder not in self._by_folder:
             file = folder / _IGNORE_FILE
-            self._texts[folder] = read_text(str(file), str(file)) if file.is_file() else ""
-        return self._texts[folder]
+            text = read_text(str(file), str(file)) if file.is_file() else ""
+            self._by_folder[folder] = _compile(text)
+        return self._by_folder[folder]
 
 
-def _verdict(line: str, file: Path) -> bool | None:
-    from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
+def _compile(text: str) -> list[Pattern]:
+    patterns: list[Pattern] = []
+    for line in text.splitlines():
+        from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
 
-    try:
-        pattern = GitIgnoreBasicPattern(line)
-    except ValueError:  # in Flux, a malformed pattern matches nothing
-        return None
-    matches = any(pattern.match_file(path.as_posix()) for path in (file, *file.parents[:-1]))
-    return pattern.include if matches else None
+        try:
+            patterns.append(GitIgnoreBasicPattern(line))
+        except ValueError:  # in Flux, a malformed pattern matches nothing
+            pass
+    return patterns
