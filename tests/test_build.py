@@ -52,14 +52,7 @@ def test_two_clusters_go_the_whole_way_from_git_to_the_chart(fleet, cluster, tmp
         cluster.kubectl(
             "apply", "--server-side", "--dry-run=server", "-f", "-", stdin=in_cluster.ok().out
         )
-        apps = in_cluster.find("Kustomization", "apps")
-        files = [
-            "--path",
-            pulled / apps["spec"]["path"],
-            "--kustomization-file",
-            write(tmp_path, {"apps.yaml": apps}) / "apps.yaml",
-        ]
-        built = run("flux", "build", "kustomization", "apps", "--dry-run", *files).ok()
+        built = flux.build_path(pulled, in_cluster.find("Kustomization", "apps")).ok()
         cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f", "-", stdin=built.out)
         write(tmp_path, {"shown.yaml": flux.shown_values(cluster, "apps", "podinfo")})
         assert flux.helm_sees(tmp_path, tmp_path / "shown.yaml") == {

@@ -74,11 +74,7 @@ def rendered_owners(folder):
 
 
 def by_flux(root, kustomization):
-    write(root, {"owner.json": json.dumps(kustomization)})
-    files = ["--path", root / kustomization["spec"]["path"]]
-    files += ["--kustomization-file", root / "owner.json"]
-    name = kustomization["metadata"]["name"]
-    return parse(run("flux", "build", "kustomization", name, "--dry-run", *files).ok().out)
+    return parse(flux.build_path(root, kustomization).ok().out)
 
 
 def others(objects):

@@ -24,13 +24,20 @@ def kustomization(name="test", path="./", source=("GitRepository", "repository")
     )
 
 
+def build_path(root, owner):
+    """Run Flux's build of one Kustomization, in a source that starts at `root`."""
+    with tempfile.TemporaryDirectory() as folder:
+        write(folder, {"owner.yaml": owner})
+        files = ["--path", f"{root}/{owner['spec']['path']}"]
+        files += ["--kustomization-file", f"{folder}/owner.yaml"]
+        return run("flux", "build", "kustomization", owner["metadata"]["name"], "--dry-run", *files)
+
+
 def build(objects, variables):
     """The objects as kustomize-controller applies them, or None if it cannot."""
     with tempfile.TemporaryDirectory() as folder:
-        owner = kustomization(postBuild={"substitute": variables or {}})
-        write(folder, {"app/all.yaml": to_yaml(*objects), "owner.yaml": owner})
-        files = ["--path", f"{folder}/app", "--kustomization-file", f"{folder}/owner.yaml"]
-        done = run("flux", "build", "kustomization", "test", "--dry-run", *files)
+        write(folder, {"all.yaml": to_yaml(*objects)})
+        done = build_path(folder, kustomization(postBuild={"substitute": variables or {}}))
     return None if done.code else parse(done.out)
 
 
