@@ -8,7 +8,7 @@ import random
 
 import pytest
 
-from helm_inlay.errors import RunError
+from helm_inlay.model.errors import RunError
 from support import flux
 from support.harness import inlay_here, write
 from support.stacks import VARIABLES, make_case, outside_objects

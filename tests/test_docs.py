@@ -8,8 +8,8 @@ import jsonschema
 import pytest
 
 from helm_inlay import __version__
-from helm_inlay.spec.struct import decode
-from helm_inlay.spec.types import HelmValues
+from helm_inlay.model.spec import HelmValues
+from helm_inlay.model.struct import decode
 from support.harness import assert_expected, commit, helm_values, parse, release, run
 from support.programs import ROOT, need
 from support.servers import kubeconfig

@@ -7,7 +7,7 @@ import zlib
 
 import pytest
 
-from helm_inlay.errors import InlayError, RunError
+from helm_inlay.model.errors import InlayError, RunError
 from support import flux
 from support.harness import helm_values, inlay_here, manifest, ref, release, secret, write
 

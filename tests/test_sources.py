@@ -13,7 +13,7 @@ from contextlib import ExitStack
 import pytest
 import urllib3
 
-from helm_inlay.errors import InlayError
+from helm_inlay.model.errors import InlayError
 from helm_inlay.sources.semver import newest
 from support import servers
 from support.harness import (

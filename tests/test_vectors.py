@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from helm_inlay.errors import RunError
+from helm_inlay.model.errors import RunError
 from support import flux
 from support.harness import config_map, inlay_here, manifest, release, secret
 

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from helm_inlay.errors import InlayError
+from helm_inlay.model.errors import InlayError
 from helm_inlay.yamlio.edit import edit
 from helm_inlay.yamlio.load import load_one
 from helm_inlay.yamlio.values import read_values

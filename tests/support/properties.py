@@ -2,11 +2,11 @@
 
 import math
 
-from helm_inlay.data import get, same, show_path
-from helm_inlay.errors import InlayError
 from helm_inlay.expr import select, template
 from helm_inlay.krm.resource_list import ResourceList
-from helm_inlay.stack import setpath
+from helm_inlay.model import setpath
+from helm_inlay.model.data import get, same, show_path
+from helm_inlay.model.errors import InlayError
 from helm_inlay.yamlio import dump, load, values
 from support.harness import config_map, parse, release, resource_list
 

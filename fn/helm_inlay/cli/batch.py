@@ -8,9 +8,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from helm_inlay.cli.render import Options, Rendering, render
-from helm_inlay.data import Map
-from helm_inlay.errors import InlayError, RunError, errors_of
+from helm_inlay.hosts.render import Options, Rendering, render
+from helm_inlay.model.data import Map
+from helm_inlay.model.errors import InlayError, RunError, errors_of
 
 _CLEAR_LINE = "\r\x1b[K"
 

@@ -8,10 +8,10 @@ from argparse import Namespace
 from pathlib import Path
 
 from helm_inlay.cli.batch import Batch
-from helm_inlay.cli.flux import follow
-from helm_inlay.cli.output_tree import write_tree
-from helm_inlay.errors import InlayError
-from helm_inlay.sources.host import root_of
+from helm_inlay.engine.host import root_of
+from helm_inlay.fleet.flux import follow
+from helm_inlay.fleet.output_tree import write_tree
+from helm_inlay.model.errors import InlayError
 
 
 def run(options: Namespace) -> int:

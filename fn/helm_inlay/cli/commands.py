@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from helm_inlay import __version__
-from helm_inlay.errors import InlayError
+from helm_inlay.model.errors import InlayError
 
 _DESCRIPTION = """\
 Inline a Flux HelmRelease's values without changing what its chart sees.

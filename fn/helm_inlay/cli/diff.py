@@ -10,12 +10,12 @@ from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from helm_inlay.cli.render import Options, render
 from helm_inlay.cli.terminal import Terminal, printable, release_id, shown
-from helm_inlay.data import Map, same
-from helm_inlay.errors import InlayError, RunError, errors_of
+from helm_inlay.engine.host import ROOT_VARIABLE, root_of
+from helm_inlay.hosts.render import Options, render
+from helm_inlay.model.data import Map, same
+from helm_inlay.model.errors import InlayError, RunError, errors_of
 from helm_inlay.sources.git import git
-from helm_inlay.sources.host import ROOT_VARIABLE, root_of
 
 _SIGNS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "yellow")}
 _LONGEST_CELL = 400

@@ -6,11 +6,11 @@ import json
 from argparse import Namespace
 from pathlib import Path
 
-from helm_inlay.cli.render import Options, render
 from helm_inlay.cli.terminal import Terminal, printable, release_id, shown
-from helm_inlay.data import Map, show_path
-from helm_inlay.errors import InlayError, suggestion
-from helm_inlay.stack.setpath import parse_path
+from helm_inlay.hosts.render import Options, render
+from helm_inlay.model.data import Map, show_path
+from helm_inlay.model.errors import InlayError, suggestion
+from helm_inlay.model.setpath import parse_path
 
 _WIDEST_COLUMN = 60
 _LINES_OF_A_VALUE = 4

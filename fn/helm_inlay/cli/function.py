@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import sys
 
-from helm_inlay import limits
-from helm_inlay.data import Map
-from helm_inlay.errors import InlayError, RunError, errors_of
+from helm_inlay.engine.run import Run
+from helm_inlay.hosts.record import KIND
+from helm_inlay.hosts.session import Session
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.resource_list import ResourceList, read_stream, write_stream
-from helm_inlay.pipeline import Run
-from helm_inlay.record.state import KIND
+from helm_inlay.model import limits
+from helm_inlay.model.data import Map
+from helm_inlay.model.errors import InlayError, RunError, errors_of
 from helm_inlay.sources.files import decode, read_text
-from helm_inlay.sources.session import Session
 
 
 def as_function() -> int:

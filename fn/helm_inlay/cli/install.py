@@ -8,8 +8,8 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from helm_inlay.cli.atomic import write_atomically
-from helm_inlay.spec.types import API_VERSION
+from helm_inlay.model.spec import API_VERSION
+from helm_inlay.sources.atomic import write_atomically
 
 PLUGIN_HOME = "KUSTOMIZE_PLUGIN_HOME"
 

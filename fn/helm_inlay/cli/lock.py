@@ -8,19 +8,19 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from helm_inlay.cli.atomic import write_atomically
-from helm_inlay.cli.render import Options, is_kpt_package, render, run_program
-from helm_inlay.data import Map, same, to_json
+from helm_inlay.engine.host import Host, root_of
+from helm_inlay.engine.run import Run
+from helm_inlay.hosts.kpt.kptfile import function_configs
+from helm_inlay.hosts.render import Options, is_kpt_package, render, run_program
+from helm_inlay.hosts.session import Session
 from helm_inlay.krm.item import LOCAL_CONFIG, PACKAGE_PATH, Item
 from helm_inlay.krm.package import Package
 from helm_inlay.krm.resource_list import ResourceList
-from helm_inlay.pipeline import Run
+from helm_inlay.model.data import Map, same, to_json
+from helm_inlay.model.spec import API_VERSION
+from helm_inlay.sources.atomic import write_atomically
 from helm_inlay.sources.files import read_text
-from helm_inlay.sources.host import Host, root_of
 from helm_inlay.sources.lock import FILE_NAME, KIND, VERSION, Key, key_of, reads_of
-from helm_inlay.sources.session import Session
-from helm_inlay.spec.kptfile import function_configs
-from helm_inlay.spec.types import API_VERSION
 from helm_inlay.yamlio.dump import dump
 from helm_inlay.yamlio.load import load_one
 

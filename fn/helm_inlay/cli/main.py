@@ -7,7 +7,7 @@ import gc
 import os
 import sys
 
-from helm_inlay.errors import InlayError, RunError, errors_of
+from helm_inlay.model.errors import InlayError, RunError, errors_of
 
 # Enough for a merge of the deepest document that the limits allow.
 _RECURSION = 5000

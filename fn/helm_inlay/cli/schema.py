@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from argparse import Namespace
 
-from helm_inlay.spec.struct import json_schema
-from helm_inlay.spec.types import HelmValues
+from helm_inlay.model.spec import HelmValues
+from helm_inlay.model.struct import json_schema
 
 
 def run(_: Namespace) -> int:

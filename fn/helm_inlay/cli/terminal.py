@@ -7,7 +7,7 @@ import shutil
 import sys
 import textwrap
 
-from helm_inlay.data import Map
+from helm_inlay.model.data import Map
 from helm_inlay.yamlio.dump import flow
 
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}

@@ -9,7 +9,7 @@ import threading
 import time
 from functools import cache
 
-from helm_inlay import limits
+from helm_inlay.model import limits
 
 _CHECK_EVERY = 0.1
 TOO_BIG = f"it needs more than {limits.EXPRESSION_BYTES // limits.MIB} MiB of memory"

@@ -9,11 +9,11 @@ from functools import cache, reduce
 
 from cel_expr_python import cel
 
-from helm_inlay import limits
-from helm_inlay.data import Data, Map, merge, strings
-from helm_inlay.errors import AbsentError, InlayError
 from helm_inlay.expr.budget import TOO_BIG, budget
 from helm_inlay.expr.syntax import VARIABLES, chains, tokens, with_ordered_walks
+from helm_inlay.model import limits
+from helm_inlay.model.data import Data, Map, merge, strings
+from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.yamlio.dump import dump
 from helm_inlay.yamlio.values import read_values
 

@@ -6,8 +6,8 @@ import re
 from functools import cache
 from itertools import takewhile
 
-from helm_inlay.data import MISSING, Data, to_json
-from helm_inlay.errors import AbsentError, InlayError
+from helm_inlay.model.data import MISSING, Data, to_json
+from helm_inlay.model.errors import AbsentError, InlayError
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _NAME = r"(?:\\.|[^\\.\[\]\s{}()=!<>&|'\",@?*])+"

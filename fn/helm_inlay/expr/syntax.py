@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from helm_inlay.data import Path
+from helm_inlay.model.data import KeyPath
 
 VARIABLES = (
     "self",
@@ -37,7 +37,7 @@ def tokens(text: str, start: int = 0) -> Iterator[re.Match[str]]:
 
 
 @cache
-def plain_chain(text: str) -> Path | None:
+def plain_chain(text: str) -> KeyPath | None:
     """The path, if the expression only selects fields, as `release.metadata.name` does."""
     steps = text.strip().split(".")
     simple = text.isascii() and all(s.isidentifier() and s not in _KEYWORDS for s in steps)
@@ -45,12 +45,12 @@ def plain_chain(text: str) -> Path | None:
 
 
 @cache
-def chains(text: str) -> tuple[Path, ...]:
+def chains(text: str) -> tuple[KeyPath, ...]:
     """Paths that cover everything the expression can read, each starting with a variable."""
     if chain := plain_chain(text):
         return (chain,)
     words = [token[0] for token in tokens(text)] + [""] * 4
-    found: dict[Path, None] = {}
+    found: dict[KeyPath, None] = {}
     for index, word in enumerate(words):
         before = [
             w for w in words[max(index - 2, 0) : index] if w != "?" or words[index - 2] != "."

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache
 
-from helm_inlay.data import Data, Path, describe, to_json
-from helm_inlay.dollars import Written, derive, is_sensitive
-from helm_inlay.errors import InlayError
 from helm_inlay.expr.syntax import end_of_expression
+from helm_inlay.model.data import Data, KeyPath, describe, to_json
+from helm_inlay.model.dollars import Written, derive, is_substitutable
+from helm_inlay.model.errors import InlayError
 
 Evaluate = Callable[[str], Data]
 
@@ -45,13 +45,15 @@ def expand_text(text: str, evaluate: Evaluate, escape: Callable[[str], str] = st
         else:
             ingredients.append(Written(part) if isinstance(text, Written) and text.style else part)
     joined = "".join(parts)
-    if not is_sensitive(joined):
+    if not is_substitutable(joined):
         return joined
     # A $ that a result brings must not start a placeholder together with the text around it.
     return derive(joined, ingredients, from_literal=True)
 
 
-def expand(data: Data, evaluate: Evaluate, locate: Callable[[Path], str], path: Path = ()) -> Data:
+def expand(
+    data: Data, evaluate: Evaluate, locate: Callable[[KeyPath], str], path: KeyPath = ()
+) -> Data:
     try:
         if isinstance(data, str):
             return expand_text(data, evaluate)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from helm_inlay.data import Data, Map, get
-from helm_inlay.dollars import SUBSTITUTE
-from helm_inlay.errors import InlayError
+from helm_inlay.model.data import Data, Map, get
+from helm_inlay.model.dollars import SUBSTITUTE
+from helm_inlay.model.errors import InlayError
 from helm_inlay.yamlio.load import load_one
 from helm_inlay.yamlio.scalars import CORE_WORDS
 

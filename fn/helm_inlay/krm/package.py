@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from helm_inlay.errors import InlayError
 from helm_inlay.krm.item import Item
+from helm_inlay.model.errors import InlayError
 
 
 class Package:

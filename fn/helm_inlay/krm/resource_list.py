@@ -6,9 +6,9 @@ import json
 import re
 from collections.abc import Iterable
 
-from helm_inlay.data import Data, Map, describe
-from helm_inlay.errors import InlayError
 from helm_inlay.krm.item import INTERNAL, Item, without_annotations
+from helm_inlay.model.data import Data, Map, describe
+from helm_inlay.model.errors import InlayError
 from helm_inlay.yamlio.dump import dump
 from helm_inlay.yamlio.load import Reader, YamlError, count_events, load_one
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from helm_inlay.data import Map
-from helm_inlay.errors import InlayError
+from helm_inlay.model.data import Map
+from helm_inlay.model.errors import InlayError
 
 _REQUIREMENT = (
     r"\s*(?:!\s*(?P<absent>[\w./-]+)"

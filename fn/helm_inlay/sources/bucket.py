@@ -12,8 +12,8 @@ import botocore.exceptions
 import botocore.session
 import urllib3
 
-from helm_inlay.data import Data, Map, to_json
-from helm_inlay.errors import InlayError
+from helm_inlay.model.data import Data, Map, to_json
+from helm_inlay.model.errors import InlayError
 from helm_inlay.sources import network
 from helm_inlay.sources.remote import Revision, Unpacker, text_field
 

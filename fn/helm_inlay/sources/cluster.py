@@ -15,8 +15,8 @@ from urllib.parse import quote, urlencode
 import urllib3
 from kubernetes import client, config
 
-from helm_inlay.data import Data, Map
-from helm_inlay.errors import AbsentError, InlayError
+from helm_inlay.model.data import Data, Map
+from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.sources import kubeconfig, network
 
 _WORKERS = 16

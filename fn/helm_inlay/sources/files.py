@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import stat
 
-from helm_inlay import limits
-from helm_inlay.errors import AbsentError, InlayError
+from helm_inlay.model import limits
+from helm_inlay.model.errors import AbsentError, InlayError
 
 GLOB_CHARS = frozenset("*?[")
 

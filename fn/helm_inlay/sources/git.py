@@ -8,8 +8,8 @@ import signal
 import subprocess
 from pathlib import Path
 
-from helm_inlay.data import Map
-from helm_inlay.errors import InlayError
+from helm_inlay.model.data import Map
+from helm_inlay.model.errors import InlayError
 from helm_inlay.sources import network, semver
 from helm_inlay.sources.remote import Revision, text_field
 

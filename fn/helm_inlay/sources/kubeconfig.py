@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from functools import cache
 
-from helm_inlay.data import get
-from helm_inlay.errors import AbsentError, InlayError
+from helm_inlay.model.data import get
+from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.sources.files import read_text
 from helm_inlay.yamlio.load import load_one
 

@@ -8,12 +8,12 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
-from helm_inlay.data import Data, Map, map_strings
-from helm_inlay.dollars import any_substituted, any_verbatim, pack, unpack, verbatim
-from helm_inlay.errors import AbsentError, InlayError
+from helm_inlay.engine.host import Host
+from helm_inlay.model.data import Data, Map, map_strings
+from helm_inlay.model.dollars import any_substituted, any_verbatim, pack, unpack, verbatim
+from helm_inlay.model.errors import AbsentError, InlayError
+from helm_inlay.model.spec import GROUP
 from helm_inlay.sources.files import read_text
-from helm_inlay.sources.host import Host
-from helm_inlay.spec.types import GROUP
 from helm_inlay.yamlio.load import load_one
 
 FILE_NAME = "helm-inlay.lock.yaml"

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import re
 
-from helm_inlay import limits
-from helm_inlay.data import Data
-from helm_inlay.errors import InlayError
+from helm_inlay.model import limits
+from helm_inlay.model.data import Data
+from helm_inlay.model.errors import InlayError
 
 TIMEOUT_VARIABLE = "HELM_INLAY_TIMEOUT"
 RETRIES = 3

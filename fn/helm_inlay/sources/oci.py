@@ -19,9 +19,9 @@ import oras.auth
 import oras.container
 import requests
 
-from helm_inlay import limits
-from helm_inlay.data import Data, Map
-from helm_inlay.errors import InlayError
+from helm_inlay.model import limits
+from helm_inlay.model.data import Data, Map
+from helm_inlay.model.errors import InlayError
 from helm_inlay.sources import network, semver
 from helm_inlay.sources.remote import Revision, Unpacker, text_field
 

@@ -12,9 +12,9 @@ from importlib import import_module
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
-from helm_inlay import limits
-from helm_inlay.data import Map
-from helm_inlay.errors import InlayError
+from helm_inlay.model import limits
+from helm_inlay.model.data import Map
+from helm_inlay.model.errors import InlayError
 from helm_inlay.sources.files import Tree
 from helm_inlay.sources.network import without_credentials
 

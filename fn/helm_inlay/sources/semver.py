@@ -6,7 +6,7 @@ import operator
 import re
 from collections.abc import Callable, Iterable
 
-from helm_inlay.errors import InlayError
+from helm_inlay.model.errors import InlayError
 
 Version = tuple[tuple[int, ...], tuple[tuple[int, int | str], ...]]
 

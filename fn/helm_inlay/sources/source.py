@@ -7,10 +7,10 @@ import re
 from collections.abc import Callable
 from functools import cached_property, reduce
 
-from helm_inlay.data import Data, Map, describe, merge
-from helm_inlay.dollars import Verbatim, any_substituted, verbatim
-from helm_inlay.errors import AbsentError, InlayError, suggestion
 from helm_inlay.krm.item import Item
+from helm_inlay.model.data import Data, Map, describe, merge
+from helm_inlay.model.dollars import Verbatim, any_substituted, verbatim
+from helm_inlay.model.errors import AbsentError, InlayError, suggestion
 from helm_inlay.sources.files import decode
 from helm_inlay.yamlio.load import Reader
 from helm_inlay.yamlio.values import read_values

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from helm_inlay.data import Data, to_json
-from helm_inlay.dollars import Written, is_sensitive
+from helm_inlay.model.data import Data, to_json
+from helm_inlay.model.dollars import Written, is_substitutable
 from helm_inlay.yamlio.scalars import looks_typed, style_of
 
 _LONGEST_SIMPLE_KEY = 900
@@ -94,7 +94,7 @@ def _string(text: str, indent: str, as_written: bool) -> str:
             return _moved(text, indent)
         if text.replace("\n", "").replace("\t", "").isprintable():
             return _literal(text, indent)
-    if "\n" in text and style_of(text) == "|" and (text[0] not in " \n" or is_sensitive(text)):
+    if "\n" in text and style_of(text) == "|" and (text[0] not in " \n" or is_substitutable(text)):
         return _literal(text, indent)
     return f" {_inline(text)}\n"
 

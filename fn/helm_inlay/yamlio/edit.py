@@ -6,8 +6,8 @@ import json
 import re
 from difflib import SequenceMatcher
 
-from helm_inlay.data import Data, Map, same
-from helm_inlay.errors import InlayError
+from helm_inlay.model.data import Data, Map, same
+from helm_inlay.model.errors import InlayError
 from helm_inlay.yamlio.dump import dump, dump_after, flow
 from helm_inlay.yamlio.load import load_one
 from helm_inlay.yamlio.nodes import Node, compose

@@ -17,10 +17,10 @@ from yaml import (
 )
 from yaml._yaml import CParser
 
-from helm_inlay import limits
-from helm_inlay.data import MISSING, Data, Map
-from helm_inlay.dollars import Verbatim, Written, is_sensitive
-from helm_inlay.errors import InlayError
+from helm_inlay.model import limits
+from helm_inlay.model.data import MISSING, Data, Map
+from helm_inlay.model.dollars import Verbatim, Written, is_substitutable
+from helm_inlay.model.errors import InlayError
 from helm_inlay.yamlio.scalars import CORE_WORDS, HELM_WORDS, as_chart_sees, key_text, resolve
 
 _TAG = "tag:yaml.org,2002:"
@@ -260,7 +260,7 @@ class ValuesReader(Reader):
         return as_chart_sees(value)
 
     def with_dollar(self, value: str, event: Data) -> str:
-        if not is_sensitive(value):
+        if not is_substitutable(value):
             return value
         start, end = event.start_mark.index, event.end_mark.index
         source = self.source[start:end]

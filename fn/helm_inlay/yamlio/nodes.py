@@ -9,7 +9,7 @@ from functools import lru_cache
 import yaml
 from yaml._yaml import CParser
 
-from helm_inlay.data import Data, Path
+from helm_inlay.model.data import Data, KeyPath
 from helm_inlay.yamlio.scalars import CORE_WORDS, HELM_WORDS, key_text, resolve
 from helm_inlay.yamlio.values import mask_flow_placeholders
 
@@ -65,7 +65,7 @@ class Node:
             resolve(node.text, CORE_WORDS) if getattr(node.event, "implicit", [0])[0] else node.text
         )
 
-    def find(self, path: Path) -> tuple[Node | None, int]:
+    def find(self, path: KeyPath) -> tuple[Node | None, int]:
         """The node at `path`, if any, and the line of its key or of the nearest one above it."""
         node, line = self, self.line
         for step in path:
@@ -106,7 +106,7 @@ def compose(text: str) -> Iterator[Node]:
             yield node
 
 
-def line_in(text: str, document: int, path: Path) -> int:
+def line_in(text: str, document: int, path: KeyPath) -> int:
     """The line of a path in one document of a text, or 0 if that cannot be parsed."""
     roots = _roots(text)
     return roots[document].find(path)[1] if document < len(roots) else 0

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from helm_inlay.data import Data
+from helm_inlay.model.data import Data
 
 CORE_WORDS: dict[str, Data] = {
     **dict.fromkeys(["true", "True", "TRUE"], True),

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from itertools import islice
 
-from helm_inlay.data import Data, strings
-from helm_inlay.dollars import Written, has_placeholder, is_balanced, verbatim
-from helm_inlay.errors import InlayError
+from helm_inlay.model.data import Data, strings
+from helm_inlay.model.dollars import Written, has_placeholder, is_balanced, verbatim
+from helm_inlay.model.errors import InlayError
 from helm_inlay.yamlio.load import ValuesReader, YamlError
 
 _FLOW_WITH_PLACEHOLDER = (

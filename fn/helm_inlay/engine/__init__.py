@@ -1,0 +1,1 @@
+"""One run: specs, stack and plan. Data in, data out."""

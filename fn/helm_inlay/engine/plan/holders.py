@@ -1,0 +1,124 @@
+"""The ConfigMaps and the Secret that hold what stays by reference."""
+
+from __future__ import annotations
+
+import re
+
+from helm_inlay.engine.stack.entry import Entry
+from helm_inlay.krm.item import Item
+from helm_inlay.model import limits
+from helm_inlay.model.data import Data, KeyPath, Map, leaves, show_path
+from helm_inlay.model.dollars import (
+    MIXED,
+    SUBSTITUTE,
+    Verbatim,
+    any_substituted,
+    any_verbatim,
+    is_substitutable,
+)
+from helm_inlay.model.errors import InlayError
+from helm_inlay.sources.source import encode_base64
+from helm_inlay.yamlio.dump import dump
+
+WATCH = {"reconcile.fluxcd.io/watch": "Enabled"}
+_PRUNE = "kustomize.toolkit.fluxcd.io/prune"
+_LONGEST_NAME = 220
+
+
+class Holders:
+    """One release's generated objects. Their names never change with their content."""
+
+    def __init__(self, release: Item) -> None:
+        self.release = release
+        self.objects: dict[tuple[str, str], Map] = {}
+
+    def hold_values(self, entry: Entry, values: Map) -> list[Map]:
+        """References that give Flux these values: up to two, as substitution is per object."""
+        if not any_verbatim(values):
+            return [self.hold_text(entry, dump(values, as_written=True))]
+        if not any_substituted(values):
+            return [self.hold_text(entry, Verbatim(dump(values)))]
+        halves: tuple[Map, Map] = {}, {}
+        for path, value in leaves(values):
+            literal = any_verbatim([*path, value])
+            if literal and any_substituted([*path, value]):
+                raise InlayError(f"{show_path(path)}: {MIXED}", entry.locate(path))
+            _insert(halves[literal], path, value)
+        return [ref for half in halves for ref in self.hold_values(entry, half)]
+
+    def hold_text(self, entry: Entry, text: str, key: str = "") -> Map:
+        literal = isinstance(text, Verbatim) and is_substitutable(text)
+        # An object that is not substituted could not have a ${VAR} in its name, whereas
+        # base64 shields a Secret's content by itself.
+        secret = entry.is_secret or (literal and is_substitutable(self.release.id))
+        kind = "Secret" if secret else "ConfigMap"
+        name = self.release.name[:_LONGEST_NAME].rstrip(".-") + (
+            "-inlay-verbatim" if literal and not secret else "-inlay"
+        )
+        holder = self.objects.get((kind, name)) or self._create(
+            kind, name, substituted=secret or not literal
+        )
+        field = "stringData" if secret and is_substitutable(text) and not literal else "data"
+        key = _free_key(
+            key or _key_for(entry), [*holder.get("data", ()), *holder.get("stringData", ())]
+        )
+        holder.setdefault(field, {})[key] = (
+            encode_base64(text) if secret and field == "data" else str.__str__(text)
+        )
+        if sum(len(value.encode()) for value in holder[field].values()) > limits.CONFIG_MAP_BYTES:
+            raise InlayError(
+                f"what stays by reference is more than the 1 MiB that a {kind} holds; "
+                "make it smaller",
+                entry.label,
+            )
+        return {"kind": kind, "name": name, "valuesKey": key}
+
+    def _create(self, kind: str, name: str, *, substituted: bool) -> Map:
+        release = self.release
+        labels = {
+            k: v
+            for k, v in release.labels.items()
+            if k != SUBSTITUTE and not is_substitutable(f"{k} {v}")
+        }
+        annotations = {key: value for key, value in release.annotations.items() if key == _PRUNE}
+        if not substituted:
+            annotations[SUBSTITUTE] = "disabled"
+        metadata = {
+            "name": name,
+            "namespace": release.namespace,
+            "labels": {**labels, **WATCH},
+            "annotations": annotations,
+        }
+        holder = {
+            "apiVersion": "v1",
+            "kind": kind,
+            "metadata": {k: v for k, v in metadata.items() if v},
+        }
+        self.objects[kind, name] = holder
+        return holder
+
+
+def name_taken(label: str) -> InlayError:
+    return InlayError(f"the name of {label} is needed for what stays by reference; rename it")
+
+
+def _insert(values: Data, path: KeyPath, value: Data) -> None:
+    for key in path[:-1]:
+        values = values.setdefault(key, {})
+    values[path[-1]] = value
+
+
+def _key_for(entry: Entry) -> str:
+    """A key that tells a reader where the values came from."""
+    source = re.sub(r"^(?:ConfigMap|Secret|live \w+) |.*/", "", entry.label)
+    stem = re.sub(r"[^A-Za-z0-9]+", "-", source.removesuffix(".yaml").removesuffix(".yml"))[
+        :60
+    ].strip("-")
+    return f"{stem or 'values'}.yaml"
+
+
+def _free_key(key: str, taken: list[str]) -> str:
+    """The key, numbered in front if it is taken: Flux tells SOPS formats by the ending."""
+    return next(
+        k for n in range(1, len(taken) + 2) if (k := key if n == 1 else f"{n}-{key}") not in taken
+    )

@@ -1,0 +1,208 @@
+"""The planner: inline all that is provably the same, and keep the rest by reference, in order.
+
+`spec.values` beats every reference, so inlining a value lifts it over the entries that stay.
+Keys merge independently of each other, so each is decided alone, from the root down.
+"""
+
+from __future__ import annotations
+
+from functools import reduce
+
+from helm_inlay.engine.plan.inlinable import blocker, key_blocker, may_be_blocked
+from helm_inlay.engine.stack.aliasing import HELD
+from helm_inlay.engine.stack.entry import Entry, is_wild, reach
+from helm_inlay.engine.stack.stack import Stack
+from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, merge, nest, show_path
+from helm_inlay.model.errors import InlayError
+from helm_inlay.model.setpath import stem_of
+
+Part = tuple[Entry, Data]  # an entry, and what it has at the current key
+
+_RESET = "it clears what an unread entry sets below it; remove it, or the map that follows it"
+_MAY_BE_MAP = "a ${VAR} at this key may be a map, which would merge; set the key only once"
+
+
+class Split:
+    """`inline` is the new `spec.values`, and `kept` what each known entry gives by reference."""
+
+    def __init__(self, stack: Stack, *, substituted: bool) -> None:
+        self.stack = stack
+        self.substituted = substituted
+        self.kept: dict[Entry, Map] = {}
+        self.reasons: dict[str, dict[KeyPath, None]] = {}
+        self._careful = {e for e in stack.entries if e.unread or may_be_blocked(e.json)}
+        self._setters = [entry for entry in stack.entries if entry.unread and entry.is_assignment]
+        self.inline: Map = self._split_root() if self._careful else stack.values()
+
+    def guard_for(self, setter: Entry) -> Map:
+        """Empty maps to put before a `targetPath` reference, so that it shares none with `inline`.
+
+        If it did, its write would reach `spec.values` and beat the entries after it.
+        """
+        later = self.stack.entries[self.stack.entries.index(setter) + 1 :]
+        guard: Map = {}
+        for stem in map(stem_of, setter.paths):
+            frozen = any(stem[0] == contested[0] for contested in self.stack.contested)
+            if not frozen and any(reach(entry.data, stem) is not MISSING for entry in later):
+                guard = merge(guard, nest(stem[: _map_depth(self.inline, stem)], {}))
+        return guard
+
+    def _split_root(self) -> Map:
+        frozen = {str(stem[0]) for stem in self.stack.contested}
+        parts = [(entry, _without_keys(entry.data, frozen)) for entry in self.stack.entries]
+        if anywhere := [entry for entry in self._setters if not entry.paths]:
+            self._keep(parts, (), _because_of(anywhere[0]))
+            inline: Map = {}
+        else:
+            found = self._split(parts, (), floor=False)
+            inline = {} if found is MISSING else found
+        own = self.stack.own.data
+        return {**{key: self._split_frozen(key) for key in own if key in frozen}, **inline}
+
+    def _split_frozen(self, key: str) -> Data:
+        """Leave a top-level key exactly as it is, but for the layers above `spec.values`."""
+        entries, own = self.stack.entries, self.stack.own
+        index = entries.index(own)
+        self._keep(_parts_at([(e, e.data) for e in entries[:index]], key), (key,), HELD)
+        above = _parts_at([(e, e.data) for e in entries[index + 1 :]], key)
+        if not above:
+            return own.data[key]
+        inline = self._split([(own, own.data[key]), *above], (key,), floor=True)
+        for stem, setter in self.stack.contested.items():
+            if stem[0] == key and (
+                key in self.kept.get(own, ())
+                or any(reach(node, stem[1:]) is not MISSING for _, node in above)
+                or _map_depth({key: inline}, stem) != _map_depth(own.data, stem)
+            ):
+                raise InlayError(
+                    f"{above[0][0].label} cannot be put above spec.values without changing whether "
+                    f"{setter.label} sets {show_path(stem)}; "
+                    f"move `{key}` from spec.values to a layer"
+                )
+        return inline
+
+    def _split(self, parts: list[Part], path: KeyPath, *, floor: bool) -> Data:
+        """What goes inline at `path`. With `floor`, an unread entry may lie below `parts`."""
+        if not any(entry in self._careful for entry, _ in parts) and (not floor or len(parts) == 1):
+            return reduce(merge, ({"": node} for _, node in parts))[""]
+        if any(self._indexes(entry, path) for entry, _ in parts):
+            return self._split_list(parts, path)
+        # Flux merges `spec.values` in before each of these, and fails if that blocks the path.
+        passing = [(e, node) for e, node in parts if e in self._setters and isinstance(node, dict)]
+        parts, floor = self._drop_overridden(parts, path, floor, passing)
+        # Only plain maps follow the last part that is not one.
+        last = max((i for i, (_, node) in enumerate(parts) if not _is_plain_map(node)), default=-1)
+        if last >= 0:
+            entry, node = parts[last]
+            self._keep(parts[:last], path, _because_of(entry))
+            if last == len(parts) - 1:
+                return self._inline(entry, node, path)
+            self._keep([parts[last]], path, _MAY_BE_MAP if is_wild(node) else _RESET)
+            parts, floor = parts[last + 1 :], is_wild(node)
+        maps = [node for entry, node in parts if not entry.unread]
+        parts = [part for part in passing if part not in parts] + parts
+        inline = {}
+        for key in dict.fromkeys(key for node in maps for key in node):
+            children = _parts_at(parts, key)
+            if reason := key_blocker(key, substituted=self.substituted):
+                self._keep(children, (*path, key), reason)
+            elif (value := self._split(children, (*path, key), floor=floor)) is not MISSING:
+                inline[key] = value
+        return inline if inline or {} in maps or (maps and floor and passing) else MISSING
+
+    def _drop_overridden(
+        self, parts: list[Part], path: KeyPath, floor: bool, passing: list[Part]
+    ) -> tuple[list[Part], bool]:
+        """Forget what a later scalar or list replaces for certain."""
+        for index in range(len(parts) - 1, -1, -1):
+            node = parts[index][1]
+            if _is_plain_map(node):
+                continue
+            if passing and passing[0] in parts[:index]:
+                # What the reference found on its way must still be there when Flux reads it.
+                cause = parts[index][0] if parts[index][0].unread else passing[0][0]
+                self._keep(parts[: index + 1], path, _because_of(cause))
+                return parts[index + 1 :], True
+            if not is_wild(node):
+                floor = floor or any(e.unread for e, _ in parts[:index])
+                follower = parts[index + 1][0] if index + 1 < len(parts) else None
+                replaced = follower and not follower.unread and not floor
+                return parts[index + 1 if replaced else index :], floor
+        return parts, floor
+
+    def _split_list(self, parts: list[Part], path: KeyPath) -> Data:
+        """A list that an unread reference writes into can be inline if the item exists."""
+        known = [index for index, (entry, _) in enumerate(parts) if not entry.unread]
+        setters = [index for index, (entry, _) in enumerate(parts) if self._indexes(entry, path)]
+        if known and setters == list(range(known[-1] + 1, len(parts))):
+            entry, node = parts[known[-1]]
+            written = [
+                p[len(path)]
+                for i in setters
+                for p in parts[i][0].paths
+                if stem_of(p) == path and p != path
+            ]
+            if all(get(node, (index,)) is not MISSING for index in written):
+                return self._inline(entry, node, path)
+        self._keep(parts, path, _because_of(parts[setters[0]][0]))
+        return MISSING
+
+    def _indexes(self, entry: Entry, path: KeyPath) -> bool:
+        return entry in self._setters and any(stem_of(p) == path != p for p in entry.paths)
+
+    def _inline(self, entry: Entry, node: Data, path: KeyPath) -> Data:
+        if entry.unread:
+            return MISSING
+        indent = 2 * len(path) + 2
+        column = indent + len(str(path[-1] if path else "")) + 4
+        if entry in self._careful and (
+            reason := blocker(node, indent, column, substituted=self.substituted)
+        ):
+            self._keep([(entry, node)], path, reason)
+            return MISSING
+        return node
+
+    def _keep(self, parts: list[Part], path: KeyPath, reason: str) -> None:
+        for entry, node in parts:
+            if entry.unread:
+                continue
+            for at, value in [(path, node)] if path else [((k,), v) for k, v in node.items()]:
+                parent: Data = self.kept.setdefault(entry, {})
+                for key in at[:-1]:
+                    parent = parent.setdefault(key, {})
+                parent[at[-1]] = value
+                self.reasons.setdefault(reason, {})[at] = None
+
+
+def _without_keys(node: Data, keys: set[str]) -> Data:
+    if not keys or not isinstance(node, dict):
+        return node
+    return {key: value for key, value in node.items() if key not in keys}
+
+
+def _parts_at(parts: list[Part], key: str) -> list[Part]:
+    found = [
+        (entry, node.get(key, MISSING) if isinstance(node, dict) else node) for entry, node in parts
+    ]
+    return [(entry, node) for entry, node in found if node is not MISSING]
+
+
+def _is_plain_map(node: Data) -> bool:
+    return isinstance(node, dict) and not is_wild(node)
+
+
+def _map_depth(values: Map, stem: KeyPath) -> int:
+    """How many of the path's parents are maps in `values`."""
+    return sum(isinstance(get(values, stem[:depth]), dict) for depth in range(1, len(stem)))
+
+
+def _because_of(entry: Entry) -> str:
+    if not entry.unread:
+        return _MAY_BE_MAP
+    if entry.is_assignment:
+        return f"{entry.label} writes there with its targetPath; set nothing else at that key"
+    remedy = "list it first" if entry.item or entry.text else "add it to the build, list it first"
+    return (
+        f"{entry.label} comes later and may override; "
+        f"{remedy}, or give the values a higher priority"
+    )

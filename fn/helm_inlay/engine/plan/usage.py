@@ -1,0 +1,74 @@
+"""Which generated ConfigMaps and Secrets something else in the build still names."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from helm_inlay.krm.item import Item
+from helm_inlay.krm.package import Package
+from helm_inlay.model.data import Data
+from helm_inlay.model.spec import GROUP
+
+_TO_SPACES = str.maketrans("\"',[]{}:", " " * 8)
+_NEVER_NAMES = ("labels", "matchLabels", "selector", "namespace", "apiVersion", "kind")
+# `tier: dev` does not name the ConfigMap `dev`; `existingConfigMap: dev` and `name: dev` may.
+_may_hold_a_name = re.compile(
+    r"(?i)conf|secret|exist|volume|mount|source|from|file|(cm|maps?|refs?|names?)$"
+).search
+# The only fields of a release that can name a ConfigMap or Secret, besides valuesFrom.
+_RELEASE_FIELDS = ("values", "kubeConfig", "postRenderers")
+
+
+def named_elsewhere(candidates: list[Item], package: Package) -> set[Item]:
+    """Those that something names, other than a `valuesFrom` entry.
+
+    kustomize rewrites only whole strings to a hashed name, so only those count.
+    """
+    by_name: dict[str, dict[str, list[Item]]] = {}
+    for candidate in candidates:
+        for name in set(candidate.names):
+            by_name.setdefault(name, {}).setdefault(candidate.namespace, []).append(candidate)
+    words = {word for name in by_name for word in name.translate(_TO_SPACES).split()[:1]}
+    used: set[Item] = set()
+    for item in package.remaining() if candidates else ():
+        if not item.is_parsed and words.isdisjoint(item.text.translate(_TO_SPACES).split()):
+            continue
+        for kind, name in _mentions(item):
+            spaces = by_name.get(name)
+            if spaces:
+                near = (item.namespace, "") if item.namespace else spaces
+                used.update(
+                    c
+                    for n in near
+                    for c in spaces.get(n, ())
+                    if c is not item and kind in (None, c.kind)
+                )
+    return used
+
+
+def _mentions(item: Item) -> Iterator[tuple[str | None, str]]:
+    """Each string that may be a name, with the kind that stands beside it."""
+    if item.group == GROUP:
+        return
+    data = {key: value for key, value in item.data.items() if key != "metadata"}
+    spec = data.get("spec")
+    if item.kind == "HelmRelease" and isinstance(spec, dict):
+        data = {field: spec.get(field) for field in _RELEASE_FIELDS}
+    annotations = item.authored()["metadata"].get("annotations")
+    yield from _strings([data, annotations], "", None)
+
+
+def _strings(data: Data, path: str, kind: str | None) -> Iterator[tuple[str | None, str]]:
+    if isinstance(data, str):
+        if _may_hold_a_name(path):
+            yield kind, data
+    elif isinstance(data, list):
+        for value in data:
+            yield from _strings(value, path, None)
+    elif isinstance(data, dict):
+        beside = data.get("kind")
+        for key, value in data.items():
+            if key not in _NEVER_NAMES:
+                typed = key == "name" and isinstance(beside, str) and beside[:1].isupper()
+                yield from _strings(value, f"{path}.{key}", beside if typed else None)

@@ -1,0 +1,1 @@
+"""What layers and expressions may read, and the rules for Secrets."""

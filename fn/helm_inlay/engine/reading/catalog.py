@@ -1,0 +1,166 @@
+"""Hands out the sources of one run, each once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property, partial
+
+from helm_inlay.engine.host import Host
+from helm_inlay.krm.item import Item
+from helm_inlay.model.data import Data, Map
+from helm_inlay.model.errors import AbsentError, InlayError
+from helm_inlay.sources.files import GLOB_CHARS, Tree
+from helm_inlay.sources.source import File, LiveObject, PackageObject, Source
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from helm_inlay.sources.cluster import Cluster
+    from helm_inlay.sources.lock import Lock
+
+
+class Catalog:
+    def __init__(self, host: Host) -> None:
+        self.host = host
+        self.package = host.package
+        self.consumed: list[Item] = []  # the objects of the package that were read
+        self._sources: dict[object, Data] = {}
+
+    @cached_property
+    def lock(self) -> Lock:
+        from helm_inlay.sources.lock import Lock
+
+        return Lock(self.host)
+
+    def context(self, named: str) -> str:
+        from helm_inlay.sources.kubeconfig import choose_context
+
+        return choose_context(named, self.lock.contexts)
+
+    def of_item(self, item: Item) -> PackageObject:
+        if id(item) not in self._sources:
+            self._sources[id(item)] = PackageObject(item)
+            self.consumed.append(item)
+        source: PackageObject = self._sources[id(item)]
+        return source
+
+    def package_object(
+        self, api_version: str, kind: str, namespace: str, name: str, user: Item | None
+    ) -> PackageObject:
+        item = self.package.find(kind, api_version.rpartition("/")[0], name, namespace, user)
+        if item is None:
+            self.host.require_items()
+            subject = f"{kind} {namespace}/{name}" if namespace else f"{kind} {name}"
+            raise AbsentError(
+                f"{subject} is not in the package; add it, or set `live: true` or `optional: true`"
+            )
+        return self.of_item(item)
+
+    def live_object(
+        self, context: str, api_version: str, kind: str, namespace: str, name: str
+    ) -> LiveObject:
+        address = (api_version, kind, namespace, name)
+        if (context, address) not in self._sources:
+            self._sources[context, address] = LiveObject(
+                f"{api_version} {kind} {namespace}/{name}"
+                if namespace
+                else f"{api_version} {kind} {name}",
+                context,
+                kind,
+                fetch=lambda: self._cluster(context).object(*address),
+                start=lambda: self.lock.is_replaying or self._cluster(context).start(*address),
+            )
+        source: LiveObject = self._sources[context, address]
+        return source
+
+    def live_objects(
+        self, context: str, api_version: str, kind: str, namespace: str, selector: str
+    ) -> list[tuple[LiveObject, Map]]:
+        """Each member of a list, with its name and namespace."""
+
+        def members() -> list[Map]:
+            found = self._cluster(context).objects(api_version, kind, namespace, selector)
+            return [
+                {f: item["metadata"][f] for f in ("namespace", "name") if f in item["metadata"]}
+                for item in found
+            ]
+
+        subject = f"{api_version} {kind}" + (f" in {namespace}" if namespace else "")
+        return [
+            (
+                self.live_object(
+                    context, api_version, kind, member.get("namespace", ""), member["name"]
+                ),
+                member,
+            )
+            for member in self.lock.read(
+                (context, subject, f"list {selector}".strip(), ""), members
+            )
+        ]
+
+    def files(self, directory: str, pattern: str) -> list[File]:
+        tree = self.host.tree(directory)
+        files = []
+        for name in tree.match(pattern):
+            if (key := (tree.root, name)) not in self._sources:
+                self._sources[key] = File(name, partial(tree.read, name))
+            files.append(self._sources[key])
+        return files
+
+    def remote_files(self, source: Source, pattern: str) -> list[File]:
+        """Files of the Flux source that the object `source` describes."""
+        from helm_inlay.sources.remote import address_of
+
+        remote = source.remote or address_of(source.raw)
+
+        def match() -> list[str]:
+            return self._tree(source, remote).match(pattern)
+
+        def read(name: str) -> str:
+            tree = self._tree(source, remote)
+            try:
+                return tree.read(tree.match(name)[0])
+            except AbsentError:
+                if any(map(source.raw["spec"].get, ("include", "recurseSubmodules"))):
+                    raise InlayError(
+                        "submodules and includes are not fetched; "
+                        "name the repository that holds the file",
+                        name,
+                    ) from None
+                raise
+
+        names = [pattern]
+        if not GLOB_CHARS.isdisjoint(pattern):
+            names = self.lock.read((source.context, remote, f"files {pattern}", ""), match)
+        for name in names:
+            if (source.context, remote, name) not in self._sources:
+                label = f"{source.label.removeprefix('live ')}:{name}"
+                file = File(label, partial(read, name), f"{remote} {name}", source.context)
+                self._sources[source.context, remote, name] = file
+        return [self._sources[source.context, remote, name] for name in names]
+
+    def _tree(self, source: Source, remote: str) -> Tree:
+        from helm_inlay.sources.remote import fetch
+
+        try:
+            manifest = source.raw
+        except AbsentError as error:  # `optional` is about the file
+            raise InlayError(error.problem.partition(";")[0], public=True) from None
+        tree: Tree = self._once((source.context, remote), lambda: fetch(manifest, source.label))
+        return tree
+
+    def _cluster(self, context: str) -> Cluster:
+        from helm_inlay.sources.cluster import Cluster
+
+        cluster: Cluster = self._once(context, lambda: Cluster(context))
+        return cluster
+
+    def _once(self, key: object, make: Callable[[], Data]) -> Data:
+        """A failure is remembered too, so that a dead server is waited for only once."""
+        if key not in self._sources:
+            try:
+                self._sources[key] = make()
+            except InlayError as error:
+                self._sources[key] = error
+        if isinstance(found := self._sources[key], InlayError):
+            raise InlayError(found.problem, found.where, public=True)
+        return found

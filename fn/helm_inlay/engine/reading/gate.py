@@ -1,0 +1,101 @@
+"""The one way to read a source. It enforces the Secret rules and goes through the lock."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from helm_inlay.engine.reading.catalog import Catalog
+from helm_inlay.model.data import Data, strings, to_json
+from helm_inlay.model.errors import AbsentError, InlayError
+from helm_inlay.sources.source import Source, has_ciphertext
+
+CHOICES = (
+    "set `secret: emit` on the layer to pass the result on in a generated Secret, or "
+    "`secret: reveal` if it is not sensitive"
+)
+
+
+class Gate:
+    """One for each layer. `choice` is the layer's `secret`, and `subject` its name."""
+
+    def __init__(self, catalog: Catalog, choice: str | None = None, subject: str = "") -> None:
+        self.catalog = catalog
+        self.choice = choice
+        self.subject = subject
+        self.secrets: list[str] = []  # the secret sources that the layer has read
+        self.for_name = False  # the result becomes a name or a path, which cannot be emitted
+
+    def read(
+        self,
+        sources: Sequence[Source],
+        select: str,
+        compute: Callable[[], Data],
+        *,
+        exposed: Sequence[Source] | None = None,
+        given: Callable[[], Data] = dict,
+    ) -> Data:
+        """The result of `compute`, which reads `sources` and the local data `given`.
+
+        `exposed` are the sources of which more than the name is read. Default: all.
+        """
+        exposed = sources if exposed is None else exposed
+        remote = [source for source in sources if source.remote]
+
+        def admitted() -> Data:
+            for source in exposed:
+                if source.is_secret:
+                    self.admit(source.label)
+            return compute()
+
+        if not remote or not (lock := self.catalog.lock).is_active:
+            return admitted()
+        key = max(s.context for s in remote), ", ".join(s.remote for s in remote), select
+        beside_secret = any(s.is_secret for s in exposed if not s.remote)
+        if beside_secret or (self.choice == "emit" and exposed and not self.for_name):
+            return lock.read_unlocked((*key, ""), admitted)
+        return lock.read((*key, _digest(given())), admitted)
+
+    def admit(self, label: str) -> None:
+        """Let a secret through, if the layer has chosen what becomes of it."""
+        if self.for_name and self.choice != "reveal":
+            raise InlayError(
+                f"{label} is secret, and a name, a path or a release cannot be: use it in a "
+                f"layer's content and {CHOICES}",
+                public=True,
+            )
+        if not self.choice:
+            raise InlayError(
+                f"{label} is secret, and this use would expose it; {CHOICES}", public=True
+            )
+        self.secrets.append(label)
+
+    def refuse_ciphertext(self, value: Data, label: str) -> None:
+        if any(map(has_ciphertext, strings(value))):
+            raise InlayError(
+                "this is SOPS ciphertext, which only Flux can decrypt; put the whole file in a "
+                "Secret (secretGenerator, or `secret: emit` on a plain file layer)",
+                label,
+                public=True,
+            )
+
+    def censor(self, error: InlayError) -> InlayError:
+        """The error, less any text that may quote a secret."""
+        if not self.secrets or error.public:
+            return error
+        problem = (
+            "the content is not valid here "
+            f"(details are withheld: the layer reads {self.secrets[0]})"
+        )
+        censored = AbsentError(problem) if isinstance(error, AbsentError) else InlayError(problem)
+        return censored.at(where=error.where)
+
+
+def _digest(data: Data) -> str:
+    if not data:
+        return ""
+    import hashlib
+    import json
+
+    return hashlib.sha256(
+        json.dumps(json.loads(to_json(data)), sort_keys=True).encode()
+    ).hexdigest()[:16]

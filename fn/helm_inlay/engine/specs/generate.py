@@ -1,0 +1,162 @@
+"""Releases that a spec makes with `release` and `forEach`."""
+
+from __future__ import annotations
+
+import os
+
+from helm_inlay.engine.host import RELEASE_ENDING
+from helm_inlay.engine.reading.catalog import Catalog
+from helm_inlay.engine.reading.scope import Scope
+from helm_inlay.engine.release import Release
+from helm_inlay.engine.specs.collect import Spec
+from helm_inlay.engine.specs.short_forms import SHORT_FORMS
+from helm_inlay.krm.item import Item
+from helm_inlay.krm.selectors import Selector
+from helm_inlay.model.data import Map
+from helm_inlay.model.dollars import SUBSTITUTE, any_substituted, any_verbatim, shielded
+from helm_inlay.model.errors import AbsentError, InlayError
+from helm_inlay.model.spec import RELEASE_GROUP, ForEach
+from helm_inlay.sources.source import Source
+
+Member = tuple[Source | None, Map]
+
+
+def members(spec: Spec, scope: Scope) -> list[Member]:
+    """What `each` is for each release, with its name and namespace."""
+    each = spec.body.for_each
+    if not each:
+        return [(None, {})]
+    try:
+        found = _matching(each, spec, scope)
+    except AbsentError:
+        found = []
+    if not found and not each.optional:
+        raise InlayError(
+            f"forEach matches no {each.kind}, and Flux would uninstall every release that it made "
+            "before; fix it, or set `optional: true`"
+        )
+    return sorted(found, key=lambda member: (member[1].get("namespace", ""), member[1]["name"]))
+
+
+def _matching(each: ForEach, spec: Spec, scope: Scope) -> list[Member]:
+    catalog = scope.catalog
+    api_version, kind = scope.address(each)
+    namespace, selector = scope.name(each.namespace or ""), scope.name(each.label_selector or "")
+    labels = Selector(selector)
+    if each.live:
+        return list(catalog.live_objects(scope.context(), api_version, kind, namespace, selector))
+    catalog.host.require_items()
+    return [
+        (
+            catalog.of_item(item),
+            {"name": item.name, **({"namespace": item.namespace} if item.namespace else {})},
+        )
+        for item in catalog.package.of_kind(kind, api_version.rpartition("/")[0])
+        if labels.matches(item.labels)
+        and (not namespace or not item.namespace or namespace in item.namespaces)
+        and spec.reaches(spec.host.folder_of(item))
+    ]
+
+
+def generate(spec: Spec, member: Member, scope: Scope) -> Release:
+    template = spec.body.release
+    assert template
+    scope.each, scope.each_identity = member
+    scope.gate.for_name = True
+    head = {"apiVersion": template.api_version or f"{RELEASE_GROUP}/v2", "kind": "HelmRelease"}
+    metadata = scope.content(
+        template.metadata, lambda path: spec.locate(("release", "metadata", *path))
+    )
+    item = scope.release = Item({**head, "metadata": metadata})
+    if not isinstance(metadata.get("name"), str) or not item.name:
+        raise InlayError("release.metadata.name must be a string that is not empty")
+    for field in ("labels", "annotations"):
+        if not all(isinstance(value, str) for value in item.mapping_at("metadata", field).values()):
+            raise InlayError(
+                f"release.metadata.{field} must hold only strings; wrap the expression in string()"
+            )
+    scope.release_data = lambda: item.data
+    # The layers in a short form are expanded when they are applied, and nothing is expanded twice.
+    later = {name: template.spec[name] for name in SHORT_FORMS if name in template.spec}
+    now = {name: value for name, value in template.spec.items() if name not in later}
+    item.replace(
+        {
+            **item.data,
+            "spec": {
+                **scope.content(now, lambda path: spec.locate(("release", "spec", *path))),
+                **later,
+            },
+        }
+    )
+    _protect_dollars(item)
+    release = Release(item)
+    release.generator, release.template = spec, item.data
+    release.each, release.each_identity = member
+    return release
+
+
+def _protect_dollars(item: Item) -> None:
+    """Outside `spec.values` a `$` cannot move to a ConfigMap, so the release must shield it."""
+    spec = {
+        k: v
+        for k, v in item.data["spec"].items()
+        if k not in ("values", *SHORT_FORMS, "valuesFrom")
+    }
+    if not item.is_substituted or not any_verbatim(shielded([item.metadata, spec])):
+        return
+    if any_substituted(shielded([item.metadata, spec, item.data["spec"].get("values")])):
+        raise InlayError(
+            "the release holds both a ${VAR} for Flux and a $ that Flux must not touch; "
+            "move the latter to spec.values"
+        )
+    item.annotate({SUBSTITUTE: "disabled"})
+
+
+class Generated:
+    """Adds generated releases to the package. In place, each replaces the one made before."""
+
+    def __init__(self, releases: list[Release], catalog: Catalog) -> None:
+        self.host = catalog.host
+        self.package = catalog.package
+        self.releases = [release for release in releases if not release.template]
+        self.stale = {self._key(r.item, Item(r.template).id): r for r in releases if r.template}
+        self.taken = {self._key(release.item, release.item.id) for release in self.releases}
+
+    def add(self, new: Release) -> None:
+        assert new.generator and new.template
+        key = new.generator.directory, new.item.id
+        if key in self.taken:
+            raise InlayError(
+                f"there is a HelmRelease {new.item.id} already; give each release a name of its own"
+            )
+        self.taken.add(key)
+        if old := self.stale.pop(key, None):
+            self._replace(old, new)
+            return
+        if self.host.in_place:
+            from helm_inlay.hosts.kpt.records import file_for
+
+            beside = new.generator.item or new.item
+            folder = os.path.dirname(beside.path) if new.generator.is_item else ""
+            new.item.place_in(file_for(new.item, folder, RELEASE_ENDING), beside)
+            new.data = new.item.data
+        self.package.add(new.item)
+        self.releases.append(new)
+
+    def finish(self) -> list[Release]:
+        for release in self.stale.values():
+            for item in (release.item, *release.holders):
+                item.dropped = True
+        return self.releases
+
+    def _replace(self, old: Release, new: Release) -> None:
+        from helm_inlay.hosts.kpt.edits import reapplied
+
+        assert old.template and new.template
+        old.data = reapplied(old.template, old.data, new.template)
+        old.generator, old.template = new.generator, new.template
+        old.each, old.each_identity = new.each, new.each_identity
+        self.releases.append(old)
+
+    def _key(self, item: Item, identity: str) -> tuple[str, str]:
+        return self.host.directory_of(item), identity

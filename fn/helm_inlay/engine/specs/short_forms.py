@@ -1,0 +1,24 @@
+"""Layers that are written on the HelmRelease itself."""
+
+from __future__ import annotations
+
+from helm_inlay.engine.host import Host
+from helm_inlay.engine.specs.collect import decode_or_fail
+from helm_inlay.krm.item import Item
+from helm_inlay.model.data import Data, KeyPath
+from helm_inlay.model.spec import DATA_KINDS, Layer
+
+SHORT_FORMS = ("valuesFiles", "valuesFromResource")
+_OBJECT_FIELDS = ("apiVersion", "kind", "name", "namespace", "live")
+
+
+def short_form(entry: Data, path: KeyPath, release: Item, host: Host) -> Layer:
+    """The layer that an entry of `valuesFiles`, `valuesFromResource` or `valuesFrom` stands for."""
+    if path[1] == "valuesFiles":
+        entry = {"file": entry} if isinstance(entry, str) else entry
+    elif isinstance(entry, dict):
+        live = path[1] == "valuesFromResource" or entry.get("kind") not in DATA_KINDS
+        ref = {"live": live, **{k: v for k, v in entry.items() if k in _OBJECT_FIELDS}}
+        entry = {"object": ref, **{k: v for k, v in entry.items() if k not in _OBJECT_FIELDS}}
+    layer: Layer = decode_or_fail(Layer, entry, release, path, host)
+    return layer

@@ -1,0 +1,114 @@
+"""What a layer reads: its sources, and the values that it selects from each."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from helm_inlay.engine.reading.places import TextPlace
+from helm_inlay.engine.reading.scope import Scope
+from helm_inlay.model.data import Data, KeyPath, describe
+from helm_inlay.model.dollars import Verbatim, as_text
+from helm_inlay.model.errors import AbsentError, InlayError
+from helm_inlay.model.spec import DEFAULT_KEY, Layer
+from helm_inlay.sources.source import File, Source, has_ciphertext
+from helm_inlay.yamlio.values import UnsettledError, read_values
+
+Locate = Callable[[KeyPath], str]
+Content = tuple[Data, Locate]
+
+
+class OnlyFluxError(InlayError):
+    """A text that Flux must decrypt or substitute before it can be parsed."""
+
+    def __init__(self, problem: str, where: str, text: str) -> None:
+        super().__init__(problem, where, public=True)
+        self.text = text
+
+
+def sources_of(layer: Layer, label: str, directory: str, scope: Scope) -> Sequence[Source | None]:
+    """One source for each file of a glob, and None for an expression that stands alone."""
+    if ref := layer.object_:
+        if scope.name(ref.kind) == "Secret" and not (layer.secret or layer.values_expr):
+            # Refused even while absent, so that the spec does not break on the day it appears.
+            scope.gate.admit(f"Secret {scope.name(ref.name)}")
+        return [scope.find(ref)]
+    if layer.values is not None:
+        return [Source(label, layer.values)]
+    if layer.file is None:
+        return [None]
+    pattern = scope.path(layer.file, _escape_glob)
+    if not layer.source_ref:
+        return scope.catalog.files(directory, pattern)
+    try:
+        repository = scope.find(layer.source_ref.as_object())
+    except AbsentError as error:  # `optional` is about the file
+        raise InlayError(error.problem.replace(" or `optional: true`", ""), public=True) from None
+    return scope.catalog.remote_files(repository, pattern)
+
+
+def contents_of(layer: Layer, scope: Scope, locate: Locate, *, substituted: bool) -> list[Content]:
+    """The documents of `scope.source`. `locate` finds a field of the layer itself."""
+    source, host = scope.source, scope.catalog.host
+    if isinstance(source, File) and not layer.selects:
+        text = scope.gate.read([source], "text", lambda: source.text)
+        parse = None if layer.format == "text" else source.documents
+        return _parsed(text, TextPlace(source.label, host), parse, substituted)
+    if layer.values is not None and not layer.selects:
+        return [(layer.values, lambda path: locate(("values", *path)))]
+    value, place = _selected(layer, source, scope)
+    if (
+        isinstance(value, str)
+        and (layer.format or ("text" if layer.target_path else "yaml")) == "yaml"
+    ):
+        return _parsed(value, place, partial(read_values, name=place.name), substituted)
+    if layer.format == "text" and not isinstance(value, str):
+        raise InlayError(
+            f"`format: text` needs a string, not {describe(value)}; "
+            "use string() or toYaml() in valuesExpr",
+            public=True,
+        )
+    scope.gate.refuse_ciphertext(value, place.name)
+    if source is None or layer.values is not None:
+        return [(value, lambda _: locate(()))]
+    return [(value, lambda _: place.name)]
+
+
+def _selected(layer: Layer, source: Source | None, scope: Scope) -> tuple[Data, TextPlace]:
+    host = scope.catalog.host
+    if layer.values_expr is not None or source is None:
+        text = layer.values_expr or ""
+        if text.lstrip().startswith("${{"):
+            raise InlayError("valuesExpr is CEL already; remove the ${{ }}", public=True)
+        name = f"{source.label} by valuesExpr" if source else "the result of valuesExpr"
+        return scope.evaluate(text), TextPlace(name, host)
+    if layer.source_path is None:
+        key = scope.name(layer.values_key or DEFAULT_KEY)
+        value = scope.gate.read([source], f"key {key}", lambda: source.text_at(key))
+        return value, TextPlace(f"{source.label} key {key}", host, source.item, key)
+    from helm_inlay.expr.select import escape_pointer, select
+
+    path = scope.path(layer.source_path, escape_pointer if layer.source_path[:1] == "/" else str)
+    value = scope.gate.read([source], path, lambda: select(source.view, path, source.label))
+    return value, TextPlace(f"{source.label} at {path}", host)
+
+
+def _parsed(
+    text: str, place: TextPlace, parse: Callable[..., list[Data]] | None, substituted: bool
+) -> list[Content]:
+    if has_ciphertext(text):
+        raise OnlyFluxError("it is encrypted with SOPS", place.name, text)
+    if not parse:
+        return [(as_text(text), lambda _: place.name)]
+    try:
+        documents = parse(text, substituted=substituted and not isinstance(text, Verbatim))
+    except UnsettledError as error:
+        raise place.relocate(OnlyFluxError(error.problem, error.where, text)) from None
+    except InlayError as error:
+        raise place.relocate(error) from None
+    return [(d, partial(place.locate, text, i)) for i, d in enumerate(documents) if d is not None]
+
+
+def _escape_glob(text: str) -> str:
+    return re.sub(r"[*?[]", r"[\g<0>]", text) if "*" in text or "?" in text or "[" in text else text

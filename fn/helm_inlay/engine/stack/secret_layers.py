@@ -1,0 +1,106 @@
+"""Layers whose content stays out of the release: references to Secrets, and emitted results."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from helm_inlay.engine.reading.gate import CHOICES
+from helm_inlay.engine.reading.scope import Scope
+from helm_inlay.engine.stack.entry import Entry
+from helm_inlay.engine.stack.stack import Stack
+from helm_inlay.engine.stack.values_from import SECRET, document_shape, read_reference
+from helm_inlay.model.data import Map
+from helm_inlay.model.dollars import (
+    MIXED,
+    Verbatim,
+    any_substituted,
+    any_verbatim,
+    is_substitutable,
+)
+from helm_inlay.model.errors import AbsentError, InlayError
+from helm_inlay.model.setpath import parse_assignments, parse_path, stem_of
+from helm_inlay.model.spec import DEFAULT_KEY, Layer
+from helm_inlay.sources.source import has_ciphertext
+from helm_inlay.yamlio.dump import dump
+
+# What the HelmRelease CRD accepts.
+_TARGET_PATH = r"(?=.{1,250}$)([a-zA-Z0-9_\-.\\/]|\[[0-9]{1,5}\])+"
+
+
+def is_reference(layer: Layer, scope: Scope) -> bool:
+    """Whether the layer names a secret object in a way that plain `valuesFrom` can express."""
+    ref, release = layer.object_, scope.release
+    other_format = "yaml" if layer.target_path else "text"
+    selects = layer.source_path or layer.values_expr or layer.format == other_format
+    reshapes = layer.template or layer.merge_lists or layer.append_lists
+    if not ref or not release or layer.secret or selects or reshapes:
+        return False
+    api_version, kind = scope.address(ref)
+    if api_version != "v1" or scope.namespace_of(ref) != release.namespace:
+        return False
+    find = scope.catalog.package.find
+    item = None if ref.live else find(kind, "", scope.name(ref.name), release.namespace, release)
+    if item and item.is_local_config:  # it never reaches the cluster
+        return False
+    return kind == "Secret" or bool(item and kind == "ConfigMap" and item.is_encrypted)
+
+
+def references(layer: Layer, targets: list[str], scope: Scope, stack: Stack) -> Iterator[Entry]:
+    assert layer.object_ and scope.release
+    ref: Map = {"kind": scope.name(layer.object_.kind), "name": scope.name(layer.object_.name)}
+    if layer.values_key:
+        ref["valuesKey"] = scope.name(layer.values_key)
+    for target in targets or [""]:
+        optional = {"optional": True} if layer.optional else {}
+        entry_ref = {**ref, **({"targetPath": target} if target else {}), **optional}
+        try:
+            entry = read_reference(entry_ref, scope.release, stack, scope.catalog)
+        except AbsentError:
+            raise AbsentError(
+                f"{ref['kind']} {ref['name']} has no key {ref.get('valuesKey', DEFAULT_KEY)!r}; "
+                "fix valuesKey"
+            ) from None
+        if entry and target and not _arrives_as_text(entry, target):
+            raise InlayError(
+                f"a valuesFrom entry cannot carry this key of {entry.label} to {target} unchanged, "
+                f"because Helm parses it like --set; {CHOICES}",
+                public=True,
+            )
+        if entry:
+            yield entry
+
+
+def _arrives_as_text(entry: Entry, target: str) -> bool:
+    path = parse_path(target)
+    if not re.fullmatch(_TARGET_PATH, target):
+        return False
+    if entry.text is None or has_ciphertext(entry.text):
+        return True
+    try:
+        return parse_assignments(target, entry.text, literal=False) == [(path, entry.text)]
+    except InlayError:
+        return False
+
+
+def emitted(entry: Entry, targets: list[str]) -> Entry:
+    """An entry that hands `entry`'s values to Flux in a Secret."""
+    substituted = any_substituted(entry.data)
+    if substituted and any_verbatim(entry.data):
+        raise InlayError(MIXED, public=True)
+    text = dump(entry.data, as_written=True)
+    result = passed_on(entry.label, text if substituted else Verbatim(text), "", secret=True)
+    result.removes = entry.removes
+    result.targets = tuple(stem_of(parse_path(target)) for target in targets)
+    return result
+
+
+def passed_on(label: str, text: str, reason: str, *, secret: bool) -> Entry:
+    """An entry whose text goes to Flux as it is."""
+    entry = Entry(label, {})
+    entry.is_secret = secret
+    entry.text = Verbatim(text) if has_ciphertext(text) or not is_substitutable(text) else text
+    return entry.leave_unread(
+        SECRET if secret else f"{reason}; make each ${{VAR}} a value of its own",
+        document_shape(entry.text),
+    )

@@ -1,0 +1,94 @@
+"""A release's entries from lowest to highest, and the values so far."""
+
+from __future__ import annotations
+
+from helm_inlay.engine.stack.entry import Entry, reach
+from helm_inlay.model import limits
+from helm_inlay.model.data import MISSING, KeyPath, Map, merge, show_path, without
+from helm_inlay.model.dollars import MIXED, mixed_leaf, shielded, verbatim
+from helm_inlay.model.errors import InlayError, RunError
+
+
+class Stack:
+    """`own` is the release's `spec.values`. A person changed the paths `edited` and `removed`."""
+
+    def __init__(
+        self, own: Entry, *, substituted: bool, edited: list[KeyPath], removed: list[KeyPath]
+    ) -> None:
+        self.own = own
+        self.substituted = substituted
+        self.edited = edited
+        self.removed = removed
+        self.entries: list[Entry] = []
+        # Paths where it is not known whether a reference beats spec.values. Nothing near may move.
+        self.contested: dict[KeyPath, Entry] = {}
+        self._values: Map = {}
+        self._merged = 0
+        self.has_gap = False  # whether a level failed
+
+    def push(self, entry: Entry) -> None:
+        for path in entry.removes:
+            for lower in self.entries:
+                if not lower.unread:
+                    lower.change(without(lower.data, path))
+            self.forget_values()
+        if not entry.unread:
+            if len(entry.json) > 2 * limits.FILE_BYTES:
+                raise InlayError(f"the values grow beyond {limits.FILE_BYTES // limits.MIB} MiB")
+            self._mark(entry)
+            if entry.is_earlier:
+                for path in self.removed + (self.edited if self.own in self.entries else []):
+                    entry.change(without(entry.data, path))
+        self.entries.append(entry)
+
+    def forget_values(self) -> None:
+        self._values, self._merged = {}, 0
+
+    def values(self) -> Map:
+        """The known entries, merged."""
+        for entry in self.entries[self._merged :]:
+            if not entry.unread:
+                self._values = merge(self._values, entry.data)
+        self._merged = len(self.entries)
+        return self._values
+
+    def doubt(self, path: KeyPath) -> Entry | None:
+        """The unread entry that may have the last word on the path, or on something below it."""
+        for stem, entry in self.contested.items():
+            if stem[: len(path)] == path[: len(stem)]:
+                return entry
+        for entry in reversed(self.entries):
+            node = reach(entry.data, path)
+            if node is MISSING or (node == {} and not path):
+                continue
+            if entry.unread:
+                return entry
+            if not isinstance(node, dict):
+                return None
+        return None
+
+    def read(self, path: KeyPath) -> Map:
+        """The values so far, for a layer that depends on what stands at `path`."""
+        if self.has_gap:
+            raise RunError(())  # whatever went wrong here would only follow from that failure
+        if entry := self.doubt(path):
+            raise InlayError(
+                f"{show_path(('values', *path))} is not known, because {entry.label} is not "
+                "read and may set it; set the key in spec.values, or give this layer a priority "
+                "below that entry's",
+                public=True,
+            )
+        return self.values()
+
+    def _mark(self, entry: Entry) -> None:
+        """Layers and `spec.values` are substituted if the release is. A ConfigMap has its say."""
+        if "$" not in entry.json:
+            return
+        if not self.substituted and (entry.is_layer or entry is self.own):
+            entry.data = verbatim(entry.data)
+        elif "${{" not in entry.json:
+            return
+        elif not (path := mixed_leaf(entry.data)):
+            entry.data, entry.ref, entry.text = shielded(entry.data), None, None
+        elif entry is not self.own:
+            raise InlayError(MIXED, entry.locate(path), public=True)

@@ -1,0 +1,212 @@
+"""Read a `valuesFrom` entry exactly as helm-controller would, or say why only it can."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from helm_inlay.engine.reading.catalog import Catalog
+from helm_inlay.engine.reading.places import TextPlace
+from helm_inlay.engine.stack.aliasing import replay
+from helm_inlay.engine.stack.entry import MAYBE, Entry, is_wild, reach, shape_of
+from helm_inlay.engine.stack.stack import Stack
+from helm_inlay.krm.item import Item
+from helm_inlay.model.data import Data, KeyPath, Map, describe, get, merge, nest, strings
+from helm_inlay.model.dollars import (
+    Verbatim,
+    has_placeholder,
+    is_substitutable,
+    mixed_leaf,
+    verbatim,
+)
+from helm_inlay.model.errors import AbsentError, InlayError
+from helm_inlay.model.setpath import PathError, parse_assignments, parse_path, stem_of
+from helm_inlay.model.spec import DATA_KINDS, DEFAULT_KEY
+from helm_inlay.sources.source import has_ciphertext
+from helm_inlay.yamlio.values import UnsettledError, read_values
+
+SECRET = "a Secret is never inlined"
+_FIELDS = {
+    "kind": str,
+    "name": str,
+    "valuesKey": str,
+    "targetPath": str,
+    "optional": bool,
+    "literal": bool,
+}
+# From here on a template prints a float, which every inline number is, as 1e+06.
+_PRINTS_AS_FLOAT = 1_000_000
+
+
+def check_reference(ref: Data) -> None:
+    if not isinstance(ref, dict) or not ref.get("name") or ref.get("kind") not in DATA_KINDS:
+        raise InlayError(
+            "an entry needs a name and the kind ConfigMap or Secret; "
+            "any other kind needs valuesExpr"
+        )
+    for field, expected in _FIELDS.items():
+        if not isinstance(ref.get(field), expected | None) and not has_placeholder(str(ref[field])):
+            raise InlayError(f"{field} must be {describe(expected())}, not {describe(ref[field])}")
+
+
+def find_referent(ref: Map, release: Item, catalog: Catalog) -> Item | None:
+    item = catalog.package.find(ref["kind"], "", ref["name"], release.namespace, release)
+    return None if item and item.kind == "Secret" and item.is_local_config else item
+
+
+def read_reference(ref: Map, release: Item, stack: Stack, catalog: Catalog) -> Entry | None:
+    """The entry for one reference, or None if Flux would skip it."""
+    key = ref.get("valuesKey") or DEFAULT_KEY
+    item = find_referent(ref, release, catalog)
+    entry = Entry(f"{ref['kind']} {ref['name']}", {})
+    entry.ref, entry.item, entry.is_secret = ref, item, ref["kind"] == "Secret"
+    entry.is_certain = not ref.get("optional")
+    if entry.is_assignment and not has_placeholder(ref["targetPath"]):
+        try:
+            entry.paths = (parse_path(ref["targetPath"]),)
+        except PathError:
+            pass
+    if item is None:
+        return entry.leave_unread(
+            SECRET if entry.is_secret else "it is not in the build; add it there to inline it"
+        )
+    if ref.keys() - _FIELDS.keys() or any(
+        is_substitutable(str(ref[f])) for f in ref if f != "name"
+    ):
+        return entry.leave_unread(
+            "its entry has a ${VAR} or a field that is not known here; write it out"
+        )
+    try:
+        entry.text = catalog.of_item(item).text_at(key, binary=False)
+    except AbsentError:
+        if ref.get("optional"):
+            return None
+        raise
+    except InlayError:
+        if not entry.is_secret and not item.is_encrypted:
+            raise
+    entry.is_certain = True
+    place = TextPlace(f"{item.label} key {key}", catalog.host, item, key)
+    if entry.is_secret or item.is_encrypted or has_ciphertext(entry.text or ""):
+        return _read_shape(
+            entry,
+            SECRET if entry.is_secret else "it is encrypted with SOPS, which only Flux decrypts",
+        )
+    if entry.is_assignment:
+        return _read_assignment(entry, ref, stack, place)
+    return _read_document(entry, place)
+
+
+def document_shape(text: str | None) -> Data:
+    """What a secret text shows of its keys. No error about it may be shown."""
+    try:
+        documents = (
+            read_values(text, "", substituted=not isinstance(text, Verbatim), first_only=True)
+            if text is not None
+            else [MAYBE]
+        )
+    except InlayError:
+        return MAYBE
+    document = documents[0] if documents and documents[0] is not None else {}
+    if not isinstance(document, dict):
+        return MAYBE
+    if "sops" not in document:
+        return shape_of(document)
+    # SOPS wraps a file that it did not parse in one `data` key. Flux removes `sops` as it decrypts.
+    return MAYBE if document.keys() == {"data", "sops"} else shape_of({**document, "sops": MAYBE})
+
+
+def _read_shape(entry: Entry, reason: str) -> Entry:
+    assert entry.ref is not None
+    if not entry.is_assignment:
+        return entry.leave_unread(reason, document_shape(entry.text))
+    if entry.paths and entry.text and "," in entry.text and not has_ciphertext(entry.text):
+        try:
+            assignments = parse_assignments(
+                entry.ref["targetPath"], entry.text, literal=bool(entry.ref.get("literal"))
+            )
+            # Keys that are spelled in a secret's value are secret too, so they count as unknown.
+            entry.paths = entry.paths if len(assignments) == 1 else ()
+        except InlayError:
+            pass
+    return entry.leave_unread(reason)
+
+
+def _read_document(entry: Entry, place: TextPlace) -> Entry:
+    text, name = entry.text or "", place.name
+    try:
+        documents = read_values(
+            text, name, substituted=not isinstance(text, Verbatim), first_only=True
+        )
+    except UnsettledError as error:
+        return entry.leave_unread(f"{error.problem}; make each ${{VAR}} a value of its own")
+    except InlayError as error:
+        if has_placeholder(text) or "unexpected ':'" in error.problem or "\ufeff" in text[1:]:
+            return entry.leave_unread(f"only Flux may be able to read it ({error}); fix that line")
+        raise place.relocate(error) from None
+    document = documents[0] if documents and documents[0] is not None else {}
+    if not isinstance(document, dict):
+        raise InlayError(
+            f"the values are {describe(document)}; they must be a map, or have a targetPath",
+            place.line(1),
+        )
+    if "${{" in text and mixed_leaf(document):
+        return entry.leave_unread("a value holds ${{ and ${VAR}; write $${{", shape_of(document))
+    entry.data, entry.find_line = document, partial(place.locate, text, 0)
+    return entry
+
+
+def _read_assignment(entry: Entry, ref: Map, stack: Stack, place: TextPlace) -> Entry:
+    text = entry.text or ""
+    if is_substitutable(text) and not isinstance(text, Verbatim):
+        return _read_shape(
+            entry, "Flux substitutes its value before Helm types it; move the value to spec.values"
+        )
+    try:
+        assignments = parse_assignments(ref["targetPath"], text, literal=bool(ref.get("literal")))
+    except PathError as error:
+        entry.paths = ()
+        return entry.leave_unread(error.problem)
+    except InlayError as error:
+        raise InlayError(
+            f"{error.problem}; write \\, for a comma, or use a layer with targetPath", place.line(1)
+        ) from None
+    entry.paths = tuple(path for path, _ in assignments)
+    entry.find_line = lambda _: place.line(1)
+    if reason := _why_not_known(assignments, stack):
+        return entry.leave_unread(reason)
+    entry.assignments = tuple((path, verbatim(value)) for path, value in assignments)
+    try:
+        result, _ = replay(
+            [*stack.entries, entry], stack.own.data, {path[0] for path in entry.paths}
+        )
+    except InlayError as error:
+        doubts = [stack.doubt(stem_of(path)[:-1]) for path in entry.paths]
+        if not any(doubts):
+            raise error.at(where=place.line(1)) from None
+        return entry.leave_unread(error.problem)
+    for path in entry.paths:
+        entry.data = merge(entry.data, nest(stem_of(path), get(result, stem_of(path))))
+    return entry
+
+
+def _why_not_known(assignments: list[tuple[KeyPath, Data]], stack: Stack) -> str:
+    stems = [stem_of(path) for path, _ in assignments]
+    for (path, value), stem in zip(assignments, stems, strict=True):
+        numbers = value if isinstance(value, list) else [value]
+        if any(type(number) is int and abs(number) >= _PRINTS_AS_FLOAT for number in numbers):
+            return "inline, a template would print its integer like 1e+06; put the value in quotes"
+        if value == "" and stem != path and isinstance(path[-1], str):
+            return "Helm may drop an empty value inside a list; set it in spec.values"
+        if any(other != stem and other[: len(stem)] == stem for other in stems):
+            return "it sets a key and also one below it; split the entry"
+        if stem != path and (entry := stack.doubt(stem)):
+            return f"it changes a list that {entry.label} may set; set the whole list"
+        nodes = [
+            reach(entry.data, stem) for entry in [*stack.entries, stack.own] if not entry.unread
+        ]
+        if any(
+            is_wild(node) or (stem != path and any(map(is_substitutable, strings(node))))
+            for node in nodes
+        ):
+            return "its path leads through a ${VAR}; set the value in the same file"
+    return ""

@@ -1,0 +1,1 @@
+"""Clusters, their sources and variables, the rendered tree and the views of it."""

@@ -1,0 +1,1 @@
+"""kustomize and kpt, behind the one protocol that the engine knows."""

@@ -1,0 +1,1 @@
+"""Driving kpt, and running in a package that is edited in place."""

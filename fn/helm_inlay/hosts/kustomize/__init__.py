@@ -1,0 +1,1 @@
+"""Reading, driving and running under kustomize."""

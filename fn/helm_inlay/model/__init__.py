@@ -1,0 +1,1 @@
+"""Plain types for data, specs, errors and results."""

@@ -1,1 +1,0 @@
-"""What a run leaves behind, so that a later run can start again from the sources."""
