@@ -19,7 +19,9 @@ def run(options: Namespace) -> int:
     if options.source and not options.flux:
         raise InlayError("--source needs --flux")
     if options.output and os.path.isfile(options.output):
-        raise InlayError("-o takes a directory; for one file, redirect the output", options.output)
+        raise InlayError(
+            "-o takes a directory", options.output, remedy="for one file, redirect the output"
+        )
     with Batch(dict(options.var)) as batch:
         if options.flux:
             tree = follow(directories, Path(root_of(str(directories[0]))), options.source, batch)

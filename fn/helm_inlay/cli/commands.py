@@ -24,7 +24,7 @@ environment:
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise InlayError(f"{message}; see `{self.prog} --help`")
+        raise InlayError(f"{message}", remedy=f"see `{self.prog} --help`")
 
 
 def run_command(arguments: list[str]) -> int:

@@ -49,7 +49,8 @@ def _traces_at(revision: str, directory: Path, variables: Map) -> list[Map]:
         ).strip()
     except InlayError:
         raise InlayError(
-            f"{revision!r} is not a revision of this repository; in a shallow clone, fetch it first"
+            f"{revision!r} is not a revision of this repository",
+            remedy="in a shallow clone, fetch it first",
         ) from None
     with tempfile.TemporaryDirectory(prefix="helm-inlay-") as scratch:
         copy, index = Path(scratch, "tree"), {"GIT_INDEX_FILE": f"{scratch}/index"}

@@ -25,10 +25,9 @@ def run(options: Namespace) -> int:
         ]
         if not traces:
             hint = (
-                suggestion(options.release, known)
-                or f"; it has {', '.join(known[1:20:2]) or 'none'}"
+                suggestion(options.release, known) or f"it has {', '.join(known[1:20:2]) or 'none'}"
             )
-            raise InlayError(f"the build has no HelmRelease {options.release}{hint}")
+            raise InlayError(f"the build has no HelmRelease {options.release}", remedy=hint)
     if options.path:
         traces = _at_path(traces, show_path(parse_path(options.path.removeprefix("."))))
     if options.output == "json":
@@ -53,7 +52,7 @@ def _at_path(traces: list[Map], path: str) -> list[Map]:
     narrowed = [{**trace, "values": list(filter(is_near, trace["values"]))} for trace in traces]
     if not any(trace["values"] or trace["unread"] for trace in narrowed):
         hint = suggestion(path, [row["path"] for trace in traces for row in trace["values"]])
-        raise InlayError(f"nothing sets {path}, so the chart's default applies{hint}")
+        raise InlayError(f"nothing sets {path}, so the chart's default applies", remedy=hint)
     return narrowed
 
 

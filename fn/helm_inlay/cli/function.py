@@ -69,9 +69,9 @@ def _read_stdin() -> str:
         content += chunk
         if len(content) > limits.RESOURCE_LIST_BYTES:
             raise InlayError(
-                f"the input is larger than {limits.RESOURCE_LIST_BYTES // limits.MIB} MiB; "
-                "split the build",
+                f"the input is larger than {limits.RESOURCE_LIST_BYTES // limits.MIB} MiB",
                 "stdin",
+                remedy="split the build",
             )
     return decode(content, "stdin").replace("\r\n", "\n")
 

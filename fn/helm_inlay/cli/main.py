@@ -48,14 +48,18 @@ def _unexpected(error: Exception) -> InlayError:
     if isinstance(error, OSError):
         return InlayError(str(error))
     if isinstance(error, MemoryError | RecursionError):
-        return InlayError("the input is too large for this machine's memory; split the build")
+        return InlayError(
+            "the input is too large for this machine's memory", remedy="split the build"
+        )
     if isinstance(error, UnicodeError):
-        return InlayError("an argument or a value is not valid Unicode; pass UTF-8 text")
+        return InlayError("an argument or a value is not valid Unicode", remedy="pass UTF-8 text")
     from traceback import extract_tb
 
     place = extract_tb(error.__traceback__)[-1]
     where = f"{os.path.basename(place.filename)}:{place.lineno}"
-    return InlayError(f"internal error ({type(error).__name__} at {where}); please report it")
+    return InlayError(
+        f"internal error ({type(error).__name__} at {where})", remedy="please report it"
+    )
 
 
 def _dispatch(arguments: list[str]) -> int:

@@ -72,9 +72,10 @@ class Host:
         if directory not in self._trees:
             if not self.can_see(directory):
                 raise InlayError(
-                    "the package's files are not visible; mount the package at /pkg, use `exec` "
-                    "(for `kpt fn eval` and `kustomize fn run`, from the package's directory), "
-                    "or keep the values in a HelmValues or a local-config ConfigMap",
+                    "the package's files are not visible",
+                    remedy="mount the package at /pkg, use `exec` (for `kpt fn eval` and "
+                    "`kustomize fn run`, from the package's directory), or keep the "
+                    "values in a HelmValues or a local-config ConfigMap",
                     public=True,
                 )
             self._trees[directory] = Tree(root_of(directory), directory)
@@ -105,8 +106,9 @@ class Host:
         sections = ("resources", "bases", "configMapGenerator", "secretGenerator")
         if listing.get("generators") and any(listing.get(section) for section in sections):
             raise InlayError(
-                "a generator sees no other objects; list this HelmValues under `transformers:`, "
-                "or read the object with `live: true`",
+                "a generator sees no other objects",
+                remedy="list this HelmValues under `transformers:`, or read the object with "
+                "`live: true`",
                 public=True,
             )
 

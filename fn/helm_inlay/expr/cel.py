@@ -10,7 +10,14 @@ from functools import cache, reduce
 from cel_expr_python import cel
 
 from helm_inlay.expr.budget import TOO_BIG, budget
-from helm_inlay.expr.syntax import VARIABLES, chains, tokens, with_ordered_walks
+from helm_inlay.expr.syntax import (
+    VARIABLES,
+    EvaluationError,
+    MissingKeyError,
+    chains,
+    tokens,
+    with_ordered_walks,
+)
 from helm_inlay.model import limits
 from helm_inlay.model.data import Data, Map, merge, strings
 from helm_inlay.model.errors import AbsentError, InlayError
@@ -51,7 +58,7 @@ def matches_whole(pattern: str, texts: list[str]) -> bool:
     program = _compile("data.exists(text, text.matches(self))", optional=False)
     result = program.eval(data={"self": f"^(?:{pattern})$", "data": texts})
     if result.type() == cel.Type.ERROR:
-        raise InlayError(f"{pattern!r} is not a regular expression; `.*` matches any text")
+        raise InlayError(f"{pattern!r} is not a regular expression", remedy="`.*` matches any text")
     return bool(result.plain_value())
 
 
@@ -66,11 +73,15 @@ def _run(text: str, variables: Map) -> Data:
         found = _result(text, _compile(text, optional=True).eval(data=variables))
     except (RuntimeError, SystemError, ValueError, InlayError):
         raise _error(
-            text, "its result is not plain data; end each optional in it with .orValue(...)"
+            text,
+            "its result is not plain data",
+            remedy="end each optional in it with .orValue(...)",
         ) from None
     if not found:
         raise AbsentError(
-            f"`{text.strip()}` has no value; end it with .orValue(...), or set `optional: true`"
+            f"`{text.strip()}` has no value",
+            remedy="end it with .orValue(...)",
+            offer_optional=True,
         )
     return found[0]
 
@@ -80,11 +91,15 @@ def _result(text: str, result: Data) -> Data:
     if result.type() != cel.Type.ERROR:
         return value
     if _own_failures:
-        raise _error(text, _own_failures[0].problem)
+        raise _error(text, _own_failures[0].message)
     if missing := re.search(r'(?s)Key not found in map : "?(.*?)"?$', value):
         raise missing_key(text, missing[1])
     known = re.search(_PROBLEMS, value)
-    raise _error(text, known[0] if known else "it failed on this data")
+    raise (
+        _error(text, known[0])
+        if known
+        else _error(text, "it failed on this data", kind=EvaluationError)
+    )
 
 
 def missing_key(text: str, key: str) -> AbsentError:
@@ -92,10 +107,12 @@ def missing_key(text: str, key: str) -> AbsentError:
     for token in tokens(text):
         if token[0].strip("'\"") == key:
             waiting = any("status" in chain[:3] for chain in chains(text))
-            hint = "; the status may not be there yet" if waiting else ""
-            return AbsentError(
-                f"there is no key {key!r} at column {token.start() + 1} of `{text}`{hint}"
+            hint = "the status may not be there yet" if waiting else ""
+            error = MissingKeyError(
+                f"there is no key {key!r} at column {token.start() + 1} of `{text}`", remedy=hint
             )
+            error.key = key
+            return error
     return AbsentError(f"a key that `{text}` looks up is not there")
 
 
@@ -110,7 +127,7 @@ def _compile(text: str, *, optional: bool) -> Data:
     except RuntimeError as error:
         found = re.search(r"<input>:(-?\d+):(-?\d+): (.*)", str(error))
         if not found:
-            raise _error(text, "it is too long or too deeply nested; split it") from None
+            raise _error(text, "it is too long or too deeply nested", remedy="split it") from None
         problem = found[3].replace(" (in container '')", "").removesuffix(" [INVALID_ARGUMENT]")
         if "undeclared reference" in problem:
             problem += f"; the variables are {', '.join(VARIABLES)}"
@@ -229,7 +246,9 @@ def _plain(value: Data, text: str, nodes_left: list[int], depth: int) -> Data:
         try:
             return value.decode()
         except UnicodeDecodeError:
-            raise _error(text, "its bytes are not UTF-8 text; keep them in base64") from None
+            raise _error(
+                text, "its bytes are not UTF-8 text", remedy="keep them in base64"
+            ) from None
     if isinstance(value, datetime):
         return value.isoformat().replace("+00:00", "Z")
     if isinstance(value, timedelta):
@@ -241,6 +260,8 @@ def _plain(value: Data, text: str, nodes_left: list[int], depth: int) -> Data:
     return value
 
 
-def _error(text: str, problem: str) -> InlayError:
+def _error(
+    text: str, reason: str, *, remedy: str = "", kind: type[InlayError] = InlayError
+) -> InlayError:
     shown = " ".join(text.split())
-    return InlayError(f"in `{shown[:300]}`: {problem}", public=True)
+    return kind(f"in `{shown[:300]}`: {reason}", remedy=remedy, public=True)

@@ -30,8 +30,8 @@ def select(data: Data, path: str, label: str) -> Data:
     found = _by_pointer(data, path) if path.startswith("/") else _by_jsonpath(data, path)
     if found is MISSING:
         waiting = re.match(r"""[{$./\['"]*status\b""", path)
-        hint = "its status is not there yet; wait for its controller" if waiting else "fix the path"
-        raise AbsentError(f"{label} has nothing at {path}: {hint}, or set `optional: true`")
+        hint = "its status is not there yet: wait for its controller" if waiting else "fix the path"
+        raise AbsentError(f"{label} has nothing at {path}", remedy=f"{hint}", offer_optional=True)
     return found
 
 
@@ -42,7 +42,9 @@ def pointer_steps(path: str) -> list[str]:
         return list(JsonPointer(path).parts)
     except JsonPointerException:
         raise InlayError(
-            f"{path!r} is not a JSON Pointer such as /a/b; write ~0 for ~ and ~1 for /", public=True
+            f"{path!r} is not a JSON Pointer such as /a/b",
+            remedy="write ~0 for ~ and ~1 for /",
+            public=True,
         ) from None
 
 
@@ -151,7 +153,7 @@ def _quote(escaped: str) -> str:
 
 def _bad(path: str, position: int) -> InlayError:
     return InlayError(
-        f"{to_json(path)} is not a JSONPath from column {position + 1}; write it like "
-        ".a.b[0], .a['b.c'] or .a[?(@.b=='c')].d, or use valuesExpr",
+        f"{to_json(path)} is not a JSONPath from column {position + 1}",
+        remedy="write it like .a.b[0], .a['b.c'] or .a[?(@.b=='c')].d, or use valuesExpr",
         public=True,
     )

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from helm_inlay.model.data import KeyPath
+from helm_inlay.model.errors import AbsentError, InlayError
 
 VARIABLES = (
     "self",
@@ -30,6 +31,14 @@ _TOKEN = (
 )
 _MACROS = ("map", "filter", "all", "exists", "exists_one")
 _KEYWORDS = ("in", "true", "false", "null")
+
+
+class EvaluationError(InlayError):
+    """An expression failed, in a way that its library does not name."""
+
+
+class MissingKeyError(AbsentError):
+    key = ""
 
 
 def tokens(text: str, start: int = 0) -> Iterator[re.Match[str]]:

@@ -24,7 +24,7 @@ def parse(text: str) -> tuple[str, ...]:
             continue
         end = end_of_expression(text, start + 3)
         if end < 0:
-            raise InlayError("a ${{ is never closed by }}; write $${{ for a literal one")
+            raise InlayError("a ${{ is never closed by }}", remedy="write $${{ for a literal one")
         parts += [literal + text[position:start], text[start + 3 : end].strip()]
         literal, position = "", end + 2
     return (*parts, literal + text[position:])
@@ -80,4 +80,4 @@ def as_string(value: Data, subject: str) -> str:
     if isinstance(value, int | float):
         return to_json(value)
     hint = "give it a default" if value is None else "use toJson() or toYaml()"
-    raise InlayError(f"{subject} is {describe(value)}, which is not text; {hint}")
+    raise InlayError(f"{subject} is {describe(value)}, which is not text", remedy=f"{hint}")

@@ -106,9 +106,10 @@ class _Walk:
         for path in scan(directory, self.root):
             if all(source.hide(path) for source in sources):
                 raise InlayError(
-                    f"the `ignore` of its GitRepository keeps {path.relative_to(self.root)} from "
-                    "Flux; put that pattern in .sourceignore too",
+                    f"the `ignore` of its GitRepository keeps {path.relative_to(self.root)} "
+                    "from Flux",
                     item.label,
+                    remedy="put that pattern in .sourceignore too",
                 )
 
     def tree(self) -> dict[str, list[Item]]:
@@ -148,11 +149,13 @@ class _Walk:
         spec = item.mapping_at("spec")
         directory = self.root / _path_of(item)
         if is_substitutable(_path_of(item)):
-            raise InlayError("its path has a ${VAR}, which only Flux fills in; write it out")
+            raise InlayError(
+                "its path has a ${VAR}, which only Flux fills in", remedy="write it out"
+            )
         if not directory.is_dir():
             raise InlayError(
-                f"its path {spec.get('path')} is not in this repository; "
-                "fix it, or name this repository's sources with --source"
+                f"its path {spec.get('path')} is not in this repository",
+                remedy="fix it, or name this repository's sources with --source",
             )
         return _Job(self.place_of(directory), to_json(early_fields(item, directory)))
 

@@ -25,7 +25,9 @@ def early_fields(item: Item, directory: Path) -> Map:
     fields = {name: spec[name] for name in MOVED if spec.get(name)}
     for name, value in fields.items():
         if not isinstance(value, str if name.startswith("name") else list):
-            raise InlayError(f"spec.{name} has the wrong type; see Flux's Kustomization API")
+            raise InlayError(
+                f"spec.{name} has the wrong type", remedy="see Flux's Kustomization API"
+            )
     if is_kpt_package(directory):
         _require_harmless(fields, "kpt renders its path; move them into the package")
         return {}

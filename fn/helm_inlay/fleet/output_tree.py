@@ -49,12 +49,16 @@ def _check(output: Path, names: list[Path], sources: list[Path]) -> None:
         path = output / name
         if not _is_inside(output, name):
             errors.append(
-                InlayError("a link leads out of the output directory; remove it", str(path))
+                InlayError(
+                    "a link leads out of the output directory", str(path), remedy="remove it"
+                )
             )
         elif path.parent.resolve() in map(Path.resolve, sources):
             errors.append(
                 InlayError(
-                    "the output would land in its own source; choose another -o", str(path.parent)
+                    "the output would land in its own source",
+                    str(path.parent),
+                    remedy="choose another -o",
                 )
             )
         elif (path.exists() and not _is_ours(path)) or any(
@@ -62,9 +66,9 @@ def _check(output: Path, names: list[Path], sources: list[Path]) -> None:
         ):
             errors.append(
                 InlayError(
-                    "a file that helm-inlay did not write is in the way; "
-                    "move it, or choose another -o",
+                    "a file that helm-inlay did not write is in the way",
                     str(path),
+                    remedy="move it, or choose another -o",
                 )
             )
     if errors:

@@ -53,8 +53,8 @@ def capture(builder: Builder, plan: Plan) -> Map:
 def check_version(record: Item) -> None:
     if (version := record.data.get("version")) != VERSION:
         raise InlayError(
-            f"the record has version {version}, and this release reads {VERSION}; "
-            "upgrade helm-inlay"
+            f"the record has version {version}, and this release reads {VERSION}",
+            remedy="upgrade helm-inlay",
         )
 
 

@@ -68,7 +68,9 @@ def is_kpt_package(directory: Path) -> bool:
 
 def render(directory: Path, options: Options) -> Rendering:
     if directory.is_file():
-        raise InlayError(f"this is a file; name its directory, {directory.parent}", str(directory))
+        raise InlayError(
+            "this is a file", str(directory), remedy=f"name its directory, {directory.parent}"
+        )
     if not directory.is_dir():
         raise InlayError("there is no such directory", str(directory))
     try:
@@ -80,14 +82,16 @@ def render(directory: Path, options: Options) -> Rendering:
         raise error.at(where=str(directory)) from None
     if reports[-1]["unreached"] and (options.vars or options.locking):
         raise InlayError(
-            "--var and `lock` cannot reach the function in a container; declare it with `exec`",
+            "--var and `lock` cannot reach the function in a container",
             str(directory),
+            remedy="declare it with `exec`",
         )
     if re.search(r"(?m)^  sops_mac: ", manifests):
         raise InlayError(
             "a secretGenerator takes SOPS ciphertext through `envs`, which Flux cannot decrypt "
-            "once it is rendered; list the file under `files`, or encrypt a whole Secret",
+            "once it is rendered",
             str(directory),
+            remedy="list the file under `files`, or encrypt a whole Secret",
         )
     return Rendering(manifests, reports)
 
@@ -99,7 +103,7 @@ def run_program(
     cwd: Path | None = None,
 ) -> str:
     if not shutil.which(command[0]):
-        raise InlayError(f"{command[0]} is not on PATH; install it")
+        raise InlayError(f"{command[0]} is not on PATH", remedy="install it")
     done = subprocess.run(
         command,
         input=stdin,
@@ -147,7 +151,7 @@ def _kustomize(directory: Path, folder: Path, environment: dict[str, str], optio
     try:
         return run_program(["kustomize", "build", *flags, str(folder)], environment)
     except InlayError as error:
-        raise InlayError(error.problem.replace(str(folder / session.MIRROR), str(root))) from None
+        raise InlayError(error.message.replace(str(folder / session.MIRROR), str(root))) from None
 
 
 def _kpt(directory: Path, folder: Path, environment: dict[str, str], options: Options) -> str:

@@ -78,8 +78,8 @@ def _entry(layer: Map, release: Release, catalog: Catalog) -> Entry:
         holder = next((item for item in release.holders if item.kind == "Secret"), None)
         if not holder:
             raise InlayError(
-                f"the generated Secret {ref['name']} is gone, but {label} needs it; "
-                "do not delete it"
+                f"the generated Secret {ref['name']} is gone, but {label} needs it",
+                remedy="do not delete it",
             )
         entry = passed_on(label, catalog.of_item(holder).text_at(ref["valuesKey"]), "", secret=True)
     elif "text" in layer:

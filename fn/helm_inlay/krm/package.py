@@ -67,8 +67,8 @@ class Package:
         found.sort(key=closeness, reverse=True)
         if closeness(found[0]) == closeness(found[1]):
             raise InlayError(
-                f"{name!r} may mean {found[0].label} or {found[1].label}; "
-                "give a namespace, or rename one of them",
+                f"{name!r} may mean {found[0].label} or {found[1].label}",
+                remedy="give a namespace, or rename one of them",
                 public=True,
             )
         return found[0]

@@ -31,7 +31,9 @@ class ResourceList:
             raise _not_a_resource_list()
         config = envelope.get("functionConfig")
         if config and not isinstance(config, dict):
-            raise InlayError(f"functionConfig is {describe(config)}; it must be an object", _NAME)
+            raise InlayError(
+                f"functionConfig is {describe(config)}", _NAME, remedy="it must be an object"
+            )
         self.config = Item(config) if config else None
         results = envelope.get("results")
         self.results: list[Map] = results if isinstance(results, list) else []
@@ -43,7 +45,7 @@ class ResourceList:
         envelope = documents[0]
         items = envelope.get("items") or []
         if "items" not in envelope and envelope.get("kind") == "ResourceList":
-            raise InlayError("the ResourceList has no `items`; was it cut short?", _NAME)
+            raise InlayError("the ResourceList has no `items`", _NAME, remedy="was it cut short?")
         if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
             raise InlayError("`items` must be a list of objects", _NAME)
         return envelope, [Item(item) for item in items]
@@ -135,7 +137,7 @@ def _escape(char: re.Match[str]) -> str:
 
 def _not_a_resource_list() -> InlayError:
     return InlayError(
-        "the input is not a ResourceList; let kustomize or kpt run this function, "
-        "or use `helm-inlay build DIR`",
+        "the input is not a ResourceList",
         _NAME,
+        remedy="let kustomize or kpt run this function, or use `helm-inlay build DIR`",
     )

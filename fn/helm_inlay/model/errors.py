@@ -8,35 +8,64 @@ from collections.abc import Callable, Iterable
 class InlayError(Exception):
     """A problem that the user can fix. Callers add context as it travels outward.
 
-    `public` says that the text quotes no input data. Any other text is withheld when the
-    layer has read a secret.
+    `reason` says what is wrong, and `remedy` what to do. `public` says that neither quotes input
+    data: any other text is withheld when the layer has read a secret.
     """
 
-    def __init__(self, problem: str, where: str = "", *, public: bool = False) -> None:
-        super().__init__(problem)
-        self.problem = problem
+    def __init__(
+        self, reason: str, where: str = "", *, remedy: str = "", public: bool = False
+    ) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.remedy = remedy
         self.where = where
         self.public = public
+        self.scope = ""  # the revision, cluster or Kustomization
         self.release = ""
         self.layer = ""
 
-    def at(self, *, release: str = "", layer: str = "", where: str = "") -> InlayError:
-        """Fill in the context that is still missing."""
+    def at(
+        self, *, scope: str = "", release: str = "", layer: str = "", where: str = ""
+    ) -> InlayError:
+        """Fill in the context that is still missing. An outer scope goes before an inner one."""
+        self.scope = ": ".join(filter(None, (scope, self.scope)))
         self.release = self.release or release
         self.layer = self.layer or layer
         self.where = self.where or where
         return self
 
+    def copy(self) -> InlayError:
+        """For a failure that several callers meet, each of which adds its own context."""
+        twin = Exception.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def required(self, subject: str = "") -> InlayError:
+        """The same problem, as one that `optional` cannot skip."""
+        reason = f"{subject}: {self.reason}" if subject else self.reason
+        return InlayError(reason, self.where, remedy=self.remedy, public=True)
+
+    @property
+    def message(self) -> str:
+        return "; ".join(filter(None, (self.reason, self.remedy)))
+
     def __str__(self) -> str:
         release = self.release and f"release {self.release}"
-        return ": ".join(part for part in (release, self.layer, self.where, self.problem) if part)
+        return ": ".join(filter(None, (self.scope, release, self.layer, self.where, self.message)))
 
 
 class AbsentError(InlayError):
     """A file, object, key or path does not exist: the only thing that `optional` skips."""
 
-    def __init__(self, problem: str, where: str = "") -> None:
-        super().__init__(problem, where, public=True)
+    def __init__(
+        self, reason: str, where: str = "", *, remedy: str = "", offer_optional: bool = False
+    ) -> None:
+        super().__init__(reason, where, remedy=remedy, public=True)
+        self.offer_optional = offer_optional
+
+    @property
+    def message(self) -> str:
+        return super().message + (", or set `optional: true`" if self.offer_optional else "")
 
 
 class RunError(Exception):
@@ -71,9 +100,9 @@ class Collect:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """`; did you mean X?` when one of `known` is close to `name`, else nothing."""
+    """`did you mean X?` when one of `known` is close to `name`, else nothing."""
     from difflib import get_close_matches
 
     by_lower = {candidate.lower(): candidate for candidate in known}
     close = get_close_matches(name.lower(), by_lower, n=1)
-    return f"; did you mean '{by_lower[close[0]]}'?" if close else ""
+    return f"did you mean '{by_lower[close[0]]}'?" if close else ""

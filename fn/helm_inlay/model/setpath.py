@@ -23,7 +23,7 @@ def parse_path(text: str) -> KeyPath:
     while True:
         key, position = _until(text, position, ".[,=")
         if not key:
-            raise PathError(f"the path {text!r} has an empty key; write it like a.b[0].c")
+            raise PathError(f"the path {text!r} has an empty key", remedy="write it like a.b[0].c")
         path.append(key)
         while index := re.compile(r"\[([0-9]{1,9})\]").match(text, position):
             if int(index[1]) > _MAX_INDEX:
@@ -34,8 +34,8 @@ def parse_path(text: str) -> KeyPath:
             return tuple(path)
         if text[position] != ".":
             raise PathError(
-                f"the path {text!r} has a stray {text[position]!r}; write it like a.b[0].c, "
-                "with a backslash before any of . [ , = in a key"
+                f"the path {text!r} has a stray {text[position]!r}",
+                remedy="write it like a.b[0].c, with a backslash before any of . [ , = in a key",
             )
         position += 1
         dots += isinstance(path[-1], str)

@@ -60,7 +60,9 @@ def decode(shape: Data, value: Data, path: KeyPath, problems: Problems) -> Data:
         problems.append((path, f"must be {expected}, not {describe(value)}{hint}"))
     elif isinstance(shape, set) and value not in shape:
         allowed = " or ".join(sorted(shape))
-        problems.append((path, f"must be {allowed}{suggestion(value, shape)}"))
+        problems.append(
+            (path, "; ".join(filter(None, (f"must be {allowed}", suggestion(value, shape)))))
+        )
     elif isinstance(shape, list):
         return [decode(shape[0], item, (*path, i), problems) for i, item in enumerate(value)]
     elif isinstance(shape, dict):
@@ -74,8 +76,8 @@ def _decode_struct(cls: type[Struct], value: Map, path: KeyPath, problems: Probl
     result, known = cls(), len(problems)
     for name, item in value.items():
         if name not in cls.fields:
-            hint = suggestion(name, cls.fields) or f"; the fields are {', '.join(cls.fields)}"
-            problems.append(((*path, name), f"is an unknown field{hint}"))
+            hint = suggestion(name, cls.fields) or f"the fields are {', '.join(cls.fields)}"
+            problems.append(((*path, name), f"is an unknown field; {hint}"))
         elif item is not None or cls.fields[name][1].shape is object:
             attribute, declared = cls.fields[name]
             setattr(result, attribute, decode(declared.shape, item, (*path, name), problems))

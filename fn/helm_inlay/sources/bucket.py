@@ -24,8 +24,8 @@ def resolve(spec: Map) -> Revision:
     provider = text_field(spec, "provider") or "generic"
     if provider not in ("generic", "aws"):
         raise InlayError(
-            f"the provider {provider} is not supported; "
-            "use its S3 endpoint with `provider: generic`"
+            f"the provider {provider} is not supported",
+            remedy="use its S3 endpoint with `provider: generic`",
         )
     bucket, endpoint = (
         text_field(spec, name, required=True) for name in ("bucketName", "endpoint")
@@ -84,4 +84,4 @@ def _as_inlay_errors() -> Iterator[None]:
         urllib3.exceptions.HTTPError,
         ValueError,
     ) as error:
-        raise InlayError(f"{error}; check the endpoint and your AWS credentials") from None
+        raise InlayError(f"{error}", remedy="check the endpoint and your AWS credentials") from None

@@ -67,9 +67,7 @@ class Cluster:
                     self._once(url, partial(self._get, url, f"the list of {kind}", need))
                 )
             except AbsentError as error:
-                raise (
-                    InlayError(error.problem, public=True) if query["continue"] else error
-                ) from None
+                raise (error.required() if query["continue"] else error) from None
             if not isinstance(page.get("items"), list):
                 raise self._error(f"the list of {kind}", "the reply is not a list")
             found += [{"apiVersion": api_version, "kind": kind, **item} for item in page["items"]]
@@ -150,8 +148,7 @@ class Cluster:
         except TimeoutError:
             self._outage = "the reply never ended (timed out)"
         except InlayError as error:  # many layers may ask, and each adds its own context
-            fresh = AbsentError(error.problem) if isinstance(error, AbsentError) else None
-            raise fresh or InlayError(error.problem, public=True) from None
+            raise (error.copy() if isinstance(error, AbsentError) else error.required()) from None
         raise self._error("the cluster", self._outage)
 
     def _get(self, path: str, subject: str, need: str) -> Map:
@@ -171,8 +168,9 @@ class Cluster:
             raise self._error(subject, self._outage) from None
         if reply.status == 404:
             raise AbsentError(
-                f"{subject} is not in the context {self.context!r}; "
-                "create it, or set `optional: true`"
+                f"{subject} is not in the context {self.context!r}",
+                remedy="create it",
+                offer_optional=True,
             )
         if reply.status != 200:
             advice = {
@@ -204,8 +202,9 @@ def _found_or_error(request: Future[Data], namespace: str) -> Data:
     """A miss in a namespace that nobody named proves nothing, so `optional` must not skip it."""
     if isinstance(error := request.exception(), AbsentError):
         raise InlayError(
-            f"{error.problem.partition(';')[0]}; neither it nor the release has a namespace, so "
-            f"{namespace!r} was tried: give `namespace`"
+            f"{error.reason}",
+            remedy=f"neither it nor the release has a namespace, so {namespace!r} was tried: "
+            "give `namespace`",
         )
     return request.result()
 
@@ -213,7 +212,7 @@ def _found_or_error(request: Future[Data], namespace: str) -> Data:
 def _collection(base: str, resource: Map, namespace: str) -> str:
     if namespace and not re.fullmatch(r"[a-z0-9-]+", namespace):
         raise InlayError(
-            f"{namespace!r} is not a namespace; give the live object its own `namespace`"
+            f"{namespace!r} is not a namespace", remedy="give the live object its own `namespace`"
         )
     return (
         f"{base}/namespaces/{namespace}/{resource['name']}"

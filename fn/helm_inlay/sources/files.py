@@ -29,12 +29,16 @@ class Tree:
         if "\0" in pattern:
             raise InlayError("a path cannot hold a NUL character")
         if "://" in pattern:
-            raise InlayError("`file` takes a path, not a URL; for another repository add sourceRef")
+            raise InlayError(
+                "`file` takes a path, not a URL", remedy="for another repository add sourceRef"
+            )
         if "\\" in pattern and not os.path.lexists(self._join(pattern)):
             raise InlayError(f"write {pattern} with / between its folders")
         path = self._join(pattern)
         if "," in pattern.partition("{")[2].rpartition("}")[0] and not os.path.lexists(path):
-            raise InlayError(f"a glob has no {{a,b}} choices; write {pattern} as a layer for each")
+            raise InlayError(
+                "a glob has no {a,b} choices", remedy=f"write {pattern} as a layer for each"
+            )
         if GLOB_CHARS.isdisjoint(pattern) or os.path.lexists(path):
             return [self._name(path, pattern)]
         import glob
@@ -48,7 +52,9 @@ class Tree:
         paths = [os.path.join(start, name) for name in found]
         names = dict.fromkeys(self._name(p, pattern) for p in paths if not os.path.isdir(p))
         if not names:
-            raise AbsentError(f"no file matches {pattern}; fix the path, or set `optional: true`")
+            raise AbsentError(
+                f"no file matches {pattern}", remedy="fix the path", offer_optional=True
+            )
         return list(names)
 
     def read(self, name: str) -> str:
@@ -81,16 +87,18 @@ def read_text(path: str, name: str) -> str:
     try:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
-            hint = f"; for its files write {name}/*.yaml" if stat.S_ISDIR(status.st_mode) else ""
-            raise InlayError(f"this is not a regular file{hint}", name, public=True)
+            hint = f"for its files write {name}/*.yaml" if stat.S_ISDIR(status.st_mode) else ""
+            raise InlayError("this is not a regular file", name, remedy=hint, public=True)
         if status.st_size > limits.FILE_BYTES:
             limit = limits.FILE_BYTES // limits.MIB
-            raise InlayError(f"the file is larger than {limit} MiB; split it", name, public=True)
+            raise InlayError(
+                f"the file is larger than {limit} MiB", name, remedy="split it", public=True
+            )
         with open(path, "rb", buffering=0) as file:
             return decode(file.readall(), name)
     except (FileNotFoundError, NotADirectoryError):
         raise AbsentError(
-            f"there is no file {name}; fix the path, or set `optional: true`"
+            f"there is no file {name}", remedy="fix the path", offer_optional=True
         ) from None
     except OSError as error:
         raise InlayError(f"cannot read it: {error.strerror}", name, public=True) from None
@@ -102,5 +110,5 @@ def decode(content: bytes | bytearray, name: str) -> str:
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InlayError(
-            "this is not UTF-8 text; save it as UTF-8", f"{name}:{line}", public=True
+            "this is not UTF-8 text", f"{name}:{line}", remedy="save it as UTF-8", public=True
         ) from None

@@ -26,6 +26,10 @@ _LOCAL_VARIABLES = (
 _AS_COMMITTED = "* -text -filter -ident -working-tree-encoding\n"
 
 
+class TimedOutError(InlayError):
+    """A server stayed silent, so asking it in another way would only take as long again."""
+
+
 def resolve(spec: Map) -> Revision:
     url = text_field(spec, "url", required=True)
     if not re.match(r"(https?|ssh|git|file)://[^-]", url):
@@ -39,7 +43,7 @@ def resolve(spec: Map) -> Revision:
         }
         name = _chosen(ref, refs)
         if name not in refs:
-            raise InlayError(f"it has no {name}; set its `ref`")
+            raise InlayError(f"it has no {name}", remedy="set its `ref`")
         commit = refs.get(f"{name}^{{}}", refs[name])
     if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", commit):
         raise InlayError("its `commit` must be a full hash")
@@ -59,13 +63,13 @@ def git(*arguments: str, timeout: float | None = None, environment: Map | None =
             start_new_session=True,
         )
     except FileNotFoundError:
-        raise InlayError("git is not on PATH; install it") from None
+        raise InlayError("git is not on PATH", remedy="install it") from None
     try:
         output, errors = process.communicate(timeout=timeout)
     except subprocess.TimeoutExpired:
         os.killpg(process.pid, signal.SIGKILL)  # with its transport helper
-        raise InlayError(
-            f"git timed out; check the connection, or raise {network.TIMEOUT_VARIABLE}"
+        raise TimedOutError(
+            "git timed out", remedy=f"check the connection, or raise {network.TIMEOUT_VARIABLE}"
         ) from None
     if process.returncode:
         raise InlayError("git: " + " ".join(errors.split()).removeprefix("fatal: "))
@@ -99,9 +103,9 @@ def _download(url: str, commit: str, name: str, folder: Path) -> None:
     fetch = (there, "fetch", "--quiet", "--no-tags", "--no-auto-gc")
     try:
         git(*fetch, "--depth=1", "--", url, commit, timeout=timeout, environment=stall)
-    except InlayError as error:
-        if "timed out" in error.problem:
-            raise
+    except TimedOutError:
+        raise
+    except InlayError:
         # Not every server gives out a bare commit or a shallow history.
         wanted = [name] if name else ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
         git(*fetch, "--", url, *wanted, timeout=timeout, environment=stall)

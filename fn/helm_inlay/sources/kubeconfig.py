@@ -40,7 +40,8 @@ def choose_context(named: str, locked: set[str]) -> str:
     from_environment = os.environ.get(VARIABLE, "")
     if named and from_environment and named != from_environment:
         raise InlayError(
-            f"spec.context is {named!r} but {VARIABLE} is {from_environment!r}; unset one",
+            f"spec.context is {named!r} but {VARIABLE} is {from_environment!r}",
+            remedy="unset one",
             public=True,
         )
     if named or from_environment:

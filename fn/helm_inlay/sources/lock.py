@@ -65,8 +65,8 @@ class Lock:
         """A read whose result is a secret."""
         if self.is_replaying:
             raise InlayError(
-                f"a secret from {key[1]} is never locked, and a locked build contacts nothing; "
-                f"refer to the Secret with a plain layer, or build without {FILE_NAME}",
+                f"a secret from {key[1]} is never locked, and a locked build contacts nothing",
+                remedy=f"refer to the Secret with a plain layer, or build without {FILE_NAME}",
                 public=True,
             )
         self.unlocked.add(key[1])
@@ -76,7 +76,7 @@ class Lock:
         context = f" in the context {key[0]!r}" if key[0] else ""
         if key not in self.reads:
             raise InlayError(
-                f"{FILE_NAME} lacks `{key[2]}` of {key[1]}{context}; run `helm-inlay lock`"
+                f"{FILE_NAME} lacks `{key[2]}` of {key[1]}{context}", remedy="run `helm-inlay lock`"
             )
         read = self.reads[key]
         if read.get("absent"):
@@ -91,14 +91,14 @@ def key_of(read: Map) -> Key:
 
 
 def reads_of(document: Data, name: str) -> list[Map]:
-    damaged = InlayError("the lock is damaged; delete it and run `helm-inlay lock`", name)
+    damaged = InlayError("the lock is damaged", name, remedy="delete it and run `helm-inlay lock`")
     if not isinstance(document, dict) or document.get("kind") != KIND:
         raise damaged
     if document.get("version") != VERSION:
         raise InlayError(
-            f"the lock has version {document.get('version')}, and this release reads {VERSION}; "
-            "upgrade helm-inlay",
+            f"the lock has version {document.get('version')}, and this release reads {VERSION}",
             name,
+            remedy="upgrade helm-inlay",
         )
     reads = document.get("reads")
     if not isinstance(reads, list) or not all(

@@ -118,7 +118,7 @@ class _Registry:
                             unpacker.write(member.name, member.size, content)
             except (tarfile.TarError, EOFError):
                 raise InlayError(
-                    "the layer is not a tar archive; push it with `flux push artifact`"
+                    "the layer is not a tar archive", remedy="push it with `flux push artifact`"
                 ) from None
 
     def _get(self, path: str) -> requests.Response:

@@ -49,18 +49,22 @@ def fetch(manifest: Map, label: str) -> Tree:
         module = import_module(f"helm_inlay.sources.{extra}")
     except ImportError as error:
         raise InlayError(
-            f"{label} needs the package {error.name}; install helm-inlay with its `{extra}` extra: "
-            f"pip install '.[{extra}]' in a clone"
+            f"{label} needs the package {error.name}",
+            remedy=f"install helm-inlay with its `{extra}` extra: pip install '.[{extra}]' in a "
+            "clone",
         ) from None
     try:
         spec = _spec(manifest)
         if "${" in address_of(manifest):
             raise InlayError(
-                "its address has a ${VAR}, which only Flux fills in; "
-                "write it out, or set `live: true`"
+                "its address has a ${VAR}, which only Flux fills in",
+                remedy="write it out, or set `live: true`",
             )
         folder = _cached(module.resolve(spec))
-    except (InlayError, OSError) as error:
+    except InlayError as error:
+        reason = without_credentials(": ".join(filter(None, (error.where, error.reason))))
+        raise InlayError(f"cannot fetch {label}: {reason}", remedy=error.remedy) from None
+    except OSError as error:
         raise InlayError(f"cannot fetch {label}: {without_credentials(str(error))}") from None
     return Tree(str(folder), str(folder), boundary=label)
 

@@ -74,14 +74,20 @@ class Source:
         encoded = _field(data, "data") if secret else _field(data, "binaryData") if binary else {}
         value = plain.get(key, encoded.get(key))
         if key not in plain and key not in encoded:
-            hint = "" if secret else suggestion(key, plain)
+            reason = f"{self.label} has no key {key!r}"
             if key in _field(data, "binaryData"):
-                hint = " in `data`, and Flux never reads binaryData; save the file as UTF-8"
-            remedy = hint or "; fix valuesKey, or set `optional: true`"
-            raise AbsentError(f"{self.label} has no key {key!r}{remedy}")
+                raise AbsentError(
+                    f"{reason} in `data`, and Flux never reads binaryData",
+                    remedy="save the file as UTF-8",
+                )
+            hint = "" if secret else suggestion(key, plain)
+            raise AbsentError(reason, remedy=hint or "fix valuesKey", offer_optional=not hint)
         if not isinstance(value, str | None):
             raise InlayError(
-                f"the key {key!r} is {describe(value)}; put it in quotes", self.label, public=True
+                f"the key {key!r} is {describe(value)}",
+                self.label,
+                remedy="put it in quotes",
+                public=True,
             )
         if key in plain:
             return Verbatim(value or "") if self.is_literal else value or ""

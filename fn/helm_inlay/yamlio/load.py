@@ -37,9 +37,13 @@ _BYTES_PER_NODE = limits.FILE_BYTES // limits.NODES
 class YamlError(InlayError):
     """`index` is the offending character's place in the text."""
 
-    def __init__(self, problem: str, name: str, mark: Data = None) -> None:
-        super().__init__(problem, f"{name}:{mark.line + 1}" if mark else name)
+    def __init__(self, reason: str, name: str, mark: Data = None, *, remedy: str = "") -> None:
+        super().__init__(reason, f"{name}:{mark.line + 1}" if mark else name, remedy=remedy)
         self.index: int = mark.index if mark else 0
+
+
+class DialectError(YamlError):
+    """A text that libyaml refuses, and Go's parser may accept."""
 
 
 class Reader:
@@ -129,7 +133,9 @@ class Reader:
                 return self.with_dollar(value, event)
         elif type(value) is int or type(value) is float:
             if value - value != 0:
-                raise self.error("JSON has no infinity or NaN; put the value in quotes", event)
+                raise self.error(
+                    "JSON has no infinity or NaN", event, remedy="put the value in quotes"
+                )
             value = self.number(value)
         if not (event.style or event.tag):
             self.plain_values[event.value] = value
@@ -150,7 +156,9 @@ class Reader:
             return text
         value = resolve(text, HELM_WORDS)
         if type(value) not in _TYPED_TAGS[tag]:
-            raise self.error(f"the value is not a !!{tag[len(_TAG) :]}; remove the tag", event)
+            raise self.error(
+                f"the value is not a !!{tag[len(_TAG) :]}", event, remedy="remove the tag"
+            )
         return value
 
     def key(self, event: Data, depth: int) -> Data:
@@ -164,7 +172,9 @@ class Reader:
             key = self.scalar_key(event)
         if key is None or isinstance(key, dict | list):
             hint = " (a {{ template }} needs them too)" if isinstance(key, dict) else ""
-            raise self.error(f"a key cannot be null, a map or a list; use quotes{hint}", event)
+            raise self.error(
+                "a key cannot be null, a map or a list", event, remedy=f"use quotes{hint}"
+            )
         key = key if isinstance(key, str) else key_text(key)
         if type(event) is ScalarEvent and not (event.style or event.tag or "$" in key):
             self.plain_keys[event.value] = key
@@ -204,8 +214,8 @@ class Reader:
             self.sizes[id(value)] = 1 + sum(nodes for nodes, _ in sizes), 1 + height, value
         return self.sizes[id(value)][:2]
 
-    def error(self, problem: str, event: Data) -> YamlError:
-        return YamlError(problem, self.name, event.start_mark)
+    def error(self, reason: str, event: Data, *, remedy: str = "") -> YamlError:
+        return YamlError(reason, self.name, event.start_mark, remedy=remedy)
 
     def too_deep(self, event: Data) -> YamlError:
         return self.error(f"the nesting is deeper than {limits.DEPTH} levels", event)
@@ -240,16 +250,18 @@ class ValuesReader(Reader):
         self.source = source or text
         if len(text) > limits.FILE_BYTES:
             raise YamlError(
-                f"the text is over {limits.FILE_BYTES // limits.MIB} MiB; split it", name
+                f"the text is over {limits.FILE_BYTES // limits.MIB} MiB", name, remedy="split it"
             )
         if len(text) > limits.NODES and count_events(text, name) > limits.NODES:
-            raise YamlError(f"there are more than {limits.NODES:,} nodes; split the values", name)
+            raise YamlError(
+                f"there are more than {limits.NODES:,} nodes", name, remedy="split the values"
+            )
 
     def typed(self, event: Data) -> Data:
         if event.style == '"' and "/" in event.value:
             source = self.text[event.start_mark.index : event.end_mark.index]
             if "\\/" in source.replace("\\\\", ""):
-                raise self.error("Helm does not know the escape \\/; write / alone", event)
+                raise self.error("Helm does not know the escape \\/", event, remedy="write / alone")
         return super().typed(event)
 
     def scalar_key(self, event: Data) -> Data:
@@ -294,7 +306,9 @@ def syntax_error(error: Data, text: str, name: str) -> YamlError:
     if isinstance(error, yaml.reader.ReaderError):
         number = text.encode()[: error.position].count(b"\n") + 1
         problem = f"YAML allows no control character, such as U+{error.character:04X} here"
-        return YamlError(f"{problem}; remove it, or save the file as UTF-8", f"{name}:{number}")
+        return YamlError(
+            f"{problem}", f"{name}:{number}", remedy="remove it, or save the file as UTF-8"
+        )
     mark = error.problem_mark
     if "nesting depth" in error.problem:
         return YamlError(f"the nesting is deeper than {limits.DEPTH} levels", name, mark)
@@ -311,5 +325,8 @@ def syntax_error(error: Data, text: str, name: str) -> YamlError:
         (line.startswith("```"), "remove the Markdown fence"),
         ("{{" in line, "put a value that holds {{ in quotes"),
     ]
-    hint = next((f"; {hint}" for applies, hint in causes if applies), "")
-    return YamlError(problem + hint, name, mark)
+    hint = next((hint for applies, hint in causes if applies), "")
+    differs = "unexpected ':'" in error.problem or (
+        "unknown escape" in error.problem and text.startswith("\\'", mark.index)
+    )
+    return (DialectError if differs else YamlError)(problem, name, mark, remedy=hint)

@@ -8,7 +8,7 @@ from itertools import islice
 from helm_inlay.model.data import Data, strings
 from helm_inlay.model.dollars import Written, has_placeholder, is_balanced, verbatim
 from helm_inlay.model.errors import InlayError
-from helm_inlay.yamlio.load import ValuesReader, YamlError
+from helm_inlay.yamlio.load import DialectError, ValuesReader, YamlError
 
 _FLOW_WITH_PLACEHOLDER = (
     r"(?m)^( *(?:- +)*(?:[^\s#\[{][^#\n]*?: +)?)([\[{][^#*&\n]*[\]}])(?=\s*(?:#|$))"
@@ -50,12 +50,12 @@ def _parse(text: str, name: str, count: int | None) -> list[Data]:
     for _ in range(_MAX_REPAIRS):
         try:
             return list(islice(ValuesReader(text, name).documents(), count))
-        except YamlError as error:
+        except DialectError as error:
             # Go's parser takes \' in double quotes; libyaml does not.
-            if "unknown escape" not in error.problem or not text.startswith("\\'", error.index):
+            if not text.startswith("\\'", error.index):
                 raise
             text = text[: error.index] + text[error.index + 1 :]
-    raise InlayError("\\' needs no backslash inside double quotes; remove them", name)
+    raise InlayError("\\' needs no backslash inside double quotes", name, remedy="remove them")
 
 
 def mask_flow_placeholders(text: str) -> str:

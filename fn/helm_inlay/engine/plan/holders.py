@@ -67,9 +67,9 @@ class Holders:
         )
         if sum(len(value.encode()) for value in holder[field].values()) > limits.CONFIG_MAP_BYTES:
             raise InlayError(
-                f"what stays by reference is more than the 1 MiB that a {kind} holds; "
-                "make it smaller",
+                f"what stays by reference is more than the 1 MiB that a {kind} holds",
                 entry.label,
+                remedy="make it smaller",
             )
         return {"kind": kind, "name": name, "valuesKey": key}
 
@@ -99,7 +99,9 @@ class Holders:
 
 
 def name_taken(label: str) -> InlayError:
-    return InlayError(f"the name of {label} is needed for what stays by reference; rename it")
+    return InlayError(
+        f"the name of {label} is needed for what stays by reference", remedy="rename it"
+    )
 
 
 def _insert(values: Data, path: KeyPath, value: Data) -> None:

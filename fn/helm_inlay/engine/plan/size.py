@@ -18,10 +18,10 @@ def check_size(values: Map, stack: Stack) -> None:
     if size > limits.RELEASE_BYTES:
         largest = max(stack.entries, key=lambda entry: len(entry.json))
         raise InlayError(
-            f"the release would be too large for the API server ({size / limits.MIB:.1f} MiB with "
-            "its managedFields, of 1.5); make the values smaller, or keep this release out of "
-            "`target`",
+            f"the release would be too large for the API server ({size / limits.MIB:.1f} MiB "
+            "with its managedFields, of 1.5)",
             largest.label,
+            remedy="make the values smaller, or keep this release out of `target`",
         )
 
 

@@ -75,9 +75,9 @@ class Split:
                 or _map_depth({key: inline}, stem) != _map_depth(own.data, stem)
             ):
                 raise InlayError(
-                    f"{above[0][0].label} cannot be put above spec.values without changing whether "
-                    f"{setter.label} sets {show_path(stem)}; "
-                    f"move `{key}` from spec.values to a layer"
+                    f"{above[0][0].label} cannot be put above spec.values without changing "
+                    f"whether {setter.label} sets {show_path(stem)}",
+                    remedy=f"move `{key}` from spec.values to a layer",
                 )
         return inline
 

@@ -51,7 +51,9 @@ class Catalog:
             self.host.require_items()
             subject = f"{kind} {namespace}/{name}" if namespace else f"{kind} {name}"
             raise AbsentError(
-                f"{subject} is not in the package; add it, or set `live: true` or `optional: true`"
+                f"{subject} is not in the package",
+                remedy="add it, or set `live: true`",
+                offer_optional=True,
             )
         return self.of_item(item)
 
@@ -122,9 +124,9 @@ class Catalog:
             except AbsentError:
                 if any(map(source.raw["spec"].get, ("include", "recurseSubmodules"))):
                     raise InlayError(
-                        "submodules and includes are not fetched; "
-                        "name the repository that holds the file",
+                        "submodules and includes are not fetched",
                         name,
+                        remedy="name the repository that holds the file",
                     ) from None
                 raise
 
@@ -144,7 +146,7 @@ class Catalog:
         try:
             manifest = source.raw
         except AbsentError as error:  # `optional` is about the file
-            raise InlayError(error.problem.partition(";")[0], public=True) from None
+            raise InlayError(error.reason, public=True) from None
         tree: Tree = self._once((source.context, remote), lambda: fetch(manifest, source.label))
         return tree
 
@@ -162,5 +164,5 @@ class Catalog:
             except InlayError as error:
                 self._sources[key] = error
         if isinstance(found := self._sources[key], InlayError):
-            raise InlayError(found.problem, found.where, public=True)
+            raise found.required()
         return found

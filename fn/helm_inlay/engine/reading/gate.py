@@ -65,16 +65,17 @@ class Gate:
             )
         if not self.choice:
             raise InlayError(
-                f"{label} is secret, and this use would expose it; {CHOICES}", public=True
+                f"{label} is secret, and this use would expose it", remedy=f"{CHOICES}", public=True
             )
         self.secrets.append(label)
 
     def refuse_ciphertext(self, value: Data, label: str) -> None:
         if any(map(has_ciphertext, strings(value))):
             raise InlayError(
-                "this is SOPS ciphertext, which only Flux can decrypt; put the whole file in a "
-                "Secret (secretGenerator, or `secret: emit` on a plain file layer)",
+                "this is SOPS ciphertext, which only Flux can decrypt",
                 label,
+                remedy="put the whole file in a Secret (secretGenerator, or `secret: emit` on "
+                "a plain file layer)",
                 public=True,
             )
 

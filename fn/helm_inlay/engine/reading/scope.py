@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.reading.gate import Gate
-from helm_inlay.expr.syntax import chains, plain_chain
+from helm_inlay.expr.syntax import EvaluationError, MissingKeyError, chains, plain_chain
 from helm_inlay.expr.template import as_string, expand, expand_text, parse
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, merge, nest, strings
@@ -55,8 +55,8 @@ class Scope:
         if any(map(has_placeholder, parse(text)[::2])):
             variable = text.replace("${{", "").partition("${")[2].partition("}")[0]
             raise InlayError(
-                f"Flux substitutes too late for the path {text}; "
-                f"write ${{{{ vars.{variable} }}}} and set it in `vars`",
+                f"Flux substitutes too late for the path {text}",
+                remedy=f"write ${{{{ vars.{variable} }}}} and set it in `vars`",
                 public=True,
             )
         return self.name(text, escape)
@@ -76,9 +76,7 @@ class Scope:
         try:
             return self.evaluate(text)
         except AbsentError as error:
-            raise InlayError(
-                error.problem.replace(", or set `optional: true`", ""), error.where, public=True
-            ) from None
+            raise error.required() from None
 
     def context(self) -> str:
         named, self.named_context = self.named_context, ""  # it cannot depend on itself
@@ -111,7 +109,7 @@ class Scope:
         except AbsentError as error:
             if ref.optional:
                 return None
-            raise InlayError(f"objects.{name}: {error.problem}", public=True) from None
+            raise error.required(f"objects.{name}") from None
         finally:
             self._resolving.discard(name)
         return source
@@ -163,9 +161,7 @@ class Scope:
             except AbsentError as error:
                 if source is self.source:
                     raise
-                raise InlayError(
-                    f"{'.'.join(map(str, place))}: {error.problem}", public=True
-                ) from None
+                raise error.required(".".join(map(str, place))) from None
             part = _pruned(view, path)
             if not place:  # `status` is there to ask `has()` of, even before a controller sets it
                 part = {path[0]: {}, **(part if isinstance(part, dict) else {})}
@@ -197,11 +193,14 @@ class Scope:
             if (
                 root in ("vars", "objects")
                 and name not in known
-                and f"no key {name!r}" in error.problem
+                and isinstance(error, MissingKeyError)
+                and error.key == name
             ):
-                hint = suggestion(str(name), known) or f"; set it in a spec's `{root}`"
-                return InlayError(f"{root}.{name} is not set, in `{text}`{hint}", public=True)
-            if root not in variables and "failed on this data" in error.problem:
+                hint = suggestion(str(name), known) or f"set it in a spec's `{root}`"
+                return InlayError(
+                    f"{root}.{name} is not set, in `{text}`", remedy=hint, public=True
+                )
+            if root not in variables and isinstance(error, EvaluationError):
                 needs = {"each": "forEach", "release": "a release", "values": "a layer"}
                 return InlayError(
                     f"`{root}` needs {needs.get(str(root), 'a file or an object')}, in `{text}`",

@@ -32,8 +32,9 @@ def members(spec: Spec, scope: Scope) -> list[Member]:
         found = []
     if not found and not each.optional:
         raise InlayError(
-            f"forEach matches no {each.kind}, and Flux would uninstall every release that it made "
-            "before; fix it, or set `optional: true`"
+            f"forEach matches no {each.kind}, and Flux would uninstall every release that it "
+            "made before",
+            remedy="fix it, or set `optional: true`",
         )
     return sorted(found, key=lambda member: (member[1].get("namespace", ""), member[1]["name"]))
 
@@ -73,7 +74,8 @@ def generate(spec: Spec, member: Member, scope: Scope) -> Release:
     for field in ("labels", "annotations"):
         if not all(isinstance(value, str) for value in item.mapping_at("metadata", field).values()):
             raise InlayError(
-                f"release.metadata.{field} must hold only strings; wrap the expression in string()"
+                f"release.metadata.{field} must hold only strings",
+                remedy="wrap the expression in string()",
             )
     scope.release_data = lambda: item.data
     # The layers in a short form are expanded when they are applied, and nothing is expanded twice.
@@ -106,8 +108,8 @@ def _protect_dollars(item: Item) -> None:
         return
     if any_substituted(shielded([item.metadata, spec, item.data["spec"].get("values")])):
         raise InlayError(
-            "the release holds both a ${VAR} for Flux and a $ that Flux must not touch; "
-            "move the latter to spec.values"
+            "the release holds both a ${VAR} for Flux and a $ that Flux must not touch",
+            remedy="move the latter to spec.values",
         )
     item.annotate({SUBSTITUTE: "disabled"})
 
@@ -127,7 +129,8 @@ class Generated:
         key = new.generator.directory, new.item.id
         if key in self.taken:
             raise InlayError(
-                f"there is a HelmRelease {new.item.id} already; give each release a name of its own"
+                f"there is a HelmRelease {new.item.id} already",
+                remedy="give each release a name of its own",
             )
         self.taken.add(key)
         if old := self.stale.pop(key, None):

@@ -56,8 +56,8 @@ class Targets:
             spec.host.require_items()
         if spec.body.target and not found:
             others = [r.item.name for r in self.releases[:_SUGGESTED_FROM] if r.item.name != name]
-            hint = suggestion(name, others) or "; fix it, or remove the spec"
-            raise InlayError(f"`target` matches no HelmRelease{hint}")
+            hint = suggestion(name, others) or "fix it, or remove the spec"
+            raise InlayError("`target` matches no HelmRelease", remedy=hint)
         return found
 
     def _candidates(self, name: str, namespace: str, labels: Selector) -> list[Release]:

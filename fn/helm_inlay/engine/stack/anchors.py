@@ -44,10 +44,10 @@ class Anchors:
                 if get(self.final, path) == text:
                     if standing.setdefault(name, path) != path:
                         raise InlayError(
-                            f"the anchor {name!r} is defined at both {show_path(standing[name])} "
-                            "and "
-                            f"{show_path(path)}; rename one",
+                            f"the anchor {name!r} is defined at both "
+                            f"{show_path(standing[name])} and {show_path(path)}",
                             entry.locate(path),
+                            remedy="rename one",
                         )
                 elif stem_of(path) == path and get(self.final, path) is not MISSING:
                     self.places[name] = path
@@ -81,10 +81,10 @@ class Anchors:
 
     def _value(self, name: str) -> Data:
         if name not in self.places:
-            hint = suggestion(name, self.places) or f"; define it as `{self.define}{name} value`"
-            raise InlayError(f"the anchor {name!r} is not defined{hint}")
+            hint = suggestion(name, self.places) or f"define it as `{self.define}{name} value`"
+            raise InlayError(f"the anchor {name!r} is not defined", remedy=hint)
         if self.resolved.get(name) is MISSING:
-            raise InlayError(f"the anchor {name!r} depends on itself; break the cycle")
+            raise InlayError(f"the anchor {name!r} depends on itself", remedy="break the cycle")
         if name not in self.resolved:
             self.resolved[name] = MISSING
             path = self.places[name]

@@ -44,7 +44,7 @@ def sources_of(layer: Layer, label: str, directory: str, scope: Scope) -> Sequen
     try:
         repository = scope.find(layer.source_ref.as_object())
     except AbsentError as error:  # `optional` is about the file
-        raise InlayError(error.problem.replace(" or `optional: true`", ""), public=True) from None
+        raise error.required() from None
     return scope.catalog.remote_files(repository, pattern)
 
 
@@ -65,8 +65,8 @@ def contents_of(layer: Layer, scope: Scope, locate: Locate, *, substituted: bool
         return _parsed(value, place, partial(read_values, name=place.name), substituted)
     if layer.format == "text" and not isinstance(value, str):
         raise InlayError(
-            f"`format: text` needs a string, not {describe(value)}; "
-            "use string() or toYaml() in valuesExpr",
+            f"`format: text` needs a string, not {describe(value)}",
+            remedy="use string() or toYaml() in valuesExpr",
             public=True,
         )
     scope.gate.refuse_ciphertext(value, place.name)
@@ -80,7 +80,7 @@ def _selected(layer: Layer, source: Source | None, scope: Scope) -> tuple[Data, 
     if layer.values_expr is not None or source is None:
         text = layer.values_expr or ""
         if text.lstrip().startswith("${{"):
-            raise InlayError("valuesExpr is CEL already; remove the ${{ }}", public=True)
+            raise InlayError("valuesExpr is CEL already", remedy="remove the ${{ }}", public=True)
         name = f"{source.label} by valuesExpr" if source else "the result of valuesExpr"
         return scope.evaluate(text), TextPlace(name, host)
     if layer.source_path is None:
@@ -104,7 +104,7 @@ def _parsed(
     try:
         documents = parse(text, substituted=substituted and not isinstance(text, Verbatim))
     except UnsettledError as error:
-        raise place.relocate(OnlyFluxError(error.problem, error.where, text)) from None
+        raise place.relocate(OnlyFluxError(error.reason, error.where, text)) from None
     except InlayError as error:
         raise place.relocate(error) from None
     return [(d, partial(place.locate, text, i)) for i, d in enumerate(documents) if d is not None]

@@ -91,8 +91,8 @@ class Step:
         if has_ciphertext(error.text) and not (is_plain and emits and whole_file):
             self.scope.gate.refuse_ciphertext(error.text, label)
         if not is_plain:
-            raise InlayError(f"{error.problem}, so it can only be a plain layer", error.where)
-        return passed_on(label, error.text, error.problem, secret=emits)
+            raise InlayError(f"{error.reason}, so it can only be a plain layer", error.where)
+        return passed_on(label, error.text, error.reason, secret=emits)
 
     def _targets(self) -> list[str]:
         paths = self.layer.target_path or []

@@ -39,8 +39,9 @@ def place(
     paths = [parse_path(target) for target in targets]
     if not paths and not isinstance(value, dict):
         raise InlayError(
-            f"the values are {describe(value)}; they must be a map, or have a targetPath",
+            f"the values are {describe(value)}",
             locate(()),
+            remedy="they must be a map, or have a targetPath",
             public=True,
         )
     data: Map = {} if paths else value
@@ -102,8 +103,8 @@ def _extended(data: Map, path: KeyPath, key: str, stack: Stack) -> Data:
     for item in new:
         if not isinstance(item, dict) or key not in item:
             raise InlayError(
-                f"an item of {show_path(path)} has no {key!r} to merge by; "
-                "add it, or use appendLists",
+                f"an item of {show_path(path)} has no {key!r} to merge by",
+                remedy="add it, or use appendLists",
                 public=True,
             )
         matches = places.setdefault(_identity(item, key), [])

@@ -58,13 +58,14 @@ def references(layer: Layer, targets: list[str], scope: Scope, stack: Stack) -> 
             entry = read_reference(entry_ref, scope.release, stack, scope.catalog)
         except AbsentError:
             raise AbsentError(
-                f"{ref['kind']} {ref['name']} has no key {ref.get('valuesKey', DEFAULT_KEY)!r}; "
-                "fix valuesKey"
+                f"{ref['kind']} {ref['name']} has no key {ref.get('valuesKey', DEFAULT_KEY)!r}",
+                remedy="fix valuesKey",
             ) from None
         if entry and target and not _arrives_as_text(entry, target):
             raise InlayError(
-                f"a valuesFrom entry cannot carry this key of {entry.label} to {target} unchanged, "
-                f"because Helm parses it like --set; {CHOICES}",
+                f"a valuesFrom entry cannot carry this key of {entry.label} to {target} "
+                "unchanged, because Helm parses it like --set",
+                remedy=f"{CHOICES}",
                 public=True,
             )
         if entry:

@@ -74,8 +74,9 @@ class Stack:
         if entry := self.doubt(path):
             raise InlayError(
                 f"{show_path(('values', *path))} is not known, because {entry.label} is not "
-                "read and may set it; set the key in spec.values, or give this layer a priority "
-                "below that entry's",
+                "read and may set it",
+                remedy="set the key in spec.values, or give this layer a priority below that "
+                "entry's",
                 public=True,
             )
         return self.values()

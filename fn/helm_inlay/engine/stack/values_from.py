@@ -22,6 +22,7 @@ from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.model.setpath import PathError, parse_assignments, parse_path, stem_of
 from helm_inlay.model.spec import DATA_KINDS, DEFAULT_KEY
 from helm_inlay.sources.source import has_ciphertext
+from helm_inlay.yamlio.load import DialectError
 from helm_inlay.yamlio.values import UnsettledError, read_values
 
 SECRET = "a Secret is never inlined"
@@ -40,8 +41,8 @@ _PRINTS_AS_FLOAT = 1_000_000
 def check_reference(ref: Data) -> None:
     if not isinstance(ref, dict) or not ref.get("name") or ref.get("kind") not in DATA_KINDS:
         raise InlayError(
-            "an entry needs a name and the kind ConfigMap or Secret; "
-            "any other kind needs valuesExpr"
+            "an entry needs a name and the kind ConfigMap or Secret",
+            remedy="any other kind needs valuesExpr",
         )
     for field, expected in _FIELDS.items():
         if not isinstance(ref.get(field), expected | None) and not has_placeholder(str(ref[field])):
@@ -138,16 +139,17 @@ def _read_document(entry: Entry, place: TextPlace) -> Entry:
             text, name, substituted=not isinstance(text, Verbatim), first_only=True
         )
     except UnsettledError as error:
-        return entry.leave_unread(f"{error.problem}; make each ${{VAR}} a value of its own")
+        return entry.leave_unread(f"{error.reason}; make each ${{VAR}} a value of its own")
     except InlayError as error:
-        if has_placeholder(text) or "unexpected ':'" in error.problem or "\ufeff" in text[1:]:
+        if has_placeholder(text) or isinstance(error, DialectError) or "\ufeff" in text[1:]:
             return entry.leave_unread(f"only Flux may be able to read it ({error}); fix that line")
         raise place.relocate(error) from None
     document = documents[0] if documents and documents[0] is not None else {}
     if not isinstance(document, dict):
         raise InlayError(
-            f"the values are {describe(document)}; they must be a map, or have a targetPath",
+            f"the values are {describe(document)}",
             place.line(1),
+            remedy="they must be a map, or have a targetPath",
         )
     if "${{" in text and mixed_leaf(document):
         return entry.leave_unread("a value holds ${{ and ${VAR}; write $${{", shape_of(document))
@@ -165,10 +167,12 @@ def _read_assignment(entry: Entry, ref: Map, stack: Stack, place: TextPlace) -> 
         assignments = parse_assignments(ref["targetPath"], text, literal=bool(ref.get("literal")))
     except PathError as error:
         entry.paths = ()
-        return entry.leave_unread(error.problem)
+        return entry.leave_unread(error.message)
     except InlayError as error:
         raise InlayError(
-            f"{error.problem}; write \\, for a comma, or use a layer with targetPath", place.line(1)
+            f"{error.reason}",
+            place.line(1),
+            remedy="write \\, for a comma, or use a layer with targetPath",
         ) from None
     entry.paths = tuple(path for path, _ in assignments)
     entry.find_line = lambda _: place.line(1)
@@ -183,7 +187,7 @@ def _read_assignment(entry: Entry, ref: Map, stack: Stack, place: TextPlace) -> 
         doubts = [stack.doubt(stem_of(path)[:-1]) for path in entry.paths]
         if not any(doubts):
             raise error.at(where=place.line(1)) from None
-        return entry.leave_unread(error.problem)
+        return entry.leave_unread(error.message)
     for path in entry.paths:
         entry.data = merge(entry.data, nest(stem_of(path), get(result, stem_of(path))))
     return entry

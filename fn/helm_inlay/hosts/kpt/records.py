@@ -110,9 +110,9 @@ class Records:
             self.host.file_of(other) == file for other in self.records
         ):
             raise InlayError(
-                "this record was not passed to the function; let the step's selectors and "
-                f".krmignore include the kind {KIND}",
+                "this record was not passed to the function",
                 record.path,
+                remedy=f"let the step's selectors and .krmignore include the kind {KIND}",
             )
 
     def _restore(self, release: Release, record: Item) -> None:
@@ -123,7 +123,9 @@ class Records:
             raise error.at(release=release.item.id, where=record.path) from None
         except (KeyError, ValueError, TypeError):
             raise InlayError(
-                "the `inlaid` part of the record is damaged; restore it from Git", record.path
+                "the `inlaid` part of the record is damaged",
+                record.path,
+                remedy="restore it from Git",
             ) from None
 
     def _check(self, record: Item) -> None:

@@ -26,5 +26,6 @@ def refuse_lost_patches(package: Package) -> None:
         if found and all(item.record and item.kind == "ConfigMap" for item in found):
             raise InlayError(
                 f"a patch is aimed at {found[0].label}, which an earlier run has inlined and "
-                "dropped; add a layer instead, or run the function only after the patch"
+                "dropped",
+                remedy="add a layer instead, or run the function only after the patch",
             )

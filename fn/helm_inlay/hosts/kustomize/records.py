@@ -37,7 +37,9 @@ class Records:
             try:
                 lines = zlib.decompress(binascii.a2b_base64(record.data["content"])).split(b"\n")
             except (KeyError, TypeError, ValueError, zlib.error):
-                raise InlayError(f"{record.label} is damaged; no patch may change it") from None
+                raise InlayError(
+                    f"{record.label} is damaged", remedy="no patch may change it"
+                ) from None
             record.dropped = True
             moved: dict[str, str] = {}
             for line in map(json.loads, lines[:-1]):

@@ -50,7 +50,7 @@ def _holds_objects(path: Path) -> bool:
         return any(isinstance(document, dict) and "kind" in document for document in documents)
     except InlayError as error:
         hint = f"if it is no manifest, list it in {_IGNORE_FILE}"
-        raise InlayError(f"{error.problem} ({hint})", error.where) from None
+        raise InlayError(error.message, error.where, remedy=hint) from None
 
 
 class Ignores:

@@ -1,0 +1,89 @@
+"""The files that a build may read: a directory on disk, or what a Flux source serves."""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+
+from helm_inlay.model.errors import InlayError
+
+
+class Gap:
+    """A directory whose content Flux has and we do not.
+
+    Flux fills an `include` in by itself. A submodule that is not checked out is simply missing.
+    """
+
+    def __init__(self, path: str, reason: str, remedy: str, *, filled_by_flux: bool) -> None:
+        self.path = path
+        self.reason = reason
+        self.remedy = remedy
+        self.filled_by_flux = filled_by_flux
+
+
+class Files(ABC):
+    """Paths are normalised and start at the root, which is `.`."""
+
+    gaps: tuple[Gap, ...] = ()
+
+    @abstractmethod
+    def is_file(self, path: str) -> bool: ...
+
+    @abstractmethod
+    def is_dir(self, path: str) -> bool: ...
+
+    @abstractmethod
+    def names_in(self, directory: str) -> list[str]:
+        """The files and directories that a scan for manifests sees there, sorted."""
+
+    @abstractmethod
+    def read(self, path: str) -> bytes: ...
+
+    @abstractmethod
+    def on_disk(self) -> str:
+        """The root of the repository on disk, for layers and for other people's functions."""
+
+    def origin(self, path: str) -> str:
+        """Where a file or a directory is in the repository."""
+        return path
+
+    def why_missing(self, path: str) -> str:
+        """Why a path that is in the work tree is not among these files, if that is so."""
+        return ""
+
+
+class Disk(Files):
+    """Everything below a directory. A link may lead anywhere inside it, but not into `.git`."""
+
+    def __init__(self, root: str) -> None:
+        self.root = os.path.realpath(root)
+
+    def is_file(self, path: str) -> bool:
+        return os.path.isfile(self._real(path))
+
+    def is_dir(self, path: str) -> bool:
+        return os.path.isdir(self._real(path))
+
+    def names_in(self, directory: str) -> list[str]:
+        return sorted(name for name in os.listdir(self._real(directory)) if name != ".git")
+
+    def read(self, path: str) -> bytes:
+        with open(self._real(path), "rb") as file:
+            return file.read()
+
+    def on_disk(self) -> str:
+        return self.root
+
+    def origin(self, path: str) -> str:
+        return os.path.relpath(self._real(path), self.root)
+
+    def _real(self, path: str) -> str:
+        real = os.path.realpath(os.path.join(self.root, path))
+        inside = f"{real}/".startswith(os.path.join(self.root, ""))
+        if not inside or "/.git/" in f"{real[len(self.root) :]}/".lower():
+            raise InlayError(
+                "this leads outside the root, which is the Git work tree or else the directory",
+                path,
+                remedy="move the file, or set HELM_INLAY_ROOT to a directory that holds it",
+            )
+        return real
