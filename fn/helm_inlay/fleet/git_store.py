@@ -1,0 +1,140 @@
+"""Read a local Git repository without changing it, and without running its filters."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import os
+import subprocess
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from helm_inlay.model.errors import InlayError
+
+FILE, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
+
+# A hook that runs the build sets these for its own repository.
+_LOCAL = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
+_SETTINGS = {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
+
+
+class Entry(NamedTuple):
+    """`name` starts at the directory of `store`. An untracked file has no `oid`."""
+
+    store: GitStore
+    name: str
+    mode: str
+    oid: str
+    watched: bool = True  # false where Git was told not to look at the work tree
+    sparse: bool = False
+
+
+class GitStore:
+    """The repository that holds `directory`, seen from there."""
+
+    def __init__(self, directory: str) -> None:
+        self.directory = directory
+
+    def index(self) -> list[Entry] | None:
+        """What is tracked, and what is new and not ignored. None if Git has no say here."""
+        if not self._may_be_in_a_repository():
+            return None
+        done = self._run("ls-files", "-zv", "--stage", "--cached", "--others", "--exclude-standard")
+        if b"not a git repository (or any" in done.stderr:
+            return None
+        entries = []
+        for line in _records(self._output(done)):
+            if line[0] == "?":
+                entries.append(Entry(self, line[2:], FILE, "", False))
+            else:
+                fields, _, name = line.partition("\t")
+                tag, mode, oid, _ = fields.split(" ")
+                entries.append(Entry(self, name, mode, oid, tag == "H", tag in "Ss"))
+        if not entries and self._run("check-ignore", "--quiet", ".").returncode == 0:
+            return None
+        return entries
+
+    def commit(self, revision: str) -> str | None:
+        done = self._run("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+        commit = done.stdout.decode().strip()
+        return commit if done.returncode == 0 and commit.isalnum() else None
+
+    def tree(self, commit: str) -> Iterator[Entry]:
+        for line in _records(self._output(self._run("ls-tree", "-rz", commit))):
+            fields, _, name = line.partition("\t")
+            mode, _, oid = fields.split(" ")
+            yield Entry(self, name, mode, oid)
+
+    def blobs(self, oids: Iterable[str]) -> dict[str, bytes]:
+        """Those of the objects that are here."""
+        wanted = list(oids)
+        request = "".join(f"{oid}\n" for oid in wanted).encode()
+        answer = io.BytesIO(self._output(self._run("cat-file", "--batch", stdin=request)))
+        found = {}
+        for oid in wanted:
+            size = answer.readline().split()[-1]
+            if size.isdigit():
+                found[oid] = answer.read(int(size))
+                answer.read(1)
+        return found
+
+    def is_untouched(self, entry: Entry) -> bool:
+        """Whether Git is sure that the file on disk stands for the object in the index."""
+        return entry.watched and entry.name not in self._touched
+
+    def with_stored_line_ends(self, name: str, content: bytes) -> bytes:
+        if b"\r\n" not in content:
+            return content
+        done = self._run(*self._no_filters, "hash-object", "--", name)
+        converted = content.replace(b"\r\n", b"\n")
+        return converted if has_id(converted, self._output(done).decode().strip()) else content
+
+    @cached_property
+    def _touched(self) -> frozenset[str]:
+        options = ("-z", "--name-only", "--relative", "--ignore-submodules")
+        return frozenset(
+            _records(self._output(self._run(*self._no_filters, "diff-files", *options)))
+        )
+
+    @cached_property
+    def _no_filters(self) -> list[str]:
+        """Options that keep a `.gitattributes` from starting a program."""
+        keys = _records(
+            self._run("config", "-z", "--name-only", "--get-regexp", r"^filter\.").stdout
+        )
+        return [word for key in keys for word in ("-c", f"{key}=")]
+
+    def _may_be_in_a_repository(self) -> bool:
+        """A plain directory needs no `git` program."""
+        names = self.directory.split("/")
+        return any(os.path.lexists("/".join([*names[: n + 1], ".git"])) for n in range(len(names)))
+
+    def _run(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        inherited = {key: value for key, value in os.environ.items() if key not in _LOCAL}
+        try:
+            return subprocess.run(
+                ["git", "-C", self.directory, "-c", "core.fsmonitor=", *arguments],
+                input=stdin,
+                capture_output=True,
+                env=inherited | _SETTINGS,
+                check=False,
+            )
+        except FileNotFoundError:
+            raise InlayError("git is not on PATH", remedy="install it") from None
+
+    def _output(self, done: subprocess.CompletedProcess[bytes]) -> bytes:
+        if done.returncode:
+            said = " ".join(done.stderr.decode(errors="replace").split())
+            raise InlayError("git: " + said.removeprefix("fatal: "), self.directory)
+        return done.stdout
+
+
+def has_id(content: bytes, oid: str) -> bool:
+    algorithm = "sha256" if len(oid) == 64 else "sha1"
+    blob = b"blob %d\0%b" % (len(content), content)
+    return hashlib.new(algorithm, blob, usedforsecurity=False).hexdigest() == oid
+
+
+def _records(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]
