@@ -52,7 +52,7 @@ class Artifact(Listing):
         self._copies: list[Copy] = []
         self._files: dict[str, _Arrival] = {}
         self._folders: dict[str, list[_Arrival]] = {".": []}
-        self._merged: dict[str, Gap] = {}
+        self._unsure: dict[str, Gap] = {}  # single files, until a later copy overwrites them
         self._first_steps: dict[str, int] = {}
         for entry in items(spec, "copy", dict):
             try:
@@ -60,9 +60,9 @@ class Artifact(Listing):
                 self._apply(self._copies[-1])
             except InlayError as error:
                 raise error.at(scope=f"artifact {field(spec, 'name', str)}") from None
-        self.gaps = (*self.gaps, *self._merged.values())
+        self.gaps = (*self.gaps, *self._unsure.values())
         hides = _defaults().hides
-        paths = {path for path in self._files if path not in self._merged and not hides(path)}
+        paths = {path for path in self._files if path not in self._unsure and not hides(path)}
         super().__init__(paths, (f for f in self._folders if not hides(f, is_dir=True)))
 
     def read(self, path: str) -> bytes:
@@ -152,7 +152,7 @@ class Artifact(Listing):
                 yield _Arrival(step, source, there)
 
     def _is_unknown(self, path: str) -> bool:
-        return any(is_within(path, g.path) for g in self.gaps if g.path not in self._merged)
+        return any(is_within(path, g.path) for g in self.gaps if g.path not in self._unsure)
 
     def _apply(self, copy: Copy) -> None:
         if copy.alias not in self.aliases:
@@ -167,9 +167,12 @@ class Artifact(Listing):
         if not copy.is_glob and copy.base != "." and not (source and source.is_dir(copy.base)):
             copy.take_as_file(self._folders)
         for gap in around:
-            self._leave(copy.to if copy.strategy == "Extract" else copy.target, gap)
+            path = copy.to if copy.strategy == "Extract" else copy.target
+            self._leave(path, gap)
+            if copy.is_glob:
+                self._folders.setdefault(path, [])
         for gap in inside:
-            if gap not in around and not copy.excludes(gap.path):
+            if gap not in around:
                 self._leave(copy.to if copy.strategy == "Extract" else copy.moved(gap.path), gap)
         if source is None:
             return
@@ -208,11 +211,15 @@ class Artifact(Listing):
             raise _clash(to)
         self._make_parents(to)
         self._need(arrival.source, arrival.path)
-        if copy.merges(arrival.path) and (to in self._files or self._is_unknown(to)):
+        if copy.is_disputed(arrival.path):
+            reason = f"Flux's versions differ in whether {copy.label} excludes {arrival.path}"
+            remedy = "start the `exclude` pattern with **/"
+            self._unsure[to] = Gap(to, reason, remedy, filled_by_flux=True)
+        elif copy.merges(arrival.path) and (to in self._files or self._is_unknown(to)):
             # Flux writes the result anew, and a ConfigMap would hold its very text.
-            self._merged[to] = Gap(to, f"{copy.label} merges {to}", _REMEDY, filled_by_flux=True)
+            self._unsure[to] = Gap(to, f"{copy.label} merges {to}", _REMEDY, filled_by_flux=True)
         else:
-            self._merged.pop(to, None)
+            self._unsure.pop(to, None)
         self._files[to] = arrival
         self._first_steps.setdefault(to, arrival.step)
 
@@ -242,7 +249,7 @@ class Artifact(Listing):
         gap = Gap(path, cause.reason, cause.remedy, filled_by_flux=cause.filled_by_flux)
         self.gaps = (*self.gaps, gap)
         self._files = {to: one for to, one in self._files.items() if not is_within(to, path)}
-        self._merged = {to: one for to, one in self._merged.items() if to in self._files}
+        self._unsure = {to: one for to, one in self._unsure.items() if to in self._files}
         self._make_parents(path)
 
     def _need(self, source: Served | Artifact, path: str) -> None:

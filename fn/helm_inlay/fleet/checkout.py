@@ -172,17 +172,35 @@ class _WorkTree(Checkout):
             return False
         if path in self._absent or own.store.is_untouched(own):
             return own.oid == other.oid
-        return has_id(self.read(path), other.oid)
+        content = self._from_disk(path)
+        if converted := self._converted_id(own, content):
+            return converted == other.oid
+        return has_id(content, other.oid)
 
     def _load(self, path: str) -> bytes:
         if path in self._absent:
             return self._blob(path)
         entry, content = self._entries[path], self._from_disk(path)
-        if not self._in_git or entry.mode == LINK or has_id(content, entry.oid):
+        converted = self._converted_id(entry, content)
+        if not converted:
             return content
-        if entry.store.is_untouched(entry):  # so a filter or `eol` changed it on its way out
+        for candidate in (content, content.replace(b"\r\n", b"\n")):
+            if has_id(candidate, converted):
+                return candidate
+        if converted == entry.oid:
             return self._blob(path)
-        return entry.store.with_stored_line_ends(entry.name, content)
+        # The text on disk may be the plain form of what Git stores encrypted.
+        raise InlayError(
+            "Git stores this file through a filter", path, remedy="`git add` it", public=True
+        )
+
+    def _converted_id(self, entry: Entry, content: bytes) -> str:
+        """Nothing if Git stores the content as it is on disk."""
+        if not self._in_git or entry.mode == LINK or has_id(content, entry.oid):
+            return ""
+        if entry.store.is_untouched(entry):
+            return entry.oid
+        return entry.store.converted_id(entry.name, content)
 
     def _only_in_git(self) -> set[str]:
         return self._absent & self._entries.keys()

@@ -50,7 +50,6 @@ class Copy:
             for pattern in items(spec, "exclude", str)
         ]
         self._names = self._name_patterns() if self.is_glob else []
-        self._exclude_base = self.base
         self._is_file = False
         if self.strategy == "Extract" or self.pattern == f"{self.base}/**":
             self.target = self.to
@@ -59,12 +58,12 @@ class Copy:
 
     def take_as_file(self, directories: Container[str]) -> None:
         """Say that `from` is or may be a file, given the artifact's directories so far."""
-        self._exclude_base, self._is_file = ".", True
+        self._is_file = True
         if not self._into and self.to not in directories:
             self.target = self.to
 
     def route(self, path: str) -> str | None:
-        """Where a file or a directory of the source arrives, if it does."""
+        """Where a file or a directory of the source arrives, if it does in any version."""
         if self._is_file:
             return self.target if path == self.base and not self.excludes(path) else None
         if not is_within(path, self.base) or not self.leads_to(path):
@@ -72,11 +71,11 @@ class Copy:
         names = path.split("/")
         if self.is_glob and (len(names) < len(self._names) or path == "."):
             return None
-        if self._exclude and path != self.base:
-            first = len(self._names) or (1 if self.base == "." else self.base.count("/") + 2)
-            if any(self.excludes("/".join(names[:n])) for n in range(first, len(names) + 1)):
-                return None
-        return self.moved(path)
+        return None if all(self._verdicts(path)) else self.moved(path)
+
+    def is_disputed(self, path: str) -> bool:
+        """Whether only some versions of source-watcher exclude a path that has a route."""
+        return not self._is_file and any(self._verdicts(path))
 
     def moved(self, path: str) -> str:
         return join(self.target, relative(path, self.base))
@@ -86,7 +85,7 @@ class Copy:
         if self.strategy == "Extract" or not is_within(path, self.target):
             return None
         source = join(self.base, relative(path, self.target))
-        return source if self.route(source) == path else None
+        return source if self.route(source) == path and not self.is_disputed(source) else None
 
     def leads_to(self, path: str) -> bool:
         """Whether the glob fits, as far as both it and the path go."""
@@ -98,16 +97,28 @@ class Copy:
         return self.strategy == "Merge" and named
 
     def excludes(self, path: str) -> bool:
-        if not self._exclude:
-            return False
-        views = {f"{path}/"}
-        if path != self._exclude_base and is_within(path, self._exclude_base):
-            views.add(f"{relative(path, self._exclude_base)}/")
+        """By its whole path, which every version tries for what `from` itself names."""
         name = f"{posixpath.basename(path)}/"
         return any(
-            any(map(regex.fullmatch, views)) or (by_name and regex.fullmatch(name))
+            regex.fullmatch(f"{path}/") or (by_name and regex.fullmatch(name))
             for regex, by_name in self._exclude
         )
+
+    def _verdicts(self, path: str) -> tuple[bool, bool]:
+        """Whether it or a parent is excluded: since source-watcher 2.2, and before.
+
+        Now a pattern starts at the source's top or at `base`. Inside a directory that `from`
+        names, it used to start at that directory.
+        """
+        if not self._exclude or path == self.base:
+            return False, False
+        names = path.split("/")
+        depth = len(self._names) or (0 if self.base == "." else self.base.count("/") + 1)
+        named = ["/".join(names[:depth])] if self.is_glob else []
+        inner = ["/".join(names[: n + 1]) for n in range(depth, len(names))]
+        now = [view for p in (*named, *inner) for view in (p, relative(p, self.base))]
+        before = [*named, *(p.split("/", depth)[-1] for p in inner)]
+        return any(map(self.excludes, now)), any(map(self.excludes, before))
 
     def _name_patterns(self) -> list[re.Pattern[str]]:
         names = self.pattern.split("/")

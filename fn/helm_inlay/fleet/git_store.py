@@ -1,4 +1,7 @@
-"""Read a local Git repository without changing it, and without running its filters."""
+"""Read a local Git repository without changing it.
+
+As in `git status`, a clean filter runs for a touched file if Git's configuration defines it.
+"""
 
 from __future__ import annotations
 
@@ -35,6 +38,7 @@ class GitStore:
 
     def __init__(self, directory: str) -> None:
         self.directory = directory
+        self._names: list[str] = []
 
     def index(self) -> list[Entry] | None:
         """What is tracked, and what is new and not ignored. None if Git has no say here."""
@@ -53,6 +57,7 @@ class GitStore:
                 entries.append(Entry(self, name, mode, oid, tag == "H", tag in "Ss"))
         if not entries and self._run("check-ignore", "--quiet", ".").returncode == 0:
             return None
+        self._names = [entry.name for entry in entries]
         return entries
 
     def commit(self, revision: str) -> str | None:
@@ -83,27 +88,25 @@ class GitStore:
         """Whether Git is sure that the file on disk stands for the object in the index."""
         return entry.watched and entry.name not in self._touched
 
-    def with_stored_line_ends(self, name: str, content: bytes) -> bytes:
-        if b"\r\n" not in content:
-            return content
-        done = self._run(*self._no_filters, "hash-object", "--", name)
-        converted = content.replace(b"\r\n", b"\n")
-        return converted if has_id(converted, self._output(done).decode().strip()) else content
+    def converted_id(self, name: str, content: bytes) -> str:
+        """The object that `git add` would make of a file, if that may not be its plain content."""
+        if b"\r\n" not in content and name not in self._filtered:
+            return ""
+        return self._output(self._run("hash-object", "--", name)).decode().strip()
 
     @cached_property
     def _touched(self) -> frozenset[str]:
-        options = ("-z", "--name-only", "--relative", "--ignore-submodules")
-        return frozenset(
-            _records(self._output(self._run(*self._no_filters, "diff-files", *options)))
-        )
+        done = self._run("diff-files", "-z", "--name-only", "--relative", "--ignore-submodules")
+        return frozenset(_records(self._output(done)))
 
     @cached_property
-    def _no_filters(self) -> list[str]:
-        """Options that keep a `.gitattributes` from starting a program."""
-        keys = _records(
-            self._run("config", "-z", "--name-only", "--get-regexp", r"^filter\.").stdout
+    def _filtered(self) -> frozenset[str]:
+        names = os.fsencode("".join(f"{name}\0" for name in self._names))
+        said = _records(
+            self._output(self._run("check-attr", "-z", "--stdin", "filter", stdin=names))
         )
-        return [word for key in keys for word in ("-c", f"{key}=")]
+        pairs = zip(said[::3], said[2::3], strict=True)
+        return frozenset(name for name, value in pairs if value != "unspecified")
 
     def _may_be_in_a_repository(self) -> bool:
         """A plain directory needs no `git` program."""
