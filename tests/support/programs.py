@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ROOT / ".tools"
 CONDA_PACKAGES = {
     "actionlint": "actionlint",
+    "age-keygen": "age",
     "etcd": "etcd",
     "flux": "flux",
     "helm": "kubernetes-helm",
@@ -20,6 +21,7 @@ CONDA_PACKAGES = {
     "kube-apiserver": "kubernetes-server",
     "kubectl": "kubernetes-client",
     "kustomize": "kustomize",
+    "sops": "sops",
     "time": "time",
     "weed": "seaweedfs",
     "yq": "go-yq",

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 from helm_inlay.fleet.envsubst_glob import trim
 from helm_inlay.fleet.envsubst_syntax import Expression, SubstitutionError, parse
@@ -40,6 +41,7 @@ def substitute(text: str, lookup: Lookup) -> str:
             out.append(_bytes(part))
             continue
         try:
+            _try_substrings(part.arguments, lookup)
             out.append(_evaluate(part, lookup))
         except _UnknownError:
             out.append(_bytes(text[part.start : part.end]))
@@ -81,14 +83,22 @@ def _evaluate(part: Expression | str, lookup: Lookup) -> bytes:
     return value and trim(value, operator, _evaluate(arguments[0], lookup))
 
 
+def _try_substrings(arguments: list[Expression | str], lookup: Lookup) -> None:
+    """Flux evaluates unused arguments too, so a negative length in one of them still fails."""
+    for part in arguments:
+        if isinstance(part, Expression):
+            _try_substrings(part.arguments, lookup)
+            if part.operator == ":" and not all(str(n).isdigit() for n in part.arguments[1:]):
+                with suppress(_UnknownError):
+                    _evaluate(part, lookup)
+
+
 def _values(arguments: list[Expression | str], lookup: Lookup) -> list[bytes]:
     """Each argument's value. All are looked up, even after one that is unknown."""
     values = []
     for argument in arguments:
-        try:
+        with suppress(_UnknownError):
             values.append(_evaluate(argument, lookup))
-        except _UnknownError:
-            pass
     if len(values) < len(arguments):
         raise _UnknownError
     return values

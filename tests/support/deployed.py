@@ -1,0 +1,232 @@
+"""All that Flux would apply from one directory of a tree, by the real `flux build`.
+
+No controller runs, so this stands in for three things: `substituteFrom` (from the objects seen so
+far; a Secret's key KEY gives "secret-KEY"), plain ArtifactGenerator copies, and the templates of
+a ResourceSet that use only `<< inputs.NAME >>`. It shares no code with helm-inlay.
+"""
+
+import json
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+import yaml
+
+from support import artifact, flux, release_values
+from support.harness import parse, run
+
+BOOTSTRAP = "flux-system/flux-system"
+_INPUT = re.compile(r"<<\s*inputs\.([\w.]+)\s*(?:\|\s*(quote|int)\s*)?>>")
+
+
+class RefusedError(Exception):
+    """Flux cannot build the tree."""
+
+
+def dig(data, *path):
+    for step in path:
+        data = data.get(step) if isinstance(data, dict) else None
+    return data
+
+
+def key(kind, namespace, name):
+    return f"{kind} {namespace or ''}/{name}"
+
+
+def key_of(item):
+    return key(item["kind"], item["metadata"].get("namespace"), item["metadata"]["name"])
+
+
+def is_kustomization(item):
+    return item["kind"] == "Kustomization" and item["apiVersion"].startswith("kustomize.toolkit.")
+
+
+class Deployed:
+    """`objects` has each by its key, such as `HelmRelease apps/shop`.
+
+    The tree serves flux-system/flux-system, a FluxInstance's source, and `own_sources`, each
+    `NAMESPACE/NAME`. It must not list the function, which Flux cannot run.
+    """
+
+    def __init__(self, tree, cluster_dir, own_sources=()):
+        self._tree, self._entry = Path(tree), str(cluster_dir)
+        self._own, self._sync = {BOOTSTRAP, *own_sources}, BOOTSTRAP
+        self._ignores, self._roots, self._builds = {}, {}, {}
+        for item in self._declared():
+            self._learn(item)
+        with tempfile.TemporaryDirectory() as self._scratch:
+            for _ in range(5):  # what a walk learns of the sources may change the walk
+                known = self._sync, dict(self._ignores)
+                self._walk()
+                if known == (self._sync, self._ignores):
+                    return
+        raise RefusedError("the sources change with each reconciliation")
+
+    def releases(self):
+        return {name: item for name, item in self.objects.items() if item["kind"] == "HelmRelease"}
+
+    def referents(self, release):
+        namespace, refs = release["metadata"].get("namespace"), release["spec"].get("valuesFrom")
+        return [key(ref["kind"], namespace, ref["name"]) for ref in refs or []]
+
+    def inputs(self, name):
+        """A release's `spec.values`, and each reference with its object or None."""
+        release = self.objects[name if " " in name else f"HelmRelease {name}"]
+        holders = map(self.objects.get, self.referents(release))
+        refs = release["spec"].get("valuesFrom") or []
+        return release["spec"].get("values"), list(zip(refs, holders, strict=True))
+
+    def chart_values(self, server, name):
+        """What the chart gets if objects outside the build set nothing, or `flux.REFUSED`."""
+        return release_values.ask(server, *self.inputs(name))
+
+    def _declared(self):
+        """The entry's own sources as written, since it may build only with their `ignore`."""
+        for file in sorted((self._tree / self._entry).rglob("*.y*ml")):
+            text = file.read_text(errors="replace") if file.is_file() else ""
+            if re.search(r"(?m)^kind: \W?GitRepository", text):
+                try:
+                    yield from (i for i in parse(text) if dig(i, "kind") == "GitRepository")
+                except yaml.YAMLError:
+                    continue
+
+    def _learn(self, item):
+        namespace = dig(item, "metadata", "namespace")
+        name = f"{namespace}/{dig(item, 'metadata', 'name')}"
+        if item["kind"] == "GitRepository" and name in self._own:
+            self._ignores.pop(name, None)
+            if ignore := dig(item, "spec", "ignore"):
+                self._ignores[name] = ignore
+        if item["kind"] == "FluxInstance" and (sync := dig(item, "spec", "sync")):
+            self._sync = f"{namespace}/{sync.get('name') or namespace}"
+            self._own.add(self._sync)
+
+    def _walk(self):
+        self.objects, self.followed, self._artifacts = {}, set(), {}
+        self.unfollowed_parts = {}  # of each ResourceSet and ArtifactGenerator
+        namespace, name = self._sync.split("/")
+        root = flux.kustomization(name, self._entry, ("GitRepository", name))
+        root["metadata"]["namespace"] = namespace
+        self.root = key_of(root)
+        self._apply(root)
+        if (own := self.objects.get(self.root)) and self._source(own):
+            # Once it is bootstrapped, its own fields apply to its directory.
+            self.objects = {k: o for k, o in self.objects.items() if not is_kustomization(o)}
+            self._apply({**own, "spec": {**own["spec"], "path": self._entry}})
+        while waiting := [
+            item
+            for name, item in sorted(self.objects.items())
+            if is_kustomization(item) and name not in self.followed and self._source(item)
+        ]:
+            self._apply(next((item for item in waiting if all(self._holders(item))), waiting[0]))
+
+    def _source(self, item, ref=None):
+        ref = ref or item["spec"]["sourceRef"]
+        name = f"{ref.get('namespace') or item['metadata'].get('namespace')}/{ref['name']}"
+        if ref["kind"] == "ExternalArtifact":
+            return self._artifacts.get(name)
+        if name not in self._own:
+            return None
+        if (ignore := self._ignores.get(name, "")) not in self._roots:
+            self._roots[ignore] = artifact.unpacked(self._tree, self._scratch, ignore)
+        return self._roots[ignore]
+
+    def _holders(self, item):
+        refs = dig(item, "spec", "postBuild", "substituteFrom") or []
+        namespace = item["metadata"].get("namespace")
+        return [self.objects.get(key(ref["kind"], namespace, ref["name"])) for ref in refs]
+
+    def _apply(self, item):
+        self.followed.add(key_of(item))
+        spec = dict(item["spec"])
+        if post_build := spec.get("postBuild"):
+            found = {"UNUSED": "x"}  # a dry run does not read substituteFrom
+            for holder in filter(None, self._holders(item)):
+                data = {**(holder.get("data") or {}), **(holder.get("stringData") or {})}
+                found |= {k: f"secret-{k}" for k in data} if holder["kind"] == "Secret" else data
+            spec["postBuild"] = {"substitute": {**found, **(post_build.get("substitute") or {})}}
+        path = self._source(item) / (spec.get("path") or ".").lstrip("/")
+        if not path.is_dir():
+            raise RefusedError(f"{key_of(item)}: there is no path {spec.get('path')}")
+        metadata = {k: v for k, v in item["metadata"].items() if k in ("name", "namespace")}
+        job = path, json.dumps({**item, "metadata": metadata, "spec": spec})
+        if job not in self._builds:
+            (file := Path(self._scratch, "owner.yaml")).write_text(job[1])
+            done = run(
+                "flux", "build", "kustomization", metadata["name"], "--dry-run", "--path", path,
+                "-n", metadata.get("namespace", "default"), "--kustomization-file", file,
+            )  # fmt: skip
+            if done.code:
+                raise RefusedError(f"{key_of(item)}: {' '.join(done.err.split())[-300:]}")
+            self._builds[job] = parse(done.out)
+        for built in self._builds[job]:
+            self._add(built)
+
+    def _add(self, item):
+        self.objects[key_of(item)] = item
+        self._learn(item)
+        if item["kind"] == "ArtifactGenerator":
+            self.unfollowed_parts[key_of(item)] = {"artifacts": list(self._generate(item))}
+        if item["kind"] == "ResourceSet":
+            self.unfollowed_parts[key_of(item)] = {"resources": list(self._expand(item["spec"]))}
+
+    def _expand(self, spec):
+        """Yields the templates that it cannot follow."""
+        is_permuted = dig(spec, "inputStrategy", "name") == "Permute"
+        is_open = spec.get("inputsFrom") or is_permuted
+        is_sure = not spec.get("inputsFrom") or (spec.get("inputs") and not is_permuted)
+        made = {}
+        for template in spec.get("resources") or []:
+            inputs = [{}] if is_open else spec.get("inputs") or [{}]
+            children = [_filled(template, one) for one in inputs]
+            if not is_sure or "<<" in json.dumps(children):
+                yield template
+                continue
+            for child in children:
+                switch = dig(child, "metadata", "annotations", "fluxcd.controlplane.io/reconcile")
+                if switch != "disabled":
+                    made.setdefault(key_of(child), child)
+        for child in made.values():
+            self._add(child)
+
+    def _generate(self, item):
+        """Yields the artifacts that it cannot follow."""
+        sources = {f"@{s['alias']}": self._source(item, s) for s in item["spec"]["sources"]}
+        for made in item["spec"]["artifacts"]:
+            steps = [(*s["from"].split("/", 1), s["to"].partition("/")[2]) for s in made["copy"]]
+            if not all(sources[alias] for alias, _, _ in steps):
+                yield made
+                continue
+            top = Path(tempfile.mkdtemp(dir=self._scratch))
+            for alias, pattern, to in steps:
+                origin = sources[alias] / pattern.removesuffix("**")
+                if not origin.exists():
+                    raise RefusedError(f"{key_of(item)}: nothing matches {pattern}")
+                is_into = origin.is_dir() or to == "" or to.endswith("/")
+                place = top / to / (origin.name if is_into and not pattern.endswith("**") else "")
+                place.parent.mkdir(parents=True, exist_ok=True)
+                if origin.is_dir():
+                    shutil.copytree(origin, place, dirs_exist_ok=True)
+                else:
+                    shutil.copy(origin, place)
+            self._artifacts[f"{item['metadata']['namespace']}/{made['name']}"] = top
+
+
+def _filled(node, inputs):
+    def paste(action):
+        value = dig(inputs, *action[1].split("."))
+        if value is None or isinstance(value, dict | list):
+            return action[0]
+        text = value if isinstance(value, str) else json.dumps(value)
+        return json.dumps(text) if action[2] == "quote" else text
+
+    if isinstance(node, dict):
+        return {_INPUT.sub(paste, k): _filled(v, inputs) for k, v in node.items()}
+    if isinstance(node, list):
+        return [_filled(item, inputs) for item in node]
+    if not isinstance(node, str):
+        return node
+    text = _INPUT.sub(paste, node)
+    is_typed = _INPUT.fullmatch(node) and re.fullmatch(r'[-.\w]*|".*"', text)
+    return next(iter(parse(text)), None) if is_typed else text
