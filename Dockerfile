@@ -9,7 +9,7 @@ RUN python3 -m venv /opt/build \
  && /opt/build/bin/pip wheel --no-deps --wheel-dir dist . \
  && python3 -m venv --without-pip /opt/helm-inlay \
  && /opt/build/bin/pip --python /opt/helm-inlay/bin/python install --only-binary :all: \
-      --constraint constraints.txt "$(echo dist/*.whl)[oci,bucket]"
+      --constraint constraints.txt "$(echo dist/*.whl)[bucket]"
 
 FROM ${BASE}
 COPY --from=build /opt/helm-inlay /opt/helm-inlay

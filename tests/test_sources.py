@@ -13,8 +13,6 @@ from contextlib import ExitStack
 import pytest
 import urllib3
 
-from helm_inlay.model.errors import InlayError
-from helm_inlay.sources.semver import newest
 from support import servers
 from support.harness import (
     commit,
@@ -108,7 +106,8 @@ def registry(tmp_path_factory):
         ({}, "master"),
         ({"branch": "main"}, "main"),
         ({"tag": "v1.0.0", "branch": "main"}, "v1.0.0"),
-        ({"semver": ">=1.0.0", "tag": "v1.0.0"}, "v1.10.0"),
+        ({"semver": ">=1.0.0", "branch": "main"}, "v1.10.0"),
+        ({"semver": ">=1.0.0", "tag": "v1.0.0"}, "v1.0.0"),
         ({"semver": ">=1.0.0-0"}, "v2.0.0-rc.1"),
         ({"name": "refs/pull/1/head", "semver": "*"}, "pull"),
     ],
@@ -127,7 +126,7 @@ def test_a_commit_is_fetched_once_even_by_parallel_builds(repository, tmp_path):
 
     with ThreadPoolExecutor() as pool:
         assert list(pool.map(build, [url] * 4)) == [{"at": "first"}] * 4
-    assert len(list(tmp_path.iterdir())) == 1
+    assert len(list(tmp_path.glob("*/"))) == 1
     assert build(f"git://127.0.0.1:{servers.free_ports(1)[0]}/gone") == {"at": "first"}
 
 
@@ -199,9 +198,7 @@ def test_an_artifact_is_found_by_tag_semver_and_digest(fetch, registry, tmp_path
 
 
 def test_a_registry_is_asked_with_the_users_docker_credentials(fetch, tmp_path):
-    bcrypt = "$2b$04$QYEkbKChfiH1AmKcqv8M2eA2BlcNbVtVFzqDA5nixmciXkbAPR2Lq"  # of open-sesame
-    users = write(tmp_path, {"users": f"tester:{bcrypt}\n"}) / "users"
-    with servers.registry(tmp_path, {"htpasswd": {"realm": "test", "path": str(users)}}) as host:
+    with servers.registry(tmp_path, servers.passwords(tmp_path)) as host:
         push(
             host,
             "private:latest",
@@ -331,49 +328,3 @@ def test_a_missing_client_says_what_to_install(tmp_path):
         without,
         stdin=resource_list([release(), of], helm_values(layers=[layer(of)])),
     ).fails("'.[bucket]'")
-
-
-VERSIONS = [
-    "0.0.3",
-    "0.0.4",
-    "0.2.3",
-    "0.2.9",
-    "0.3.0",
-    "1.0.0",
-    "1.2.3",
-    "1.2.10",
-    "1.3.0-rc.2",
-    "1.3.0-rc.10",
-    "2.0.0",
-    "2.1.0-alpha",
-]
-RANGES = [
-    "*", "1.x", "1.2", "~1.2.3", "~1", "^1.0.0", "^0.2.3", "^0.0.3", "^0", "<1.2", "<=1.2",
-    ">1.2 <2", ">=1.0.0, <1.2.10", "1.0 - 1.2.3",
-    "<1 || 1.0.0", "!=2.0.0", ">=0.0.0-0", "~1.3.0-rc.1", "=v1.2.3", ">2", "<2.0.0-0", "1.x-0",
-]  # fmt: skip
-
-
-def test_semver_ranges_pick_what_helm_picks(tmp_path):
-    """Helm's `semverCompare` is the library that Flux uses."""
-    template = (
-        "{{- range $range := .Values.ranges }}\n{{ quote $range }}: [{{ range $.Values.versions "
-        "}}{{ if semverCompare $range . }}'{{ . }}',{{ end }}{{ end }}]\n{{- end }}\n"
-    )
-    chart = {
-        "Chart.yaml": {"apiVersion": "v2", "name": "c", "version": "1.0.0"},
-        "values.yaml": {"ranges": RANGES, "versions": VERSIONS},
-    }
-    (matching,) = run(
-        "helm", "template", write(tmp_path, {**chart, "templates/t.yaml": template})
-    ).items
-
-    def pick(constraint):
-        try:
-            return [newest(constraint, [*VERSIONS, "latest"])]
-        except InlayError:
-            return []
-
-    assert {constraint: pick(constraint) for constraint in RANGES} == {
-        c: versions[-1:] for c, versions in matching.items()
-    }

@@ -181,6 +181,13 @@ def api_server(folder):
         yield ApiServer(folder, stack)
 
 
+def passwords(folder):
+    """A registry's `auth`, which lets in `tester` with the password `open-sesame`."""
+    bcrypt = "$2b$04$QYEkbKChfiH1AmKcqv8M2eA2BlcNbVtVFzqDA5nixmciXkbAPR2Lq"
+    (folder / "users").write_text(f"tester:{bcrypt}\n")
+    return {"htpasswd": {"realm": "test", "path": str(folder / "users")}}
+
+
 @contextmanager
 def registry(folder, auth=None):
     """Yields the registry's host and port."""

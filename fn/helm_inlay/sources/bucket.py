@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -12,15 +13,23 @@ import botocore.exceptions
 import botocore.session
 import urllib3
 
+from helm_inlay.model import limits
 from helm_inlay.model.data import Data, Map, to_json
 from helm_inlay.model.errors import InlayError
 from helm_inlay.sources import network
-from helm_inlay.sources.remote import Revision, Unpacker, text_field
+from helm_inlay.sources.archive import Unpacker
+from helm_inlay.sources.cache import Revision
+from helm_inlay.sources.ignore import IGNORE_FILE, Ignores
+from helm_inlay.sources.reach import Reach
+from helm_inlay.sources.remote import text_field
 
 _WORKERS = 8
+_REMEDY = "check the endpoint and your AWS credentials"
+_AMAZON = r"(?:https://)?s3(?:[.-](?:dualstack\.)?([a-z]{2}(?:-[a-z]+)+-\d+))?\.amazonaws\.com"
 
 
-def resolve(spec: Map) -> Revision:
+def resolve(spec: Map, reach: Reach) -> Revision:
+    """What is ignored is not even downloaded, and a change to it makes no new revision."""
     provider = text_field(spec, "provider") or "generic"
     if provider not in ("generic", "aws"):
         raise InlayError(
@@ -30,8 +39,10 @@ def resolve(spec: Map) -> Revision:
     bucket, endpoint = (
         text_field(spec, name, required=True) for name in ("bucketName", "endpoint")
     )
-    with _as_inlay_errors():
+    with reach.visit(f"s3 {endpoint}"), _as_inlay_errors():
         client = _connect(spec, endpoint, provider)
+        ignore_files = _ignore_files(client, bucket)
+        ignores = Ignores("Bucket", ignore_files, text_field(spec, "ignore"))
         pages = client.get_paginator("list_objects_v2").paginate(
             Bucket=bucket, Prefix=text_field(spec, "prefix")
         )
@@ -39,10 +50,10 @@ def resolve(spec: Map) -> Revision:
             o["Key"]: o["ETag"]
             for page in pages
             for o in page.get("Contents", [])
-            if not o["Key"].endswith("/")
+            if not (o["Key"].endswith("/") or o["Key"] == IGNORE_FILE or ignores.hides(o["Key"]))
         }
 
-    def download(folder: Path) -> None:
+    def download(folder: Path) -> Map:
         unpacker = Unpacker(folder)
 
         def download_one(key: str) -> None:
@@ -51,8 +62,20 @@ def resolve(spec: Map) -> Revision:
 
         with _as_inlay_errors(), ThreadPoolExecutor(_WORKERS) as pool:
             list(pool.map(download_one, files))
+        return {"ignoreFiles": ignore_files}
 
-    return Revision(f"bucket {to_json([endpoint, bucket, files])}", download)
+    return Revision(f"bucket {to_json([endpoint, bucket, files, ignore_files])}", download)
+
+
+def _ignore_files(client: Data, bucket: str) -> dict[str, str]:
+    """Flux reads the one at the top of the bucket, whatever the prefix."""
+    try:
+        body = client.get_object(Bucket=bucket, Key=IGNORE_FILE)["Body"]
+    except client.exceptions.NoSuchKey:
+        return {}
+    except botocore.exceptions.ClientError as error:
+        raise InlayError(f"{IGNORE_FILE}, which Flux reads too: {error}", remedy=_REMEDY) from None
+    return {".": body.read(limits.FILE_BYTES).decode(errors="replace")}
 
 
 def _connect(spec: Map, endpoint: str, provider: str) -> Data:
@@ -64,24 +87,30 @@ def _connect(spec: Map, endpoint: str, provider: str) -> Data:
         read_timeout=network.timeout(),
         retries={"total_max_attempts": network.RETRIES, "mode": "standard"},
         signature_version=None if session.get_credentials() else botocore.UNSIGNED,
+        ignore_configured_endpoint_urls=True,
     )
     url = (
         endpoint
         if "://" in endpoint
         else f"{'http' if spec.get('insecure') else 'https'}://{endpoint}"
     )
-    region = text_field(spec, "region") or session.get_config_variable("region") or "us-east-1"
-    return session.create_client("s3", region, endpoint_url=url, config=config)
+    # Flux's client takes any of Amazon's hosts to mean the one of the bucket's region.
+    amazon = re.fullmatch(_AMAZON, endpoint)
+    region = text_field(spec, "region") or (amazon and amazon[1])
+    region = region or session.get_config_variable("region") or "us-east-1"
+    return session.create_client("s3", region, endpoint_url=None if amazon else url, config=config)
 
 
 @contextmanager
 def _as_inlay_errors() -> Iterator[None]:
     try:
         yield
+    except (botocore.exceptions.ConnectionError, botocore.exceptions.ReadTimeoutError) as error:
+        raise network.UnreachableError(f"{error}", remedy=network.CHECK_CONNECTION) from None
     except (
         botocore.exceptions.BotoCoreError,
         botocore.exceptions.ClientError,
         urllib3.exceptions.HTTPError,
         ValueError,
     ) as error:
-        raise InlayError(f"{error}", remedy="check the endpoint and your AWS credentials") from None
+        raise InlayError(f"{error}", remedy=_REMEDY) from None

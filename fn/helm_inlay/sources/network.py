@@ -11,6 +11,11 @@ from helm_inlay.model.errors import InlayError
 
 TIMEOUT_VARIABLE = "HELM_INLAY_TIMEOUT"
 RETRIES = 3
+CHECK_CONNECTION = f"check the connection, or raise {TIMEOUT_VARIABLE}"
+
+
+class UnreachableError(InlayError):
+    """A server is not there or stayed silent, so asking again would only take as long again."""
 
 
 def timeout() -> float:

@@ -1,38 +1,25 @@
-"""Flux sources. Each kind is one module with a `resolve(spec)` that returns a `Revision`."""
+"""Flux sources. Each kind is one module with a `resolve(spec, reach)` that gives a `Revision`."""
 
 from __future__ import annotations
 
-import hashlib
-import os
-import shutil
-import tempfile
-from collections.abc import Callable
-from functools import cache
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
-from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple
 
-from helm_inlay.model import limits
-from helm_inlay.model.data import Map
+from helm_inlay.model.data import Data, Map, get
 from helm_inlay.model.errors import InlayError
-from helm_inlay.sources.files import Tree
+from helm_inlay.sources.cache import Revision
 from helm_inlay.sources.network import without_credentials
+from helm_inlay.sources.reach import Reach
 
-CACHE_VARIABLE = "HELM_INLAY_CACHE"
-# Each kind's module, which is also the name of the extra that installs its client.
-_MODULES = {"GitRepository": "git", "OCIRepository": "oci", "Bucket": "bucket"}
-
-
-class Revision(NamedTuple):
-    """`id` never stands for other content. `download` writes the files into an empty directory."""
-
-    id: str
-    download: Callable[[Path], None]
+_MODULES = {"GitRepository": "git_repository", "OCIRepository": "oci", "Bucket": "bucket"}
+_PINS = {"GitRepository": "commit", "OCIRepository": "digest"}
 
 
 def address_of(manifest: Map) -> str:
     """What a source points at, for the lock. It changes when the source's `ref` does."""
-    spec = _spec(manifest)
+    spec = spec_of(manifest)
     place = [spec.get(field) for field in ("url", "endpoint", "bucketName", "prefix")]
     chosen = {**spec.get("ref", {}), **spec.get("layerSelector", {})}
     words = [
@@ -43,93 +30,82 @@ def address_of(manifest: Map) -> str:
     return without_credentials(" ".join(map(str, words)))
 
 
-def fetch(manifest: Map, label: str) -> Tree:
-    extra = _MODULES[manifest["kind"]]
+def resolve(kind: str, spec: Map, reach: Reach) -> Revision:
+    """What the source points at now, with none of its files left out yet."""
     try:
-        module = import_module(f"helm_inlay.sources.{extra}")
+        module = import_module(f"helm_inlay.sources.{_MODULES[kind]}")
     except ImportError as error:
+        extra = _MODULES[kind]
         raise InlayError(
-            f"{label} needs the package {error.name}",
+            f"it needs the package {error.name}",
             remedy=f"install helm-inlay with its `{extra}` extra: pip install '.[{extra}]' in a "
             "clone",
         ) from None
-    try:
-        spec = _spec(manifest)
-        if "${" in address_of(manifest):
+    revision: Revision = module.resolve(spec, reach)
+    return revision
+
+
+def verified_spec(manifest: Map, *, is_live: bool) -> Map:
+    """The spec, held to a revision that Flux verified or that its author pinned.
+
+    We check no signature, and the newest revision may be the very one that Flux refuses.
+    """
+    spec, pin = spec_of(manifest), _PINS.get(manifest["kind"])
+    if "verify" not in spec or not pin:
+        return spec
+    if not is_live:
+        if not spec.get("ref", {}).get(pin):
             raise InlayError(
-                "its address has a ${VAR}, which only Flux fills in",
-                remedy="write it out, or set `live: true`",
+                "it has `verify`, and only Flux checks signatures",
+                remedy=f"pin its `ref.{pin}`, or set `live: true` on the sourceRef to read the "
+                "revision that Flux verified",
             )
-        folder = _cached(module.resolve(spec))
-    except InlayError as error:
-        reason = without_credentials(": ".join(filter(None, (error.where, error.reason))))
-        raise InlayError(f"cannot fetch {label}: {reason}", remedy=error.remedy) from None
-    except OSError as error:
-        raise InlayError(f"cannot fetch {label}: {without_credentials(str(error))}") from None
-    return Tree(str(folder), str(folder), boundary=label)
+        return spec
+    revision = get(manifest, ("status", "artifact", "revision"))
+    found = isinstance(revision, str) and re.search(r"(?:^|@)(sha\d+:([0-9a-f]+))$", revision)
+    if not found:
+        raise InlayError(
+            "it has `verify`, and Flux has verified no revision of it",
+            remedy="see why with `flux get sources all`",
+        )
+    return {**spec, "ref": {pin: found[2] if pin == "commit" else found[1]}}
 
 
-def text_field(spec: Map, name: str, *, required: bool = False) -> str:
-    value = spec.get(name)
-    if not isinstance(value, str | None) or (required and not value):
-        raise InlayError(f"its `{name}` must be a string")
-    return value or ""
-
-
-class Unpacker:
-    """Writes a source's files below one directory, and nowhere else."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.size = 0
-
-    def write(self, name: str, size: int, content: IO[bytes]) -> None:
-        path = PurePosixPath(name)
-        if path.is_absolute() or ".." in path.parts:
-            raise InlayError(f"it holds the path {name!r}, which leads outside it")
-        self.size += size
-        if self.size > limits.SOURCE_BYTES:
-            raise InlayError(f"it is larger than {limits.SOURCE_BYTES // limits.MIB} MiB")
-        target = self.folder / path
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with target.open("wb") as file:
-            shutil.copyfileobj(content, file)
-
-
-def _spec(manifest: Map) -> Map:
+def spec_of(manifest: Map) -> Map:
     spec = manifest.get("spec")
     if not isinstance(spec, dict) or not all(
-        isinstance(spec.get(f) or {}, dict) for f in ("ref", "layerSelector")
+        isinstance(spec.get(f), dict | None) for f in ("ref", "layerSelector")
     ):
         raise InlayError(f"the {manifest['kind']} needs a spec, and its `ref` must be a map")
     return {name: value for name, value in spec.items() if value is not None}
 
 
-def _cached(revision: Revision) -> Path:
-    """A finished download is renamed into place, so parallel builds see all of it or none."""
-    default = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "helm-inlay")
-    home = Path(os.environ.get(CACHE_VARIABLE) or default)
-    folder = home / hashlib.sha256(revision.id.encode()).hexdigest()[:32]
-    if folder.is_dir():
-        return folder
+def text_field(spec: Map, name: str, *, required: bool = False) -> str:
+    value = spec.get(name)
+    if not isinstance(value, str | None) or (required and not value) or "\0" in (value or ""):
+        raise InlayError(f"its `{name}` must be a string")
+    return value or ""
+
+
+def list_field(spec: Map, name: str, kind: type) -> list[Data]:
+    members = spec.get(name) or []
+    if not isinstance(members, list) or not all(isinstance(member, kind) for member in members):
+        raise InlayError(f"its `{name}` must be a list of {'maps' if kind is dict else 'strings'}")
+    return members
+
+
+def refuse_variables(address: str, remedy: str) -> None:
+    if "${" in address:
+        raise InlayError("it has a ${VAR}, which only Flux fills in", remedy=remedy)
+
+
+@contextmanager
+def fetching(subject: str) -> Iterator[None]:
+    """Any failure as one that names the subject, shows no password, and `optional` cannot skip."""
     try:
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        scratch = tempfile.TemporaryDirectory(dir=home, prefix="partial-")
-    except OSError:  # a read-only home, as in a container
-        folder = Path(_for_this_run().name, folder.name)
-        scratch = tempfile.TemporaryDirectory(dir=folder.parent)
-    with scratch:
-        files = Path(scratch.name, "files")
-        files.mkdir()
-        revision.download(files)
-        try:
-            files.rename(folder)
-        except OSError:
-            if not folder.is_dir():
-                raise
-    return folder
-
-
-@cache
-def _for_this_run() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="helm-inlay-")
+        yield
+    except InlayError as error:
+        reason = ": ".join(filter(None, (f"cannot fetch {subject}", error.where, error.reason)))
+        raise InlayError(without_credentials(reason), remedy=error.remedy) from None
+    except OSError as error:
+        raise InlayError(without_credentials(f"cannot fetch {subject}: {error}")) from None

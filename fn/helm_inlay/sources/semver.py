@@ -2,72 +2,118 @@
 
 from __future__ import annotations
 
-import operator
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from helm_inlay.model.errors import InlayError
 
-Version = tuple[tuple[int, ...], tuple[tuple[int, int | str], ...]]
-
-_SUFFIX = r"(?:-([0-9A-Za-z.-]+))?(?:[+_][0-9A-Za-z.-]+)?"
-_PART = r"([0-9]+|[xX*])"
-_CONSTRAINT = (
-    rf"\s*(!=|>=|=>|<=|=<|~>|[=><~^])?\s*v?{_PART}(?:\.{_PART})?(?:\.{_PART})?{_SUFFIX}[\s,]*"
-)
+_WORDS = r"[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*"
+_SUFFIX = rf"(?:-({_WORDS}))?(?:\+{_WORDS})?"
+_PART = r"([0-9xX*]+)"
+_BOUND = rf"v?{_PART}(?:\.{_PART})?(?:\.{_PART})?{_SUFFIX}"
+_TERM = rf"(!=|>=|=>|<=|=<|~>|[=><~^])?\s*{_BOUND}"
 _RELEASE = ((2, 0),)  # sorts after every pre-release
 
 
-def newest(constraint: str, tags: Iterable[str]) -> str:
-    """The tag with the highest version in the range."""
-    alternatives = [_parse(part, constraint) for part in constraint.split("||")]
-    versions = {tag: version for tag in sorted(tags) if (version := _version(tag))}
-    matching = [
-        tag for tag, version in versions.items() if any(test(version) for test in alternatives)
-    ]
-    if not matching:
-        raise InlayError(f"no tag matches the semver range {constraint!r}")
-    return max(matching, key=versions.__getitem__)
+class Version(NamedTuple):
+    """Sorts by precedence, in which build metadata has no part."""
+
+    numbers: tuple[int, ...]
+    prerelease: tuple[tuple[int, int | str], ...]
 
 
-def _version(tag: str) -> Version | None:
-    number = r"(0|[1-9][0-9]*)"
-    match = re.fullmatch(rf"v?{number}\.{number}\.{number}{_SUFFIX}", tag)
-    return (tuple(map(int, match.groups()[:3])), _prerelease(match[4])) if match else None
+def parse(tag: str, *, strict: bool = False) -> Version | None:
+    """Flux wants three numbers. Unless `strict`, a `v` and leading zeros are allowed."""
+    prefix, number = ("", "(0|[1-9][0-9]*)") if strict else ("v?", "([0-9]+)")
+    match = re.fullmatch(rf"{prefix}{number}\.{number}\.{number}{_SUFFIX}", tag)
+    return _version(match.groups()[:3], match[4] or "") if match else None
 
 
-def _prerelease(text: str | None) -> tuple[tuple[int, int | str], ...]:
-    return (
-        tuple((0, int(part)) if part.isdigit() else (1, part) for part in text.split("."))
-        if text
-        else _RELEASE
+def matching(constraint: str, tags: Iterable[str]) -> dict[str, Version]:
+    """The tags in the range, in the order given."""
+    spelled_out = re.sub(
+        rf"(?P<low>{_BOUND})\s+-\s+(?P<high>{_BOUND})", r" >=\g<low>, <=\g<high> ", constraint
+    )
+    alternatives = [_terms(part, constraint) for part in spelled_out.split("||")]
+    return {
+        tag: version
+        for tag in tags
+        if (version := parse(tag)) and any(_allows(terms, version) for terms in alternatives)
+    }
+
+
+def highest(constraint: str, tags: Iterable[str]) -> list[str]:
+    """The tags of the highest version in the range. Each kind of source breaks a tie its way."""
+    versions = matching(constraint, tags)
+    if not versions:
+        raise InlayError(f"no version matches the semver range {constraint!r}")
+    top = max(versions.values())
+    return [tag for tag, version in versions.items() if version == top]
+
+
+class _Term(NamedTuple):
+    """One comparison. `given` counts the numbers before the first wildcard."""
+
+    sign: str
+    bound: Version
+    given: int
+
+    def allows(self, version: Version) -> bool:
+        sign, bound, given = self
+        ours, theirs = version.numbers, bound.numbers
+        match sign:
+            case "<":
+                return version < bound
+            case ">=" | "=>":
+                return version >= bound
+            case ">":
+                return ours[:given] > theirs[:given] if given in (1, 2) else version > bound
+            case "<=" | "=<":  # the library reads `<=*` as `<=0.0`
+                return (
+                    version <= bound if given == 3 else ours[: given or 2] <= theirs[: given or 2]
+                )
+            case "!=" if given in (1, 2):
+                differs = given == 2 and version.prerelease != bound.prerelease
+                return differs or ours[:given] != theirs[:given]
+            case "!=":
+                return version != bound
+            case "" | "=" if given == 3:
+                return version == bound
+            case "^":
+                first_nonzero = next((index for index, number in enumerate(theirs) if number), 2)
+                fixed = min(given or 3, first_nonzero + 1)
+            case _:  # a tilde or a wildcard; the library reads `~0.0.0` as `*`
+                fixed = 0 if given == 3 and not any(theirs) else min(given, 2)
+        return version >= bound and ours[:fixed] == theirs[:fixed]
+
+
+def _allows(terms: list[_Term], version: Version) -> bool:
+    takes_prereleases = any(term.bound.prerelease != _RELEASE for term in terms)
+    return (takes_prereleases or version.prerelease == _RELEASE) and all(
+        term.allows(version) for term in terms
     )
 
 
-def _parse(text: str, whole: str) -> Callable[[Version], bool]:
-    text = re.sub(r"(\S+)\s+-\s+(\S+)", r">=\1 <=\2", text)
-    if not re.fullmatch(f"(?>{_CONSTRAINT})+", text):
-        raise InlayError(f"{whole!r} is not a semver range such as >=1.2.0 <2.0.0")
-    found = re.findall(_CONSTRAINT, text)
-    tests = [_test(sign, parts, prerelease) for sign, *parts, prerelease in found]
-    takes_prereleases = any(constraint[-1] for constraint in found)
-    return lambda version: (
-        (takes_prereleases or version[1] == _RELEASE) and all(test(version) for test in tests)
-    )
+def _terms(text: str, whole: str) -> list[_Term]:
+    invalid = InlayError(f"{whole!r} is not a semver range such as >=1.2.0 <2.0.0")
+    if not re.fullmatch(rf"\s*(?>{_TERM})(?>(?:\s*,\s*|\s+){_TERM})*\s*", text):
+        raise invalid
+    terms = []
+    for sign, *parts, prerelease in re.findall(_TERM, text):
+        given = next((i for i, part in enumerate(parts) if part in ("", "x", "X", "*")), 3)
+        bound = _version((*parts[:given], "0", "0", "0")[:3], prerelease)
+        if not bound:
+            raise invalid
+        terms.append(_Term(sign, bound, given))
+    return terms
 
 
-def _test(sign: str, parts: list[str], prerelease: str) -> Callable[[Version], bool]:
-    given = next((index for index, part in enumerate(parts) if not part.isdigit()), len(parts))
-    numbers = (*map(int, parts[:given]), *[0] * (3 - given))
-    low: Version = numbers, _prerelease(prerelease)
-    if sign in ("~", "~>", "^"):
-        first_nonzero = next((index for index, number in enumerate(numbers) if number), 2)
-        fixed = min(given, first_nonzero + 1 if sign == "^" else 2)
-        return lambda version: version >= low and version[0][:fixed] == numbers[:fixed]
-    compare = {
-        "": operator.eq, "=": operator.eq, "!=": operator.ne, ">": operator.gt, "<": operator.lt,
-        ">=": operator.ge, "=>": operator.ge, "<=": operator.le, "=<": operator.le,
-    }[sign]  # fmt: skip
-    if given == len(parts) or compare in (operator.lt, operator.ge):
-        return lambda version: compare(version, low)
-    return lambda version: compare(version[0][:given], numbers[:given])
+def _version(numbers: tuple[str, ...], prerelease: str) -> Version | None:
+    words = prerelease.split(".") if prerelease else []
+    if not all(map(str.isdigit, numbers)) or any(re.fullmatch("0[0-9]+", word) for word in words):
+        return None
+    if max(map(int, numbers)) >= 1 << 64:
+        return None
+    ranks = tuple((0, int(word)) if word.isdigit() else (1, word) for word in words)
+    return Version(tuple(map(int, numbers)), ranks or _RELEASE)

@@ -9,11 +9,12 @@ from helm_inlay.engine.host import Host
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, Map
 from helm_inlay.model.errors import AbsentError, InlayError
-from helm_inlay.sources.files import GLOB_CHARS, Tree
+from helm_inlay.sources.files import GLOB_CHARS
 from helm_inlay.sources.source import File, LiveObject, PackageObject, Source
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from helm_inlay.sources.artifact import Artifact
     from helm_inlay.sources.cluster import Cluster
     from helm_inlay.sources.lock import Lock
 
@@ -115,40 +116,46 @@ class Catalog:
         remote = source.remote or address_of(source.raw)
 
         def match() -> list[str]:
-            return self._tree(source, remote).match(pattern)
+            return self._artifact(source, remote, pattern).match(pattern)
 
         def read(name: str) -> str:
-            tree = self._tree(source, remote)
-            try:
-                return tree.read(tree.match(name)[0])
-            except AbsentError:
-                if any(map(source.raw["spec"].get, ("include", "recurseSubmodules"))):
-                    raise InlayError(
-                        "submodules and includes are not fetched",
-                        name,
-                        remedy="name the repository that holds the file",
-                    ) from None
-                raise
+            return self._artifact(source, remote, name).read(name)
 
         names = [pattern]
         if not GLOB_CHARS.isdisjoint(pattern):
             names = self.lock.read((source.context, remote, f"files {pattern}", ""), match)
         for name in names:
-            if (source.context, remote, name) not in self._sources:
+            if (source, name) not in self._sources:
                 label = f"{source.label.removeprefix('live ')}:{name}"
                 file = File(label, partial(read, name), f"{remote} {name}", source.context)
-                self._sources[source.context, remote, name] = file
-        return [self._sources[source.context, remote, name] for name in names]
+                self._sources[source, name] = file
+        return [self._sources[source, name] for name in names]
 
-    def _tree(self, source: Source, remote: str) -> Tree:
-        from helm_inlay.sources.remote import fetch
+    def _artifact(self, source: Source, remote: str, pattern: str) -> Artifact:
+        """Two sources can have one address, and differ in `ignore` or `verify`."""
+        from helm_inlay.sources.artifact import Artifact
+        from helm_inlay.sources.reach import Reach
+        from helm_inlay.sources.remote import spec_of
+        from helm_inlay.sources.served import shape_of
 
         try:
             manifest = source.raw
         except AbsentError as error:  # `optional` is about the file
             raise InlayError(error.reason, public=True) from None
-        tree: Tree = self._once((source.context, remote), lambda: fetch(manifest, source.label))
-        return tree
+        spec, reach = spec_of(manifest), self._once(Reach, Reach)
+        artifact: Artifact = self._once(
+            (source.context, remote, shape_of(spec), "verify" in spec),
+            lambda: Artifact(manifest, source.label, reach, is_live=bool(source.remote)),
+        )
+        if self.lock.is_recording:  # the lock knows a source only by its address
+            first = self._once((source.context, remote, pattern), lambda: artifact)
+            if first is not artifact and first.present(pattern) != artifact.present(pattern):
+                raise InlayError(
+                    f"{first.label} has the same address but other files at {pattern}, and the "
+                    "lock cannot tell the two apart",
+                    remedy="read these files through one of them",
+                )
+        return artifact
 
     def _cluster(self, context: str) -> Cluster:
         from helm_inlay.sources.cluster import Cluster

@@ -1,0 +1,1 @@
+"""Find, fetch, render and judge charts."""
