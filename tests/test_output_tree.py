@@ -4,8 +4,10 @@ import hashlib
 import itertools
 import os
 import resource
+import shutil
 import signal
 import stat
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,7 +15,7 @@ import pytest
 from helm_inlay.fleet import output_swap
 from helm_inlay.fleet.output_tree import INDEX, MARK, File, Output
 from helm_inlay.model.errors import InlayError, RunError
-from support.harness import commit, git, snapshot, write
+from support.harness import commit, git, run, snapshot, write
 
 OLD = {"same": "1", "changed": "old", "gone/deep/file": "1", "turns/file": "1", "flat": "1"}
 NEW = {"same": "1", "changed": "new", "added/file": "2", "turns": "2", "flat/file": "2"}
@@ -237,3 +239,29 @@ def test_parallel_builds_all_survive(way, tmp_path):
     children = [in_child(lambda owner=owner: build(owner)) for owner in "abcd"]
     assert [status_of(child) for child in children] == [0] * 4
     assert held(out) == {"shared": "s", **{f"{owner}/file": "9" for owner in "abcd"}}
+
+
+def on_real_mounts(folder):
+    """Runs in a mount namespace of its own."""
+    disk = Path(folder, "disk")
+    disk.mkdir()
+    run("mount", "-t", "tmpfs", "-o", "size=256k", "none", disk).ok()
+    for out in (disk, disk / "out"):  # the first is a mount point
+        put(out, a=OLD)
+        before = sorted(disk.rglob("*"))
+        with pytest.raises(InlayError, match="cannot write the tree: No space left"):
+            put(out, a={**NEW, "large": "x" * 300_000})
+        assert held(out) == OLD and sorted(disk.rglob("*")) == before
+        put(out, a=NEW)
+        assert held(out) == NEW
+    on_the_disk = snapshot(disk)
+    put(folder, a=OLD)  # this one has a mount inside it
+    assert snapshot(disk) == on_the_disk and os.path.ismount(disk)
+
+
+def test_a_full_disk_and_mount_points(tmp_path):
+    alone = ["unshare", "--map-root-user", "--mount"]
+    if not shutil.which("unshare") or run(*alone, "mount", "-t", "tmpfs", "none", tmp_path).code:
+        pytest.skip("this machine lets no process mount a file system of its own")
+    script = "import sys, test_output_tree as t; t.on_real_mounts(sys.argv[1])"
+    run(*alone, sys.executable, "-c", script, tmp_path, cwd=Path(__file__).parent).ok()
