@@ -21,7 +21,7 @@ CONDA_PACKAGES = {
     "kube-apiserver": "kubernetes-server",
     "kubectl": "kubernetes-client",
     "kustomize": "kustomize",
-    "sops": "sops",
+    "sops": "go-sops",
     "time": "time",
     "weed": "seaweedfs",
     "yq": "go-yq",
