@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import socket
 import ssl
 from concurrent.futures import ThreadPoolExecutor
 
@@ -296,3 +297,25 @@ def test_a_document_is_fetched_once_and_only_over_http(tmp_path):
     assert "not an http" in failure(Fetcher(False).document, local)
     with faulty(None, lambda handler: handler.answer(302, headers={"Location": local})) as url:
         assert "not an http" in failure(Fetcher(False).document, url)
+
+
+def test_a_proxy_is_used_with_its_login(monkeypatch):
+    def proxy(handler):
+        seen = [handler.path, handler.headers["Proxy-Authorization"]]
+        return handler.answer(200, json.dumps(seen).encode())
+
+    def only_loopback(host, *arguments, lookup=socket.getaddrinfo):
+        assert host == "127.0.0.1"
+        return lookup(host, *arguments)
+
+    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
+    with faulty(None, proxy) as url:
+        monkeypatch.setenv("http_proxy", url.replace("//", "//tester:open-sesame@"))
+        monkeypatch.setenv("no_proxy", "other.invalid")
+        wanted = "http://charts.invalid/a.json"
+        assert json.loads(Fetcher(False).document(wanted)) == [wanted, LOGIN]
+
+
+def test_a_cache_that_cannot_be_written_does_not_stop_a_fetch(repository, tmp_path, monkeypatch):
+    monkeypatch.setenv("HELM_INLAY_CACHE", str(write(tmp_path, {"file": ""}) / "file/cache"))
+    assert version_in(Fetcher(False).dependency(repository.url, "app", "~1.9")) == "1.9.0"

@@ -14,56 +14,18 @@ import pytest
 import urllib3
 
 from support import servers
+from support.flux_sources import layer, push, source
 from support.harness import (
     commit,
     git,
     helm_values,
     kustomize,
-    manifest,
     release,
     resource_list,
     run,
     write,
 )
 from support.proxy import faulty
-
-
-def source(kind, name="source", **spec):
-    return manifest("source.toolkit.fluxcd.io/v1", kind, name, spec={"interval": "1h", **spec})
-
-
-def layer(of, file="values.yaml", **fields):
-    return {
-        "file": file,
-        "sourceRef": {"kind": of["kind"], "name": of["metadata"]["name"]},
-        **fields,
-    }
-
-
-def push(host, name, folder, files, *flags):
-    origin = ["--source", "https://example.com/values", "--revision", "main@sha1:" + "0" * 40]
-    done = run(
-        "flux",
-        "push",
-        "artifact",
-        f"oci://{host}/{name}",
-        "--path",
-        write(folder, files),
-        *origin,
-        "-o",
-        "json",
-        *flags,
-    )
-    return done.ok().json["digest"]
-
-
-@pytest.fixture
-def fetch(inlay, tmp_path):
-    def call(of, file="values.yaml", env=None, **fields):
-        environment = {"HELM_INLAY_CACHE": tmp_path / "cache", **(env or {})}
-        return inlay([release(), of], layers=[layer(of, file, **fields)], env=environment)
-
-    return call
 
 
 @pytest.fixture(scope="module")
@@ -144,9 +106,8 @@ def test_optional_hides_no_failure_of_the_source_and_no_password_is_shown(fetch,
     fetch(source("GitRepository", url=repository[0], ref={"branch": "gone"}), optional=True).fails(
         "refs/heads/gone"
     )
-    fetch(source("GitRepository", url="--upload-pack=false"), optional=True).fails(
-        "must start with"
-    )
+    for url in ("--upload-pack=false", "file:///repository"):
+        fetch(source("GitRepository", url=url), optional=True).fails("must start with")
     inlay(layers=[layer(source("GitRepository"), optional=True)]).fails("not in the package")
     with faulty(None, lambda handler: handler.hang()) as url:
         of = source("GitRepository", url=url.replace("//", "//user:hunter2@"))
@@ -284,15 +245,23 @@ def test_four_sources_merge_in_order_and_build_the_same_from_the_lock_with_every
         push(host, "values:latest", tmp_path / "artifact", {"values.yaml": "{c: oci, d: oci}"})
         endpoint, client = stack.enter_context(servers.s3(tmp_path_factory.mktemp("s3")))
         client.put_object(Bucket="values", Key="env/values.yaml", Body=b"d: bucket")
+        for key, text in {
+            ".sourceignore": "x.yaml",
+            "env/x.yaml": "e: 1",
+            "env/y.yaml": "e: 1",
+        }.items():
+            client.put_object(Bucket="values", Key=key, Body=text.encode())
         sources = [
             *(
                 source("GitRepository", name, url=f"{url}/{name}", ref={"branch": "main"})
                 for name in ("platform", "tenant")
             ),
             source("OCIRepository", url=f"oci://{host}/values", insecure=True),
-            source("Bucket", endpoint=endpoint, bucketName="values", insecure=True),
+            source(
+                "Bucket", endpoint=endpoint, bucketName="values", insecure=True, ignore="y.yaml"
+            ),
         ]
-        files = ["values.yaml", "t/*.yaml", "values.yaml", "env/values.yaml"]
+        files = ["values.yaml", "t/*.yaml", "values.yaml", "env/*.yaml"]
         layers = [*map(layer, sources, files), layer(sources[0], "gone.yaml", optional=True)]
         listing = {"resources": ["all.yaml"], "transformers": ["inlay.yaml"]}
         app = write(

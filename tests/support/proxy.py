@@ -16,6 +16,10 @@ def faulty(upstream, fault):
                 reply = upstream(self.path)
                 self.answer(reply.status, reply.data)
 
+        def do_POST(self):
+            if not fault(self):
+                self.answer(501)
+
         def answer(self, status, body=b"{}", headers=None, length=None):
             self.send_response(status)
             for name, value in {"Content-Length": length or len(body), **(headers or {})}.items():

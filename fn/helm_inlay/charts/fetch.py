@@ -55,7 +55,7 @@ class Fetcher:
         """The directory of the chart that an OCIRepository holds."""
         with fetching(f"the chart of {_label(source)}"):
             spec, address = spec_of(source), remote.address_of(source)
-            remote.refuse_variables(address, _SET_IT)
+            remote.refuse_variables(address + shape_of(spec), _SET_IT)
             registry = oci.registry_of(spec, self._web, registry_logins())
             ref = spec.get("ref", {})
             if ref.get("semver") and not ref.get("digest"):
@@ -78,7 +78,7 @@ class Fetcher:
         """
         with fetching(_label(source)):
             kind, spec, address = source["kind"], spec_of(source), remote.address_of(source)
-            remote.refuse_variables(address + text_field(spec, "ignore"), _SET_IT)
+            remote.refuse_variables(address + shape_of(spec), _SET_IT)
             for place, repository in included(spec).items():
                 if overlap(from_root(path), place):
                     raise include_error(place, repository)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import mmap
 import re
+import threading
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import IO, NamedTuple
@@ -34,10 +35,12 @@ class Index:
         self._text = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         self._charts: dict[str, list[Listing]] = {}
         self._is_whole = False
+        self._lock = threading.Lock()
 
     def choose(self, chart: str, version: str) -> Listing:
         """As source-controller does: the very text, else the highest, else the last made."""
-        listings = self._listings(chart)
+        with self._lock:
+            listings = self._listings(chart)
         if exact := [listing for listing in listings if listing.version == version]:
             return exact[0]
         tied = semver.highest(version, (listing.version for listing in listings))

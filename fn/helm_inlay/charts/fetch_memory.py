@@ -60,7 +60,7 @@ class Memory:
                 _not_cached()
             revision = resolve()
             folder = self.once(f"revision {revision.id}", lambda: cache.fetched(revision).folder)
-            cache.remember(f"files {question}", revision.id)
+            cache.remember(f"files {question}", revision.key)
             return folder
 
         return self.once(f"files {question}", answer)

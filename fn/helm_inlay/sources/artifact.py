@@ -19,6 +19,7 @@ from helm_inlay.sources.served import (
     overlap,
     reaches,
     served,
+    shape_of,
 )
 
 _LFS_POINTER = "version https://git-lfs.github.com/spec/v1\n"
@@ -30,7 +31,7 @@ class Artifact:
     def __init__(self, manifest: Map, label: str, reach: Reach, *, is_live: bool) -> None:
         self.kind, self.label, self.reach = manifest["kind"], label, reach
         with remote.fetching(label):
-            address = remote.address_of(manifest) + remote.text_field(manifest["spec"], "ignore")
+            address = remote.address_of(manifest) + shape_of(manifest["spec"])
             remote.refuse_variables(address, "write it out, or set `live: true`")
             self.spec = remote.verified_spec(manifest, is_live=is_live)
             self.included = included(self.spec)

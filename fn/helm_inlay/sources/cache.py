@@ -7,6 +7,7 @@ import hashlib
 import json
 import os
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -17,6 +18,7 @@ from helm_inlay.model.data import Map, to_json
 
 CACHE_VARIABLE = "HELM_INLAY_CACHE"
 _LAYOUT = "2"
+_ONE_FOR_ALL_THREADS = threading.Lock()
 
 
 class Revision(NamedTuple):
@@ -29,6 +31,11 @@ class Revision(NamedTuple):
     id: str
     download: Callable[[Path], Map]
 
+    @property
+    def key(self) -> str:
+        """Its name in the cache. The `id` is never stored, since a URL may hold a password."""
+        return _name(self.id)
+
 
 class Download(NamedTuple):
     folder: Path
@@ -37,10 +44,10 @@ class Download(NamedTuple):
 
 def fetched(revision: Revision) -> Download:
     """A finished download is renamed into place, so parallel builds see all of it or none."""
-    if found := find(revision.id):
+    if found := find(revision.key):
         return found
     with _scratch() as scratch:
-        draft, place = scratch / "entry", scratch.with_name(_name(revision.id))
+        draft, place = scratch / "entry", scratch.with_name(revision.key)
         files = scratch / "work/files"
         files.mkdir(parents=True)
         notes = revision.download(files)
@@ -56,9 +63,9 @@ def fetched(revision: Revision) -> Download:
     return Download(place / "files", notes)
 
 
-def find(identifier: str) -> Download | None:
+def find(key: str) -> Download | None:
     """The download, unless it is missing or any of its files has changed."""
-    return _opened(_home() / _name(identifier))
+    return _opened(_home() / key)
 
 
 def remember(question: str, answer: str) -> None:
@@ -133,7 +140,8 @@ def _scratch() -> Iterator[Path]:
         _home().mkdir(mode=0o700, parents=True, exist_ok=True)
         scratch = tempfile.TemporaryDirectory(dir=_home(), prefix="partial-")
     except OSError:  # a read-only home, as in a container
-        scratch = tempfile.TemporaryDirectory(dir=_for_this_run().name)
+        with _ONE_FOR_ALL_THREADS:
+            scratch = tempfile.TemporaryDirectory(dir=_for_this_run().name)
     with scratch:
         yield Path(scratch.name)
 
@@ -145,12 +153,6 @@ def _locked(folder: Path) -> Iterator[None]:
         yield
 
 
-_RUN_FOLDERS: list[tempfile.TemporaryDirectory[str]] = []
-
-
 @cache
 def _for_this_run() -> tempfile.TemporaryDirectory[str]:
-    # Threads that come at once each make one, and none may be collected while it is in use.
-    folder = tempfile.TemporaryDirectory(prefix="helm-inlay-")
-    _RUN_FOLDERS.append(folder)
-    return folder
+    return tempfile.TemporaryDirectory(prefix="helm-inlay-")

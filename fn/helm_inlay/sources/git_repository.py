@@ -19,15 +19,13 @@ _DEFAULT_BRANCH = "master"  # Flux's, whatever the remote's HEAD is
 _TRANSFER_FACTOR = 15
 _SUBMODULE_DEPTH = 10  # Flux's
 _AS_COMMITTED = "* -text -filter -ident -working-tree-encoding\n"
-_SERVED = r"(https?|ssh|git)://[^-]"
+# Someone else may have written a URL, so it can name no file or program of this machine.
+_SERVER = r"(?:https?|ssh|git)://[^-/][^/]*|\w[\w.-]*@\w[\w.-]*:(?!:)"
 
 
 def resolve(spec: Map, reach: Reach) -> Revision:
     """Its notes have the `commit`, and the `submodules` that were not fetched."""
-    url = text_field(spec, "url", required=True)
-    if not re.match(rf"{_SERVED}|file://", url):
-        raise InlayError("its url must start with https://, http:// or ssh://")
-    remote = _Remote(url, reach)
+    remote = _Remote(text_field(spec, "url", required=True), reach)
     ref = spec.get("ref", {})
     commit, name = text_field(ref, "commit"), ""
     if not commit:
@@ -71,9 +69,11 @@ def _chosen(ref: Map, refs: dict[str, str], remote: _Remote) -> str:
 
 class _Remote:
     def __init__(self, url: str, reach: Reach) -> None:
+        if not (server := re.match(_SERVER, url)):
+            raise InlayError("its url must start with https://, http:// or ssh://")
         self.url = url
         self.reach = reach
-        self._server: str = re.findall(r"^\w+://[^/]*|^[^:]*:", url)[0]  # or `user@host:`
+        self._server = server[0]
 
     def refs(self) -> dict[str, str]:
         """Each name's commit. An annotated tag's comes after the tag itself, as `NAME^{}`."""
@@ -114,15 +114,12 @@ class _Remote:
         return empty
 
     def _beside(self, url: str) -> str:
-        """A submodule's URL. Someone else wrote it, so it may name no file of this machine."""
-        if url.startswith(("./", "../")) and not self.url.startswith("file:"):
-            server = self._server
-            path = self.url.removeprefix(server)
-            start = "/" if path.startswith("/") else ""
-            return server + start + posixpath.normpath(f"/{path}/{url}").lstrip("/")
-        if not re.match(rf"{_SERVED}|\w[\w.-]*@\w[\w.-]*:(?!:)", url):
-            raise InlayError("its url must start with https://, http:// or ssh://")
-        return url
+        """A submodule's URL, which may be relative to this one."""
+        if not url.startswith(("./", "../")):
+            return url
+        path = self.url.removeprefix(self._server)
+        start = "/" if path.startswith("/") or "://" in self._server else ""
+        return self._server + start + posixpath.normpath(f"/{path}/{url}").lstrip("/")
 
     def _fetch(self, commits: list[str], names: list[str], scratch: Path) -> str:
         """Into a new bare repository. Returns the option that makes Git use it."""
