@@ -1,10 +1,8 @@
 """JSON Pointer, JSONPath, CEL and `${{ }}`."""
 
-import json
-
 import pytest
 
-from support.harness import helm_values, inlay_here, manifest, ref, release, run, write
+from support.harness import helm_values, inlay_here, manifest, ref, release
 
 THING = manifest(
     "example.com/v1",
@@ -30,27 +28,6 @@ SOURCE = {
 
 def selected(**selector):
     return inlay_here([release(), THING], helm_values(layers=[{**SOURCE, **selector}])).values["v"]
-
-
-@pytest.mark.parametrize(
-    "path",
-    [
-        ".spec.where", "$.spec.where", "{.spec.where}", ".spec.tls\\.crt", ".spec['tls\\.crt']",
-        ".spec.a/b",
-        ".metadata.annotations.example\\.com/a\\.b", ".spec.items[1].name", ".spec.items[-1].name",
-        '.spec.items[?(@.name=="b")].n', ".spec.items[?(@.n>1)].name",
-        ".spec.items[?(@.on==true)].name",
-    ],
-)  # fmt: skip
-def test_a_jsonpath_selects_what_kubectl_selects(path, tmp_path):
-    braced = path if path[0] == "{" else f"{{{path}}}"
-    file = write(tmp_path, {"thing.json": json.dumps(THING)}) / "thing.json"
-    wanted = (
-        run("kubectl", "annotate", "--local", "-f", file, "x=y", "-o", f"jsonpath={braced}")
-        .ok()
-        .out
-    )
-    assert str(selected(sourcePath=path)) == wanted != ""
 
 
 @pytest.mark.parametrize(

@@ -6,21 +6,9 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from helm_inlay.expr.wire import VARIABLES
 from helm_inlay.model.data import KeyPath
 from helm_inlay.model.errors import AbsentError, InlayError
-
-VARIABLES = (
-    "self",
-    "metadata",
-    "spec",
-    "status",
-    "data",
-    "values",
-    "vars",
-    "release",
-    "objects",
-    "each",
-)
 
 _QUOTES = ("'" * 3, '"' * 3, "'", '"')
 _RAW_STRING = "|".join(f"{quote}.*?{quote}" for quote in _QUOTES)
@@ -29,7 +17,7 @@ _TOKEN = (
     rf"(?s)\s+|//[^\n]*|(?P<string>(?:[rR][bB]?|[bB][rR])(?:{_RAW_STRING})|[bB]?(?:{_STRING}))"
     r"|(?P<word>\w+|`[^`]*`)|(?P<mark>.)"
 )
-_MACROS = ("map", "filter", "all", "exists", "exists_one")
+MACROS = ("map", "filter", "all", "exists", "exists_one")
 _KEYWORDS = ("in", "true", "false", "null")
 
 
@@ -105,6 +93,7 @@ def end_of_expression(text: str, start: int) -> int:
     return -1
 
 
+@cache
 def with_ordered_walks(text: str) -> str:
     """Make each macro walk a map in key order. The library's order differs from run to run."""
     found = list(tokens(text))
@@ -113,7 +102,7 @@ def with_ordered_walks(text: str) -> str:
     starts = [0]  # for each open bracket, where the value now being read began
     for index, token in enumerate(found):
         word = token[0]
-        if word == "." and words[index + 1] in _MACROS and words[index + 2] == "(":
+        if word == "." and words[index + 1] in MACROS and words[index + 2] == "(":
             insertions.append((starts[-1], "cel.bind(_walk, dyn("))
             insertions.append(
                 (token.start(), "), type(_walk) == map ? _sortedKeys(_walk) : _walk)")
