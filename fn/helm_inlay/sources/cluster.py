@@ -3,36 +3,35 @@
 from __future__ import annotations
 
 import json
-import logging
 import re
+import ssl
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from functools import partial
-from pathlib import Path
 from urllib.parse import quote, urlencode
 
 import urllib3
-from kubernetes import client, config
 
 from helm_inlay.model.data import Data, Map
 from helm_inlay.model.errors import AbsentError, InlayError
-from helm_inlay.sources import kubeconfig, network
+from helm_inlay.sources import network
+from helm_inlay.sources.kube.connection import connect
+from helm_inlay.sources.kube.context import find_context
 
-_WORKERS = 16
 _PAGE = 500
-_POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+_CORE = "/api/v1"
 
 
 class Cluster:
     def __init__(self, context: str) -> None:
         self.context = context
         self.timeout = network.timeout()
-        self._pool = ThreadPoolExecutor(_WORKERS)
+        self._settings = find_context(context)
+        self._connection = connect(self._settings)
         self._requests: dict[object, Future[Data]] = {}
         self._guard = threading.Lock()
         self._outage = ""
-        self._api = self._connect()
 
     def start(self, api_version: str, kind: str, namespace: str, name: str) -> Future[Data]:
         """Set off the read of one object. A kind's first read waits for its discovery."""
@@ -40,7 +39,7 @@ class Cluster:
         if not name or name in (".", "..") or "/" in name:
             raise InlayError(f"{name!r} cannot be the name of a {kind}")
         assumed = resource["namespaced"] and not namespace
-        namespace = namespace or self._default_namespace() if resource["namespaced"] else ""
+        namespace = namespace or self._settings.namespace if resource["namespaced"] else ""
         path = f"{_collection(base, resource, namespace)}/{quote(name, safe='')}"
         subject = f"{kind} {namespace}/{name}" if namespace else f"{kind} {name}"
         need = _permission("get", api_version, resource, namespace)
@@ -85,60 +84,37 @@ class Cluster:
             self._requests.setdefault(f"{home}/{quote(metadata['name'], safe='')}", done)
         return found
 
-    def _connect(self) -> Data:
-        settings = client.Configuration()
-        logging.disable(logging.CRITICAL)  # the client logs what a credential plugin prints
-        try:
-            if self.context in kubeconfig.contexts():
-                config.load_kube_config(
-                    kubeconfig.paths(), self.context, settings, persist_config=False
-                )
-            elif self.context == kubeconfig.IN_CLUSTER:
-                config.load_incluster_config(settings)
-            else:
-                known = ", ".join(sorted(kubeconfig.contexts())) or "none"
-                raise InlayError(
-                    f"the kubeconfig has no context {self.context!r} (it has: {known})", public=True
-                )
-            settings.connection_pool_maxsize = _WORKERS
-            settings.retries = network.retry_policy()
-            return client.ApiClient(settings)
-        except InlayError:
-            raise
-        except Exception as error:  # the client has no common error type
-            detail = (
-                str(error)
-                if isinstance(error, config.ConfigException | OSError)
-                else type(error).__name__
-            )
-            raise InlayError(
-                f"cannot use the context {self.context!r}: {detail}", public=True
-            ) from None
-
-    def _default_namespace(self) -> str:
-        if self.context not in kubeconfig.contexts() and _POD_NAMESPACE.exists():
-            return _POD_NAMESPACE.read_text().strip()
-        return kubeconfig.contexts().get(self.context) or "default"
-
     def _resource(self, api_version: str, kind: str) -> tuple[str, Map]:
         if not re.fullmatch(r"([a-z0-9][a-z0-9.-]*/)?[a-z0-9]+", api_version):
             raise InlayError(f"{api_version!r} is not an apiVersion such as v1 or apps/v1")
         base = f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
-        need = f"get on the non-resource URL {base}"
-        listing = self._wait(
-            self._once(base, lambda: self._get(base, f"the API {api_version}", need))
-        )
-        if not isinstance(listing.get("resources"), list):
-            raise self._error(f"the API {api_version}", "the reply is not a list of resources")
-        for resource in listing["resources"]:
+        try:
+            resources = self._discover(base, api_version)
+        except AbsentError:
+            # A wrong address also answers 404, and `optional` would then skip every read.
+            try:
+                self._discover(_CORE, "v1")
+            except AbsentError:
+                raise self._error(
+                    "the API v1", "HTTP 404, this is no API server; check the server's address"
+                ) from None
+            raise
+        for resource in resources:
             if resource["kind"] == kind and "/" not in resource["name"]:
                 return base, resource
         raise AbsentError(f"the context {self.context!r} serves no kind {kind} in {api_version}")
 
+    def _discover(self, base: str, api_version: str) -> list[Map]:
+        subject, need = f"the API {api_version}", f"get on the non-resource URL {base}"
+        listing = self._wait(self._once(base, lambda: self._get(base, subject, need)))
+        if not isinstance(resources := listing.get("resources"), list):
+            raise self._error(subject, "the reply is not a list of resources")
+        return resources
+
     def _once(self, key: Data, request: Callable[[], Data]) -> Future[Data]:
         with self._guard:
             if key not in self._requests:
-                self._requests[key] = self._pool.submit(request)
+                self._requests[key] = self._connection.threads.submit(request)
             return self._requests[key]
 
     def _wait(self, request: Future[Data]) -> Data:
@@ -155,16 +131,9 @@ class Cluster:
         if self._outage:
             raise self._error(subject, self._outage)
         try:
-            request = self._api.param_serialize(
-                "GET",
-                path,
-                header_params={"Accept": "application/json"},
-                auth_settings=["BearerToken"],
-            )
-            reply = self._api.call_api(*request, _request_timeout=(self.timeout, self.timeout))
-            body = reply.read()
-        except Exception as error:  # urllib3, ssl and the client each have their own
-            self._outage = _describe(error)
+            reply = self._connection.get(path)
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            self._outage = _describe(error, bool(self._connection.proxy))
             raise self._error(subject, self._outage) from None
         if reply.status == 404:
             raise AbsentError(
@@ -173,24 +142,24 @@ class Cluster:
                 offer_optional=True,
             )
         if reply.status != 200:
-            advice = {
-                401: (
-                    "the credentials were refused; "
-                    "log in again, or check the kubeconfig's exec plugin"
-                ),
-                403: f"forbidden; grant {need}",
-                429: "the server is overloaded; try again later",
-            }
-            raise self._error(
-                subject, f"HTTP {reply.status}, {advice.get(reply.status, 'check the API server')}"
-            )
+            raise self._error(subject, f"HTTP {reply.status}, {self._advice(reply.status, need)}")
         try:
-            content = json.loads(body)
+            content = json.loads(reply.data)
         except ValueError:
             content = None
         if not isinstance(content, dict) or content.get("kind") in (None, "Status"):
             raise self._error(subject, "the reply is cut short or is not a Kubernetes object")
         return content
+
+    def _advice(self, status: int, need: str) -> str:
+        if acting_as := self._settings.user.text("as"):
+            need += f" to {acting_as!r}, and let the kubeconfig's user impersonate as it asks"
+        advice = {
+            401: "the credentials were refused; log in again, or renew them by running kubectl",
+            403: f"forbidden; grant {need}",
+            429: "the server is overloaded; try again later",
+        }
+        return advice.get(status, "check the API server")
 
     def _error(self, subject: str, problem: str) -> InlayError:
         return InlayError(
@@ -227,13 +196,18 @@ def _permission(verb: str, api_version: str, resource: Map, namespace: str) -> s
     return f'the verb `{verb}` on `{resource["name"]}` (API group "{group}") {scope}'
 
 
-def _describe(error: Exception) -> str:
-    cause = getattr(error, "reason", None) or error
-    text = str(cause)
-    if "SSL" in text or "CERTIFICATE" in text:
+def _describe(error: Exception, by_proxy: bool) -> str:
+    cause: BaseException = error
+    if isinstance(cause, urllib3.exceptions.MaxRetryError):
+        cause = cause.reason or cause
+    if at_proxy := isinstance(cause, urllib3.exceptions.ProxyError):
+        cause = cause.args[-1]
+    text = network.without_credentials(str(cause))
+    if isinstance(cause, urllib3.exceptions.SSLError | ssl.SSLError):
         return f"the TLS handshake failed ({text}); check the kubeconfig's certificates"
     if "timed out" in text:
         return f"timed out; check the connection, or raise {network.TIMEOUT_VARIABLE}"
-    if isinstance(cause, urllib3.exceptions.NewConnectionError):
-        return f"cannot connect ({text.rpartition(': ')[2]}); check the server's address"
+    if at_proxy or isinstance(cause, urllib3.exceptions.NewConnectionError):
+        addresses = "the proxy and the server's address" if by_proxy else "the server's address"
+        return f"cannot connect ({text.rpartition(': ')[2]}); check {addresses}"
     return f"the connection broke before the reply was whole ({type(cause).__name__})"

@@ -1,0 +1,1 @@
+"""Reaching an API server as kubectl does: its address, TLS, proxies and credentials."""

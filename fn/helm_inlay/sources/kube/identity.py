@@ -1,0 +1,85 @@
+"""Who a request says that we are, and whom we ask to act as."""
+
+from __future__ import annotations
+
+import base64
+import os
+from urllib.parse import quote
+
+from urllib3 import HTTPHeaderDict
+
+from helm_inlay.sources.kube.context import Context
+from helm_inlay.sources.kube.plugin import Plugin
+from helm_inlay.sources.kubeconfig import Section
+
+
+class Identity:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._user = context.user
+        self._plugin = Plugin(context)
+
+    def current(self) -> tuple[HTTPHeaderDict, bytes]:
+        """The headers, and the client's certificate and key. Files and plugins give new ones."""
+        pairs = _impersonation(self._user)
+        # Like kubectl, we send no credentials in the clear.
+        authorization, key_pair = self._credentials() if self._context.is_secure else ("", b"")
+        if authorization:
+            pairs.append(("Authorization", authorization))
+        headers = HTTPHeaderDict()
+        for name, value in pairs:
+            if not value.isprintable():
+                raise self._user.error(f"its {name} header would hold a control character")
+            headers.add(name, value.encode().decode("latin-1"))
+        return headers, key_pair
+
+    def _credentials(self) -> tuple[str, bytes]:
+        user = self._user
+        certificate = user.content("client-certificate")
+        key_pair = certificate and certificate + b"\n" + user.content("client-key")
+        token = _token(user)
+        if user.text("username"):
+            if token:
+                raise user.error("it has both a token and a `username`", "remove one")
+            pair = f"{user.text('username')}:{user.text('password')}"
+            return f"Basic {base64.b64encode(pair.encode()).decode()}", key_pair
+        if not token and not key_pair and user.fields.get("exec") is not None:
+            grant = self._plugin.grant()
+            token, key_pair = grant.token, grant.key_pair
+        return token and f"Bearer {token}", key_pair
+
+
+def _token(user: Section) -> str:
+    inline = user.text("token")
+    if path := user.path("tokenFile"):
+        # The file is the newer of the two, if it is there.
+        missing = inline and not os.path.exists(path)
+        content = b"" if missing else user.content("tokenFile")
+        if token := content.decode(errors="replace").strip() or inline:
+            return token
+        raise user.error("its `tokenFile` is empty", "log in again")
+    if inline:
+        return inline
+    provider = user.section("auth-provider")
+    if not provider.fields:
+        return ""
+    # To renew this token we would have to write the kubeconfig, or else spoil its refresh token.
+    if provider.text("name") == "oidc" and (token := provider.section("config").text("id-token")):
+        return token
+    raise user.error("its `auth-provider` has no OIDC `id-token`", "use an exec plugin")
+
+
+def _impersonation(user: Section) -> list[tuple[str, str]]:
+    extra = user.section("as-user-extra")
+    details = [("Impersonate-Uid", uid) for uid in [user.text("as-uid")] if uid]
+    details += [("Impersonate-Group", group) for group in user.texts("as-groups")]
+    details += [
+        (f"Impersonate-Extra-{quote(key, safe='')}", value)
+        for key in extra.fields
+        for value in extra.texts(key)
+    ]
+    if name := user.text("as"):
+        return [("Impersonate-User", name), *details]
+    if details or extra.fields:
+        raise user.error("`as-uid`, `as-groups` and `as-user-extra` need `as`", "name the user")
+    return []
