@@ -1,5 +1,5 @@
 # The base needs glibc (the CEL library has no musl wheel), apt, and Python 3.11 or newer.
-ARG BASE=docker.io/library/python:3.13-slim
+ARG BASE=docker.io/library/python:3.14-slim
 
 FROM ${BASE} AS build
 WORKDIR /src
