@@ -22,7 +22,7 @@ from helm_inlay.charts.templates.values import CAPABILITIES
 from helm_inlay.model.data import KeyPath, Map, get, merge, nest, put
 from helm_inlay.model.errors import InlayError
 
-_NOT_TEXT = int | float | list | dict
+_NOT_TEXT = (int, float, list, dict)
 _OLDER_KUBERNETES = ("1.33.0", "1.30.0", "1.27.0", "1.24.0")
 
 

@@ -17,6 +17,8 @@ from helm_inlay.charts.templates.values import CAPABILITIES, FILES, UNKNOWN, Ref
 from helm_inlay.model.data import Data, KeyPath, Map
 
 _parse = lru_cache(maxsize=2048)(parse)
+# Many texts are templates for another program, in which `.` means something else.
+_is_for_helm = re.compile(r"Values|\b(include|template)\b").search
 
 Snippet = tuple[str, Value]  # a text for `tpl`, and a snapshot of its context
 
@@ -139,9 +141,8 @@ class Program:
             if call.source is None or call.source[:1] == FILES:
                 yield from ((text, call.context) for text in self._chart.templated_files)
             for path, text in templated:
-                if (call.source is not None and overlap(call.source, path)) or re.search(
-                    r"Values|\b(include|template)\b", text
-                ):
+                is_given = call.source is not None and overlap(call.source, path)
+                if is_given or _is_for_helm(text):
                     yield text, call.context
 
     def _follow(self, text: str, context: Value) -> Follower:
