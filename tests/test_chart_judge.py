@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from helm_inlay.charts import edits, files
-from helm_inlay.charts.chart import Chart
+from helm_inlay.charts.build import packaged
 from helm_inlay.charts.defaults import Defaults, coalesce
 from helm_inlay.charts.helm import Capabilities, Helm
 from helm_inlay.charts.install import Install
@@ -36,10 +36,6 @@ def write_trap(folder, content):
     return chart(folder, files={name: as_manifest(name, text) for name, text in content.items()})
 
 
-def load(folder):
-    return Chart.of(files.read(folder, files.names_in(folder)))
-
-
 def no_documents(url):
     raise InlayError(f"{url} cannot be fetched")
 
@@ -55,7 +51,7 @@ def helm(tmp_path_factory):
 
 
 def judged(helm, folder, values, fetch=no_documents, **more):
-    judge = Judge(load(folder), helm, fetch, Capabilities())
+    judge = Judge(packaged(folder), helm, fetch, Capabilities())
     return judge.judge(Install("app", "apps", values, **more))
 
 
@@ -161,8 +157,7 @@ def test_the_files_of_a_directory_are_those_that_helm_packages(tmp_path):
     content = dict.fromkeys([*names.split(), "templates/.hidden", "templates/a.txt"], "")
     folder = chart(tmp_path / "chart", files={**content, ".helmignore": rules})
     (archive,) = package([folder], tmp_path)
-    packaged = files.unpack(archive.read_bytes(), archive.name)
-    assert sorted(files.not_ignored(files.names_in(folder), rules)) == sorted(packaged)
+    assert packaged(folder).files.keys() == files.unpack(archive.read_bytes(), "").keys()
 
 
 def test_defaults_and_nulls_are_as_helm_merges_them(tmp_path):
@@ -186,7 +181,7 @@ def test_defaults_and_nulls_are_as_helm_merges_them(tmp_path):
     values = {"map": {"x": None, "new": None}, "gone": None, "b": {"wanted": False}}
     seen = parse(template(folder, values).ok().out)[0]["seen"]
     assert seen["a"].pop("global") == {}
-    defaults = Defaults(load(folder), values)
+    defaults = Defaults(packaged(folder), values)
     assert coalesce(defaults.values, values) == seen
-    assert defaults.source(("taken", "first")) == "sub/values.yaml:3"
-    assert defaults.source(("a", "size")) == "app/values.yaml:3"
+    assert defaults.source(("taken", "first")) == "sub@1.0.0/values.yaml:3"
+    assert defaults.source(("a", "size")) == "app@1.0.0/values.yaml:3"

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import hashlib
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
@@ -44,6 +45,10 @@ class ValuesFile:
     name: str
     text: str
 
+    @classmethod
+    def of(cls, name: str, content: bytes) -> ValuesFile:
+        return cls(name, content.decode("utf-8-sig", errors="replace"))
+
     @cached_property
     def data(self) -> Map:
         documents = [each for each in ValuesReader(self.text, self.name).documents() if each]
@@ -62,6 +67,7 @@ class Chart:
     files: Files
     vendored: list[Chart] = field(default_factory=list)
     values_files: list[ValuesFile] = field(default_factory=list)
+    origin: Callable[[str], str] | None = None  # where a file is, if it is in this repository
 
     @classmethod
     def of(cls, files: Files) -> Chart:
@@ -132,8 +138,23 @@ class Chart:
             yield from chart.family((*prefix, key), f"{folder}/charts/{key}")
 
     @cached_property
+    def own_values(self) -> ValuesFile:
+        return self.values_file(VALUES) or ValuesFile(VALUES, "")
+
+    @property
     def default_files(self) -> list[ValuesFile]:
-        return self.values_files or [ValuesFile(f"{self.name}/{VALUES}", self.text(VALUES))]
+        return self.values_files or [self.own_values]
+
+    def values_file(self, name: str) -> ValuesFile | None:
+        label = self.origin(name) if self.origin else f"{self.name}@{self.version}/{name}"
+        return ValuesFile.of(label, self.files[name]) if name in self.files else None
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal for charts that render the same."""
+        own = sorted((name, hashlib.sha256(data).digest()) for name, data in self.files.items())
+        parts = own, self.default_files, [each.digest for each in self.vendored]
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
     @cached_property
     def values(self) -> Map:

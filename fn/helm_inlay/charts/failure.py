@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from helm_inlay.charts import edits
 from helm_inlay.charts.chart import Chart
@@ -36,7 +37,7 @@ def without_lookup(chart: Chart) -> Chart:
         name: _LOOKUP.sub(b"list (fail `asked`)", data) if name.startswith("templates/") else data
         for name, data in chart.files.items()
     }
-    return Chart(files, list(map(without_lookup, chart.vendored)), chart.values_files)
+    return replace(chart, files=files, vendored=list(map(without_lookup, chart.vendored)))
 
 
 def culprit(

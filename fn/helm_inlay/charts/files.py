@@ -3,27 +3,16 @@
 from __future__ import annotations
 
 import io
-import os
 import tarfile
 import zlib
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from helm_inlay.model import limits
 from helm_inlay.model.errors import InlayError
 
 Files = dict[str, bytes]
-
-
-def names_in(folder: Path) -> list[str]:
-    """Every file below a directory. Flux's artifacts hold no symbolic links, so nor does this."""
-    paths = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
-    return [p.relative_to(folder).as_posix() for p in paths if p.is_file() and not p.is_symlink()]
-
-
-def read(folder: Path, names: Iterable[str]) -> Files:
-    return {name: (folder / name).read_bytes() for name in sorted(names)}
 
 
 def below(files: Files, folder: str) -> Files:

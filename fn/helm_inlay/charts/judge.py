@@ -44,7 +44,7 @@ class Judge:
         any_kubernetes = not cluster.kube_version
         write_chart(chart, self._folder, self._schemas.roots, any_kubernetes=any_kubernetes)
         self._defaults = Defaults(chart).values
-        self._declared = [self._defaults]
+        self._declared = [self._defaults, chart.own_values.data]
         for member, prefix, _ in chart.family():
             self._declared.append(nest(prefix, {key: {} for key in member.subcharts}))
             if member.is_library:  # whose templates run on the values of the chart above
@@ -90,8 +90,9 @@ class Judge:
             report, self.chart, install, merged, known, lambda p: self._may_be_off(p, install)
         )
         if faults is None:
+            said = failure.summary(Rendering(False, report.partition("\n")[2]))
             raise InlayError(
-                f"Helm cannot apply the schema of {self.chart}: {' '.join(report.split()[14:])}",
+                f"Helm cannot apply the schema of {self.chart}: {said}",
                 remedy="use Helm 3.19 or later if yours is older",
             )
         return faults
