@@ -203,8 +203,9 @@ def commit(folder, files=None):
 
 def inlay_here(items, config=None):
     """The function's output objects, without starting a process. Raises its errors."""
-    from helm_inlay.engine.run import Run
     from helm_inlay.hosts.session import Session
+
+    from helm_inlay.engine.run import Run
     from helm_inlay.krm.resource_list import ResourceList
 
     resources = ResourceList(resource_list(items, config))

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
-from helm_inlay.engine.run import Run
-from helm_inlay.hosts.record import KIND
-from helm_inlay.hosts.session import Session
-from helm_inlay.krm.item import Item
+from helm_inlay.engine.host import Options
+from helm_inlay.engine.run import Note, Outcome, run
+from helm_inlay.krm.item import KUSTOMIZE_ID, Item
 from helm_inlay.krm.resource_list import ResourceList, read_stream, write_stream
 from helm_inlay.model import limits
 from helm_inlay.model.data import Map
@@ -17,50 +17,53 @@ from helm_inlay.sources.files import decode, read_text
 
 def as_function() -> int:
     resources = ResourceList(_read_stdin())
+    first = resources.items[0] if resources.items else resources.config
+    in_place = bool(first and first.path and KUSTOMIZE_ID not in first.annotations)
     try:
-        run, items = _execute(resources.items, resources.config)
+        outcome = _run(resources.items, resources.config, in_place=in_place)
     except (InlayError, RunError) as failure:
         # The input goes back unchanged: even a host that ignored the exit code would lose nothing.
         results = [{"message": str(error), "severity": "error"} for error in errors_of(failure)]
         unchanged = [item.as_it_came() for item in resources.items]
         _write(resources.write(unchanged, results, in_place=False))
         raise
-    results = [_result(item, note) for item, note in run.notes]
-    _write(resources.write(items, results, in_place=run.host.in_place))
+    _write(resources.write(outcome.items, list(map(_result, outcome.notes)), in_place=in_place))
     return 0
 
 
 def as_plugin(config_file: str) -> int:
     items = [] if sys.stdin.isatty() else read_stream(_read_stdin(), "stdin")
     configs = read_stream(read_text(config_file, config_file), config_file)
-    _, items = _execute(items, configs[0] if configs else None)
-    _write([write_stream(items)])
+    _write([write_stream(_run(items, configs[0] if configs else None, in_place=False).items)])
     return 0
 
 
-def _execute(items: list[Item], config: Item | None) -> tuple[Run, list[Item]]:
-    session = Session.current()
-    # A run in a container does not get the session, and its record shows that.
-    unreached = session.is_closing and any(
-        item.kind == KIND and not item.data.get("session") for item in items
-    )
-    run = Run(list(items), config, session)
-    items = run.execute()
-    if session.folder:
-        session.report({**run.report(), "unreached": unreached})
+def _run(items: list[Item], config: Item | None, *, in_place: bool) -> Outcome:
+    if in_place:
+        from helm_inlay.hosts.kpt.host import KptHost
+
+        outcome = run(KptHost(list(items), config, os.getcwd(), Options()))
     else:
-        sys.stderr.write("".join(f"helm-inlay: {note}\n" for note in run.report()["notes"]))
-    return run, items
+        from helm_inlay.hosts.kustomize.function import run_as_function
+
+        outcome = run_as_function(list(items), config, os.getcwd())
+    sys.stderr.write("".join(f"helm-inlay: {note}\n" for note in outcome.notes))
+    return outcome
 
 
-def _result(item: Item, note: str) -> Map:
+def _result(note: Note) -> Map:
+    item = note.release
     ref = {
         "apiVersion": item.data["apiVersion"],
         "kind": item.kind,
         "name": item.name,
         "namespace": item.namespace,
     }
-    return {"message": note, "severity": "info", "resourceRef": {k: v for k, v in ref.items() if v}}
+    return {
+        "message": note.text,
+        "severity": "info",
+        "resourceRef": {k: v for k, v in ref.items() if v},
+    }
 
 
 def _read_stdin() -> str:

@@ -1,72 +1,102 @@
-"""Which program runs the function, and where on disk its packages are."""
+"""What the engine needs of the program that runs it. `hosts/` has one class for each."""
 
 from __future__ import annotations
 
 import os
+from abc import ABC, abstractmethod
 from functools import cached_property
 
-from helm_inlay.hosts.session import Session
-from helm_inlay.krm.item import INTERNAL, KUSTOMIZE_ID, PACKAGE_PATH, Item
+from helm_inlay.krm.item import Item
 from helm_inlay.krm.package import Package
+from helm_inlay.model.data import Data, KeyPath, Map
 from helm_inlay.model.errors import InlayError
 from helm_inlay.sources.files import Tree
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from helm_inlay.hosts.kustomize.origins import Origins
+    from helm_inlay.engine.plan.plan import Plan
+    from helm_inlay.engine.reading.catalog import Catalog
+    from helm_inlay.engine.release import Release
+    from helm_inlay.engine.specs.collect import Spec
+    from helm_inlay.engine.stack.build import Builder
 
 ROOT_VARIABLE = "HELM_INLAY_ROOT"
-FUNCTION = "config.kubernetes.io/function"
-RECORD_ENDING = ".inlay.yaml"
-RELEASE_ENDING = ".release.yaml"
 
 
-class Host:
-    """`in_place` is true for kpt and `kustomize fn run`, which write the items back to files."""
+class Options:
+    """What a command adds to its runs. The function alone has none of it."""
 
-    def __init__(self, package: Package, config: Item | None, session: Session) -> None:
-        self.package = package
-        self.session = session
-        first = package.items[0] if package.items else config
-        self.in_place = bool(first and first.path and KUSTOMIZE_ID not in first.annotations)
-        self.kptfiles = package.of_kind("Kptfile", "kpt.dev") if self.in_place else []
-        self._nested = {os.path.dirname(kptfile.path) for kptfile in self.kptfiles}
-        self._has_objects = any(item.kind != "HelmValues" for item in package.items)
+    def __init__(
+        self, variables: Map | None = None, *, locking: bool = False, allow_exec: bool = False
+    ) -> None:
+        self.variables = variables or {}
+        self.locking = locking
+        self.allow_exec = allow_exec
+        self.connections: dict[object, Data] = {}  # shared by the command's runs
+
+
+class Origins:
+    """Where things were written. Each answer is `file:line`, or empty where that is not sure."""
+
+    def locate(self, item: Item, path: KeyPath) -> str:
+        return ""
+
+    def setters(self, item: Item, path: KeyPath, value: Data) -> list[tuple[str, Data]]:
+        """Each place that set this field, with what it set. The last one gave `value`."""
+        where = self.locate(item, path)
+        return [(where, value)] if where else []
+
+    def locate_text(self, item: Item, key: str, line: int) -> str:
+        """A line of the text that a ConfigMap has at `key`."""
+        return ""
+
+
+class Host(ABC):
+    """`top` is the directory of the kustomization or package that the run is for."""
+
+    def __init__(self, items: list[Item], top: str, options: Options) -> None:
+        self.package = Package(items)
+        self.top = top
+        self.options = options
         self._trees: dict[str, Tree] = {}
-        self.cwd = session.working_directory()
-        # Without kpt's absolute paths, the package is the directory that holds the items' files.
-        told = first.annotations if first and self.in_place else {}
-        must_find = INTERNAL + "id" in told and PACKAGE_PATH not in told
-        self._given_paths = _stored_paths(package.items) if must_find else set()
-        self._is_kpt = bool(self.kptfiles) or INTERNAL + "seqindent" in told
-        named_root = os.environ.get(ROOT_VARIABLE)
-        if named_root and self._given_paths and not self._holds_items(self.cwd):
-            self.cwd = os.path.abspath(named_root)
-        anchors = [config] if config and config.path and not self.kptfiles else self.kptfiles
-        self.top = min((self.directory_of(item) for item in anchors), key=len, default=self.cwd)
+
+    # Before the run
+
+    @abstractmethod
+    def specs(self) -> list[Spec]:
+        """In the order in which they apply."""
+
+    @abstractmethod
+    def restore(self, releases: list[Release], catalog: Catalog) -> None:
+        """Give each release what earlier runs left for it."""
+
+    @abstractmethod
+    def with_generated(self, releases: list[Release], made: list[Release]) -> list[Release]:
+        """Add the releases that this run's specs made to the package."""
+
+    # Places
+
+    @cached_property
+    def origins(self) -> Origins:
+        return Origins()
 
     def directory_of(self, item: Item) -> str:
-        """The kustomization or kpt package that an item belongs to."""
-        if not self.in_place:
-            return self.cwd
-        if package := item.annotations.get(PACKAGE_PATH):
-            return str(package)
-        folder = os.path.dirname(item.path)
-        if FUNCTION in item.annotations and not self._is_kpt:
-            # `kustomize fn run` gives a function its own directory, or the one above `functions`.
-            folder = os.path.dirname(folder) if os.path.basename(folder) == "functions" else folder
-        else:
-            while folder.strip("/") and folder not in self._nested:
-                folder = os.path.dirname(folder)
-        inside = not os.path.isabs(folder) and not folder.startswith("..")
-        return os.path.normpath(os.path.join(self.cwd, folder if inside else ""))
-
-    def file_of(self, item: Item) -> str:
-        """The absolute path of an item's file, in place."""
-        return os.path.join(item.annotations.get(PACKAGE_PATH) or self.cwd, item.path)
+        """The kustomization or package that an item belongs to."""
+        return self.top
 
     def folder_of(self, item: Item) -> str:
-        return os.path.dirname(self.file_of(item)) if self.in_place else self.cwd
+        """The directory that decides which specs reach an item."""
+        return self.top
+
+    def written_in(self, item: Item) -> str:
+        """The directory of an item's own file, if that is known."""
+        return ""
+
+    def root_of(self, directory: str) -> str:
+        return root_of(directory)
+
+    def can_see(self, directory: str) -> bool:
+        return os.path.isdir(directory) and bool(os.listdir(directory))
 
     def tree(self, directory: str) -> Tree:
         if directory not in self._trees:
@@ -74,55 +104,52 @@ class Host:
                 raise InlayError(
                     "the package's files are not visible",
                     remedy="mount the package at /pkg, use `exec` (for `kpt fn eval` and "
-                    "`kustomize fn run`, from the package's directory), or keep the "
-                    "values in a HelmValues or a local-config ConfigMap",
+                    "`kustomize fn run`, from the package's directory), or keep the values in a "
+                    "HelmValues or a local-config ConfigMap",
                     public=True,
                 )
-            self._trees[directory] = Tree(root_of(directory), directory)
+            self._trees[directory] = Tree(self.root_of(directory), directory)
         return self._trees[directory]
 
-    def can_see(self, directory: str) -> bool:
-        if self._given_paths:
-            return self._holds_items(self.cwd)
-        return os.path.isdir(directory) and bool(os.listdir(directory))
+    @abstractmethod
+    def locks(self, directory: str, release: Item | None) -> tuple[str, list[tuple[str, Data]]]:
+        """Where the lock of a run in `directory` belongs, and each one that counts, by name.
 
-    def _holds_items(self, directory: str) -> bool:
-        return all(os.path.exists(os.path.join(directory, path)) for path in self._given_paths)
+        Among them the later wins.
+        """
 
-    @cached_property
-    def origins(self) -> Origins:
-        """Finds the `file:line` of items. Only errors and `explain` need it."""
-        from helm_inlay.hosts.kustomize.origins import Origins
+    # Objects
 
-        return Origins(self)
+    def referent(self, ref: Map, release: Item) -> Item | None:
+        """The object of the package that a `valuesFrom` entry names."""
+        item = self.package.find(ref["kind"], "", ref["name"], release.namespace, release)
+        return None if item and item.kind == "Secret" and item.is_local_config else item
 
-    def require_items(self) -> None:
-        """Refuse to call an object absent when kustomize has merely not shown it."""
-        if self._has_objects:
-            return
-        from helm_inlay.hosts.kustomize.kustomizations import kustomization_of
+    def require_items(self) -> None:  # noqa: B027
+        """Refuse to call an object absent when the host has merely not shown it."""
 
-        listing = kustomization_of(self.cwd)
-        sections = ("resources", "bases", "configMapGenerator", "secretGenerator")
-        if listing.get("generators") and any(listing.get(section) for section in sections):
-            raise InlayError(
-                "a generator sees no other objects",
-                remedy="list this HelmValues under `transformers:`, or read the object with "
-                "`live: true`",
-                public=True,
-            )
+    # Writing
 
+    def obstacle(self, builder: Builder) -> str:
+        """Why this release's values must all stay by reference, and what would change that."""
+        return ""
 
-def _stored_paths(items: list[Item]) -> set[str]:
-    """The items' files, less those that an earlier function of this run may have just named."""
-    stored = {
-        item.path
-        for item in items
-        if not item.path.endswith(
-            (RECORD_ENDING, RELEASE_ENDING, f"{item.kind.lower()}_{item.name}.yaml")
-        )
-    }
-    return stored or {item.path for item in items}
+    def name_for(self, item: Item, release: Item) -> str:
+        """The name by which `release` is to refer to an object that stays."""
+        return item.name
+
+    def add_holder(self, holder: Item, release: Item) -> None:
+        self.package.add(holder)
+
+    def still_named(self, config_maps: list[Item]) -> set[Item]:
+        """Those of these generated ConfigMaps that must not be dropped."""
+        return set(config_maps)
+
+    def keep(self, builder: Builder, plan: Plan) -> None:  # noqa: B027
+        """Note what a later run must know of a release that has just been inlaid."""
+
+    def finish(self, dropped: list[Item]) -> None:  # noqa: B027
+        """Called once, after every release has been written."""
 
 
 def root_of(directory: str) -> str:

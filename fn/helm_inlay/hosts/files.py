@@ -47,6 +47,10 @@ class Files(ABC):
         """Where a file or a directory is in the repository."""
         return path
 
+    def resolve(self, directory: str) -> str:
+        """The directory itself, if the path to it leads through a link."""
+        return directory
+
     def why_missing(self, path: str) -> str:
         """Why a path that is in the work tree is not among these files, if that is so."""
         return ""
@@ -76,6 +80,9 @@ class Disk(Files):
 
     def origin(self, path: str) -> str:
         return os.path.relpath(self._real(path), self.root)
+
+    def resolve(self, directory: str) -> str:
+        return self.origin(directory)
 
     def _real(self, path: str) -> str:
         real = os.path.realpath(os.path.join(self.root, path))

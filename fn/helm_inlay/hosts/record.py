@@ -1,53 +1,19 @@
-"""What a record says about one release."""
+"""What the records of both hosts have in common: the results of one release's run."""
 
 from __future__ import annotations
 
-import os
-
-from helm_inlay.engine.host import Host
 from helm_inlay.engine.plan.plan import Plan
-from helm_inlay.engine.release import Release
-from helm_inlay.engine.specs.short_forms import SHORT_FORMS
-from helm_inlay.engine.stack.build import Builder
+from helm_inlay.engine.reading.catalog import Catalog
+from helm_inlay.engine.release import Past, Release
 from helm_inlay.engine.stack.entry import Entry
+from helm_inlay.engine.stack.secret_layers import passed_on
 from helm_inlay.krm.item import Item
-from helm_inlay.model.data import Data, Map, leaves
-from helm_inlay.model.dollars import pack
+from helm_inlay.model.data import Data, KeyPath, Map
+from helm_inlay.model.dollars import pack, unpack
 from helm_inlay.model.errors import InlayError
 
 KIND = "HelmValuesRecord"
 VERSION = 1
-
-
-def capture(builder: Builder, plan: Plan) -> Map:
-    """The state of a release that has just been inlaid. Empty fields are left out."""
-    release, host = builder.release, builder.host
-    own = {field: release.field(field) for field in ("valuesFrom", *SHORT_FORMS)}
-    results = builder.results
-    if host.in_place:
-        # Only the layers of a parent package are kept, for runs that cannot see their spec.
-        home = host.directory_of(release.item)
-        results = [(None, entry) for _, entry in results if len(entry.directory) < len(home)]
-    else:
-        own = {"valuesFrom": [_as_emitted(ref, entry, plan) for ref, entry in builder.references]}
-    inlaid = {
-        "values": plan.values,
-        "valuesFrom": plan.values_from,
-        "holders": [{"kind": kind, "name": name} for kind, name in plan.holders.objects],
-        "shielded": plan.shields,
-        "layers": [_layer(before, entry, plan, release, host) for before, entry in results],
-        "anchors": builder.anchors if results or not host.in_place else "",
-        "lines": _lines(plan.stack.own, host) if release.generator or release.lines else [],
-        "template": release.template if host.in_place else None,
-    }
-    state = {
-        **own,
-        "values": _packed(release.field("values"), plan.stack.own),
-        "edited": [list(path) for path in release.edited],
-        "removed": [list(path) for path in release.removed],
-        "inlaid": _filled(inlaid),
-    }
-    return _filled(state)
 
 
 def check_version(record: Item) -> None:
@@ -58,14 +24,26 @@ def check_version(record: Item) -> None:
         )
 
 
-def _as_emitted(ref: Map, entry: Entry | None, plan: Plan) -> Map:
-    """A reference that stays is noted under its object's current name, as the release has it."""
-    if entry and entry.item and entry.item in plan.referents:
-        return {**ref, "name": entry.item.name}
-    return ref
+def written_by(plan: Plan) -> Map:
+    return {
+        "values": plan.values,
+        "valuesFrom": plan.values_from,
+        "holders": [{"kind": kind, "name": name} for kind, name in plan.holders.objects],
+        "shielded": plan.shields,
+    }
 
 
-def _layer(before: int | None, entry: Entry, plan: Plan, release: Release, host: Host) -> Map:
+def past_of(release: Release, inlaid: Map, record: Item, catalog: Catalog) -> Past:
+    """A release's past, with the objects that were generated for it."""
+    past, item = Past(record), release.item
+    item.record = record
+    for holder in inlaid.get("holders", ()):
+        if found := catalog.package.find(holder["kind"], "", holder["name"], item.namespace, item):
+            past.holders.append(found)
+    return past
+
+
+def stored_layer(entry: Entry, plan: Plan) -> Map:
     layer: Map = {
         "label": entry.label,
         "priority": entry.priority,
@@ -82,23 +60,38 @@ def _layer(before: int | None, entry: Entry, plan: Plan, release: Release, host:
     elif entry.unread:
         layer.update(text=entry.text, reason=entry.unread)
     else:
-        layer["values"] = _packed(entry.data, entry)
-        layer["lines"] = _lines(entry, host)
-    if host.in_place:
-        layer["package"] = os.path.relpath(entry.directory, host.directory_of(release.item))
-    return {**_filled(layer), **({} if before is None else {"after": before})}
+        layer["values"] = packed(entry.data, entry)
+    return filled(layer)
 
 
-def _lines(entry: Entry, host: Host) -> list[Data]:
-    """Where each value was written, for an `explain` whose closing run cannot see the spec."""
-    if host.in_place or not host.session.tracing:
-        return []
-    return [[list(path), entry.locate(path)] for path, _ in leaves(entry.data)]
+def restored_layer(layer: Map, past: Past, catalog: Catalog) -> Entry:
+    label = layer["label"]
+    if ref := layer.get("secret"):
+        holder = next((item for item in past.holders if item.kind == "Secret"), None)
+        if not holder:
+            raise InlayError(
+                f"the generated Secret {ref['name']} is gone, but {label} needs it",
+                remedy="do not delete it",
+            )
+        entry = passed_on(label, catalog.of_item(holder).text_at(ref["valuesKey"]), "", secret=True)
+    elif "text" in layer:
+        entry = passed_on(label, layer["text"], "", secret=False)
+        entry.unread = layer["reason"]
+    else:
+        entry = Entry(label, unpack(layer.get("values", {})))
+    entry.ref, entry.priority = layer.get("ref"), layer.get("priority", 0)
+    entry.removes, entry.targets = tuple(paths(layer, "removes")), tuple(paths(layer, "targets"))
+    entry.is_layer = True
+    return entry
 
 
-def _packed(values: Map, entry: Entry) -> Data:
+def paths(part: Map, field: str) -> list[KeyPath]:
+    return [tuple(path) for path in part.get(field) or ()]
+
+
+def packed(values: Map, entry: Entry) -> Data:
     return pack(values) if "$" in entry.json else values
 
 
-def _filled(fields: Map) -> Map:
+def filled(fields: Map) -> Map:
     return {name: value for name, value in fields.items() if value}

@@ -15,8 +15,15 @@ SHIELDED = "helm-inlay.dev/shielded"
 LOCAL_CONFIG = "config.kubernetes.io/local-config"
 NEEDS_HASH = INTERNAL + "needsHashSuffix"
 KUSTOMIZE_ID = "kustomize.config.k8s.io/id"
+PENDING = INTERNAL + "helm-inlay"
 PATH = INTERNAL + "path"
 PACKAGE_PATH = INTERNAL + "package-path"
+FUNCTION = "config.kubernetes.io/function"
+_NOT_KEPT_EQUAL = {
+    "kustomize.toolkit.fluxcd.io/ssa": ("ifnotpresent", "ignore", "merge"),
+    "kustomize.toolkit.fluxcd.io/reconcile": ("disabled",),
+}
+_DATA_FIELDS = ("data", "stringData", "binaryData")
 _LEGACY_PATH = "config.kubernetes.io/path"
 _HOST_ANNOTATIONS = (
     INTERNAL,
@@ -30,7 +37,17 @@ _HOST_ANNOTATIONS = (
 class Item:
     """`text` is the object as it came: a document, or a list entry that starts with its dash."""
 
-    __slots__ = ("_data", "_given", "_kind", "changed", "dropped", "listed", "record", "text")
+    __slots__ = (
+        "_data",
+        "_given",
+        "_kind",
+        "changed",
+        "dropped",
+        "listed",
+        "record",
+        "text",
+        "twin",
+    )
 
     def __init__(self, data: Map | None = None, text: str = "", *, listed: bool = True) -> None:
         self._data = self._given = data
@@ -40,6 +57,7 @@ class Item:
         self.changed = not text
         self.dropped = False
         self.record: Item | None = None  # of the earlier run that inlaid or consumed it
+        self.twin: Item | None = None  # itself, before kustomize hashed it and forgot its renames
 
     @property
     def data(self) -> Map:
@@ -54,7 +72,9 @@ class Item:
         return self._data is not None
 
     def as_it_came(self) -> Item:
-        return Item(self._given, self.text, listed=self.listed)
+        item = Item(self._given, self.text, listed=self.listed)
+        item.twin = self.twin
+        return item
 
     def replace(self, data: Map) -> None:
         self._data = data
@@ -70,11 +90,21 @@ class Item:
     def name_hints(self) -> list[str]:
         """Every name that the object has had, and perhaps other words."""
         metadata = self._peek("metadata")
-        if metadata[:1] == "\n" and (name := _word(_entry(metadata, "    ", "name"))):
+        if name := self._peek_name(metadata):
             previous = re.findall(r"/previousNames: ([\w.,-]+)\n", metadata + "\n")
             if len(previous) == metadata.count("/previousNames"):
-                return [name, *",".join(previous).split(",")]
+                older = self.twin.name_hints() if self.twin else []
+                return [name, *",".join(previous).split(","), *older]
         return self.names
+
+    @property
+    def quick_name(self) -> str:
+        """The name, read off the text where that is plain."""
+        return self._peek_name(self._peek("metadata")) or self.name
+
+    def _peek_name(self, metadata: str) -> str:
+        indent = "    " if self.listed else "  "
+        return _word(_entry(metadata, indent, "name")) if metadata[:1] == "\n" else ""
 
     def _peek(self, key: str) -> str:
         if self._data is not None:
@@ -119,12 +149,13 @@ class Item:
 
     def history(self, field: str) -> list[str]:
         """One of the lists in which kustomize notes its renames, oldest first."""
-        text = self.annotations.get(INTERNAL + field)
+        text = (self.twin or self).annotations.get(INTERNAL + field)
         return str(text).split(",") if text else []
 
     @property
     def names(self) -> list[str]:
-        return [*self.history("previousNames"), self.name]
+        unhashed = [self.twin.name] if self.twin and self.twin.name != self.name else []
+        return [*self.history("previousNames"), *unhashed, self.name]
 
     @property
     def namespaces(self) -> list[str]:
@@ -150,7 +181,23 @@ class Item:
 
     @property
     def needs_hash(self) -> bool:
-        return self.annotations.get(NEEDS_HASH) == "enabled"
+        """Whether kustomize ends its name with a hash of its content."""
+        return (self.twin or self).annotations.get(NEEDS_HASH) == "enabled"
+
+    @property
+    def is_cluster_owned(self) -> bool:
+        """Whether Flux lets the cluster's copy differ from this one."""
+        return any(
+            str(marks.get(key)).lower() in values
+            for marks in (self.annotations, self.labels)
+            for key, values in _NOT_KEPT_EQUAL.items()
+            if key in marks
+        )
+
+    @property
+    def may_be_filled(self) -> bool:
+        """Whether the content of this ConfigMap or Secret is the cluster's to decide."""
+        return self.is_cluster_owned or not any(map(self.data.get, _DATA_FIELDS))
 
     @property
     def is_encrypted(self) -> bool:

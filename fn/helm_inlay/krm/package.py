@@ -47,6 +47,14 @@ class Package:
     ) -> Item | None:
         """The object that `user` means by this name."""
         found = self.named(kind, group, name, namespace)
+        if not found and namespace:  # an overlay may have moved it since the spec named it
+            found = [
+                item
+                for item in self.named(kind, group, name)
+                if namespace in item.history("previousNamespaces")
+                and user
+                and item.namespace == user.namespace
+            ]
         if user:
             found = [item for item in found if item.name == name or item.was_renamed_with(user)]
         if len(found) < 2:

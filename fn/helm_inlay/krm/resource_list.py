@@ -12,6 +12,7 @@ from helm_inlay.model.errors import InlayError
 from helm_inlay.yamlio.dump import dump
 from helm_inlay.yamlio.load import Reader, YamlError, count_events, load_one
 
+DOCUMENT_START = r"(?m)^---[ \t]*(?:#.*)?(?:\r?\n|\Z)"
 _NAME = "stdin"
 _HEAD = "apiVersion: config.kubernetes.io/v1\nkind: ResourceList\n"
 _ALWAYS_PARSED = ("HelmRelease", "HelmValues")
@@ -84,7 +85,7 @@ class ResourceList:
 
 def read_stream(text: str, name: str) -> list[Item]:
     """The objects of a stream of YAML documents."""
-    documents = re.split(r"(?m)^---[ \t]*(?:#.*)?(?:\n|\Z)", text)
+    documents = re.split(DOCUMENT_START, text)
     items = [Item(text=document, listed=False) for document in documents if document.strip()]
     count_events(text, name)
     return [item for item in items if item.kind or item.data]

@@ -57,6 +57,9 @@ class Tree:
             )
         return list(names)
 
+    def has(self, name: str) -> bool:
+        return os.path.lexists(self._inside + name)
+
     def read(self, name: str) -> str:
         return read_text(self._inside + name, name)
 

@@ -8,11 +8,9 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
-from helm_inlay.engine.host import Host
 from helm_inlay.model.data import Data, Map, map_strings
 from helm_inlay.model.dollars import any_substituted, any_verbatim, pack, unpack, verbatim
 from helm_inlay.model.errors import AbsentError, InlayError
-from helm_inlay.model.spec import GROUP
 from helm_inlay.sources.files import read_text
 from helm_inlay.yamlio.load import load_one
 
@@ -25,15 +23,20 @@ Key = tuple[str, ...]
 
 
 class Lock:
-    """Replays reads if there is a lock, notes them under `helm-inlay lock`, else stands aside."""
+    """Replays reads if there is a lock, notes them under `helm-inlay lock`, else stands aside.
 
-    def __init__(self, host: Host) -> None:
-        self.is_recording = host.session.locking
+    `directory` is where its file belongs.
+    """
+
+    def __init__(
+        self, directory: str, documents: list[tuple[str, Data]], *, recording: bool
+    ) -> None:
+        self.directory = directory
+        self.is_recording = recording
+        self.is_replaying = bool(documents) and not recording
         self.reads: dict[Key, Map] = {}
         self.unlocked: set[str] = set()
-        documents = [] if self.is_recording else _find(host)
-        self.is_replaying = bool(documents)
-        for name, document in documents:
+        for name, document in documents if self.is_replaying else ():
             self.reads.update({key_of(read): read for read in reads_of(document, name)})
 
     @property
@@ -108,11 +111,10 @@ def reads_of(document: Data, name: str) -> list[Map]:
     return reads
 
 
-def _find(host: Host) -> list[tuple[str, Data]]:
-    """The locks of this run. The outermost comes last, so that it wins."""
-    items = sorted(host.package.of_kind(KIND, GROUP), key=lambda i: -len(host.directory_of(i)))
-    found: list[tuple[str, Data]] = [(item.path or item.label, item.data) for item in items]
-    path = os.path.join(host.top, FILE_NAME)
-    if os.path.exists(path) and not (host.in_place and (items or not host.can_see(host.top))):
-        found.append((FILE_NAME, load_one(read_text(path, FILE_NAME), FILE_NAME)))
-    return found
+def exists(directory: str) -> bool:
+    return os.path.exists(os.path.join(directory, FILE_NAME))
+
+
+def read_lock(directory: str, name: str = FILE_NAME) -> tuple[str, Data] | None:
+    path = os.path.join(directory, FILE_NAME)
+    return (name, load_one(read_text(path, name), name)) if exists(directory) else None

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from helm_inlay.engine.plan.holders import Holders, name_taken
 from helm_inlay.engine.plan.size import check_size
 from helm_inlay.engine.plan.split import Split
-from helm_inlay.engine.release import Release
+from helm_inlay.engine.stack.build import Builder, Reference
 from helm_inlay.engine.stack.entry import Entry
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.krm.item import Item
@@ -19,20 +17,57 @@ _SHOWN_KEYS = 5
 
 
 class Plan:
-    """`is_shared(secret)` says whether more than releases name a hash-suffixed Secret."""
+    """With an `obstacle` nothing goes inline: `spec.values` and the references stay as they are."""
 
-    def __init__(
-        self, release: Item, rest: Map, stack: Stack, is_shared: Callable[[Item], bool]
-    ) -> None:
-        self.stack = stack
-        self.holders = Holders(release)
+    def __init__(self, builder: Builder, rest: Map, obstacle: str = "") -> None:
+        self.stack = stack = builder.stack
+        self.holders = Holders(Item(rest))
+        self.values: Map = stack.written
         self.values_from: list[Map] = []
+        self.shields = False
         self.referents: list[Item] = []  # objects of the package that the release still names
         self.placed: dict[Entry, list[Map]] = {}  # the references that each entry became
-        self._is_shared = is_shared
+        self._host, self._release = builder.host, builder.release
+        self._obstacle = obstacle
+        self._reasons: dict[str, dict[KeyPath, None]] = {}
+        if obstacle:
+            self._keep_all(builder)
+        else:
+            self._split(rest)
+        for ref in (entry.ref for entry in stack.entries if entry.ref):
+            if (ref["kind"], ref["name"]) in self.holders.objects:
+                raise name_taken(f"{ref['kind']} {ref['name']}")
+        self.values_from = [self._as_named_in_the_end(ref) for ref in self.values_from]
+
+    @property
+    def changes_release(self) -> bool:
+        """Whether the release comes out other than its author wrote it."""
+        release = self._release
+        return (
+            self.shields
+            or bool(release.past.removed)
+            or self.values_from != release.field("valuesFrom")
+            or not same(self.values, release.field("values"))
+        )
+
+    def stays(self) -> list[str]:
+        """What stayed by reference, why, and what would let it go inline."""
+        if self._obstacle:
+            return [f"all values ({self._obstacle})"] if self.values_from else []
+        by_reason: dict[str, dict[str, None]] = {}
+        for entry in self.placed:
+            if entry.unread:
+                by_reason.setdefault(entry.unread, {})[entry.label] = None
+        return [
+            *(f"{_some(paths)} ({reason})" for reason, paths in self._reasons.items()),
+            *(f"{', '.join(labels)} ({reason})" for reason, labels in by_reason.items()),
+        ]
+
+    def _split(self, rest: Map) -> None:
+        stack = self.stack
         can_shield = stack.substituted and _has_only_verbatim(stack, rest)
-        self.split = split = Split(stack, substituted=stack.substituted and not can_shield)
-        self.values = split.inline
+        split = Split(stack, substituted=stack.substituted and not can_shield)
+        self.values, self._reasons = split.inline, split.reasons
         self.shields = can_shield and any_verbatim(self.values)
         check_size(self.values, stack)
         for entry in stack.entries:
@@ -41,9 +76,13 @@ class Plan:
             if entry.unread or entry in split.kept:
                 self.placed[entry] = self._references(entry, split.kept.get(entry))
                 self.values_from += self.placed[entry]
-        for ref in (entry.ref for entry in stack.entries if entry.ref):
-            if (ref["kind"], ref["name"]) in self.holders.objects:
-                raise name_taken(f"{ref['kind']} {ref['name']}")
+
+    def _keep_all(self, builder: Builder) -> None:
+        for level in (*builder.lower, *builder.upper):
+            if isinstance(level, Reference):
+                self.values_from.append(self._naming(level.ref, level.item))
+            else:
+                self.values_from += self._references(level, None if level.unread else level.data)
 
     def _references(self, entry: Entry, kept: Map | None) -> list[Map]:
         ref, item = entry.ref, entry.item
@@ -51,39 +90,25 @@ class Plan:
             return self.holders.hold_values(entry, kept)
         if not ref:
             return [self.holders.hold_text(entry, entry.text or "")]
+        if item and entry.text is not None and not item.is_encrypted:
+            if item.is_local_config or (item.needs_hash and not entry.is_secret):
+                key = ref.get("valuesKey") or DEFAULT_KEY
+                return [{**ref, **self.holders.hold_text(entry, entry.text, key)}]
+        return [self._naming(ref, item)]
+
+    def _naming(self, ref: Map, item: Item | None) -> Map:
         if not item:
-            return [ref]
-        if entry.text is not None and not item.is_encrypted:
-            needs_copy = self._is_shared(item) if entry.is_secret else True
-            if item.is_local_config or (item.needs_hash and needs_copy):
-                copy = self.holders.hold_text(
-                    entry, entry.text, ref.get("valuesKey") or DEFAULT_KEY
-                )
-                return [{**ref, **copy}]
+            return ref
         self.referents.append(item)
-        return [{**ref, "name": item.name}]
+        return {**ref, "name": self._host.name_for(item, self._release.item)}
 
-    def changes(self, release: Release) -> bool:
-        """Whether the release comes out other than its author wrote it."""
+    def _as_named_in_the_end(self, ref: Map) -> Map:
+        holder = self.holders.objects.get((ref["kind"], ref["name"]))
         return (
-            self.shields
-            or bool(release.removed)
-            or not (
-                self.values_from == release.field("valuesFrom")
-                and same(self.values, release.field("values"))
-            )
+            {**ref, "name": self._host.name_for(Item(holder), self._release.item)}
+            if holder
+            else ref
         )
-
-    def stays(self) -> list[str]:
-        """What stayed by reference, why, and what would let it go inline."""
-        by_reason: dict[str, dict[str, None]] = {}
-        for entry in self.placed:
-            if entry.unread:
-                by_reason.setdefault(entry.unread, {})[entry.label] = None
-        return [
-            *(f"{_some(paths)} ({reason})" for reason, paths in self.split.reasons.items()),
-            *(f"{', '.join(labels)} ({reason})" for reason, labels in by_reason.items()),
-        ]
 
 
 def _has_only_verbatim(stack: Stack, rest: Map) -> bool:

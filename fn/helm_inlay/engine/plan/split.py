@@ -19,6 +19,7 @@ from helm_inlay.model.setpath import stem_of
 Part = tuple[Entry, Data]  # an entry, and what it has at the current key
 
 _RESET = "it clears what an unread entry sets below it; remove it, or the map that follows it"
+_EMPTY = "inline, server-side apply may turn its {} into null; remove it if the chart has no default there"
 _MAY_BE_MAP = "a ${VAR} at this key may be a map, which would merge; set the key only once"
 
 
@@ -30,9 +31,14 @@ class Split:
         self.substituted = substituted
         self.kept: dict[Entry, Map] = {}
         self.reasons: dict[str, dict[KeyPath, None]] = {}
-        self._careful = {e for e in stack.entries if e.unread or may_be_blocked(e.json)}
+        self._careful = {e for e in stack.entries if self._needs_care(e)}
         self._setters = [entry for entry in stack.entries if entry.unread and entry.is_assignment]
         self.inline: Map = self._split_root() if self._careful else stack.values()
+
+    def _needs_care(self, entry: Entry) -> bool:
+        if entry.unread or may_be_blocked(entry.json):
+            return True
+        return ":{}" in entry.json and entry.data is not self.stack.written
 
     def guard_for(self, setter: Entry) -> Map:
         """Empty maps to put before a `targetPath` reference, so that it shares none with `inline`.
@@ -108,7 +114,17 @@ class Split:
                 self._keep(children, (*path, key), reason)
             elif (value := self._split(children, (*path, key), floor=floor)) is not MISSING:
                 inline[key] = value
-        return inline if inline or {} in maps or (maps and floor and passing) else MISSING
+        if inline or (maps and floor and passing):
+            return inline
+        return self._empty_map(parts, path) if {} in maps else MISSING
+
+    def _empty_map(self, parts: list[Part], path: KeyPath) -> Data:
+        if not path or get(self.stack.written, path) == {}:
+            return {}
+        self._keep(
+            [(e, node) for e, node in parts if node == {} and not e.unread][-1:], path, _EMPTY
+        )
+        return MISSING
 
     def _drop_overridden(
         self, parts: list[Part], path: KeyPath, floor: bool, passing: list[Part]

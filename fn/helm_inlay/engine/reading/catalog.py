@@ -10,27 +10,44 @@ from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, Map
 from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.sources.files import GLOB_CHARS
+from helm_inlay.sources.files import GLOB_CHARS, Tree
+from helm_inlay.sources.lock import Lock
 from helm_inlay.sources.source import File, LiveObject, PackageObject, Source
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from helm_inlay.sources.artifact import Artifact
     from helm_inlay.sources.cluster import Cluster
-    from helm_inlay.sources.lock import Lock
 
 
 class Catalog:
+    """`locked_at` gives a catalog of the same sources, whose reads go through another lock."""
+
     def __init__(self, host: Host) -> None:
         self.host = host
         self.package = host.package
         self.consumed: list[Item] = []  # the objects of the package that were read
+        self.missed: set[str] = set()  # the names that layers did not find in it
         self._sources: dict[object, Data] = {}
+        self._locks: dict[tuple[str, ...], Lock] = {}
+        self._reader: tuple[str, Item | None] = host.top, None
+
+    def locked_at(self, directory: str, release: Item | None) -> Catalog:
+        twin = object.__new__(Catalog)
+        vars(twin).update(vars(self), _reader=(directory, release))
+        vars(twin).pop("lock", None)
+        return twin
 
     @cached_property
     def lock(self) -> Lock:
-        from helm_inlay.sources.lock import Lock
+        home, documents = self.host.locks(*self._reader)
+        key = (home, *(name for name, _ in documents))
+        if key not in self._locks:
+            self._locks[key] = Lock(home, documents, recording=self.host.options.locking)
+        return self._locks[key]
 
-        return Lock(self.host)
+    def all_locks(self) -> list[Lock]:
+        return list(self._locks.values())
 
     def context(self, named: str) -> str:
         from helm_inlay.sources.kubeconfig import choose_context
@@ -50,6 +67,7 @@ class Catalog:
         item = self.package.find(kind, api_version.rpartition("/")[0], name, namespace, user)
         if item is None:
             self.host.require_items()
+            self.missed.add(name)
             subject = f"{kind} {namespace}/{name}" if namespace else f"{kind} {name}"
             raise AbsentError(
                 f"{subject} is not in the package",
@@ -160,7 +178,10 @@ class Catalog:
     def _cluster(self, context: str) -> Cluster:
         from helm_inlay.sources.cluster import Cluster
 
-        cluster: Cluster = self._once(context, lambda: Cluster(context))
+        connections = self.host.options.connections
+        if context not in connections:
+            connections[context] = self._once(context, lambda: Cluster(context))
+        cluster: Cluster = connections[context]
         return cluster
 
     def _once(self, key: object, make: Callable[[], Data]) -> Data:

@@ -33,6 +33,7 @@ class Scope:
         self.objects = objects
         self.named_context = context
         self.release: Item | None = None
+        self.site_namespace = ""  # the release's, where the spec is listed
         self.release_data: Callable[[], Map] | None = None
         self.read_values: Callable[[KeyPath], Map] | None = None
         self.each: Source | None = None
@@ -89,7 +90,8 @@ class Scope:
         return self.name(ref.api_version or "v1"), self.name(ref.kind)
 
     def namespace_of(self, ref: ObjectRef) -> str:
-        return self.name(ref.namespace or "") or (self.release.namespace if self.release else "")
+        named = self.name(ref.namespace or "") or (self.site_namespace if ref.live else "")
+        return named or (self.release.namespace if self.release else "")
 
     def find(self, ref: ObjectRef) -> Source:
         address = (*self.address(ref), self.namespace_of(ref), self.name(ref.name))

@@ -5,11 +5,10 @@ from __future__ import annotations
 import os
 
 from helm_inlay.engine.host import Host
-from helm_inlay.hosts.kpt.kptfile import function_configs
-from helm_inlay.krm.item import LOCAL_CONFIG, Item
+from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath, same, show_path
 from helm_inlay.model.errors import InlayError, RunError
-from helm_inlay.model.spec import GROUP, HelmValues, SpecBody
+from helm_inlay.model.spec import HelmValues, SpecBody
 from helm_inlay.model.struct import Problems, decode
 
 
@@ -27,44 +26,43 @@ class Spec:
         self.is_item = True  # false for a functionConfig from outside the package
         self.label = f"HelmValues {item.name}".strip() if item else "the function's config"
 
+    @classmethod
+    def empty(cls, directory: str, host: Host) -> Spec:
+        return cls(SpecBody(), directory, host)
+
     def reaches(self, directory: str) -> bool:
-        """In place, a spec applies only below its package. The host decides for its config."""
+        """A spec applies only below its package. The host decides for its config."""
         return self.is_config or f"{directory}/".startswith(os.path.join(self.directory, ""))
+
+    def written_in(self) -> str:
+        """Where a spec that only travels as an item comes from, if the host knows."""
+        return self.host.written_in(self.item) if self.item and not self.is_config else ""
 
     def locate(self, path: KeyPath) -> str:
         return self.host.origins.locate(self.item, ("spec", *path)) if self.item else ""
 
 
-def collect_specs(host: Host, config: Item | None) -> list[Spec]:
-    """Items in list order, then the functionConfig. Items are kept from reaching the cluster."""
-    items = host.package.of_kind("HelmValues", GROUP)
-    twins = [item for item in items if config and _is_same_spec(item, config, host)]
-    # A parent's run sees its subpackages' specs, and must apply them as their own steps did.
-    steps = [
-        (step, host.directory_of(kptfile))
-        for kptfile in host.kptfiles
-        for step in function_configs(kptfile, host)
-        if step
+def decode_specs(listed: list[tuple[Item, str]], config: Item | None, host: Host) -> list[Spec]:
+    """Items, each with its directory, and last the functionConfig. One that is both counts once."""
+    twins = [
+        item
+        for item, directory in listed
+        if config and directory == host.top and is_same_spec(item, config)
     ]
-    last = {step for step, _ in steps}
-    listed = [(item, host.directory_of(item)) for item in items if item not in last] + steps
     errors: list[InlayError] = []
     specs = [
-        _decode(item, directory, host, errors)
-        for item, directory in dict.fromkeys(listed)
-        if item not in twins
+        _decode(item, directory, host, errors) for item, directory in listed if item not in twins
     ]
     specs.append(_decode(config or Item({"kind": "ConfigMap"}), host.top, host, errors))
     specs[-1].is_config, specs[-1].is_item = True, bool(twins)
     if errors:
         raise RunError(errors)
-    for item in items:
-        if not host.in_place:
-            item.dropped = True
-        elif not item.is_local_config:
-            item.annotate({LOCAL_CONFIG: "true"})
-    # A subpackage is to its parent as a base is to an overlay.
-    return sorted(specs, key=lambda spec: (spec.is_config, -spec.directory.count("/")))
+    return specs
+
+
+def decode_spec(item: Item, directory: str, host: Host) -> Spec:
+    body = decode_or_fail(HelmValues, item.data, item, (), host).spec or SpecBody()
+    return Spec(body, directory, host, item)
 
 
 def decode_or_fail(shape: Data, value: Data, item: Item, path: KeyPath, host: Host) -> Data:
@@ -81,12 +79,8 @@ def decode_or_fail(shape: Data, value: Data, item: Item, path: KeyPath, host: Ho
     return result
 
 
-def _is_same_spec(item: Item, config: Item, host: Host) -> bool:
-    return (
-        config.name in item.names
-        and same(item.data.get("spec"), config.data.get("spec"))
-        and (not host.in_place or host.directory_of(item) == host.top)
-    )
+def is_same_spec(item: Item, config: Item) -> bool:
+    return config.name in item.names and same(item.data.get("spec"), config.data.get("spec"))
 
 
 def _decode(item: Item, directory: str, host: Host, errors: list[InlayError]) -> Spec:
@@ -99,7 +93,7 @@ def _decode(item: Item, directory: str, host: Host, errors: list[InlayError]) ->
         errors.append(InlayError(f"the functionConfig is a {kind}, not a HelmValues or ConfigMap"))
         return Spec(body, directory, host)
     try:
-        body = decode_or_fail(HelmValues, item.data, item, (), host).spec or body
+        return decode_spec(item, directory, host)
     except RunError as failure:
         errors += failure.errors
     return Spec(body, directory, host, item)

@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import os
-
-from helm_inlay.engine.host import RELEASE_ENDING
-from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.reading.scope import Scope
-from helm_inlay.engine.release import Release
+from helm_inlay.engine.release import Generation, Release
 from helm_inlay.engine.specs.collect import Spec
 from helm_inlay.engine.specs.short_forms import SHORT_FORMS
 from helm_inlay.krm.item import Item
@@ -92,8 +88,7 @@ def generate(spec: Spec, member: Member, scope: Scope) -> Release:
     )
     _protect_dollars(item)
     release = Release(item)
-    release.generator, release.template = spec, item.data
-    release.each, release.each_identity = member
+    release.generation = Generation(spec, item.data, *member)
     return release
 
 
@@ -112,54 +107,3 @@ def _protect_dollars(item: Item) -> None:
             remedy="move the latter to spec.values",
         )
     item.annotate({SUBSTITUTE: "disabled"})
-
-
-class Generated:
-    """Adds generated releases to the package. In place, each replaces the one made before."""
-
-    def __init__(self, releases: list[Release], catalog: Catalog) -> None:
-        self.host = catalog.host
-        self.package = catalog.package
-        self.releases = [release for release in releases if not release.template]
-        self.stale = {self._key(r.item, Item(r.template).id): r for r in releases if r.template}
-        self.taken = {self._key(release.item, release.item.id) for release in self.releases}
-
-    def add(self, new: Release) -> None:
-        assert new.generator and new.template
-        key = new.generator.directory, new.item.id
-        if key in self.taken:
-            raise InlayError(
-                f"there is a HelmRelease {new.item.id} already",
-                remedy="give each release a name of its own",
-            )
-        self.taken.add(key)
-        if old := self.stale.pop(key, None):
-            self._replace(old, new)
-            return
-        if self.host.in_place:
-            from helm_inlay.hosts.kpt.records import file_for
-
-            beside = new.generator.item or new.item
-            folder = os.path.dirname(beside.path) if new.generator.is_item else ""
-            new.item.place_in(file_for(new.item, folder, RELEASE_ENDING), beside)
-            new.data = new.item.data
-        self.package.add(new.item)
-        self.releases.append(new)
-
-    def finish(self) -> list[Release]:
-        for release in self.stale.values():
-            for item in (release.item, *release.holders):
-                item.dropped = True
-        return self.releases
-
-    def _replace(self, old: Release, new: Release) -> None:
-        from helm_inlay.hosts.kpt.edits import reapplied
-
-        assert old.template and new.template
-        old.data = reapplied(old.template, old.data, new.template)
-        old.generator, old.template = new.generator, new.template
-        old.each, old.each_identity = new.each, new.each_identity
-        self.releases.append(old)
-
-    def _key(self, item: Item, identity: str) -> tuple[str, str]:
-        return self.host.directory_of(item), identity

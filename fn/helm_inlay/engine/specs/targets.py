@@ -14,6 +14,7 @@ from helm_inlay.model.errors import InlayError, suggestion
 from helm_inlay.model.spec import Target
 
 _SUGGESTED_FROM = 1000
+_SHOWN = 10
 
 
 class Selection:
@@ -22,11 +23,24 @@ class Selection:
     def __init__(self, name: str, namespace: str, labels: str, annotations: str) -> None:
         self.name, self.namespace = name, namespace
         self.labels, self.annotations = Selector(labels), Selector(annotations)
+        self._parts = {
+            "name": name,
+            "namespace": namespace,
+            "labels": labels,
+            "annotations": annotations,
+        }
+
+    @property
+    def wanted(self) -> str:
+        return (
+            " and ".join(f"the {part} `{text}`" for part, text in self._parts.items() if text)
+            or "any"
+        )
 
     def holds(self, item: Item) -> bool:
         return (
-            (not self.name or _matches(self.name, item.names))
-            and (not self.namespace or _matches(self.namespace, item.namespaces))
+            (not self.name or matches(self.name, item.names))
+            and (not self.namespace or matches(self.namespace, item.namespaces))
             and self.labels.matches(item.labels)
             and self.annotations.matches(item.annotations)
         )
@@ -55,10 +69,20 @@ class Targets:
         if spec.body.layers and not found:
             spec.host.require_items()
         if spec.body.target and not found:
-            others = [r.item.name for r in self.releases[:_SUGGESTED_FROM] if r.item.name != name]
-            hint = suggestion(name, others) or "fix it, or remove the spec"
-            raise InlayError("`target` matches no HelmRelease", remedy=hint)
+            raise self._no_match(selection)
         return found
+
+    def _no_match(self, selection: Selection) -> InlayError:
+        items = [release.item for release in self.releases]
+        names = [item.name for item in items[:_SUGGESTED_FROM] if item.name != selection.name]
+        shown = ", ".join(item.id for item in items[:_SHOWN])
+        more = f" and {len(items) - _SHOWN} more" if len(items) > _SHOWN else ""
+        return InlayError(
+            f"`target` matches no HelmRelease: it looks for {selection.wanted}, and there "
+            + (f"{'is' if len(items) == 1 else 'are'} {shown}{more}" if items else "is none"),
+            remedy=(selection.name and suggestion(selection.name, names))
+            or "fix it, or remove the spec",
+        )
 
     def _candidates(self, name: str, namespace: str, labels: Selector) -> list[Release]:
         """The fewest releases that the index allows. It knows no regular expression."""
@@ -83,10 +107,14 @@ class Targets:
         return index
 
 
-def _matches(pattern: str, names: list[str]) -> bool:
+def matches(pattern: str, names: list[str]) -> bool:
     """Whether a regular expression matches the whole of a current or an earlier name."""
-    if pattern in names or pattern.replace("-", "").isalnum():
-        return pattern in names
+    if pattern in names:
+        return True
+    if re.fullmatch(
+        r"[\w.|-]*(\.\*[\w.|-]*){0,2}", pattern
+    ):  # too simple for `re` to differ or stall
+        return any(re.fullmatch(pattern, name) for name in names)
     from helm_inlay.expr.cel import matches_whole
 
     return matches_whole(pattern, names)

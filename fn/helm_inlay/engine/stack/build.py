@@ -2,67 +2,106 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 
 from helm_inlay.engine.reading.catalog import Catalog
+from helm_inlay.engine.reading.paths import Start
 from helm_inlay.engine.reading.scope import Scope
-from helm_inlay.engine.release import Release
+from helm_inlay.engine.release import Release, Site
 from helm_inlay.engine.specs.collect import Spec
 from helm_inlay.engine.specs.short_forms import SHORT_FORMS, short_form
 from helm_inlay.engine.stack.aliasing import push_own
 from helm_inlay.engine.stack.entry import Entry
 from helm_inlay.engine.stack.layers import Step
 from helm_inlay.engine.stack.stack import Stack
-from helm_inlay.engine.stack.values_from import check_reference, find_referent, read_reference
+from helm_inlay.engine.stack.values_from import check_reference, read_reference
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath, Map, get
 from helm_inlay.model.errors import Collect, InlayError, RunError, errors_of
 from helm_inlay.model.spec import DEFAULT_MARKERS
 
-# A valuesFrom entry with its index, a layer, or the result of an earlier run's layer.
-Level = tuple[int, Map] | Step | Entry
+
+class Reference:
+    """An entry of the release's `valuesFrom`, and the object of the package that it names."""
+
+    def __init__(self, index: int, ref: Map, item: Item | None) -> None:
+        self.index = index
+        self.ref = ref
+        self.item = item
+
+
+# A reference, a layer, or the result of an earlier run's layer.
+Level = Reference | Step | Entry
 
 
 class Builder:
-    """After `build`, `references` and `results` are what a record needs to restore the stack."""
+    """After `build`, `lower` and `upper` are what went below and above `spec.values`.
 
-    def __init__(
-        self, release: Release, catalog: Catalog, scope_of: Callable[[Spec | None], Scope]
-    ) -> None:
+    They hold each layer's results as it made them, and so are enough to stack them again.
+    """
+
+    stack: Stack
+
+    def __init__(self, release: Release, catalog: Catalog) -> None:
         self.release = release
         self.catalog = catalog
         self.host = catalog.host
-        self.scope_of = scope_of
         self.errors: list[InlayError] = []
-        self.references: list[tuple[Map, Entry | None]] = []
-        self.results: list[tuple[int | None, Entry]] = []
-        self.anchors = release.anchors
-        self.below, self.above = self._order()
-        self.steps = [level for level in (*self.below, *self.above) if isinstance(level, Step)]
+        self.lower: list[Reference | Entry] = []
+        self.upper: list[Reference | Entry] = []
+        self.anchors = release.past.anchors
+        self._below, self._above = self._order()
+        self.steps = [level for level in (*self._below, *self._above) if isinstance(level, Step)]
 
     @property
     def has_layers(self) -> bool:
-        return bool(self.steps or self.release.earlier or self.release.generator)
+        past = self.release.past
+        return bool(self.steps or past.below or past.above or self.release.generation)
 
-    def build(self) -> Stack:
+    @property
+    def references(self) -> list[Reference]:
+        return [level for level in self.lower if isinstance(level, Reference)]
+
+    @property
+    def results(self) -> list[Entry]:
+        return [level for level in (*self.lower, *self.upper) if isinstance(level, Entry)]
+
+    def build(self) -> None:
         release = self.release
-        own = Entry("spec.values", release.field("values"), partial(self._locate, "values"))
-        own.priority = 1
-        substituted = Item(release.data).is_substituted
-        stack = Stack(own, substituted=substituted, edited=release.edited, removed=release.removed)
-        for level in self.below:
-            self._push(level, stack)
+        self.stack = stack = self.new_stack(
+            release.field("values"), substituted=Item(release.data).is_substituted
+        )
+        for level in self._below:
+            self.lower += self._push(level)
         push_own(stack)
-        for level in self.above:
-            self._push(level, stack)
+        for level in self._above:
+            self.upper += self._push(level)
         if self.errors:
             raise RunError(self.errors)
+        self.resolve_anchors(stack)
+
+    def new_stack(self, values: Map, *, substituted: bool) -> Stack:
+        own = Entry("spec.values", values, self._locate_value)
+        own.priority = 1
+        past = self.release.past
+        return Stack(own, substituted=substituted, edited=past.edited, removed=past.removed)
+
+    def resolve_anchors(self, stack: Stack) -> None:
         if self.anchors:
             from helm_inlay.engine.stack.anchors import Anchors
 
             Anchors(stack, self.anchors).resolve()
-        return stack
+
+    def setters(self, path: KeyPath) -> list[tuple[str, Data]]:
+        """The release's file and each patch that set one of its own values, the last one last."""
+        release = self.release
+        value = get(release.field("values"), path)
+        found = self.host.origins.setters(release.item, ("spec", "values", *path), value)
+        if release.generation and path not in release.past.edited:
+            made = get(release.generation.template, ("spec", "values", *path))
+            where = release.generation.spec.locate(("release", "spec", "values", *path))
+            return [(where, made), *(setter for setter in found if setter[1] != made)]
+        return found
 
     def _order(self) -> tuple[list[Level], list[Level]]:
         """The levels below the release's own values, and those above them."""
@@ -71,13 +110,11 @@ class Builder:
         for field in SHORT_FORMS:
             steps = (self._short_form(field, *entry) for entry in enumerate(release.field(field)))
             layers += filter(None, steps)
-        for spec in release.specs:
-            layers += self._steps_of(spec)
-        # In place the earlier results are a parent package's; under kustomize they are a base's.
-        earlier: list[Step | Entry] = [entry for before, entry in release.earlier if before is None]
-        layers = layers + earlier if self.host.in_place else earlier + layers
+        for site in release.sites:
+            for spec in site.specs:
+                layers += self._steps_of(spec, site)
         ranks: dict[int, list[Level]] = {-1: [], 0: [], 1: [], 2: []}
-        for layer in sorted(layers, key=_priority):
+        for layer in sorted([*release.past.below, *layers, *release.past.above], key=_priority):
             ranks[max(-1, min(_priority(layer), 2))].append(layer)
         band[after_config_maps:after_config_maps] = ranks[0]
         return [*ranks[-1], *band, *ranks[1]], ranks[2]
@@ -87,43 +124,54 @@ class Builder:
         band: list[Level] = []
         others: list[Step | Entry] = []
         after_config_maps = 0
-        refs = self.release.field("valuesFrom")
-        for index in range(len(refs) + 1):
-            if placed := [entry for before, entry in self.release.earlier if before == index]:
-                band += placed
-                after_config_maps = len(band)
-            level = self._reference(index, refs[index]) if index < len(refs) else None
+        for index, ref in enumerate(self.release.field("valuesFrom")):
+            level = self._reference(index, ref)
             if isinstance(level, Step) and level.layer.rank:
                 others.append(level)
             elif level:
                 band.append(level)
-                if self._names_package_config_map(level):
+                if _names_package_config_map(level):
                     after_config_maps = len(band)
         return band, after_config_maps, others
 
-    def _steps_of(self, spec: Spec) -> list[Step]:
+    def _steps_of(self, spec: Spec, site: Site) -> list[Step]:
         if anchors := spec.body.anchors:
             self.anchors = DEFAULT_MARKERS if anchors is True else anchors
         if not spec.body.layers:
             return []
-        scope = self.scope_of(spec)
+        scope, start = self._scope(spec, site), Start(spec.directory, spec.written_in)
         return [
             Step(
                 layer,
                 f"layer {index + 1} of {spec.label}",
                 scope,
-                spec.directory,
+                start,
                 partial(_in_layer, spec, index),
             )
             for index, layer in enumerate(spec.body.layers)
         ]
+
+    def _scope(self, spec: Spec | None, site: Site) -> Scope:
+        release, seen = self.release, Item(site.release)
+        variables, context = release.settings_at(site)
+        scope = Scope(
+            self.catalog.locked_at(site.settings.directory, release.item),
+            {**variables, **self.host.options.variables},
+            (spec and spec.body.objects) or {},
+            (spec and spec.body.context) or context,
+        )
+        scope.release, scope.release_data = release.item, seen.authored
+        scope.site_namespace = seen.namespace
+        if (made := release.generation) and spec is made.spec:
+            scope.each, scope.each_identity = made.each, made.identity
+        return scope
 
     def _reference(self, index: int, ref: Data) -> Level | None:
         if isinstance(ref, dict) and "valuesExpr" in ref:
             return self._short_form("valuesFrom", index, ref)
         with self._errors_of_reference(index):
             check_reference(ref)
-            return index, ref
+            return Reference(index, ref, self.host.referent(ref, self.release.item))
         return None
 
     def _short_form(self, field: str, index: int, entry: Data) -> Step | None:
@@ -133,73 +181,65 @@ class Builder:
         except RunError as failure:
             self.errors += failure.errors
             return None
-        scope, directory = self.scope_of(release.generator), self.host.directory_of(release.item)
-        return Step(
-            layer, f"{field}[{index}]", scope, directory, lambda _: self._locate(field, (index,))
+        site, *outer = release.sites_for(field, entry)
+        start = Start(
+            site.settings.directory if outer else self.host.directory_of(release.item),
+            partial(self.host.written_in, release.item),
+            [other.settings.directory for other in outer],
         )
+        scope = self._scope(release.generation.spec if release.generation else None, site)
+        return Step(layer, f"{field}[{index}]", scope, start, lambda _: self._locate(field, index))
 
-    def _names_package_config_map(self, level: Level) -> bool:
-        if isinstance(level, Step):
-            ref = level.layer.object_
-            return bool(ref and ref.kind == "ConfigMap" and not ref.live)
-        return (
-            isinstance(level, tuple)
-            and level[1]["kind"] == "ConfigMap"
-            and bool(find_referent(level[1], self.release.item, self.catalog))
-        )
-
-    def _push(self, level: Level, stack: Stack) -> None:
+    def _push(self, level: Level) -> list[Reference | Entry]:
+        stack = self.stack
         stack.has_gap = bool(self.errors)
-        if isinstance(level, tuple):
-            self._push_reference(*level, stack)
-            return
+        if isinstance(level, Reference):
+            with self._errors_of_reference(level.index):
+                if entry := read_reference(level.ref, level.item, stack, self.catalog):
+                    stack.push(entry)
+            return [level]
         try:
-            made = (
-                level.apply(stack) if isinstance(level, Step) else self._push_earlier(level, stack)
-            )
+            return [*level.apply(stack)] if isinstance(level, Step) else self._push_earlier(level)
         except (InlayError, RunError) as failure:
             self.errors += errors_of(failure)
-            return
-        self.results += [
-            (None if entry.priority else len(self.references), entry) for entry in made
-        ]
+            return []
 
-    def _push_reference(self, index: int, ref: Map, stack: Stack) -> None:
-        with self._errors_of_reference(index):
-            entry = read_reference(ref, self.release.item, stack, self.catalog)
-            self.references.append((ref, entry))
-            if entry:
-                entry.is_earlier = True
-                stack.push(entry)
-
-    def _push_earlier(self, entry: Entry, stack: Stack) -> list[Entry]:
+    def _push_earlier(self, entry: Entry) -> list[Reference | Entry]:
         if entry.ref:  # the Secret that it names may have changed since
-            fresh = read_reference(entry.ref, self.release.item, stack, self.catalog)
+            item = self.host.referent(entry.ref, self.release.item)
+            fresh = read_reference(entry.ref, item, self.stack, self.catalog)
             if not fresh:
                 return []
             fresh.priority, fresh.is_layer, fresh.directory = entry.priority, True, entry.directory
             entry = fresh
-        stack.push(entry)
+        self.stack.push(entry)
         return [entry.copy()]
 
     def _errors_of_reference(self, index: int) -> Collect:
-        locate = partial(self._locate, "valuesFrom", (index,))
+        locate = partial(self._locate, "valuesFrom", index)
         return Collect(self.errors, locate, layer=f"valuesFrom[{index}]")
 
-    def _locate(self, field: str, path: KeyPath) -> str:
-        release = self.release
-        is_unedited = field == "values" and path not in release.edited
-        if is_unedited and path in release.lines:
-            return release.lines[path]
-        if release.generator and (is_unedited or field != "values"):
-            return release.generator.locate(("release", "spec", field, *path))
-        if release.record and self.host.in_place and field != "values":
-            return self.host.origins.locate(release.record, (field, *path))
-        if field == "values":  # any of several patches may have set it
-            return self.host.origins.locate_value(
-                release.item, ("spec", field, *path), get(release.field(field), path)
-            )
-        return self.host.origins.locate(release.item, ("spec", field, *path))
+    def _locate_value(self, path: KeyPath) -> str:
+        setters = self.setters(path)
+        return setters[-1][0] if setters else ""
+
+    def _locate(self, field: str, index: int) -> str:
+        release, origins = self.release, self.host.origins
+        if release.generation:
+            return release.generation.spec.locate(("release", "spec", field, index))
+        if release.past.lists_in:
+            return origins.locate(release.past.lists_in, (field, index))
+        return origins.locate(release.item, ("spec", field, index))
+
+
+def _names_package_config_map(level: Level) -> bool:
+    if isinstance(level, Step):
+        ref = level.layer.object_
+        return bool(ref and ref.kind == "ConfigMap" and not ref.live)
+    if not isinstance(level, Reference) or not level.item:
+        return False
+    # One that the cluster fills is as good as outside: a layer's placeholder must not beat it.
+    return level.item.kind == "ConfigMap" and not level.item.may_be_filled
 
 
 def _priority(layer: Step | Entry) -> int:

@@ -6,12 +6,13 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from helm_inlay.engine.reading.paths import Start
 from helm_inlay.engine.reading.places import TextPlace
 from helm_inlay.engine.reading.scope import Scope
 from helm_inlay.model.data import Data, KeyPath, describe
 from helm_inlay.model.dollars import Verbatim, as_text
 from helm_inlay.model.errors import AbsentError, InlayError
-from helm_inlay.model.spec import DEFAULT_KEY, Layer
+from helm_inlay.model.spec import DATA_KINDS, DEFAULT_KEY, Layer
 from helm_inlay.sources.source import File, Source, has_ciphertext
 from helm_inlay.yamlio.values import UnsettledError, read_values
 
@@ -27,20 +28,27 @@ class OnlyFluxError(InlayError):
         self.text = text
 
 
-def sources_of(layer: Layer, label: str, directory: str, scope: Scope) -> Sequence[Source | None]:
+def sources_of(layer: Layer, label: str, start: Start, scope: Scope) -> Sequence[Source | None]:
     """One source for each file of a glob, and None for an expression that stands alone."""
     if ref := layer.object_:
         if scope.name(ref.kind) == "Secret" and not (layer.secret or layer.values_expr):
             # Refused even while absent, so that the spec does not break on the day it appears.
             scope.gate.admit(f"Secret {scope.name(ref.name)}")
-        return [scope.find(ref)]
+        source = scope.find(ref)
+        if (item := source.item) and item.kind in DATA_KINDS and item.is_cluster_owned:
+            raise InlayError(
+                f"Flux does not keep {item.label} equal to Git, so its content is not known",
+                remedy="read it with `live: true`, or name it in valuesFrom",
+                public=True,
+            )
+        return [source]
     if layer.values is not None:
         return [Source(label, layer.values)]
     if layer.file is None:
         return [None]
     pattern = scope.path(layer.file, _escape_glob)
     if not layer.source_ref:
-        return scope.catalog.files(directory, pattern)
+        return start.files(pattern, scope.catalog)
     try:
         repository = scope.find(layer.source_ref.as_object())
     except AbsentError as error:  # `optional` is about the file

@@ -34,7 +34,6 @@ class Entry:
     removes: tuple[KeyPath, ...] = ()  # keys that a patch takes out of the entries below
     targets: tuple[KeyPath, ...] = ()  # where the spec says that an emitted secret goes
     is_layer = False
-    is_earlier = False  # made by an earlier run, so the edits since then outrank it
     directory = ""  # the package of the spec that made it
 
     def __init__(

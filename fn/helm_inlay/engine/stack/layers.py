@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from helm_inlay.engine.reading.gate import Gate
+from helm_inlay.engine.reading.paths import Start
 from helm_inlay.engine.reading.scope import Scope
 from helm_inlay.engine.stack.content import Locate, OnlyFluxError, contents_of, sources_of
 from helm_inlay.engine.stack.entry import Entry
@@ -21,12 +22,12 @@ class Step:
     """One layer, for one release. `locate` finds a field of the layer in its file."""
 
     def __init__(
-        self, layer: Layer, label: str, scope: Scope, directory: str, locate: Locate
+        self, layer: Layer, label: str, scope: Scope, start: Start, locate: Locate
     ) -> None:
         self.layer = layer
         self.label = label
         self.scope = scope
-        self.directory = directory
+        self.start = start
         self.locate = locate
 
     def apply(self, stack: Stack) -> list[Entry]:
@@ -38,8 +39,8 @@ class Step:
         made = []
         try:
             for entry in self._entries(stack):
-                entry.priority, entry.directory = self.layer.rank, self.directory
-                entry.is_layer, entry.is_earlier = True, scope.catalog.host.in_place
+                entry.priority, entry.directory = self.layer.rank, self.start.directory
+                entry.is_layer = True
                 stack.push(entry)
                 made.append(entry.copy())
         except InlayError as error:
@@ -58,7 +59,7 @@ class Step:
             entry = patch_entry(layer, self.label, self.locate, scope, stack)
             yield emitted(entry, []) if layer.secret == "emit" else entry
         else:
-            for source in sources_of(layer, self.label, self.directory, scope):
+            for source in sources_of(layer, self.label, self.start, scope):
                 scope.source = source
                 try:
                     yield from self._entries_of_source(stack)

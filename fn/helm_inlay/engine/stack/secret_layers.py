@@ -29,7 +29,7 @@ _TARGET_PATH = r"(?=.{1,250}$)([a-zA-Z0-9_\-.\\/]|\[[0-9]{1,5}\])+"
 
 
 def is_reference(layer: Layer, scope: Scope) -> bool:
-    """Whether the layer names a secret object in a way that plain `valuesFrom` can express."""
+    """Whether the layer names an object that only Flux may read, in a way that plain `valuesFrom` can express."""
     ref, release = layer.object_, scope.release
     other_format = "yaml" if layer.target_path else "text"
     selects = layer.source_path or layer.values_expr or layer.format == other_format
@@ -37,13 +37,18 @@ def is_reference(layer: Layer, scope: Scope) -> bool:
     if not ref or not release or layer.secret or selects or reshapes:
         return False
     api_version, kind = scope.address(ref)
-    if api_version != "v1" or scope.namespace_of(ref) != release.namespace:
+    if api_version != "v1" or scope.namespace_of(ref) not in (
+        release.namespace,
+        scope.site_namespace,
+    ):
         return False
     find = scope.catalog.package.find
     item = None if ref.live else find(kind, "", scope.name(ref.name), release.namespace, release)
     if item and item.is_local_config:  # it never reaches the cluster
         return False
-    return kind == "Secret" or bool(item and kind == "ConfigMap" and item.is_encrypted)
+    return kind == "Secret" or bool(
+        item and kind == "ConfigMap" and (item.is_encrypted or item.may_be_filled)
+    )
 
 
 def references(layer: Layer, targets: list[str], scope: Scope, stack: Stack) -> Iterator[Entry]:
@@ -55,7 +60,8 @@ def references(layer: Layer, targets: list[str], scope: Scope, stack: Stack) -> 
         optional = {"optional": True} if layer.optional else {}
         entry_ref = {**ref, **({"targetPath": target} if target else {}), **optional}
         try:
-            entry = read_reference(entry_ref, scope.release, stack, scope.catalog)
+            item = scope.catalog.host.referent(entry_ref, scope.release)
+            entry = read_reference(entry_ref, item, stack, scope.catalog)
         except AbsentError:
             raise AbsentError(
                 f"{ref['kind']} {ref['name']} has no key {ref.get('valuesKey', DEFAULT_KEY)!r}",

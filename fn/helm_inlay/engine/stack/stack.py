@@ -16,6 +16,7 @@ class Stack:
         self, own: Entry, *, substituted: bool, edited: list[KeyPath], removed: list[KeyPath]
     ) -> None:
         self.own = own
+        self.written: Map = own.data  # before any patch layer
         self.substituted = substituted
         self.edited = edited
         self.removed = removed
@@ -24,6 +25,8 @@ class Stack:
         self.contested: dict[KeyPath, Entry] = {}
         self._values: Map = {}
         self._merged = 0
+        self.was_read = False  # whether a layer depends on the values so far
+        self.is_for_viewing = False  # nothing is inlined, so what cannot be may still be known
         self.has_gap = False  # whether a level failed
 
     def push(self, entry: Entry) -> None:
@@ -36,7 +39,7 @@ class Stack:
             if len(entry.json) > 2 * limits.FILE_BYTES:
                 raise InlayError(f"the values grow beyond {limits.FILE_BYTES // limits.MIB} MiB")
             self._mark(entry)
-            if entry.is_earlier:
+            if entry is not self.own:
                 for path in self.removed + (self.edited if self.own in self.entries else []):
                     entry.change(without(entry.data, path))
         self.entries.append(entry)
@@ -69,6 +72,7 @@ class Stack:
 
     def read(self, path: KeyPath) -> Map:
         """The values so far, for a layer that depends on what stands at `path`."""
+        self.was_read = True
         if self.has_gap:
             raise RunError(())  # whatever went wrong here would only follow from that failure
         if entry := self.doubt(path):

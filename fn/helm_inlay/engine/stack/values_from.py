@@ -26,6 +26,7 @@ from helm_inlay.yamlio.load import DialectError
 from helm_inlay.yamlio.values import UnsettledError, read_values
 
 SECRET = "a Secret is never inlined"
+_FILLED = "the cluster decides its content; to inline it, give it data that Flux keeps equal to Git"
 _FIELDS = {
     "kind": str,
     "name": str,
@@ -49,15 +50,9 @@ def check_reference(ref: Data) -> None:
             raise InlayError(f"{field} must be {describe(expected())}, not {describe(ref[field])}")
 
 
-def find_referent(ref: Map, release: Item, catalog: Catalog) -> Item | None:
-    item = catalog.package.find(ref["kind"], "", ref["name"], release.namespace, release)
-    return None if item and item.kind == "Secret" and item.is_local_config else item
-
-
-def read_reference(ref: Map, release: Item, stack: Stack, catalog: Catalog) -> Entry | None:
-    """The entry for one reference, or None if Flux would skip it."""
+def read_reference(ref: Map, item: Item | None, stack: Stack, catalog: Catalog) -> Entry | None:
+    """The entry for a reference to `item`, or None if Flux would skip it."""
     key = ref.get("valuesKey") or DEFAULT_KEY
-    item = find_referent(ref, release, catalog)
     entry = Entry(f"{ref['kind']} {ref['name']}", {})
     entry.ref, entry.item, entry.is_secret = ref, item, ref["kind"] == "Secret"
     entry.is_certain = not ref.get("optional")
@@ -70,6 +65,8 @@ def read_reference(ref: Map, release: Item, stack: Stack, catalog: Catalog) -> E
         return entry.leave_unread(
             SECRET if entry.is_secret else "it is not in the build; add it there to inline it"
         )
+    if item.may_be_filled and not item.is_local_config:
+        return entry.leave_unread(SECRET if entry.is_secret else _FILLED)
     if ref.keys() - _FIELDS.keys() or any(
         is_substitutable(str(ref[f])) for f in ref if f != "name"
     ):
@@ -79,6 +76,8 @@ def read_reference(ref: Map, release: Item, stack: Stack, catalog: Catalog) -> E
     try:
         entry.text = catalog.of_item(item).text_at(key, binary=False)
     except AbsentError:
+        if entry.is_secret:  # a controller may add the key
+            return entry.leave_unread(SECRET)
         if ref.get("optional"):
             return None
         raise
@@ -197,7 +196,8 @@ def _why_not_known(assignments: list[tuple[KeyPath, Data]], stack: Stack) -> str
     stems = [stem_of(path) for path, _ in assignments]
     for (path, value), stem in zip(assignments, stems, strict=True):
         numbers = value if isinstance(value, list) else [value]
-        if any(type(number) is int and abs(number) >= _PRINTS_AS_FLOAT for number in numbers):
+        is_large = any(type(n) is int and abs(n) >= _PRINTS_AS_FLOAT for n in numbers)
+        if is_large and not stack.is_for_viewing:
             return "inline, a template would print its integer like 1e+06; put the value in quotes"
         if value == "" and stem != path and isinstance(path[-1], str):
             return "Helm may drop an empty value inside a list; set it in spec.values"

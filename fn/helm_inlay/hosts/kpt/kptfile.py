@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import os
 
-from helm_inlay.engine.host import Host
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Map, get
 from helm_inlay.model.spec import GROUP
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from helm_inlay.hosts.kpt.host import KptHost
 
-def function_configs(kptfile: Item, host: Host) -> list[Item | None]:
+
+def function_configs(kptfile: Item, host: KptHost) -> list[Item | None]:
     """The config of each step that runs this function, in order."""
     steps = get(kptfile.data, ("pipeline", "mutators"))
     return [
@@ -20,7 +23,7 @@ def function_configs(kptfile: Item, host: Host) -> list[Item | None]:
     ]
 
 
-def _config_of(step: Map, directory: str, host: Host) -> Item | None:
+def _config_of(step: Map, directory: str, host: KptHost) -> Item | None:
     if step.get("configMap"):
         return Item({"kind": "ConfigMap", "data": step["configMap"]})
     if not step.get("configPath"):

@@ -5,17 +5,22 @@ from __future__ import annotations
 import os
 import re
 
-from helm_inlay.engine.host import RECORD_ENDING
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import Release
 from helm_inlay.engine.specs.collect import decode_or_fail
+from helm_inlay.hosts.kpt.state import restore
 from helm_inlay.hosts.record import KIND, VERSION, check_version
-from helm_inlay.hosts.restore import restore
 from helm_inlay.krm.item import LOCAL_CONFIG, Item
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.spec import API_VERSION, GROUP
 from helm_inlay.model.struct import Struct, field
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from helm_inlay.hosts.kpt.host import KptHost
+
+RECORD_ENDING = ".inlay.yaml"
 
 
 class _Inlaid(Struct):
@@ -44,13 +49,12 @@ class _Record(Struct):
 
 
 class Records:
-    def __init__(self, catalog: Catalog) -> None:
-        self.catalog = catalog
-        self.host = catalog.host
-        self.records = catalog.package.of_kind(KIND, GROUP)
+    def __init__(self, host: KptHost) -> None:
+        self.host = host
+        self.records = host.package.of_kind(KIND, GROUP)
         self._kept: set[Item] = set()
 
-    def restore(self, releases: list[Release]) -> None:
+    def restore(self, releases: list[Release], catalog: Catalog) -> None:
         """Match by name; then, for a release that was renamed by hand, by file."""
         waiting = self.records
         for key in (self._by_place, self._by_name, self._by_file):
@@ -58,25 +62,23 @@ class Records:
             for record in waiting:
                 groups.setdefault(key(record), ([], []))[0].append(record)
             for release in releases:
-                if not release.record and key(release.item) in groups:
+                if not release.past.record and key(release.item) in groups:
                     groups[key(release.item)][1].append(release)
             waiting = []
             for records, found in groups.values():
                 if len(records) == len(found) == 1:
-                    self._restore(found[0], records[0])
+                    self._restore(found[0], records[0], catalog)
                 else:
                     waiting += records
         for record in waiting:
             self._check(record)
             for holder in record.data.get("inlaid", {}).get("holders", ()):
-                for item in self.catalog.package.named(
+                for item in self.host.package.named(
                     holder["kind"], "", holder["name"], record.namespace
                 ):
                     item.dropped = self.host.directory_of(item) == self.host.directory_of(record)
 
-    def keep(self, release: Release, state: Map | None) -> None:
-        if state is None:
-            return
+    def keep(self, release: Release, state: Map) -> None:
         item = release.item
         metadata = {
             "name": item.name,
@@ -90,16 +92,16 @@ class Records:
             "metadata": {k: v for k, v in metadata.items() if v},
         }
         data = {**head, "version": VERSION, "file": os.path.basename(item.path), **state}
-        record = release.record
+        record = release.past.record
         if record:
             record.take_over(data)
         else:
-            record = self.catalog.package.add(Item(data))
+            record = self.host.package.add(Item(data))
             record.place_in(file_for(item, os.path.dirname(item.path), RECORD_ENDING), item)
             self._refuse_hidden(record)
         self._kept.add(record)
 
-    def finish(self, dropped: list[Item]) -> None:
+    def finish(self) -> None:
         for record in self.records:
             record.dropped = record not in self._kept
 
@@ -115,10 +117,10 @@ class Records:
                 remedy=f"let the step's selectors and .krmignore include the kind {KIND}",
             )
 
-    def _restore(self, release: Release, record: Item) -> None:
+    def _restore(self, release: Release, record: Item, catalog: Catalog) -> None:
         self._check(record)
         try:
-            restore(release, record.data, record, self.catalog)
+            restore(release, record, catalog)
         except InlayError as error:
             raise error.at(release=release.item.id, where=record.path) from None
         except (KeyError, ValueError, TypeError):

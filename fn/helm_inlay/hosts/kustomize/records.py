@@ -1,7 +1,8 @@
-"""One record for the whole run. kustomize shows it to later runs and drops it at the end.
+"""The record of a run that cannot know what kustomize does next, as in a container.
 
-kustomize's time grows with the square of the number of objects, so there is only one, and its
-content is one compressed string that no transformer or patch can reach into.
+A later run starts again from it, unless the inlined values or their sources have been touched
+since. kustomize's time grows with the square of the number of objects, so there is only one, and
+its content is one compressed string that no transformer or patch can reach into.
 """
 
 from __future__ import annotations
@@ -9,31 +10,43 @@ from __future__ import annotations
 import binascii
 import json
 import zlib
+from collections.abc import Iterator
 
+from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.reading.catalog import Catalog
-from helm_inlay.engine.release import Release
-from helm_inlay.hosts.record import KIND, VERSION, check_version
-from helm_inlay.krm.item import INTERNAL, LOCAL_CONFIG, NEEDS_HASH, Item, with_metadata
-from helm_inlay.model.data import Map, to_json
+from helm_inlay.engine.release import Release, with_fields
+from helm_inlay.engine.specs.short_forms import SHORT_FORMS
+from helm_inlay.engine.stack.build import Builder, Reference
+from helm_inlay.hosts import record as stored
+from helm_inlay.hosts.kustomize.host import KustomizeHost
+from helm_inlay.hosts.record import KIND, VERSION
+from helm_inlay.krm.item import (
+    INTERNAL,
+    LOCAL_CONFIG,
+    NEEDS_HASH,
+    Item,
+    with_metadata,
+    without_annotations,
+)
+from helm_inlay.model.data import Map, same, to_json
+from helm_inlay.model.dollars import SUBSTITUTE, unpack
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.spec import API_VERSION, GROUP, RELEASE_GROUP
 
 
 class Records:
-    def __init__(self, catalog: Catalog) -> None:
-        self.catalog = catalog
-        self.package = catalog.package
+    def __init__(self, host: KustomizeHost) -> None:
+        self.host = host
+        self.package = host.package
         self._name = ""
         self._compressor = zlib.compressobj(1)
         self._chunks: list[bytes] = []
 
-    def restore(self, releases: list[Release]) -> None:
+    def restore(self, releases: list[Release], catalog: Catalog) -> None:
         by_item = {release.item: release for release in releases}
-        consumed = False
+        consumed = []
         for record in self.package.of_kind(KIND, GROUP):
-            from helm_inlay.hosts.restore import restore
-
-            check_version(record)
+            stored.check_version(record)
             try:
                 lines = zlib.decompress(binascii.a2b_base64(record.data["content"])).split(b"\n")
             except (KeyError, TypeError, ValueError, zlib.error):
@@ -45,25 +58,20 @@ class Records:
             for line in map(json.loads, lines[:-1]):
                 if item := self._find(line, record):
                     moved[line["namespace"]] = item.namespace
-                    restore(by_item[item], line["state"], record, self.catalog)
+                    _restore(by_item[item], line["state"], record, catalog)
             for data in json.loads(lines[-1]):
-                self.catalog.of_item(self.package.add(_renamed(Item(data), record, moved)))
-                consumed = True
-        if consumed:
-            from helm_inlay.hosts.kustomize.lost_patches import refuse_lost_patches
+                consumed.append(self.package.add(_renamed(Item(data), record, moved)))
+                catalog.of_item(consumed[-1])
+        self._refuse_steps_since([r.item for r in releases if r.past.record], consumed)
 
-            refuse_lost_patches(self.package)
-
-    def keep(self, release: Release, state: Map | None) -> None:
-        if state is None:
-            return
-        item = release.item
+    def keep(self, builder: Builder, plan: Plan) -> None:
+        item = builder.release.item
         self._name = self._name or f"{item.namespace}.{item.name}.inlay".lstrip(".")
         line = {
             "name": item.name,
             "namespace": item.namespace,
             "renames": len(item.names) - 1,
-            "state": state,
+            "state": _capture(builder, plan),
         }
         self._chunks.append(self._compressor.compress(f"{to_json(line)}\n".encode()))
 
@@ -76,10 +84,25 @@ class Records:
         )
         metadata = {"name": self._name, "annotations": {LOCAL_CONFIG: "true"}}
         head = {"apiVersion": API_VERSION, "kind": KIND, "metadata": metadata, "version": VERSION}
-        head["session"] = bool(self.catalog.host.session.folder)
         self.package.add(
             Item({**head, "content": binascii.b2a_base64(content, newline=False).decode()})
         )
+
+    def _refuse_steps_since(self, releases: list[Item], consumed: list[Item]) -> None:
+        """A patch that sets what is there already, or misses a dropped object, leaves no trace."""
+        from helm_inlay.hosts.kustomize import touches as may
+
+        tree = self.host.inputs
+        touches = may.Touches([may.steps_since_a_run(tree.top, self.host.config)])
+        of_values = (may.ANY_VALUE, may.REFERENCES, may.ADDS_SECRET, may.TREATMENT)
+        for item in (*releases, *consumed):
+            found: Iterator[may.Touch] = (
+                (t for t in touches.of_release(item, has_containers=False) if t.what in of_values)
+                if item in releases
+                else touches.of_object(item.kind, "", item.names)
+            )
+            if touch := next(found, None):
+                raise _touched(item).at(where=tree.places.where(touch.step.place))
 
     def _find(self, line: Map, record: Item) -> Item | None:
         """The release that had this name then, and has been renamed along with the record since."""
@@ -100,6 +123,49 @@ class Records:
         ]
         renames = len(record.history("prefixes")) + len(record.history("suffixes"))
         return max(found, key=lambda item: len(item.names) - then >= renames, default=None)
+
+
+def _touched(item: Item) -> InlayError:
+    return InlayError(
+        f"{item.label} is changed after a run that had to inline it, as it could not see the rest "
+        "of the build",
+        remedy="list the function only in the outermost kustomization, or use `helm-inlay build`",
+    )
+
+
+def _capture(builder: Builder, plan: Plan) -> Map:
+    references: list[Map] = []
+    layers = []
+    for level in (*builder.lower, *builder.upper):
+        if isinstance(level, Reference):
+            stays = level.item and level.item in plan.referents
+            references.append(
+                {**level.ref, "name": level.item.name} if level.item and stays else level.ref
+            )
+        else:
+            layers.append(stored.stored_layer(level, plan))
+    inlaid = {**stored.written_by(plan), "layers": layers, "anchors": builder.anchors}
+    values = stored.packed(builder.release.field("values"), plan.stack.own)
+    return stored.filled(
+        {"valuesFrom": references, "values": values, "inlaid": stored.filled(inlaid)}
+    )
+
+
+def _restore(release: Release, state: Map, record: Item, catalog: Catalog) -> None:
+    inlaid = state.get("inlaid") or {}
+    for field in ("values", "valuesFrom"):
+        if (now := release.field(field)) != (was := inlaid.get(field) or type(now)()) and not same(
+            now, was
+        ):
+            raise _touched(release.item)
+    past = release.past = stored.past_of(release, inlaid, record, catalog)
+    past.below = [stored.restored_layer(layer, past, catalog) for layer in inlaid.get("layers", ())]
+    past.anchors = inlaid.get("anchors", "")
+    fields = {field: release.field(field) for field in SHORT_FORMS}
+    fields.update(values=unpack(state.get("values") or {}), valuesFrom=state.get("valuesFrom"))
+    release.data = with_fields(release.data, fields)
+    if inlaid.get("shielded"):
+        release.data = without_annotations(release.data, SUBSTITUTE)
 
 
 def _renamed(item: Item, record: Item, moved: dict[str, str]) -> Item:

@@ -1,4 +1,4 @@
-"""Which generated ConfigMaps and Secrets something else in the build still names."""
+"""Which generated ConfigMaps something else names, before kustomize has hashed them."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.package import Package
-from helm_inlay.model.data import Data
+from helm_inlay.model.data import Data, Map
 from helm_inlay.model.spec import GROUP
 
 _TO_SPACES = str.maketrans("\"',[]{}:", " " * 8)
@@ -20,11 +20,19 @@ _may_hold_a_name = re.compile(
 _RELEASE_FIELDS = ("values", "kubeConfig", "postRenderers")
 
 
-def named_elsewhere(candidates: list[Item], package: Package) -> set[Item]:
+def named_elsewhere(
+    candidates: list[Item], package: Package, field_specs: list[tuple[str, Map]]
+) -> set[Item]:
     """Those that something names, other than a `valuesFrom` entry.
 
-    kustomize rewrites only whole strings to a hashed name, so only those count.
+    kustomize rewrites only whole strings to a hashed name, so only those count. `field_specs` are
+    the fields that the build's `configurations` add.
     """
+    configured = {
+        "." + str(spec.get("path")).replace("[]", "").replace("/", ".")
+        for kind, spec in field_specs
+        if kind == "ConfigMap"
+    } - {".spec.valuesFrom.name"}
     by_name: dict[str, dict[str, list[Item]]] = {}
     for candidate in candidates:
         for name in set(candidate.names):
@@ -34,7 +42,7 @@ def named_elsewhere(candidates: list[Item], package: Package) -> set[Item]:
     for item in package.remaining() if candidates else ():
         if not item.is_parsed and words.isdisjoint(item.text.translate(_TO_SPACES).split()):
             continue
-        for kind, name in _mentions(item):
+        for kind, name in _mentions(item, configured):
             spaces = by_name.get(name)
             if spaces:
                 near = (item.namespace, "") if item.namespace else spaces
@@ -47,16 +55,34 @@ def named_elsewhere(candidates: list[Item], package: Package) -> set[Item]:
     return used
 
 
-def _mentions(item: Item) -> Iterator[tuple[str | None, str]]:
+def _mentions(item: Item, configured: set[str]) -> Iterator[tuple[str | None, str]]:
     """Each string that may be a name, with the kind that stands beside it."""
     if item.group == GROUP:
         return
     data = {key: value for key, value in item.data.items() if key != "metadata"}
     spec = data.get("spec")
+    yield from ((None, text) for path, text in _fields(data, "") if path in configured)
+    if _is_custom(item):  # `crds` or a configuration that we cannot see may name any of its fields
+        yield from ((None, text) for _, text in _fields(data, ""))
     if item.kind == "HelmRelease" and isinstance(spec, dict):
         data = {field: spec.get(field) for field in _RELEASE_FIELDS}
     annotations = item.authored()["metadata"].get("annotations")
     yield from _strings([data, annotations], "", None)
+
+
+def _is_custom(item: Item) -> bool:
+    return "." in item.group and not item.group.endswith((".k8s.io", ".toolkit.fluxcd.io"))
+
+
+def _fields(data: Data, path: str) -> Iterator[tuple[str, str]]:
+    if isinstance(data, str):
+        yield path, data
+    elif isinstance(data, list):
+        for value in data:
+            yield from _fields(value, path)
+    elif isinstance(data, dict):
+        for key, value in data.items():
+            yield from _fields(value, f"{path}.{key}")
 
 
 def _strings(data: Data, path: str, kind: str | None) -> Iterator[tuple[str | None, str]]:

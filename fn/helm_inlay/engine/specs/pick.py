@@ -1,0 +1,82 @@
+"""The first half of a run: which specs apply to which release, and which releases they make."""
+
+from __future__ import annotations
+
+from helm_inlay.engine.reading.catalog import Catalog
+from helm_inlay.engine.reading.scope import Scope
+from helm_inlay.engine.release import Release, Settings, Site
+from helm_inlay.engine.specs.collect import Spec
+from helm_inlay.engine.specs.targets import Targets
+from helm_inlay.model.data import Map
+from helm_inlay.model.errors import Collect, InlayError
+from helm_inlay.model.spec import RELEASE_GROUP
+from helm_inlay.sources.source import Source
+
+
+def pick(catalog: Catalog, errors: list[InlayError]) -> list[Release]:
+    """Every release of the package, each with one more site."""
+    return _Picker(catalog, errors).releases()
+
+
+class _Picker:
+    def __init__(self, catalog: Catalog, errors: list[InlayError]) -> None:
+        self.catalog = catalog
+        self.host = catalog.host
+        self.errors = errors
+        self.specs = self.host.specs()
+        self._settings: dict[str, Settings] = {}
+
+    def releases(self) -> list[Release]:
+        host = self.host
+        releases = [Release(item) for item in host.package.of_kind("HelmRelease", RELEASE_GROUP)]
+        host.restore(releases, self.catalog)
+        made = {spec: self._generated(spec) for spec in self.specs if spec.body.release}
+        releases = host.with_generated(releases, [new for group in made.values() for new in group])
+        for release in releases:
+            settings = self._settings_at(host.folder_of(release.item))
+            release.sites.append(Site(settings, release.data))
+        targets = Targets(releases)
+        for spec in self.specs:
+            found = made.get(spec, [])
+            if spec not in made:
+                with self._errors_of(spec, "target"):
+                    found = targets.of(spec, self._scope(spec))
+            for release in found:
+                release.sites[-1].specs.append(spec)
+        return releases
+
+    def _generated(self, spec: Spec) -> list[Release]:
+        from helm_inlay.engine.specs.generate import generate, members
+
+        found, made = [], []
+        with self._errors_of(spec, "forEach"):
+            found = members(spec, self._scope(spec))
+        for member in found:
+            with self._errors_of(spec, "release", each=member[0]):
+                made.append(generate(spec, member, self._scope(spec)))
+        return made
+
+    def _scope(self, spec: Spec) -> Scope:
+        settings = self._settings_at(spec.directory)
+        catalog = self.catalog.locked_at(self.host.top, None)
+        variables = {**settings.variables, **self.host.options.variables}
+        return Scope(
+            catalog, variables, spec.body.objects or {}, spec.body.context or settings.context
+        )
+
+    def _settings_at(self, folder: str) -> Settings:
+        """What the specs that reach a folder share. The later spec wins."""
+        if folder not in self._settings:
+            variables: Map = {}
+            context = ""
+            for spec in self.specs:
+                if spec.reaches(folder):
+                    variables.update(spec.body.vars or {})
+                    context = spec.body.context or context
+            pinned = self.specs[-1].body.vars or {}
+            self._settings[folder] = Settings(self.host.top, variables, pinned, context)
+        return self._settings[folder]
+
+    def _errors_of(self, spec: Spec, field: str, each: Source | None = None) -> Collect:
+        label = spec.label + (f", for {each.label}" if each else "")
+        return Collect(self.errors, lambda: spec.locate((field,)), layer=label)

@@ -1,0 +1,16 @@
+"""The one rule for generated releases that both hosts share."""
+
+from __future__ import annotations
+
+from helm_inlay.engine.release import Release
+from helm_inlay.model.errors import InlayError
+
+
+def name_taken(release: Release) -> InlayError:
+    assert release.generation
+    spec = release.generation.spec
+    return InlayError(
+        f"there is a HelmRelease {release.item.id} already",
+        spec.locate(("release",)),
+        remedy="give each release a name of its own",
+    ).at(layer=spec.label)

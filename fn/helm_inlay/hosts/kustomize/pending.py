@@ -1,0 +1,100 @@
+"""What a spec has picked, carried on the release itself until the one run that inlines.
+
+The annotation is in kustomize's own name space, which a JSON patch cannot remove, and is
+compressed, so that no `vars` or replacement can reach into it.
+"""
+
+from __future__ import annotations
+
+import binascii
+import json
+import zlib
+
+from helm_inlay.engine.reading.catalog import Catalog
+from helm_inlay.engine.release import Generation, Release, Settings, Site
+from helm_inlay.engine.specs.collect import Spec, decode_spec
+from helm_inlay.krm.item import PENDING, Item, without_annotations
+from helm_inlay.model.data import Map, map_strings, strings, to_json
+from helm_inlay.model.dollars import pack, unpack
+from helm_inlay.sources.source import LiveObject, PackageObject, Source
+
+
+def leave_pending(release: Release) -> None:
+    sites = [s for s in release.sites if s.specs or s.settings.variables or s.settings.context]
+    if sites:
+        content = to_json([_stored_site(site, release.generation) for site in sites]).encode()
+        encoded = binascii.b2a_base64(zlib.compress(content, 1), newline=False)
+        release.item.annotate({PENDING: encoded.decode()})
+
+
+def _stored_site(site: Site, generation: Generation | None) -> Map:
+    specs = []
+    for spec in site.specs:
+        stored = {"data": spec.item and spec.item.authored(), "config": spec.is_config}
+        if generation and generation.spec is spec:
+            stored["made"] = (
+                pack(generation.template),
+                _stored_each(generation.each),
+                generation.identity,
+            )
+        specs.append(stored)
+    return {
+        "settings": vars(site.settings),
+        "release": Item(site.release).authored(),
+        "specs": specs,
+    }
+
+
+def _stored_each(each: Source | None) -> Map | None:
+    if isinstance(each, LiveObject):
+        return {"live": [each.context, *each.remote.split(" ")[:2]]}
+    return {"item": each.raw} if each else None
+
+
+class Pending:
+    """Gives releases their sites back. A spec that picked many is decoded once."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self.specs: dict[str, Spec] = {}
+
+    def restore(self, release: Release) -> None:
+        content = zlib.decompress(binascii.a2b_base64(release.item.annotations[PENDING]))
+        release.data = without_annotations(release.data, PENDING)
+        release.item.replace(release.data)
+        for stored in json.loads(content):
+            site = Site(Settings(**stored["settings"]), stored["release"])
+            release.sites.append(site)
+            for spec in stored["specs"]:
+                site.specs.append(self._spec(spec, site.settings.directory))
+                if "made" in spec:
+                    self._restore_generation(release, site.specs[-1], *spec["made"])
+
+    def _spec(self, stored: Map, directory: str) -> Spec:
+        key, host = to_json([stored["data"], stored["config"], directory]), self.catalog.host
+        if key not in self.specs:
+            data = stored["data"]
+            self.specs[key] = (
+                decode_spec(Item(data), directory, host) if data else Spec.empty(directory, host)
+            )
+            self.specs[key].is_config = stored["config"]
+        return self.specs[key]
+
+    def _restore_generation(
+        self, release: Release, spec: Spec, template: Map, each: Map | None, identity: Map
+    ) -> None:
+        source: Source | None = None
+        if each and "live" in each:
+            catalog = self.catalog.locked_at(spec.directory, release.item)
+            context, api_version, kind = each["live"]
+            source = catalog.live_object(
+                context, api_version, kind, identity.get("namespace", ""), identity["name"]
+            )
+        elif each:
+            source = PackageObject(Item(each["item"]))
+        release.generation = Generation(spec, unpack(template), source, identity)
+        # On its way through kustomize, each string has lost what its `$` means.
+        made = release.generation.template["spec"].get("values")
+        if marked := {text: text for text in strings(made) if type(text) is not str}:
+            values = map_strings(release.field("values"), lambda text: marked.get(text, text))
+            release.data = {**release.data, "spec": {**release.spec, "values": values}}

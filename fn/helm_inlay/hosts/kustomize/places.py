@@ -1,0 +1,100 @@
+"""Turn a kustomization's files and steps into spots, parsing no more than is asked for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import cached_property
+
+from helm_inlay.hosts.kustomize.inputs import Inputs
+from helm_inlay.hosts.kustomize.steps import Place, Step
+from helm_inlay.hosts.spots import Spot, documents
+from helm_inlay.krm.item import Item
+from helm_inlay.krm.resource_list import DOCUMENT_START
+from helm_inlay.model.data import KeyPath, same
+from helm_inlay.model.errors import InlayError
+
+
+class Written:
+    """One object of a file. `offset` is the number of lines before it."""
+
+    def __init__(self, path: str, file: str, item: Item, offset: int) -> None:
+        self.path = path
+        self.file = file
+        self.item = item
+        self.offset = offset
+        self.name = item.quick_name
+
+    @property
+    def namespace(self) -> str:
+        return self.item.namespace
+
+    def has_spec_of(self, other: Item) -> bool:
+        return same(self.item.data.get("spec"), other.data.get("spec"))
+
+    @cached_property
+    def spot(self) -> Spot | None:
+        return next(iter(documents(self.item.text, self.file, self.offset)), None)
+
+
+class Places:
+    """`name` says what to call a file, and `in_flux` finds a field of the Flux Kustomization."""
+
+    def __init__(self, inputs: Inputs, name: Callable[[str], str]) -> None:
+        self.inputs = inputs
+        self.name = name
+        self.in_flux: Callable[[KeyPath], Spot | None] = lambda _: None
+        self._objects: dict[tuple[str, str], list[Written]] = {}
+        self._documents: dict[str, list[Spot]] = {}
+        self._patches: dict[Step, list[Spot]] = {}
+
+    def with_flux(self, in_flux: Callable[[KeyPath], Spot | None]) -> Places:
+        """The same files, as one Flux Kustomization builds them."""
+        other = Places(self.inputs, self.name)
+        other.in_flux, other._objects, other._documents = in_flux, self._objects, self._documents
+        return other
+
+    def of(self, path: str, kind: str) -> list[Written]:
+        """The objects of one kind in a file."""
+        if (path, kind) not in self._objects:
+            found, offset, text = [], 0, self.inputs.text(path).replace("\r\n", "\n")
+            for piece in re.split(DOCUMENT_START, text) if kind in text else ():
+                item = Item(text=piece, listed=False)
+                try:
+                    if kind in piece and item.kind == kind:
+                        found.append(Written(path, self.name(path), item, offset))
+                except InlayError:
+                    pass
+                offset += piece.count("\n") + 1
+            self._objects[path, kind] = found
+        return self._objects[path, kind]
+
+    def spot(self, place: Place) -> Spot | None:
+        if not place.file:
+            return self.in_flux(place.path) if place.path else None
+        roots = self._roots(place.file)
+        if place.within is not None:
+            text = roots[0].at(place.within) if roots else None
+            roots = text.inner() if text else []
+        return roots[place.document].at(place.path) if place.document < len(roots) else None
+
+    def where(self, place: Place) -> str:
+        return str(self.spot(place) or (place.file and self.name(place.file)))
+
+    def patch(self, step: Step) -> list[Spot]:
+        """The documents of a patch, in its file or inline."""
+        if step not in self._patches:
+            text = None if step.file else self.spot(step.place)
+            self._patches[step] = (
+                self._roots(step.file) if step.file else _filled(text.inner()) if text else []
+            )
+        return self._patches[step]
+
+    def _roots(self, path: str) -> list[Spot]:
+        if path not in self._documents:
+            self._documents[path] = _filled(documents(self.inputs.text(path), self.name(path)))
+        return self._documents[path]
+
+
+def _filled(roots: list[Spot]) -> list[Spot]:
+    return [root for root in roots if root.node.children]

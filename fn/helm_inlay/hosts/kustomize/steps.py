@@ -1,0 +1,187 @@
+"""What a kustomization does to its objects, as steps in the order in which kustomize takes them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+from helm_inlay.krm.item import FUNCTION, Item
+from helm_inlay.model.data import Data, KeyPath, Map, get
+from helm_inlay.model.errors import InlayError
+from helm_inlay.model.spec import GROUP
+from helm_inlay.yamlio.load import Reader
+
+GENERATOR, PATCH, REPLACEMENT, IMAGES = "generator", "patch", "replacement", "images"
+NAMESPACE, PREFIX, SUFFIX = "namespace", "namePrefix", "nameSuffix"
+MARKS, BUILTIN, OURS, FOREIGN = "labels or annotations", "builtin", "ours", "foreign"
+
+_GENERATORS = {"configMapGenerator": "ConfigMap", "secretGenerator": "Secret"}
+_NAMES_US = r"""(?:path|image)["']?:\s*["']?(?:\S*/)?helm-inlay(?![\w./-])"""
+
+
+class Place:
+    """A field in one document of a file. `within` leads to the text that holds the document."""
+
+    def __init__(
+        self, file: str, path: KeyPath = (), document: int = 0, within: KeyPath | None = None
+    ) -> None:
+        self.file = file  # empty for a field of the Flux Kustomization
+        self.path = path
+        self.document = document
+        self.within = within
+
+    def at(self, *path: str | int) -> Place:
+        return Place(self.file, (*self.path, *path), self.document, self.within)
+
+
+class Step:
+    """`data` is its configuration. A patch's `text` is inline, or that of its `file`."""
+
+    def __init__(self, kind: str, data: Data, place: Place, directory: str) -> None:
+        self.kind = kind
+        self.data = data
+        self.place = place
+        self.directory = directory
+        self.generates = False  # whether it is listed among the generators
+        self.file = ""
+        self.text = ""
+
+    @cached_property
+    def documents(self) -> list[Data]:
+        """A patch: maps for a strategic merge, or one list of operations."""
+        try:
+            return [document for document in Reader(self.text, "").documents() if document]
+        except InlayError:
+            return []
+
+    @property
+    def target(self) -> Map | None:
+        target = self.data.get("target")
+        return target if isinstance(target, dict) else None
+
+    @property
+    def is_container(self) -> bool:
+        return "container" in str(Item(self.data).annotations.get(FUNCTION, "")).partition(":")[0]
+
+
+# Gives the path from the root and the text of a file that a kustomization names.
+Load = Callable[[Data, Place], tuple[str, str]]
+
+
+def listed(listing: Data, field: str) -> list[Data]:
+    value = listing.get(field) if isinstance(listing, dict) else None
+    return value if isinstance(value, list) else []
+
+
+def is_ours(config: Map) -> bool:
+    item = Item(config)
+    return item.group == GROUP or bool(re.search(_NAMES_US, str(item.annotations.get(FUNCTION))))
+
+
+class StepReader:
+    """Makes the steps of one kustomization, and asks `load` for each file that they name."""
+
+    def __init__(self, directory: str, load: Load) -> None:
+        self.directory = directory
+        self.load = load
+
+    def generators(self, listing: Map, place: Place) -> Iterator[Step]:
+        for field, kind in _GENERATORS.items():
+            for index, arguments in enumerate(listed(listing, field)):
+                if isinstance(arguments, dict):
+                    yield self._generator(kind, arguments, place.at(field, index))
+
+    def transformers(self, listing: Map, place_of: Callable[..., Place]) -> Iterator[Step]:
+        for index, patch in enumerate(listed(listing, "patchesStrategicMerge")):
+            yield self._merge_patch(patch, place_of("patchesStrategicMerge", index))
+        for index, patch in enumerate(listed(listing, "patches")):
+            yield self._patch(patch, place_of("patches", index))
+        for field in (NAMESPACE, PREFIX, SUFFIX):
+            if listing.get(field):
+                yield self._step(field, str(listing[field]), place_of(field))
+        for field in ("labels", "commonLabels", "commonAnnotations"):
+            if listing.get(field):
+                yield self._step(MARKS, listing[field], place_of(field))
+        for index, patch in enumerate(listed(listing, "patchesJson6902")):
+            yield self._patch(patch, place_of("patchesJson6902", index))
+        for index, image in enumerate(listed(listing, "images")):
+            yield self._step(IMAGES, image, place_of("images", index))
+        for index, replacement in enumerate(listed(listing, "replacements")):
+            yield from self._replacements(replacement, place_of("replacements", index))
+
+    def plugin(self, config: Map, place: Place) -> Iterator[Step]:
+        kind = config.get("kind")
+        if config.get("apiVersion") != "builtin":
+            yield self._step(OURS if is_ours(config) else FOREIGN, config, place)
+        elif kind in ("ConfigMapGenerator", "SecretGenerator"):
+            arguments = {"name": Item(config).name, **config}
+            yield self._generator(kind.removesuffix("Generator"), arguments, place)
+        elif kind in ("PatchTransformer", "PatchJson6902Transformer"):
+            yield self._patch(config, place)
+        elif kind == "PatchStrategicMergeTransformer":
+            for index, patch in enumerate(listed(config, "paths")):
+                yield self._merge_patch(patch, place.at("paths", index))
+            if config.get("patches"):
+                yield self._merge_patch(config["patches"], place.at("patches"))
+        elif kind == "ReplacementTransformer":
+            for index, replacement in enumerate(listed(config, "replacements")):
+                yield from self._replacements(replacement, place.at("replacements", index))
+        else:
+            if config.get("targetFilePath"):
+                self.load(config["targetFilePath"], place.at("targetFilePath"))
+            yield self._step(IMAGES if kind == "ImageTagTransformer" else BUILTIN, config, place)
+
+    def _step(self, kind: str, data: Data, place: Place) -> Step:
+        return Step(kind, data, place, self.directory)
+
+    def _generator(self, kind: str, arguments: Map, place: Place) -> Step:
+        """Its data gets `kind`, and the root's path of each file: `files` by key, and `envs`."""
+        files, envs = {}, []
+        for index, entry in enumerate(listed(arguments, "files")):
+            key, _, name = str(entry).rpartition("=")
+            files[key or name.rpartition("/")[2]] = self.load(name, place.at("files", index))[0]
+        for index, name in enumerate(listed(arguments, "envs")):
+            envs.append(self.load(name, place.at("envs", index))[0])
+        if arguments.get("env"):
+            envs.append(self.load(arguments["env"], place.at("env"))[0])
+        data = {**arguments, "kind": kind, "files": files, "envs": envs}
+        return self._step(GENERATOR, data, place)
+
+    def _patch(self, patch: Data, place: Place) -> Step:
+        if not isinstance(patch, dict):
+            return self._merge_patch(patch, place)
+        field = "jsonOp" if "jsonOp" in patch else "patch"
+        step = self._step(PATCH, patch, place.at(field))
+        if patch.get("path"):
+            step.place = place.at("path")
+            step.file, step.text = self.load(patch["path"], step.place)
+        else:
+            step.text = str(patch.get(field) or "")
+        return step
+
+    def _merge_patch(self, patch: Data, place: Place) -> Step:
+        step = self._step(PATCH, {}, place)
+        is_inline = "kind" in str(patch) and ":" in str(patch)
+        step.file, step.text = ("", str(patch)) if is_inline else self.load(patch, place)
+        return step
+
+    def _replacements(self, replacement: Data, place: Place) -> Iterator[Step]:
+        if not isinstance(name := get(replacement, ("path",)), str):
+            yield self._step(REPLACEMENT, replacement, place)
+            return
+        holder = self._step(REPLACEMENT, {}, place)
+        file, holder.text = self.load(name, place.at("path"))
+        for document in holder.documents[:1]:
+            several = isinstance(document, list)
+            for index, one in enumerate(document if several else [document]):
+                yield self._step(REPLACEMENT, one, Place(file, (index,) if several else ()))
+
+
+def names_through(name: str, steps: list[Step]) -> list[str]:
+    """The names that an object has in turn, as prefixes and suffixes are added."""
+    names = [name]
+    for step in steps:
+        if step.kind in (PREFIX, SUFFIX):
+            names.append(step.data + names[-1] if step.kind == PREFIX else names[-1] + step.data)
+    return names

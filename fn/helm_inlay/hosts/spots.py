@@ -1,0 +1,77 @@
+"""A place in a YAML file, also inside a text that is itself YAML, such as an inline patch."""
+
+from __future__ import annotations
+
+import yaml
+
+from helm_inlay.model.data import Data, KeyPath
+from helm_inlay.yamlio.nodes import Node, compose
+
+
+class Spot:
+    """A node whose lines count from `offset`. In a text with no lines of its own, all are `line`."""
+
+    def __init__(
+        self, file: str, node: Node, line: int, offset: int = 0, *, is_fixed: bool = False
+    ) -> None:
+        self.file = file
+        self.node = node
+        self.line = line
+        self.offset = offset
+        self.is_fixed = is_fixed
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+    def at(self, path: KeyPath) -> Spot | None:
+        node, line = self.node.find(path)
+        return self._to(node, line) if node and path else self if node else None
+
+    def nearest(self, path: KeyPath) -> str:
+        """The line of the key at `path`, or of the nearest one above it."""
+        return str(self._to(self.node, self.node.find(path)[1]) if path else self)
+
+    def text(self, *path: str) -> str:
+        node, _ = self.node.find(path)
+        return node.target.text if node else ""
+
+    def value(self) -> Data:
+        return self.node.value()
+
+    def items(self) -> list[Spot]:
+        node = self.node.target
+        return [self._to(child, child.line) for child in node.children if node.is_list]
+
+    def line_of_text(self, number: int) -> str:
+        """One line of this scalar's text."""
+        return f"{self.file}:{self._first_line + number if self._is_block else self.line}"
+
+    def inner(self) -> list[Spot]:
+        """The documents of this scalar's text."""
+        if self._is_block:
+            return documents(self.node.target.text, self.file, self._first_line)
+        roots = documents(self.node.target.text, self.file)
+        return [Spot(self.file, root.node, self.line, is_fixed=True) for root in roots]
+
+    @property
+    def _is_block(self) -> bool:
+        return not self.is_fixed and getattr(self.node.target.event, "style", "") == "|"
+
+    @property
+    def _first_line(self) -> int:
+        return self.offset + self.node.target.line
+
+    def _to(self, node: Node, line: int) -> Spot:
+        line = self.line if self.is_fixed else self.offset + line
+        return Spot(self.file, node, line, self.offset, is_fixed=self.is_fixed)
+
+
+def documents(text: str, file: str, offset: int = 0) -> list[Spot]:
+    """The root of each document, as far as the text can be parsed."""
+    roots: list[Spot] = []
+    try:
+        for node in compose(text):
+            roots.append(Spot(file, node, offset + node.line, offset))
+    except yaml.YAMLError:
+        pass
+    return roots
