@@ -99,10 +99,14 @@ class KptHost(Host):
 
         return FileOrigins(self)
 
+    def told_package(self, item: Item) -> str:
+        """The directory of an item's package, which only `kpt fn render` gives."""
+        return str(item.annotations.get(PACKAGE_PATH) or "")
+
     def directory_of(self, item: Item) -> str:
         """The kustomization or kpt package that an item belongs to."""
-        if package := item.annotations.get(PACKAGE_PATH):
-            return str(package)
+        if package := self.told_package(item):
+            return package
         folder = os.path.dirname(item.path)
         if FUNCTION in item.annotations and not self._is_kpt:
             # `kustomize fn run` gives a function its own directory, or the one above `functions`.
@@ -115,7 +119,7 @@ class KptHost(Host):
 
     def file_of(self, item: Item) -> str:
         """The absolute path of an item's file."""
-        return os.path.join(item.annotations.get(PACKAGE_PATH) or self.cwd, item.path)
+        return os.path.join(self.told_package(item) or self.cwd, item.path)
 
     def folder_of(self, item: Item) -> str:
         return os.path.dirname(self.file_of(item))

@@ -12,14 +12,38 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from helm_inlay.hosts.kpt.host import KptHost
 
+NAME = "helm-inlay"
+
+
+def is_ours(step: Map) -> bool:
+    """Whether a step is this function and nothing more, so that it can be run in its place."""
+    if step.get("image"):
+        # What follows the last slash is `NAME:TAG@DIGEST`.
+        last = str(step["image"]).partition("@")[0].rpartition("/")[2]
+        return not step.get("exec") and last.partition(":")[0] == NAME
+    return _programs(step) == [NAME]
+
+
+def _programs(step: Map) -> list[str]:
+    command = str(step.get("exec") or "")
+    words = command.split()
+    if any(char in command for char in "'\"\\"):
+        import shlex
+
+        try:
+            words = shlex.split(command)
+        except ValueError:
+            return []
+    return [os.path.basename(word) for word in words]
+
 
 def function_configs(kptfile: Item, host: KptHost) -> list[Item | None]:
-    """The config of each step that runs this function, in order."""
+    """The config of each step that runs this function, in order, also through a wrapper."""
     steps = get(kptfile.data, ("pipeline", "mutators"))
     return [
         _config_of(step, host.directory_of(kptfile), host)
         for step in (steps if isinstance(steps, list) else [])
-        if isinstance(step, dict) and "helm-inlay" in str(step.get("exec") or step.get("image"))
+        if isinstance(step, dict) and (is_ours(step) or NAME in _programs(step))
     ]
 
 

@@ -1,0 +1,70 @@
+"""Run kpt, and answer in this process each step that names the relay.
+
+So kpt itself decides the order, the selectors and how files are written.
+"""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+from threading import Thread
+
+from helm_inlay.hosts.kpt.kptfile import NAME
+from helm_inlay.model.errors import InlayError
+
+Handler = Callable[[str], str]
+
+_SCRIPT = """\
+cd "${0%/*}" && cat >input && echo "$1" >request && read -r verdict <reply &&
+[ "$verdict" = ok ] && cat output
+"""
+
+
+class Relay:
+    """`folder` is an empty directory that only this user can read."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._handlers: list[Handler] = []
+        (folder / NAME).write_text(_SCRIPT, encoding="utf-8")
+        for name in ("request", "reply"):
+            os.mkfifo(folder / name)
+
+    def command_for(self, handler: Handler) -> str:
+        """What a step's `exec` must be for `handler` to turn its input into its output."""
+        self._handlers.append(handler)
+        return shlex.join(["sh", str(self.folder / NAME), str(len(self._handlers) - 1)])
+
+    def render(self, package: Path) -> str:
+        """Returns what kpt said if it failed. A handler's error is raised as it is."""
+        if not shutil.which("kpt"):
+            raise InlayError("kpt is not on PATH", remedy="install it")
+        command = ["kpt", "fn", "render", "--allow-exec", "--truncate-output=false", str(package)]
+        log = self.folder / "log"
+        # A pipe that is open both ways never blocks on opening, whatever becomes of kpt.
+        with (
+            open(self.folder / "request", "r+b", buffering=0) as requests,
+            open(self.folder / "reply", "r+b", buffering=0) as replies,
+            log.open("wb") as said,
+            subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=said, stderr=said) as kpt,
+        ):
+
+            def announce_end() -> None:
+                kpt.wait()
+                requests.write(b"\n")
+
+            watcher = Thread(target=announce_end)
+            watcher.start()
+            try:
+                while number := requests.readline().strip():
+                    text = (self.folder / "input").read_bytes().decode()
+                    (self.folder / "output").write_bytes(self._handlers[int(number)](text).encode())
+                    replies.write(b"ok\n")
+            finally:
+                replies.write(b"stop\n")
+                watcher.join()
+        return (log.read_text("utf-8", "replace") or "no output") if kpt.returncode else ""
