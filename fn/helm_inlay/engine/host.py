@@ -6,6 +6,7 @@ import os
 from abc import ABC, abstractmethod
 from functools import cached_property
 
+from helm_inlay.engine.reading.reads import Reads
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.package import Package
 from helm_inlay.model.data import Data, KeyPath, Map
@@ -27,12 +28,23 @@ class Options:
     """What a command adds to its runs. The function alone has none of it."""
 
     def __init__(
-        self, variables: Map | None = None, *, locking: bool = False, allow_exec: bool = False
+        self,
+        variables: Map | None = None,
+        *,
+        locking: bool = False,
+        allow_exec: bool = False,
+        reads: Reads | None = None,
     ) -> None:
         self.variables = variables or {}
+        self.reads = reads or Reads()
         self.locking = locking
         self.allow_exec = allow_exec
         self.connections: dict[object, Data] = {}  # shared by the command's runs
+
+    def with_reads(self, reads: Reads) -> Options:
+        other = Options()
+        vars(other).update(vars(self), reads=reads)
+        return other
 
 
 class Origins:

@@ -32,7 +32,7 @@ _PROBLEMS = (
 _worker = Worker("helm_inlay.expr.cel_runtime")
 
 
-def evaluate(text: str, variables: Map, ingredients: list[str], subject: str = "") -> Data:
+def evaluate(text: str, variables: Map, ingredients: list[str]) -> Data:
     """The expression's value, with maps in key order. Strings that it parses join `ingredients`.
 
     `variables` come from `to_input`.

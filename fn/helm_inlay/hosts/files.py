@@ -25,6 +25,7 @@ class Files(ABC):
     """Paths are normalised and start at the root, which is `.`."""
 
     gaps: tuple[Gap, ...] = ()
+    is_repository = True  # false where there is none, and so no root that all layers share
 
     @abstractmethod
     def is_file(self, path: str) -> bool: ...
@@ -54,6 +55,67 @@ class Files(ABC):
     def why_missing(self, path: str) -> str:
         """Why a path that is in the work tree is not among these files, if that is so."""
         return ""
+
+
+def is_within(path: str, directory: str) -> bool:
+    return directory in (".", path) or path.startswith(f"{directory}/")
+
+
+class Given(Files):
+    """A few files in memory, all at the top."""
+
+    def __init__(self, content: dict[str, bytes]) -> None:
+        self.content = content
+
+    def is_file(self, path: str) -> bool:
+        return path in self.content
+
+    def is_dir(self, path: str) -> bool:
+        return path == "."
+
+    def names_in(self, directory: str) -> list[str]:
+        return sorted(self.content)
+
+    def read(self, path: str) -> bytes:
+        return self.content[path]
+
+    def on_disk(self) -> str:
+        return os.devnull
+
+
+class Overlaid(Given):
+    """Other files, with some of them changed, added or gone."""
+
+    def __init__(self, below: Files, content: dict[str, bytes], gone: set[str]) -> None:
+        super().__init__(content)
+        self.below = below
+        self.gone = gone
+        self.gaps, self.is_repository = below.gaps, below.is_repository
+
+    def is_file(self, path: str) -> bool:
+        return path in self.content or (path not in self.gone and self.below.is_file(path))
+
+    def is_dir(self, path: str) -> bool:
+        return self.below.is_dir(path)
+
+    def names_in(self, directory: str) -> list[str]:
+        added = {
+            os.path.basename(p) for p in self.content if (os.path.dirname(p) or ".") == directory
+        }
+        names = added.union(self.below.names_in(directory))
+        return sorted(n for n in names if os.path.normpath(f"{directory}/{n}") not in self.gone)
+
+    def read(self, path: str) -> bytes:
+        return self.content[path] if path in self.content else self.below.read(path)
+
+    def on_disk(self) -> str:
+        return self.below.on_disk()
+
+    def origin(self, path: str) -> str:
+        return self.below.origin(path)
+
+    def resolve(self, directory: str) -> str:
+        return self.below.resolve(directory)
 
 
 class Disk(Files):

@@ -8,9 +8,9 @@ from helm_inlay.model.errors import InlayError
 
 def name_taken(release: Release) -> InlayError:
     assert release.generation
-    spec = release.generation.spec
+    spec, each = release.generation.spec, release.generation.each
     return InlayError(
         f"there is a HelmRelease {release.item.id} already",
         spec.locate(("release",)),
         remedy="give each release a name of its own",
-    ).at(layer=spec.label)
+    ).at(layer=spec.label + (f", for {each.label}" if each else ""))

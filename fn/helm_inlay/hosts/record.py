@@ -11,8 +11,9 @@ from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath, Map
 from helm_inlay.model.dollars import pack, unpack
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.spec import RECORD_KIND
 
-KIND = "HelmValuesRecord"
+KIND = RECORD_KIND
 VERSION = 1
 
 

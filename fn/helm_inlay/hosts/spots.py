@@ -9,7 +9,10 @@ from helm_inlay.yamlio.nodes import Node, compose
 
 
 class Spot:
-    """A node whose lines count from `offset`. In a text with no lines of its own, all are `line`."""
+    """A node whose lines count from `offset`.
+
+    In a text with no lines of its own, all are `line`.
+    """
 
     def __init__(
         self, file: str, node: Node, line: int, offset: int = 0, *, is_fixed: bool = False

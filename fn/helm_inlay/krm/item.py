@@ -14,6 +14,7 @@ INTERNAL = "internal.config.kubernetes.io/"
 SHIELDED = "helm-inlay.dev/shielded"
 LOCAL_CONFIG = "config.kubernetes.io/local-config"
 NEEDS_HASH = INTERNAL + "needsHashSuffix"
+HASH_SUFFIX = r"-[2456789bcdfghkmt]{10}$"
 KUSTOMIZE_ID = "kustomize.config.k8s.io/id"
 PENDING = INTERNAL + "helm-inlay"
 PATH = INTERNAL + "path"
@@ -75,6 +76,10 @@ class Item:
         item = Item(self._given, self.text, listed=self.listed)
         item.twin = self.twin
         return item
+
+    def as_written(self) -> Item:
+        """Itself, unless a run has changed it."""
+        return self.as_it_came() if self.changed and self.text else self
 
     def replace(self, data: Map) -> None:
         self._data = data
@@ -206,8 +211,11 @@ class Item:
     @property
     def is_substituted(self) -> bool:
         """What the author chose. A shield of ours does not change what the content means."""
-        chosen = self.annotations.get(SUBSTITUTE), self.labels.get(SUBSTITUTE)
-        return "disabled" not in chosen or SHIELDED in self.annotations
+        return self.is_substituted_by_flux or SHIELDED in self.annotations
+
+    @property
+    def is_substituted_by_flux(self) -> bool:
+        return "disabled" not in (self.annotations.get(SUBSTITUTE), self.labels.get(SUBSTITUTE))
 
     def authored(self) -> Map:
         """The object without the host's bookkeeping."""

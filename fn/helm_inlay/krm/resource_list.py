@@ -83,11 +83,12 @@ class ResourceList:
         return [_HEAD, "items:\n" if texts else "items: []\n", *texts, dump(tail) if tail else ""]
 
 
-def read_stream(text: str, name: str) -> list[Item]:
-    """The objects of a stream of YAML documents."""
+def read_stream(text: str, name: str, *, checked: bool = False) -> list[Item]:
+    """The objects of a stream of YAML documents. One that a program wrote is `checked` already."""
     documents = re.split(DOCUMENT_START, text)
     items = [Item(text=document, listed=False) for document in documents if document.strip()]
-    count_events(text, name)
+    if not checked:
+        count_events(text, name)
     return [item for item in items if item.kind or item.data]
 
 

@@ -19,7 +19,13 @@ __all__ = ["Data"]
 Map = dict[str, Data]
 KeyPath = tuple[str | int, ...]
 
-MISSING: Data = object()
+
+class _Missing:
+    def __bool__(self) -> bool:
+        return False
+
+
+MISSING: Data = _Missing()
 
 to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 

@@ -80,6 +80,10 @@ def errors_of(failure: InlayError | RunError) -> list[InlayError]:
     return failure.errors if isinstance(failure, RunError) else [failure]
 
 
+def copy_of(failure: InlayError | RunError) -> RunError:
+    return RunError(error.copy() for error in errors_of(failure))
+
+
 class Collect:
     """A context that adds its failure to `errors` and goes on, so that a run reports them all."""
 

@@ -7,6 +7,7 @@ from helm_inlay.model.struct import Struct, field
 
 GROUP = "helm-inlay.dev"
 API_VERSION = f"{GROUP}/v1"
+RECORD_KIND = "HelmValuesRecord"
 RELEASE_GROUP = "helm.toolkit.fluxcd.io"
 SOURCE_GROUP = "source.toolkit.fluxcd.io"
 DATA_KINDS = ("ConfigMap", "Secret")

@@ -90,10 +90,10 @@ class Plan:
             return self.holders.hold_values(entry, kept)
         if not ref:
             return [self.holders.hold_text(entry, entry.text or "")]
-        if item and entry.text is not None and not item.is_encrypted:
-            if item.is_local_config or (item.needs_hash and not entry.is_secret):
-                key = ref.get("valuesKey") or DEFAULT_KEY
-                return [{**ref, **self.holders.hold_text(entry, entry.text, key)}]
+        goes = item and (item.is_local_config or (item.needs_hash and not entry.is_secret))
+        if item and goes and entry.text is not None and not item.is_encrypted:
+            key = ref.get("valuesKey") or DEFAULT_KEY
+            return [{**ref, **self.holders.hold_text(entry, entry.text, key)}]
         return [self._naming(ref, item)]
 
     def _naming(self, ref: Map, item: Item | None) -> Map:

@@ -19,7 +19,10 @@ from helm_inlay.model.setpath import stem_of
 Part = tuple[Entry, Data]  # an entry, and what it has at the current key
 
 _RESET = "it clears what an unread entry sets below it; remove it, or the map that follows it"
-_EMPTY = "inline, server-side apply may turn its {} into null; remove it if the chart has no default there"
+_EMPTY = (
+    "inline, server-side apply may turn its {} into null; remove it if the chart has no default "
+    "there"
+)
 _MAY_BE_MAP = "a ${VAR} at this key may be a map, which would merge; set the key only once"
 
 

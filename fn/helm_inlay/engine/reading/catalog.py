@@ -10,7 +10,6 @@ from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, Map
 from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.sources.files import GLOB_CHARS
-from helm_inlay.sources.files import GLOB_CHARS, Tree
 from helm_inlay.sources.lock import Lock
 from helm_inlay.sources.source import File, LiveObject, PackageObject, Source
 
@@ -99,6 +98,8 @@ class Catalog:
         """Each member of a list, with its name and namespace."""
 
         def members() -> list[Map]:
+            key = context, api_version, kind, namespace, selector
+            self.host.options.reads.check_remote(key, f"the live list of {kind}", is_secret=False)
             found = self._cluster(context).objects(api_version, kind, namespace, selector)
             return [
                 {f: item["metadata"][f] for f in ("namespace", "name") if f in item["metadata"]}
@@ -124,6 +125,7 @@ class Catalog:
         for name in tree.match(pattern):
             if (key := (tree.root, name)) not in self._sources:
                 self._sources[key] = File(name, partial(tree.read, name))
+                self._sources[key].path = f"{tree.root}/{name}"
             files.append(self._sources[key])
         return files
 
@@ -134,6 +136,8 @@ class Catalog:
         remote = source.remote or address_of(source.raw)
 
         def match() -> list[str]:
+            key = source.context, remote, pattern
+            self.host.options.reads.check_remote(key, f"{source.label}:{pattern}", is_secret=False)
             return self._artifact(source, remote, pattern).match(pattern)
 
         def read(name: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.model.data import Data, strings, to_json
 from helm_inlay.model.errors import AbsentError, InlayError
-from helm_inlay.sources.source import Source, has_ciphertext
+from helm_inlay.sources.source import LiveObject, Source, has_ciphertext
 
 CHOICES = (
     "set `secret: emit` on the layer to pass the result on in a generated Secret, or "
@@ -16,12 +16,12 @@ CHOICES = (
 
 
 class Gate:
-    """One for each layer. `choice` is the layer's `secret`, and `subject` its name."""
+    """One for each layer. `choice` is the layer's `secret`."""
 
-    def __init__(self, catalog: Catalog, choice: str | None = None, subject: str = "") -> None:
+    def __init__(self, catalog: Catalog, choice: str | None = None) -> None:
         self.catalog = catalog
         self.choice = choice
-        self.subject = subject
+        self.outside = ""  # a source that it has read, and that is not in Git
         self.secrets: list[str] = []  # the secret sources that the layer has read
         self.for_name = False  # the result becomes a name or a path, which cannot be emitted
 
@@ -41,10 +41,29 @@ class Gate:
         exposed = sources if exposed is None else exposed
         remote = [source for source in sources if source.remote]
 
+        reads = self.catalog.host.options.reads
+
         def admitted() -> Data:
+            for source in sources:
+                if source.remote:
+                    is_secret = (
+                        source in exposed and isinstance(source, LiveObject) and source.is_secret
+                    )
+                    reads.check_remote(
+                        (source.context, source.remote, select), source.label, is_secret=is_secret
+                    )
+                elif source.path:
+                    reads.check_file(source.path)
+            for source in exposed:
+                if self.choice == "emit" and (
+                    source.remote or (source.path and reads.is_private(source.path))
+                ):
+                    self.outside = source.label
             for source in exposed:
                 if source.is_secret:
                     self.admit(source.label)
+                    if source.remote:  # only now is it known that a source's file is one
+                        reads.check_remote((), source.label, is_secret=True)
             return compute()
 
         if not remote or not (lock := self.catalog.lock).is_active:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from helm_inlay.engine.host import Host
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import KeyPath
@@ -9,17 +11,18 @@ from helm_inlay.model.errors import InlayError
 
 
 class TextPlace:
-    """A text called `name`. If it is the `key` of an item, that item's file is preferred."""
+    """A text called `name`. `in_file` gives the `file:line` of one of its lines, if it can."""
 
-    def __init__(self, name: str, host: Host, item: Item | None = None, key: str = "") -> None:
+    def __init__(self, name: str, in_file: Callable[[int], str] | None = None) -> None:
         self.name = name
-        self.host = host
-        self.item = item
-        self.key = key
+        self.in_file = in_file
+
+    @classmethod
+    def of_key(cls, name: str, host: Host, item: Item | None, key: str) -> TextPlace:
+        return cls(name, lambda line: host.origins.locate_text(item, key, line) if item else "")
 
     def line(self, number: int) -> str:
-        in_file = self.item and self.host.origins.locate_text(self.item, self.key, number)
-        return in_file or f"{self.name}:{number}"
+        return (self.in_file and self.in_file(number)) or f"{self.name}:{number}"
 
     def locate(self, text: str, document: int, path: KeyPath) -> str:
         from helm_inlay.yamlio.nodes import line_in

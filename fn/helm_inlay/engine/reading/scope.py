@@ -136,6 +136,9 @@ class Scope:
         """The local data that a chain reads. What it reads of sources is added to `reads`."""
         root, rest = str(chain[0]), chain[1:]
         if root == "vars":
+            given = self.catalog.host.options.variables
+            if given and (not rest or rest[0] in given):
+                self.gate.outside = "--var"
             return {root: _pruned(self.vars, rest)}
         if root == "release" and self.release_data:
             return {root: _pruned(self.release_data(), rest)}
@@ -180,7 +183,7 @@ class Scope:
 
         ingredients = [text, *strings(variables)]
         try:
-            value = cel.evaluate(text, cel.to_input(variables), ingredients, self.gate.subject)
+            value = cel.evaluate(text, cel.to_input(variables), ingredients)
         except InlayError as error:
             raise self._explained(error, text, variables) from None
         return derive(

@@ -10,6 +10,7 @@ from helm_inlay.engine.release import Release
 from helm_inlay.engine.specs.collect import Spec
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.selectors import Selector
+from helm_inlay.model.data import to_json
 from helm_inlay.model.errors import InlayError, suggestion
 from helm_inlay.model.spec import Target
 
@@ -77,11 +78,12 @@ class Targets:
         names = [item.name for item in items[:_SUGGESTED_FROM] if item.name != selection.name]
         shown = ", ".join(item.id for item in items[:_SHOWN])
         more = f" and {len(items) - _SHOWN} more" if len(items) > _SHOWN else ""
+        there = f"{'is' if len(items) == 1 else 'are'} {shown}{more}" if items else "is none"
+        hint = selection.name and suggestion(selection.name, names)
         return InlayError(
-            f"`target` matches no HelmRelease: it looks for {selection.wanted}, and there "
-            + (f"{'is' if len(items) == 1 else 'are'} {shown}{more}" if items else "is none"),
-            remedy=(selection.name and suggestion(selection.name, names))
-            or "fix it, or remove the spec",
+            "`target` matches no HelmRelease",
+            remedy=f"{hint or 'fix it, or remove the spec.'} It looks for {selection.wanted}, "
+            f"and there {there}",
         )
 
     def _candidates(self, name: str, namespace: str, labels: Selector) -> list[Release]:
@@ -101,7 +103,10 @@ class Targets:
             for key in {
                 *(("name", name) for name in item.names),
                 *(("namespace", namespace) for namespace in item.namespaces),
-                *((f"label {label}", str(value)) for label, value in item.labels.items()),
+                *(
+                    (f"label {label}", value if isinstance(value, str) else to_json(value))
+                    for label, value in item.labels.items()
+                ),
             }:
                 index.setdefault(key, []).append(release)
         return index

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
+from helm_inlay.engine.host import Origins
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.reading.paths import Start
 from helm_inlay.engine.reading.scope import Scope
@@ -68,8 +69,13 @@ class Builder:
 
     def build(self) -> None:
         release = self.release
-        self.stack = stack = self.new_stack(
-            release.field("values"), substituted=Item(release.data).is_substituted
+        own = Entry("spec.values", release.field("values"), self._locate_value)
+        own.priority = 1
+        self.stack = stack = Stack(
+            own,
+            substituted=Item(release.data).is_substituted,
+            edited=release.past.edited,
+            removed=release.past.removed,
         )
         for level in self._below:
             self.lower += self._push(level)
@@ -80,23 +86,17 @@ class Builder:
             raise RunError(self.errors)
         self.resolve_anchors(stack)
 
-    def new_stack(self, values: Map, *, substituted: bool) -> Stack:
-        own = Entry("spec.values", values, self._locate_value)
-        own.priority = 1
-        past = self.release.past
-        return Stack(own, substituted=substituted, edited=past.edited, removed=past.removed)
-
     def resolve_anchors(self, stack: Stack) -> None:
         if self.anchors:
             from helm_inlay.engine.stack.anchors import Anchors
 
             Anchors(stack, self.anchors).resolve()
 
-    def setters(self, path: KeyPath) -> list[tuple[str, Data]]:
+    def setters(self, path: KeyPath, origins: Origins) -> list[tuple[str, Data]]:
         """The release's file and each patch that set one of its own values, the last one last."""
         release = self.release
         value = get(release.field("values"), path)
-        found = self.host.origins.setters(release.item, ("spec", "values", *path), value)
+        found = origins.setters(release.item, ("spec", "values", *path), value)
         if release.generation and path not in release.past.edited:
             made = get(release.generation.template, ("spec", "values", *path))
             where = release.generation.spec.locate(("release", "spec", "values", *path))
@@ -220,7 +220,7 @@ class Builder:
         return Collect(self.errors, locate, layer=f"valuesFrom[{index}]")
 
     def _locate_value(self, path: KeyPath) -> str:
-        setters = self.setters(path)
+        setters = self.setters(path, self.host.origins)
         return setters[-1][0] if setters else ""
 
     def _locate(self, field: str, index: int) -> str:

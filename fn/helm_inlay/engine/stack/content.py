@@ -58,11 +58,11 @@ def sources_of(layer: Layer, label: str, start: Start, scope: Scope) -> Sequence
 
 def contents_of(layer: Layer, scope: Scope, locate: Locate, *, substituted: bool) -> list[Content]:
     """The documents of `scope.source`. `locate` finds a field of the layer itself."""
-    source, host = scope.source, scope.catalog.host
+    source = scope.source
     if isinstance(source, File) and not layer.selects:
         text = scope.gate.read([source], "text", lambda: source.text)
         parse = None if layer.format == "text" else source.documents
-        return _parsed(text, TextPlace(source.label, host), parse, substituted)
+        return _parsed(text, TextPlace(source.label), parse, substituted)
     if layer.values is not None and not layer.selects:
         return [(layer.values, lambda path: locate(("values", *path)))]
     value, place = _selected(layer, source, scope)
@@ -84,22 +84,23 @@ def contents_of(layer: Layer, scope: Scope, locate: Locate, *, substituted: bool
 
 
 def _selected(layer: Layer, source: Source | None, scope: Scope) -> tuple[Data, TextPlace]:
-    host = scope.catalog.host
     if layer.values_expr is not None or source is None:
         text = layer.values_expr or ""
         if text.lstrip().startswith("${{"):
             raise InlayError("valuesExpr is CEL already", remedy="remove the ${{ }}", public=True)
         name = f"{source.label} by valuesExpr" if source else "the result of valuesExpr"
-        return scope.evaluate(text), TextPlace(name, host)
+        return scope.evaluate(text), TextPlace(name)
     if layer.source_path is None:
         key = scope.name(layer.values_key or DEFAULT_KEY)
         value = scope.gate.read([source], f"key {key}", lambda: source.text_at(key))
-        return value, TextPlace(f"{source.label} key {key}", host, source.item, key)
+        return value, TextPlace.of_key(
+            f"{source.label} key {key}", scope.catalog.host, source.item, key
+        )
     from helm_inlay.expr.select import escape_pointer, select
 
     path = scope.path(layer.source_path, escape_pointer if layer.source_path[:1] == "/" else str)
     value = scope.gate.read([source], path, lambda: select(source.view, path, source.label))
-    return value, TextPlace(f"{source.label} at {path}", host)
+    return value, TextPlace(f"{source.label} at {path}")
 
 
 def _parsed(

@@ -34,6 +34,8 @@ class Entry:
     removes: tuple[KeyPath, ...] = ()  # keys that a patch takes out of the entries below
     targets: tuple[KeyPath, ...] = ()  # where the spec says that an emitted secret goes
     is_layer = False
+    is_withheld = False  # a layer that the command has chosen not to read
+    exposes = ""  # a source outside Git from which this secret is made
     directory = ""  # the package of the spec that made it
 
     def __init__(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from helm_inlay.engine.reading.gate import Gate
 from helm_inlay.engine.reading.paths import Start
+from helm_inlay.engine.reading.reads import WithheldError
 from helm_inlay.engine.reading.scope import Scope
 from helm_inlay.engine.stack.content import Locate, OnlyFluxError, contents_of, sources_of
 from helm_inlay.engine.stack.entry import Entry
@@ -14,8 +15,10 @@ from helm_inlay.engine.stack.secret_layers import emitted, is_reference, passed_
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.model.data import escape_key
 from helm_inlay.model.errors import AbsentError, InlayError
+from helm_inlay.model.setpath import parse_path
 from helm_inlay.model.spec import Layer, ObjectRef
 from helm_inlay.sources.source import File, has_ciphertext
+from helm_inlay.yamlio.dump import dump
 
 
 class Step:
@@ -33,21 +36,40 @@ class Step:
     def apply(self, stack: Stack) -> list[Entry]:
         """Push the layer's entries. Returns copies, which later changes to the stack miss."""
         scope = self.scope
-        release = scope.release.id if scope.release else ""
-        scope.gate = Gate(scope.catalog, self.layer.secret, f"release {release}: {self.label}")
+        scope.gate = Gate(scope.catalog, self.layer.secret)
         scope.source, scope.read_values = None, stack.read
         made = []
         try:
             for entry in self._entries(stack):
                 entry.priority, entry.directory = self.layer.rank, self.start.directory
                 entry.is_layer = True
+                if (
+                    entry.is_secret
+                    and entry.text
+                    and not entry.ref
+                    and not has_ciphertext(entry.text)
+                ):
+                    entry.exposes = scope.gate.outside
                 stack.push(entry)
                 made.append(entry.copy())
+        except WithheldError as error:
+            stack.push(entry := self._withheld(error))
+            made.append(entry.copy())
         except InlayError as error:
             if not (isinstance(error, AbsentError) and self.layer.optional):
                 error = scope.gate.censor(error)
                 raise error.at(layer=self.label, where=error.where or self.locate(())) from None
         return made
+
+    def _withheld(self, error: WithheldError) -> Entry:
+        """Its text is the layer itself, so that a change to that is still seen."""
+        entry, layer = Entry(error.subject, {}), self.layer
+        entry.priority, entry.is_layer, entry.is_certain = layer.rank, True, not layer.optional
+        entry.paths = tuple(map(parse_path, self._targets()))
+        entry.is_withheld = True
+        fields = {name: getattr(layer, attribute) for name, (attribute, _) in layer.fields.items()}
+        entry.text = dump({k: v for k, v in fields.items() if isinstance(v, str | bool | int)})
+        return entry.leave_unread(error.message)
 
     def _entries(self, stack: Stack) -> Iterator[Entry]:
         layer, scope = self.layer, self.scope
@@ -104,6 +126,8 @@ class Step:
 
 def prefetch(steps: list[Step]) -> None:
     """Set off live reads side by side: named objects first, as a layer's name may need them."""
+    if steps and not steps[0].scope.catalog.host.options.reads.starts_early:
+        return
     for scope in dict.fromkeys(step.scope for step in steps):
         for named in scope.objects.values():
             _start(named, scope, may_be_secret=False)

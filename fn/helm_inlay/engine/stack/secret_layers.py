@@ -29,7 +29,9 @@ _TARGET_PATH = r"(?=.{1,250}$)([a-zA-Z0-9_\-.\\/]|\[[0-9]{1,5}\])+"
 
 
 def is_reference(layer: Layer, scope: Scope) -> bool:
-    """Whether the layer names an object that only Flux may read, in a way that plain `valuesFrom` can express."""
+    """Whether the layer names an object that only Flux may read, in a way that plain `valuesFrom`
+    can express.
+    """
     ref, release = layer.object_, scope.release
     other_format = "yaml" if layer.target_path else "text"
     selects = layer.source_path or layer.values_expr or layer.format == other_format

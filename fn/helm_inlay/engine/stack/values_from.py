@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 
 from helm_inlay.engine.reading.catalog import Catalog
@@ -50,7 +51,13 @@ def check_reference(ref: Data) -> None:
             raise InlayError(f"{field} must be {describe(expected())}, not {describe(ref[field])}")
 
 
-def read_reference(ref: Map, item: Item | None, stack: Stack, catalog: Catalog) -> Entry | None:
+def read_reference(
+    ref: Map,
+    item: Item | None,
+    stack: Stack,
+    catalog: Catalog,
+    in_file: Callable[[int], str] | None = None,
+) -> Entry | None:
     """The entry for a reference to `item`, or None if Flux would skip it."""
     key = ref.get("valuesKey") or DEFAULT_KEY
     entry = Entry(f"{ref['kind']} {ref['name']}", {})
@@ -85,7 +92,8 @@ def read_reference(ref: Map, item: Item | None, stack: Stack, catalog: Catalog) 
         if not entry.is_secret and not item.is_encrypted:
             raise
     entry.is_certain = True
-    place = TextPlace(f"{item.label} key {key}", catalog.host, item, key)
+    name = f"{item.label} key {key}"
+    place = TextPlace(name, in_file) if in_file else TextPlace.of_key(name, catalog.host, item, key)
     if entry.is_secret or item.is_encrypted or has_ciphertext(entry.text or ""):
         return _read_shape(
             entry,

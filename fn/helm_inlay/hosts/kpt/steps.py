@@ -30,7 +30,10 @@ class Steps:
         self._result = ""
 
     def run(self, package: str, text: str, *, counts: bool) -> str:
-        """One step of the subpackage `package`. kpt discards the output of one that does not count."""
+        """One step of the subpackage `package`.
+
+        kpt discards the output of one that does not count.
+        """
         resources = ResourceList(text)
         cwd = os.path.normpath(os.path.join(self.directory, package))
         outcome = run(_CopyHost(list(resources.items), resources.config, cwd, self))

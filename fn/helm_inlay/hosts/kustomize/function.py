@@ -6,21 +6,16 @@ from functools import cached_property
 
 from helm_inlay.engine.host import Options, root_of
 from helm_inlay.engine.plan.plan import Plan
-from helm_inlay.engine.reading.catalog import Catalog
-from helm_inlay.engine.release import Release
 from helm_inlay.engine.run import Outcome, run
 from helm_inlay.engine.stack.build import Builder
 from helm_inlay.hosts.kustomize.host import KustomizeHost
-from helm_inlay.hosts.record import KIND
 from helm_inlay.krm.item import KUSTOMIZE_ID, Item
 from helm_inlay.model.errors import InlayError
-from helm_inlay.model.spec import GROUP
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from helm_inlay.hosts.kustomize.obstacles import Obstacles
     from helm_inlay.hosts.kustomize.outlook import Outlook
-    from helm_inlay.hosts.kustomize.records import Records
     from helm_inlay.hosts.kustomize.tree import Tree
 
 
@@ -57,7 +52,6 @@ class FunctionHost(KustomizeHost):
     ) -> None:
         super().__init__(items, config, top, Options(), self._own_tree)
         self.outlook = outlook
-        self.has_records = bool(self.package.of_kind(KIND, GROUP))
         # After a container, each run restores from a record and leaves one in its turn.
         self._is_last = is_last and not (self.has_records and outlook and outlook.has_later_run)
 
@@ -69,23 +63,12 @@ class FunctionHost(KustomizeHost):
         return Tree.at(self.top, root_of(self.top))
 
     @cached_property
-    def _records(self) -> Records:
-        from helm_inlay.hosts.kustomize.records import Records
-
-        return Records(self)
-
-    @cached_property
     def _obstacles(self) -> Obstacles | None:
         if not self.outlook or not self._is_last or self.outlook.is_clear:
             return None
         from helm_inlay.hosts.kustomize.obstacles import Obstacles
 
         return Obstacles(self.outlook)
-
-    def restore(self, releases: list[Release], catalog: Catalog) -> None:
-        if self.has_records:
-            self._records.restore(releases, catalog)
-        super().restore(releases, catalog)
 
     def obstacle(self, builder: Builder) -> str:
         return self._obstacles.of(builder) if self._obstacles else ""
@@ -137,8 +120,8 @@ class FunctionHost(KustomizeHost):
 
     def keep(self, builder: Builder, plan: Plan) -> None:
         if not self._is_last and (builder.has_layers or plan.changes_release):
-            self._records.keep(builder, plan)
+            self.records.keep(builder, plan)
 
     def finish(self, dropped: list[Item]) -> None:
         if not self._is_last:
-            self._records.finish(dropped)
+            self.records.finish(dropped)

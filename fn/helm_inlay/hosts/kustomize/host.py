@@ -16,12 +16,13 @@ from helm_inlay.hosts.generated import name_taken
 from helm_inlay.krm.item import PENDING, Item, with_metadata
 from helm_inlay.model.data import Data
 from helm_inlay.model.errors import InlayError, RunError
-from helm_inlay.model.spec import GROUP
+from helm_inlay.model.spec import GROUP, RECORD_KIND
 from helm_inlay.sources import lock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from helm_inlay.hosts.kustomize.origins import TreeOrigins
+    from helm_inlay.hosts.kustomize.records import Records
     from helm_inlay.hosts.kustomize.tree import Tree
 
 
@@ -38,20 +39,29 @@ class KustomizeHost(Host):
     ) -> None:
         super().__init__(items, top, options)
         self.config = config
+        self.has_records = bool(self.package.of_kind(RECORD_KIND, GROUP))
+        self.used_locks: list[lock.Lock] = []
         self._read_tree = read_tree
         self._has_objects = any(item.kind != "HelmValues" for item in items)
-        self._spec_homes: dict[Item, str] = {}
+        self.spec_homes: dict[Item, str] = {}
 
     @cached_property
     def inputs(self) -> Tree:
         return self._read_tree()
+
+    @cached_property
+    def records(self) -> Records:
+        from helm_inlay.hosts.kustomize.records import Records
+
+        return Records(self)
 
     def defer(self) -> list[Item]:
         """Only pick and generate releases, and leave the rest to a later run."""
         from helm_inlay.hosts.kustomize.pending import leave_pending
 
         errors: list[InlayError] = []
-        releases = pick(Catalog(self), errors)
+        releases = pick(catalog := Catalog(self), errors)
+        self.used_locks = catalog.all_locks()
         if errors:
             raise RunError(errors)
         for release in releases:
@@ -61,13 +71,15 @@ class KustomizeHost(Host):
     def specs(self) -> list[Spec]:
         items = self.package.of_kind("HelmValues", GROUP)
         if self.config:
-            self._spec_homes[self.config] = self.top
+            self.spec_homes[self.config] = self.top
         specs = decode_specs([(item, self.top) for item in items], self.config, self)
         for item in items:
             item.dropped = True
         return specs
 
     def restore(self, releases: list[Release], catalog: Catalog) -> None:
+        if self.has_records:
+            self.records.restore(releases, catalog)
         waiting = [release for release in releases if PENDING in release.item.annotations]
         if waiting:
             from helm_inlay.hosts.kustomize.pending import Pending
@@ -76,7 +88,7 @@ class KustomizeHost(Host):
             for release in waiting:
                 pending.restore(release)
             specs = pending.specs.values()
-            self._spec_homes.update({s.item: s.directory for s in specs if s.item and s.is_config})
+            self.spec_homes.update({s.item: s.directory for s in specs if s.item and s.is_config})
 
     def with_generated(self, releases: list[Release], made: list[Release]) -> list[Release]:
         taken = {release.item.id for release in releases} if made else set()
@@ -89,7 +101,7 @@ class KustomizeHost(Host):
 
     @cached_property
     def origins(self) -> TreeOrigins:
-        return self.inputs.origins(self._spec_homes)
+        return self.inputs.origins(self.spec_homes)
 
     def written_in(self, item: Item) -> str:
         tree = self.inputs

@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
-from helm_inlay.hosts.files import Files, Gap
-from helm_inlay.hosts.kustomize.steps import Place, Step, StepReader, listed
+from helm_inlay.hosts.files import Files, Gap, is_within
+from helm_inlay.hosts.kustomize.steps import Place, Step, StepReader, is_inline, listed, respelled
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.resource_list import read_stream
 from helm_inlay.model.data import Data, KeyPath, Map, get
@@ -32,6 +32,7 @@ class Node:
         self.listing = listing
         self.is_edited = not file  # whether `listing` is other than the file's
         self.from_flux: dict[KeyPath, KeyPath] = {}  # where each field that Flux added is written
+        self.flux_fields: Map = {}  # those of them that apply to any object
         self.resources: list[str] = []
         self.bases: list[Node] = []
         self.components: list[Node] = []
@@ -42,6 +43,7 @@ class Node:
         self.paths: set[str] = {file} if file else set()  # every file that it names
         self.remote: list[str] = []
         self.gaps: list[Gap] = []
+        self.absent: list[str] = []  # the entries that are remote or lie in a gap
         self.problems: list[tuple[Place, InlayError]] = []
 
     @cached_property
@@ -84,7 +86,7 @@ class Inputs:
 
     def __init__(self, files: Files, build: Callable[[Inputs, Node], str] | None = None) -> None:
         self.files = files
-        self._build = build
+        self.build = build
         self._nodes: dict[str, Node] = {}
         self._texts: dict[str, str] = {}
 
@@ -113,7 +115,8 @@ class Inputs:
             listing = next(ValuesReader(text, name).documents(), None)
             if not isinstance(listing, dict | None):
                 raise InlayError("a kustomization must be a map", name)
-            node.listing = listing or {}
+            node.listing = respelled(listing or {})
+            node.is_edited = node.listing != (listing or {})
         except InlayError as error:
             node.problems.append((Place(node.file), error))
         return node
@@ -188,7 +191,7 @@ class _Filler:
         for index, entry in enumerate(listed(self.node.listing, field)):
             place = self._place(field, index)
             try:
-                if re.search(r"kind\W*:", str(entry)):
+                if is_inline(entry):
                     items = enumerate(read_stream(str(entry), "an inline config"))
                     inline += [(i, Place(place.file, (), n, place.path)) for n, i in items]
                 elif found := self._find(entry, place):
@@ -211,9 +214,9 @@ class _Filler:
         written = [
             c for node in found.nodes for file in node.resources for c in self._configs(file)
         ]
-        if not found.all_steps or not self.inputs._build:
+        if not found.all_steps or not self.inputs.build:
             return written
-        items = read_stream(self.inputs._build(self.inputs, found), found.file)
+        items = read_stream(self.inputs.build(self.inputs, found), found.file)
         if len(items) < len(written):
             raise InlayError(
                 "this kustomization changes plugin configs, and drops one as local config",
@@ -242,8 +245,10 @@ class _Filler:
                 return path
             if re.match(_REMOTE, name):
                 node.remote.append(name)
+                node.absent.append(name)
             elif gaps := [gap for gap in self.files.gaps if is_within(path, gap.path)]:
                 node.gaps += gaps
+                node.absent.append(name)
             elif may_be_directory and self.files.is_dir(path):
                 return self._below(path, name)
             else:
@@ -277,10 +282,6 @@ class _Filler:
 
 def join(directory: str, name: str) -> str:
     return posixpath.normpath(f"{directory}/{name}")
-
-
-def is_within(path: str, directory: str) -> bool:
-    return directory in (".", path) or path.startswith(f"{directory}/")
 
 
 def overlap(one: str, other: str) -> bool:

@@ -37,7 +37,10 @@ class Obstacles:
             return ""
         if fatal := next((touch for touch in found if _is_fatal(touch, builder)), None):
             raise self.error(fatal.step, "its values or their sources")
-        return f"{self.tree.places.where(found[0].step.place)} may yet change them; {self._remedy(found[0].step)}"
+        return (
+            f"{self.tree.places.where(found[0].step.place)} may yet change them; "
+            f"{self._remedy(found[0].step)}"
+        )
 
     def error(self, step: Step, subject: str) -> InlayError:
         return InlayError(
@@ -49,7 +52,10 @@ class Obstacles:
     def _remedy(self, step: Step) -> str:
         if step.kind == _AT_THE_END:
             return "use `helm-inlay build`, which inlines after it"
-        return f"list the function last in {self.tree.name(self.tree.top.file)}, or use `helm-inlay build`"
+        return (
+            f"list the function last in {self.tree.name(self.tree.top.file)}, or use `helm-inlay "
+            "build`"
+        )
 
     def _is_chosen(self, step: Step) -> bool:
         return step.kind == kinds.FOREIGN and step.directory == self.outlook.node.directory

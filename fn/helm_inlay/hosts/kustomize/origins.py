@@ -1,4 +1,7 @@
-"""Find the file and line of an item's fields. kustomize does not say, so its inputs are searched."""
+"""Find the file and line of an item's fields.
+
+kustomize does not say, so its inputs are searched.
+"""
 
 from __future__ import annotations
 
@@ -12,10 +15,8 @@ from helm_inlay.hosts.kustomize.places import Places, Written
 from helm_inlay.hosts.kustomize.selecting import Subject, meet, pointer_path
 from helm_inlay.hosts.kustomize.steps import Step, listed, names_through
 from helm_inlay.hosts.spots import Spot
-from helm_inlay.krm.item import Item
+from helm_inlay.krm.item import HASH_SUFFIX, Item
 from helm_inlay.model.data import MISSING, Data, KeyPath, get, same
-
-_HASH = r"-[2456789bcdfghkmt]{10}$"
 
 
 class Source:
@@ -40,7 +41,7 @@ class TreeOrigins(Origins):
     def locate(self, item: Item, path: KeyPath) -> str:
         if item.kind == "HelmValues" and (config := self._config(item)):
             return config.nearest(path)
-        if path and (found := self.spots(item, path, get(item.as_it_came().data, path))):
+        if path and (found := self.spots(item, path, get(item.as_written().data, path))):
             return str(found[-1][0])
         written = self.source_of(item).written
         return written.spot.nearest(path) if written and written.spot else ""
@@ -59,7 +60,7 @@ class TreeOrigins(Origins):
     def list_entry(self, item: Item, path: KeyPath, entry: Data) -> Spot | None:
         """Where an entry of the list at `path` is written, whichever place it had there."""
         for spot, _ in reversed(list(self._candidates(item, path))):
-            for candidate in (*spot.items(), *filter(None, [spot.at(("value",))])):
+            for candidate in [*spot.items(), spot.at(("value",)) or spot]:
                 if same(candidate.value(), entry):
                     return candidate
         return None
@@ -73,6 +74,10 @@ class TreeOrigins(Origins):
                 if other is not None and fits(other):
                     return where(line)
         return texts[-1][1](line) if texts else ""
+
+    def is_written(self, item: Item) -> bool:
+        """Whether a file or a built-in generator of the tree makes it."""
+        return bool(self.source_of(item).written or any(self._generators(item)))
 
     def source_of(self, item: Item) -> Source:
         return self._identify(item)[0]
@@ -167,7 +172,7 @@ class TreeOrigins(Origins):
                         yield step, after
 
     def _texts(self, item: Item, key: str) -> Iterator[tuple[str | None, Callable[[int], str]]]:
-        """Each text that the key may have been given, the latest last, and how to name its lines."""
+        """Each text that the key may have been given, the latest last, with its lines' names."""
         for step, _ in sorted(self._generators(item), key=lambda found: -len(found[1])):
             if file := step.data["files"].get(key):
                 yield self.inputs.text(file), _lines_of(self.places.name(file))
@@ -199,7 +204,7 @@ def _set_by(documents: list[Spot], path: KeyPath) -> Iterator[tuple[Spot, Data]]
 
 
 def _unhashed(item: Item) -> str:
-    return re.sub(_HASH, "", item.name)
+    return re.sub(HASH_SUFFIX, "", item.name)
 
 
 def _lines_of(file: str) -> Callable[[int], str]:

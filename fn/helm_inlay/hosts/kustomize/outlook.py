@@ -58,10 +58,10 @@ def find_outlook(directory: str, config: Item) -> Outlook | None:
     futures, found = [], None
     for node, after in tree.top.walk():
         for step in (*node.generating, *node.transforming) if node.directory == here else ():
-            if step.kind == kinds.OURS and Item(step.data).name == config.name:
-                if not _is_other_role(step, node, config):
-                    found = node
-                    futures.append(node.steps[node.steps.index(step) + 1 :] + after)
+            is_named_so = step.kind == kinds.OURS and Item(step.data).name == config.name
+            if is_named_so and not _is_other_role(step, node, config):
+                found = node
+                futures.append(node.steps[node.steps.index(step) + 1 :] + after)
     return Outlook(tree, found, futures, runs_exec="--enable-exec" in words) if found else None
 
 

@@ -30,7 +30,7 @@ def leave_pending(release: Release) -> None:
 def _stored_site(site: Site, generation: Generation | None) -> Map:
     specs = []
     for spec in site.specs:
-        stored = {"data": spec.item and spec.item.authored(), "config": spec.is_config}
+        stored: Map = {"data": spec.item and spec.item.authored(), "config": spec.is_config}
         if generation and generation.spec is spec:
             stored["made"] = (
                 pack(generation.template),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -16,6 +17,47 @@ GENERATOR, PATCH, REPLACEMENT, IMAGES = "generator", "patch", "replacement", "im
 NAMESPACE, PREFIX, SUFFIX = "namespace", "namePrefix", "nameSuffix"
 MARKS, BUILTIN, OURS, FOREIGN = "labels or annotations", "builtin", "ours", "foreign"
 
+# Go reads JSON keys in any case, so each that names a file is brought to its usual spelling.
+FIELDS = [
+    "apiVersion",
+    "kind",
+    "metadata",
+    "openapi",
+    "namePrefix",
+    "nameSuffix",
+    "namespace",
+    "commonLabels",
+    "labels",
+    "commonAnnotations",
+    "patchesStrategicMerge",
+    "patchesJson6902",
+    "patches",
+    "images",
+    "imageTags",
+    "replacements",
+    "replicas",
+    "vars",
+    "sortOptions",
+    "resources",
+    "components",
+    "crds",
+    "bases",
+    "configMapGenerator",
+    "secretGenerator",
+    "helmGlobals",
+    "helmCharts",
+    "helmChartInflationGenerator",
+    "generatorOptions",
+    "configurations",
+    "generators",
+    "transformers",
+    "validators",
+    "buildMetadata",
+]
+_SPELLINGS = {
+    name.casefold(): name
+    for name in (*FIELDS, "path", "paths", "files", "envs", "env", "targetFilePath")
+}
 _GENERATORS = {"configMapGenerator": "ConfigMap", "secretGenerator": "Secret"}
 _NAMES_US = r"""(?:path|image)["']?:\s*["']?(?:\S*/)?helm-inlay(?![\w./-])"""
 
@@ -74,6 +116,33 @@ def listed(listing: Data, field: str) -> list[Data]:
     return value if isinstance(value, list) else []
 
 
+def respelled(config: Map) -> Map:
+    def respell(entry: Data) -> Data:
+        return (
+            {_SPELLINGS.get(k.casefold(), k): v for k, v in entry.items()}
+            if isinstance(entry, dict)
+            else entry
+        )
+
+    return {
+        key: list(map(respell, value))
+        if isinstance(value, list)
+        else respell(value)
+        if key == "openapi"
+        else value
+        for key, value in respell(config).items()
+    }
+
+
+def is_inline(entry: Data) -> bool:
+    """Whether an entry is YAML and not a path. One that could also be a path out of here is not."""
+    if ":" not in str(entry) or posixpath.normpath(str(entry)).startswith(("..", "/")):
+        return False
+    step = Step(PATCH, {}, Place(""), "")
+    step.text = str(entry)
+    return bool(step.documents) and all(isinstance(d, dict) and "kind" in d for d in step.documents)
+
+
 def is_ours(config: Map) -> bool:
     item = Item(config)
     return item.group == GROUP or bool(re.search(_NAMES_US, str(item.annotations.get(FUNCTION))))
@@ -112,6 +181,7 @@ class StepReader:
 
     def plugin(self, config: Map, place: Place) -> Iterator[Step]:
         kind = config.get("kind")
+        config = respelled(config) if config.get("apiVersion") == "builtin" else config
         if config.get("apiVersion") != "builtin":
             yield self._step(OURS if is_ours(config) else FOREIGN, config, place)
         elif kind in ("ConfigMapGenerator", "SecretGenerator"):
@@ -162,8 +232,7 @@ class StepReader:
 
     def _merge_patch(self, patch: Data, place: Place) -> Step:
         step = self._step(PATCH, {}, place)
-        is_inline = "kind" in str(patch) and ":" in str(patch)
-        step.file, step.text = ("", str(patch)) if is_inline else self.load(patch, place)
+        step.file, step.text = ("", str(patch)) if is_inline(patch) else self.load(patch, place)
         return step
 
     def _replacements(self, replacement: Data, place: Place) -> Iterator[Step]:

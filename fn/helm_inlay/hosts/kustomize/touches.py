@@ -44,7 +44,7 @@ class Touches:
     def __init__(self, futures: list[list[Step]]) -> None:
         self.futures = futures
         self.steps = list(dict.fromkeys(step for future in futures for step in future))
-        self._may_rename = any(_renames(step) for step in self.steps)
+        self._may_rename = any(map(renames, self.steps))
 
     def of_release(self, release: Item, *, has_containers: bool) -> Iterator[Touch]:
         subject = self._subject("HelmRelease", RELEASE_GROUP, release.names)
@@ -108,8 +108,8 @@ def _paths(step: Step, subject: Subject) -> list[KeyPath]:
     """The fields of this object that a step writes or reads."""
     if step.kind == kinds.PATCH:
         documents = [document for _, document in subject.patched_by(step)]
-        renames = [("metadata", "name")] if documents and step.data.get("options") else []
-        return [*renames, *(path for document in documents for path in written_paths(document))]
+        named = [("metadata", "name")] if documents and step.data.get("options") else []
+        return [*named, *(path for document in documents for path in written_paths(document))]
     if step.kind == kinds.REPLACEMENT:
         source = get(step.data, ("source",))
         read = (
@@ -163,10 +163,21 @@ def _appends_secrets(step: Step, subject: Subject) -> bool:
     )
 
 
-def _renames(step: Step) -> bool:
+def renames(step: Step, kind: str = "") -> bool:
+    """Whether a step other than a prefix or suffix may rename an object, of this kind if given."""
+
+    def is_for(target: Data) -> bool:
+        wanted = get(target, ("kind",))
+        return not (kind and isinstance(wanted, str) and wanted.isalnum() and wanted != kind)
+
     if step.kind == kinds.PATCH:
-        return "/metadata/name" in step.text or bool(step.data.get("options"))
+        paths = [path for d in step.documents if isinstance(d, list) for path in written_paths(d)]
+        may = step.data.get("options") or any(meet(path, ("metadata", "name")) for path in paths)
+        return bool(may) and is_for(step.target)
     if step.kind == kinds.REPLACEMENT:
-        targets = to_json(kinds.listed(step.data, "targets"))
-        return '"metadata.name"' in targets or "fieldPaths" not in targets
+        return any(
+            meet(field_path(str(path)), ("metadata", "name")) and is_for(get(target, ("select",)))
+            for target in kinds.listed(step.data, "targets")
+            for path in kinds.listed(target, "fieldPaths") or ["metadata.name"]
+        )
     return step.kind == kinds.BUILTIN and get(step.data, ("kind",)) in _RENAMERS

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from functools import cached_property
 
 from helm_inlay.engine.specs.short_forms import SHORT_FORMS
-from helm_inlay.hosts.files import Disk
+from helm_inlay.hosts.files import Disk, is_within
 from helm_inlay.hosts.kustomize import steps as kinds
-from helm_inlay.hosts.kustomize.inputs import Inputs, Node, is_within
+from helm_inlay.hosts.kustomize.inputs import Inputs, Node
 from helm_inlay.hosts.kustomize.steps import Step, listed
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath, Map, get, to_json
@@ -113,7 +113,7 @@ class Tree:
 
     @cached_property
     def field_specs(self) -> list[tuple[str, Map]]:
-        """The fields that `configurations` add, each with its transformer or its referent's kind."""
+        """The fields that `configurations` add, each with its transformer or referent."""
         found: list[tuple[str, Map]] = []
         for file in dict.fromkeys(file for node in self.top.nodes for file in node.configurations):
             try:

@@ -1,0 +1,124 @@
+"""Each final value, with what set it and what it overrode: the stack's own merge, watched."""
+
+from __future__ import annotations
+
+from helm_inlay.engine.run import Stacked
+from helm_inlay.engine.stack.entry import MAYBE, Entry, reach
+from helm_inlay.engine.view.restack import Restacked
+from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, leaves, merge, strings
+from helm_inlay.model.dollars import Verbatim, Written, is_substitutable
+from helm_inlay.model.trace import Overridden, Row, Trace, Unread
+from helm_inlay.yamlio.scalars import style_of
+
+
+class _Leaf:
+    def __init__(self, entry: Entry, path: KeyPath, value: Data) -> None:
+        self.entry = entry
+        self.path = path
+        self.value = None if entry.unread else value
+        self.overrode: list[_Leaf] = []
+
+
+def trace(stacked: Stacked, final: Restacked) -> Trace:
+    entries, plan = final.stack.entries, stacked.plan
+    inline = plan.values if plan else stacked.release.field("values")
+    merged: Map = {}
+    for entry in entries:
+        merged = merge(merged, _wrapped(entry, entry.data, (), merged) or {}, _replace)
+    rows = []
+    for path, leaf in leaves(merged):
+        if isinstance(leaf, _Leaf):
+            rows.append(_row(path, leaf, final, inline))
+        # What is left is an empty map, which no merge replaces.
+        elif setters := [e for e in entries if not e.unread and get(e.data, path) == {}]:
+            rows.append(_row(path, _Leaf(setters[-1], path, {}), final, inline))
+    unread = [
+        Unread(
+            entry.label,
+            {k: v for k, v in (entry.ref or {}).items() if k not in ("kind", "name")},
+            None if entry.is_secret or (entry.item and entry.item.is_encrypted) else entry.text,
+            entry.data,
+        )
+        for entry in entries
+        if entry.unread
+    ]
+    stays = plan.stays() if plan else [f"everything ({stacked.left})"] * bool(entries[1:])
+    return Trace(final.stack.values(), rows, unread, stays)
+
+
+def _row(path: KeyPath, leaf: _Leaf, final: Restacked, inline: Map) -> Row:
+    stack, entry = final.stack, leaf.entry
+    later = stack.entries[stack.entries.index(entry) + 1 :]
+    rivals = [other for other in later if other.unread and reach(other.data, path) is MAYBE]
+    rivals += [
+        other
+        for stem, other in stack.contested.items()
+        if stem == path[: len(stem)] and other is not entry
+    ]
+    winner, *beaten = _history(leaf, final)
+    beaten += [old for earlier in leaf.overrode for old in _history(earlier, final)]
+    node = reach(inline, path)
+    return Row(
+        path,
+        winner.value,
+        winner.source,
+        winner.unread,
+        inline=not entry.unread
+        and node is not MISSING
+        and (get(inline, path) is node or "$" in str(node)),
+        overrode=tuple(old for old in beaten if old != winner),
+        unless=tuple(dict.fromkeys(other.label for other in rivals)),
+        variables=tuple(final.variables(entry, path)),
+        pending=tuple(map(_quoting, filter(_is_pending, strings([*path, leaf.value])))),
+    )
+
+
+def _history(leaf: _Leaf, final: Restacked) -> list[Overridden]:
+    """What the entry has there. For the release's own values, each patch too, the latest first."""
+    entry = leaf.entry
+    if entry.unread:
+        return [Overridden(leaf.path, None, entry.label, unread=True)]
+    if entry is not final.stack.own:
+        return [Overridden(leaf.path, leaf.value, entry.locate(leaf.path))]
+    *earlier, (where, _) = final.setters(leaf.path) or [(entry.label, None)]
+    patched = [Overridden(leaf.path, value, place) for place, value in reversed(earlier)]
+    return [Overridden(leaf.path, leaf.value, where), *patched]
+
+
+def _is_pending(text: str) -> bool:
+    return is_substitutable(text) and not isinstance(text, Verbatim)
+
+
+def _quoting(text: str) -> str:
+    return "quoted" if (text.style if isinstance(text, Written) else style_of(text)) else "bare"
+
+
+def _wrapped(entry: Entry, node: Data, path: KeyPath, below: Data) -> Data:
+    """The entry's leaves. Of a secret's keys, only those that something else names are shown."""
+    if not isinstance(node, dict):
+        hidden = node is MAYBE and not (entry.paths and below is MISSING)
+        return None if hidden else _Leaf(entry, path, node)
+    named = [*entry.paths, *entry.targets]
+    if path in entry.targets and not isinstance(below, dict):
+        return _Leaf(entry, path, node)
+    public = not entry.unread or any(
+        len(at) > len(path) and at[: len(path)] == path for at in named
+    )
+    known = below if isinstance(below, dict) else {}
+    children = {
+        key: _wrapped(entry, child, (*path, key), known.get(key, MISSING))
+        for key, child in node.items()
+        if public or key in known
+    }
+    if not public and isinstance(below, _Leaf):
+        return _Leaf(entry, path, node)
+    return {key: child for key, child in children.items() if child is not None}
+
+
+def _replace(old: Data, new: Data) -> Data:
+    replaced = [leaf for _, leaf in leaves({"": old}) if isinstance(leaf, _Leaf)]
+    history = [earlier for leaf in replaced for earlier in (leaf, *leaf.overrode)]
+    for _, leaf in leaves({"": new}):
+        if isinstance(leaf, _Leaf):
+            leaf.overrode = history
+    return new

@@ -1,0 +1,143 @@
+"""Start kustomize on a mirror, and answer it at each stop."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import shutil
+import subprocess
+import tempfile
+import threading
+from collections.abc import Callable
+from functools import cached_property
+
+from helm_inlay.hosts.kustomize.mirror import RELAY_KIND, Mirror
+from helm_inlay.hosts.kustomize.plugin_home import PLUGIN_HOME, plugin_home
+from helm_inlay.model.errors import InlayError
+from helm_inlay.model.spec import API_VERSION
+
+# A plugin costs kustomize a tenth of what a function does, and a pipe less than starting Python.
+_RELAY = """#!/bin/sh
+{ echo "$2"; cat; } > "$HELM_INLAY_RELAY.request" && exec cat "$HELM_INLAY_RELAY.reply"
+"""
+# A build is short, so collecting garbage only pays once memory runs short.
+_GO = {"GOGC": "off", "GOMEMLIMIT": "768MiB"}
+
+Answer = Callable[[int, str], str]
+
+
+class FailedError(Exception):
+    """kustomize has refused the build. `folder` is where its mirror was."""
+
+    def __init__(self, said: str, folder: str) -> None:
+        self.said = said
+        self.folder = folder
+
+
+class Kustomize:
+    """Runs builds from any thread. Leaving the context ends them, and removes their files."""
+
+    def __init__(self) -> None:
+        self._numbers = itertools.count()
+        self._running: set[subprocess.Popen[bytes]] = set()
+        self._guard = threading.Lock()
+        self._is_closed = False
+        self._environment = {**_GO, **os.environ}
+
+    def __enter__(self) -> Kustomize:
+        self.scratch = os.path.realpath(tempfile.mkdtemp(prefix="helm-inlay-"))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._guard:
+            self._is_closed = True
+            for process in self._running:
+                process.kill()
+            shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def build(
+        self, mirror: Mirror, answer: Answer | None = None, *, allow_exec: bool = False
+    ) -> str:
+        """Without `answer` and `allow_exec`, any plugin or function fails the build."""
+        folder = f"{self.scratch}/{next(self._numbers)}"
+        command = [self._program, "build", "--load-restrictor=LoadRestrictionsNone"]
+        command += ["--enable-alpha-plugins"] * bool(answer or allow_exec)
+        command += ["--enable-exec"] * allow_exec
+        environment = self._environment
+        with self._guard:
+            if self._is_closed:
+                raise InlayError("the build was stopped")
+            if answer:
+                home = self._plugins_with_theirs if allow_exec else self._plugins
+                environment = {**environment, PLUGIN_HOME: home, "HELM_INLAY_RELAY": folder}
+                os.mkfifo(f"{folder}.request")
+                os.mkfifo(f"{folder}.reply")
+            process = subprocess.Popen(
+                [*command, mirror.write(folder)],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env=environment,
+            )
+            self._running.add(process)
+        output, said = _serve(process, folder, answer) if answer else process.communicate()
+        self._running.discard(process)
+        shutil.rmtree(folder, ignore_errors=True)
+        if process.returncode:
+            raise FailedError(said.decode(errors="replace"), folder)
+        return output.decode()
+
+    @cached_property
+    def _program(self) -> str:
+        if program := shutil.which("kustomize"):
+            return program
+        raise InlayError("kustomize is not on PATH", remedy="install it")
+
+    @cached_property
+    def _plugins(self) -> str:
+        return self._with_relay(f"{self.scratch}/plugins")
+
+    @cached_property
+    def _plugins_with_theirs(self) -> str:
+        home, theirs = self._with_relay(f"{self.scratch}/all-plugins"), plugin_home()
+        for name in set(os.listdir(theirs) if os.path.isdir(theirs) else ()) - set(
+            os.listdir(home)
+        ):
+            os.symlink(os.path.abspath(f"{theirs}/{name}"), f"{home}/{name}")
+        return home
+
+    def _with_relay(self, home: str) -> str:
+        os.makedirs(folder := f"{home}/{API_VERSION}/{RELAY_KIND.lower()}")
+        with open(f"{folder}/{RELAY_KIND}", "w", encoding="utf-8") as script:
+            script.write(_RELAY)
+        os.chmod(script.name, 0o700)
+        return home
+
+
+def _serve(process: subprocess.Popen[bytes], folder: str, answer: Answer) -> tuple[bytes, bytes]:
+    """Answer each request. An empty one says that kustomize has ended."""
+    results: list[tuple[bytes, bytes]] = []
+    failure: Exception | None = None
+
+    def wait() -> None:
+        results.append(process.communicate())
+        try:
+            os.close(os.open(f"{folder}.request", os.O_WRONLY))
+        except OSError:  # the command has been stopped
+            pass
+
+    threading.Thread(target=wait, daemon=True).start()
+    while True:
+        with open(f"{folder}.request", encoding="utf-8", newline="") as request:
+            stop, text = request.readline(), request.read()
+        if not stop:
+            break
+        try:
+            text = text if failure else answer(int(stop), text)
+        except Exception as error:  # kustomize must still get a reply
+            failure = error
+        with open(f"{folder}.reply", "w", encoding="utf-8", newline="") as reply:
+            reply.write(text)
+    if failure:
+        raise failure
+    return results[0]

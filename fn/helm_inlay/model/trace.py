@@ -1,0 +1,62 @@
+"""What a chart gets from one release, and why."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from helm_inlay.model.data import Data, KeyPath, Map
+
+
+class Variable(NamedTuple):
+    """`value` is None if it is not known. `doubt` names an object that may override it."""
+
+    name: str
+    value: str | None
+    source: str
+    doubt: str
+
+
+class Overridden(NamedTuple):
+    path: KeyPath
+    value: Data
+    source: str
+    unread: bool = False
+
+
+class Row(NamedTuple):
+    """One final value. An `unread` one is set by an entry that only Flux reads.
+
+    `unless` are the unread entries that may override it. `pending` has, for each of its strings
+    that Flux has yet to substitute, whether that is "bare" or "quoted".
+    """
+
+    path: KeyPath
+    value: Data
+    source: str
+    unread: bool
+    inline: bool
+    overrode: tuple[Overridden, ...]
+    unless: tuple[str, ...]
+    variables: tuple[Variable, ...]
+    pending: tuple[str, ...]
+
+
+class Unread(NamedTuple):
+    """An entry that only Flux reads. `text` is its content, if that is here and no secret.
+
+    `shape` has the keys that it may set: see `engine.stack.entry`. It may spell a Secret's keys.
+    """
+
+    source: str
+    fields: Map
+    text: str | None
+    shape: Data
+
+
+class Trace(NamedTuple):
+    """`values` are the known entries, merged. `stays` says what stays by reference, and why."""
+
+    values: Map
+    rows: list[Row]
+    unread: list[Unread]
+    stays: list[str]
