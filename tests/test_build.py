@@ -221,7 +221,7 @@ def test_progress_is_shown_on_a_terminal_only(fleet):
         (["build", ".", "-o", "kustomization.yaml"], "-o takes a directory"),
         (["build", ".", "--var", "x"], "name=value"),
         (["biuld"], "invalid choice"),
-        (["build", "."], "kustomize failed"),
+        (["build", "."], "kustomization.yaml:2: there is no file gone.yaml"),
     ],
 )
 def test_a_wrong_command_is_a_clear_error(arguments, message, tmp_path):

@@ -154,13 +154,16 @@ def test_the_function_finds_its_files_and_its_releases_get_fluxs_fields(tmp_path
     build(tmp_path).fails("app/values.yaml:")
 
 
-def test_fields_that_need_substitution_stay_with_flux_unless_they_touch_values(tmp_path):
-    harmless = owner(patches=[json_patch({"kind": "Pod"}, "/spec/hostname", "${HOST}")])
-    repository(tmp_path, [harmless])
-    assert rendered_owners(tmp_path)["apps"] == harmless
-    patch = json_patch({"kind": "HelmRelease"}, "/spec/values", {"a": "${A}"})
-    write(tmp_path, {"cluster/owners.yaml": owner(patches=[patch])})
-    build(tmp_path).fails("flux-system/apps", "move them into the kustomization.yaml")
+def test_fields_with_an_unknown_variable_are_left_to_flux_unless_the_function_is_needed(tmp_path):
+    child = owner(patches=[json_patch({"kind": "HelmRelease"}, "/spec/values", {"a": "${A}"})])
+    parent = owner("all", "./list", postBuild={"substituteFrom": [ref("outside", "Secret")]})
+    repository(tmp_path, [parent], {"list/app.yaml": child})
+    assert "apps is left for Flux to build: its patches have a variable" in build(tmp_path).ok().err
+    assert parse((tmp_path / "out/list/manifests.yaml").read_text()) == [child]
+    assert by_flux(tmp_path / "out", child) == by_flux(tmp_path, child)
+    write(tmp_path, {"app/inlay.yaml": helm_values()})
+    write(tmp_path, {"app/kustomization.yaml": {**APP, "transformers": ["inlay.yaml"]}})
+    build(tmp_path).fails("flux-system/apps", "list/app.yaml:1", "needs the function")
 
 
 FILES = ["a.yaml", ".b.yaml", "x/a.yaml", "x/c.yml", "x/y/a.yaml", ".z/d.yaml", "x y/é.yaml"]
@@ -201,10 +204,10 @@ def test_a_file_that_is_no_manifest_is_named_and_can_be_ignored(tmp_path):
 
 def test_what_the_sources_own_ignore_hides_is_never_rendered(tmp_path):
     spec = {"url": "https://example.com/fleet", "ignore": "/list/draft.yaml"}
-    source = manifest("source.toolkit.fluxcd.io/v1", "GitRepository", "flux-system", spec=spec)
+    source = manifest(
+        "source.toolkit.fluxcd.io/v1", "GitRepository", "flux-system", "flux-system", spec=spec
+    )
     files = {f"list/{name}.yaml": config_map(name, "") for name in ("live", "draft")}
     repository(tmp_path, [source, owner(path="./list")], files)
-    build(tmp_path).fails("list/draft.yaml", ".sourceignore")
-    write(tmp_path, {".sourceignore": spec["ignore"]})
     build(tmp_path).ok()
     assert "draft" not in (tmp_path / "out/list/manifests.yaml").read_text()

@@ -20,12 +20,12 @@ from support.harness import (
 from support.programs import ROOT
 from support.servers import kubeconfig
 
-VALUES = "a: yes\nb: '08'\nc:\nd: {}\ne: 1e3\nf: |\n  two\n  lines\ng: x.${V}\n"
+VALUES = "a: yes\nb: '08'\nc:\nd: [{}]\ne: 1e3\nf: |\n  two\n  lines\ng: x.${V}\n"
 WANTED = {
     "a": True,
     "b": "08",
     "c": None,
-    "d": {},
+    "d": [{}],
     "e": 1000,
     "f": "two\nlines\n",
     "g": "x.${V}",
@@ -168,9 +168,11 @@ def test_kustomize_runs_the_container_as_nobody_on_mounted_files(docker, tmp_pat
     example = shutil.copytree(ROOT / "examples/container", tmp_path / "example")
     assert run("kustomize", "build", PLUGINS, example, env=docker).values["replicaCount"] == 1
     assert "--network none --user nobody" in last_call(docker)
-    run("helm-inlay", "build", example, "--var", "a=b", env=docker).fails(
-        "cannot reach the function in a container"
+    calls = docker["DOCKER_CALLS"].read_text()
+    assert (
+        run("helm-inlay", "build", example, "--var", "a=b", env=docker).values["replicaCount"] == 1
     )
+    assert docker["DOCKER_CALLS"].read_text() == calls
     spec = (example / "inlay.yaml").read_text()
     write(example, {"inlay.yaml": spec.replace("        - {type: bind, src: ., dst: /pkg}\n", "")})
     run("kustomize", "build", PLUGINS, example, env=docker).fails("mount the package at /pkg")

@@ -3,9 +3,9 @@
 import shutil
 
 import pytest
+from helm_inlay.engine.plan.trace import trace
 
 from helm_inlay.engine.host import Options
-from helm_inlay.engine.plan.trace import trace
 from helm_inlay.hosts.files import Disk
 from helm_inlay.hosts.kpt.drive import is_package, render
 from helm_inlay.model.errors import InlayError, RunError

@@ -134,7 +134,9 @@ def test_a_target_is_an_re2_expression_and_so_cannot_backtrack(inlay):
 
 
 def test_a_target_that_matches_nothing_is_an_error(inlay):
-    inlay(target={"name": "ap"}).fails("matches no HelmRelease; did you mean 'app'?")
+    inlay(target={"name": "ap"}).fails(
+        "matches no HelmRelease; did you mean 'app'?", "the name `ap`", "there is apps/app"
+    )
 
 
 def test_globs_merge_in_lexical_order_and_skip_folders(inlay):

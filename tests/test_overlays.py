@@ -172,26 +172,34 @@ def test_a_dropped_config_map_returns_when_an_overlay_names_it(tmp_path):
 @pytest.mark.parametrize(
     "target", [{"name": "v"}, {"kind": "ConfigMap", "name": "v|w"}, {"labelSelector": "a=b"}]
 )
-def test_a_patch_of_a_consumed_config_map_is_an_error_and_not_lost(target, tmp_path):
+def test_a_patch_of_a_config_map_that_a_base_would_consume_counts(target, tmp_path, cluster):
     edit = json.dumps([{"op": "replace", "path": "/data/values.yaml", "value": "a: patch"}])
-    patches = [{"target": target, "patch": edit}]
     fields = {**GENERATED, "generatorOptions": {"labels": {"a": "b"}}}
-    level(tmp_path / "base", [release(valuesFrom=[ref("v")])], {}, patches=patches, **fields)
-    level(tmp_path / "plain", ["../base"], namePrefix="p-")
-    assert run("helm-inlay", "build", tmp_path / "plain").values == {"a": "patch"}
-    level(tmp_path / "middle", ["../plain"], patches=patches)
-    run("helm-inlay", "build", tmp_path / "middle").fails("ConfigMap", "add a layer")
-    kustomize(level(tmp_path / "top", ["../middle"], {})).fails("ConfigMap", "add a layer")
+    level(tmp_path / "base", [release(valuesFrom=[ref("v")])], {}, namespace="apps", **fields)
+    level(
+        tmp_path / "middle",
+        ["../base"],
+        patches=[{"target": target, "patch": edit}],
+        namePrefix="p-",
+    )
+    assert run("helm-inlay", "build", tmp_path / "middle").values == {"a": "patch"}
+    assert kustomize(level(tmp_path / "top", ["../middle"], {})).values == {"a": "patch"}
+    alone = kustomize(tmp_path / "middle").ok()
+    assert "list the function last in kustomization.yaml" in alone.err
+    assert flux.chart_values(cluster, alone.objects, name="p-app") == {"a": "patch"}
 
 
-def test_a_patch_stays_even_over_a_target_path_and_a_deleted_key_stays_deleted(tmp_path):
-    layers = [{"values": {"gone": 1, "stays": 1}}, {"valuesExpr": "'set'", "targetPath": "a"}]
-    level(tmp_path / "base", [release()], {"layers": layers})
-    level(tmp_path / "middle", ["../base"], {}, patches=patch(values={"a": "patch", "gone": None}))
-    assert kustomize(level(tmp_path / "top", ["../middle"], {})).values == {
-        "a": "patch",
-        "stays": 1,
-    }
+def test_a_patch_sees_only_the_releases_own_values(tmp_path):
+    layers = [{"values": {"low": 1, "stays": 1}}, {"valuesExpr": "'set'", "targetPath": "a"}]
+    level(tmp_path / "base", [release(values={"gone": 1})], {"layers": layers})
+    values = {"a": "patch", "low": 2, "gone": None}
+    level(tmp_path / "middle", ["../base"], {}, patches=patch(values=values))
+    top = level(tmp_path / "top", ["../middle"], {})
+    assert (
+        kustomize(top).values
+        == run("helm-inlay", "build", top).values
+        == {"a": "set", "low": 2, "stays": 1}
+    )
 
 
 def test_an_overlay_sets_the_variables_of_a_bases_spec(tmp_path):

@@ -14,8 +14,8 @@ PIPELINES = ROOT / "examples/pipelines"
 # The client looks for the pod's account at fixed paths, which a test must not write to.
 AS_POD = """
 import sys
-from kubernetes.config import incluster_config as pod
-pod.SERVICE_TOKEN_FILENAME, pod.SERVICE_CERT_FILENAME = sys.argv.pop(), sys.argv.pop()
+from helm_inlay.sources.kube import context
+context._POD_ACCOUNT = sys.argv.pop()
 import helm_inlay.__main__
 """
 
@@ -47,12 +47,14 @@ def test_the_cron_job_refreshes_its_release_and_may_do_nothing_else(cluster, tmp
         tmp_path,
         {
             "token": token,
+            "namespace": "refresh",
             "pkg/input.yaml": objects["ConfigMap"]["data"]["input.yaml"],
             "out/.keep": "",
             "as_pod.py": AS_POD,
         },
     )
-    as_pod = f"{sys.executable} {tmp_path}/as_pod.py {cluster.authority} {tmp_path}/token"
+    shutil.copy(cluster.authority, tmp_path / "ca.crt")
+    as_pod = f"{sys.executable} {tmp_path}/as_pod.py {tmp_path}"
     launcher = write(tmp_path / "bin", {"helm-inlay": f"#!/bin/sh\nexec {as_pod}\n"}) / "helm-inlay"
     launcher.chmod(0o755)
     in_pod = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": cluster.port}

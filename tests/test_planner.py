@@ -8,11 +8,13 @@ from support.harness import (
     HASHED,
     config_map,
     inlay_here,
+    kustomize,
     manifest,
     parse,
     ref,
     release,
     secret,
+    write,
 )
 
 WATCH = {"reconcile.fluxcd.io/watch": "Enabled"}
@@ -225,7 +227,7 @@ def test_a_plainly_named_config_map_is_kept(build):
 
 
 @pytest.mark.parametrize("others", [[], [user_of("Secret", "s")]])
-def test_a_generated_secret_needs_no_name_reference(others, build, cluster):
+def test_a_generated_secret_needs_no_name_reference(others, build, cluster, tmp_path):
     generator = {
         "namePrefix": "p-",
         "namespace": "apps",
@@ -233,9 +235,9 @@ def test_a_generated_secret_needs_no_name_reference(others, build, cluster):
     }
     result = build([release(valuesFrom=[ref("s", "Secret")]), *others], kustomization=generator)
     assert flux.chart_values(cluster, result.objects, name="p-app") == {"a": "x" * 90}
-    assert (
-        result.find("Secret", result.spec()["valuesFrom"][0]["name"])["metadata"]["labels"] == WATCH
-    )
+    name = result.spec()["valuesFrom"][0]["name"]
+    alone = kustomize(write(tmp_path / "alone", {"kustomization.yaml": generator}))
+    assert name == alone.find("Secret")["metadata"]["name"] != "p-s"
     for pod in (item for item in result.items if item["kind"] == "Pod"):
         assert pod["spec"]["containers"][0]["envFrom"][0]["secretRef"]["name"].startswith("p-s-")
 

@@ -106,7 +106,7 @@ def test_optional_hides_no_failure_of_the_source_and_no_password_is_shown(fetch,
     fetch(source("GitRepository", url=repository[0], ref={"branch": "gone"}), optional=True).fails(
         "refs/heads/gone"
     )
-    for url in ("--upload-pack=false", "file:///repository"):
+    for url in ("--upload-pack=false", "ext::false"):
         fetch(source("GitRepository", url=url), optional=True).fails("must start with")
     inlay(layers=[layer(source("GitRepository"), optional=True)]).fails("not in the package")
     with faulty(None, lambda handler: handler.hang()) as url:

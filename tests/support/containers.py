@@ -36,8 +36,9 @@ def entrypoint():
                 folder / "lib" / Path(sysconfig.get_path("stdlib")).name,
                 ignore=unused,
             )
-            for library in Path(sys.base_prefix, "lib").glob("libpython*.so*"):
-                shutil.copy(library, folder / "lib")
+            # A Python from conda-forge also brings its own OpenSSL and zlib.
+            for library in Path(sys.base_prefix, "lib").glob("lib*.so*"):
+                shutil.copy(library, folder / "lib", follow_symlinks=False)
             python, home = (
                 shutil.copy(python, folder),
                 f"PYTHONHOME={folder} LD_LIBRARY_PATH={folder}/lib",

@@ -203,11 +203,10 @@ def commit(folder, files=None):
 
 def inlay_here(items, config=None):
     """The function's output objects, without starting a process. Raises its errors."""
-    from helm_inlay.hosts.session import Session
 
-    from helm_inlay.engine.run import Run
+    from helm_inlay.hosts.kustomize.function import run_as_function
     from helm_inlay.krm.resource_list import ResourceList
 
     resources = ResourceList(resource_list(items, config))
-    kept = Run(resources.items, resources.config, Session()).execute()
+    kept = run_as_function(resources.items, resources.config, os.getcwd()).items
     return Result(0, "".join(resources.write(kept, [], in_place=False)), "")

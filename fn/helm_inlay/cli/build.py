@@ -5,40 +5,102 @@ from __future__ import annotations
 import os
 import sys
 from argparse import Namespace
-from pathlib import Path
+from contextlib import ExitStack
 
-from helm_inlay.cli.batch import Batch
-from helm_inlay.engine.host import root_of
-from helm_inlay.fleet.flux import follow
-from helm_inlay.fleet.output_tree import write_tree
-from helm_inlay.model.errors import InlayError
+from helm_inlay.cli.console import builds_for, count, say
+from helm_inlay.fleet.builds import Builds
+from helm_inlay.fleet.render import Rendering, render_alone
+from helm_inlay.fleet.repository import check_directory
+from helm_inlay.model.errors import InlayError, RunError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from helm_inlay.fleet.output_tree import Output
 
 
-def run(options: Namespace) -> int:
-    directories = [Path(name) for name in dict.fromkeys(options.directory)]
-    if options.source and not options.flux:
+def run(arguments: Namespace) -> int:
+    directories = list(dict.fromkeys(arguments.directory))
+    if arguments.source and not arguments.flux:
         raise InlayError("--source needs --flux")
-    if options.output and os.path.isfile(options.output):
+    if not directories and not arguments.flux:
+        raise InlayError("there is no directory to build", remedy="name one, or pass --flux")
+    if arguments.output and os.path.isfile(arguments.output):
         raise InlayError(
-            "-o takes a directory", options.output, remedy="for one file, redirect the output"
+            "-o takes a directory", arguments.output, remedy="for one file, redirect the output"
         )
-    with Batch(dict(options.var)) as batch:
-        if options.flux:
-            tree = follow(directories, Path(root_of(str(directories[0]))), options.source, batch)
+    for directory in directories:
+        check_directory(directory)
+    output = None
+    if arguments.output:
+        from helm_inlay.fleet.output_tree import Output
+
+        output = Output(arguments.output)
+    with builds_for(arguments) as builds, ExitStack() as stack:
+        if arguments.flux:
+            rendering = _fleet(directories, arguments.source, builds, output, stack)
         else:
-            renderings = batch.render([(directory, {}) for directory in directories])
-            tree = dict(zip(_places(directories), (r.manifests for r in renderings), strict=True))
-    if options.output:
-        write_tree(Path(options.output), tree, batch.directories)
-    else:
-        sys.stdout.buffer.write("---\n".join(filter(None, tree.values())).encode())
+            rendering = render_alone(directories, builds)
+        if output:
+            _write(rendering, output, plain_secrets=arguments.plain_secrets)
+    if not output:
+        sys.stdout.buffer.write(rendering.stream())
+    say([*rendering.notes, *([_summary(rendering)] if arguments.flux else [])])
     return 0
 
 
-def _places(directories: list[Path]) -> list[str]:
-    """One directory fills the output itself. Several keep their paths from the root."""
-    if len(directories) == 1:
-        return ["."]
-    paths = [str(directory.resolve()) for directory in directories]
-    root = os.path.commonpath([*map(root_of, paths), *paths])
-    return [os.path.relpath(path, root) for path in paths]
+def _fleet(
+    directories: list[str],
+    sources: list[str],
+    builds: Builds,
+    output: Output | None,
+    stack: ExitStack,
+) -> Rendering:
+    from helm_inlay.fleet.render_fleet import checked_clusters, render_fleet
+
+    repository, clusters = checked_clusters(directories, sources, builds)
+    if not output:
+        return render_fleet(repository, clusters, {})
+    _refuse_own_source(
+        output,
+        [os.path.join(repository.checkout.root, c.name) for c in clusters],
+        [c.name for c in clusters],
+    )
+    stack.enter_context(output.locked())
+    gone = [] if directories else [o for o in output.owners() if not repository.files.is_dir(o)]
+    held = output.held_by_others([*gone, *(cluster.name for cluster in clusters)])
+    rendering = render_fleet(repository, clusters, held)
+    rendering.files.update({owner: {} for owner in gone})
+    return rendering
+
+
+def _write(rendering: Rendering, output: Output, *, plain_secrets: bool) -> None:
+    from helm_inlay.fleet.plain_secrets import plain_secrets as found_in
+
+    _refuse_own_source(output, list(rendering.sources.values()), list(rendering.sources))
+    if not plain_secrets and (
+        errors := [e for applied in rendering.applied for e in found_in(applied)]
+    ):
+        raise RunError(errors)
+    kept = output.write(rendering.files)
+    rendering.notes += [
+        f"{path} is no longer rendered, but is kept: it was edited" for path in kept
+    ]
+
+
+def _refuse_own_source(output: Output, sources: list[str], places: list[str]) -> None:
+    for source, place in zip(sources, places, strict=True):
+        if os.path.realpath(output.root / place) == os.path.realpath(source):
+            raise InlayError(
+                "the output would land in its own source",
+                output.directory,
+                remedy="choose another -o",
+            )
+
+
+def _summary(rendering: Rendering) -> str:
+    releases = rendering.releases()
+    return (
+        f"{count(len(rendering.applied), 'path')} rendered, {rendering.left} left to Flux, "
+        f"{rendering.unfollowed} not followed; {count(releases[True], 'release')} wholly inline, "
+        f"{releases[False]} partly"
+    )

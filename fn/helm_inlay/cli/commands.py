@@ -43,6 +43,55 @@ def _variable(text: str) -> tuple[str, str]:
     return name, value
 
 
+def _add_build_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--var",
+        action="append",
+        default=[],
+        type=_variable,
+        metavar="NAME=VALUE",
+        help="set a variable, over those of the specs",
+    )
+    parser.add_argument(
+        "--source",
+        action="append",
+        default=[],
+        metavar="[NAMESPACE/]NAME",
+        help="one more Flux source that is this repository",
+    )
+    parser.add_argument(
+        "--allow-exec",
+        action="store_true",
+        help="run the other functions and plugins that the checkout names",
+    )
+
+
+def _add_view_options(parser: argparse.ArgumentParser, *, is_cautious: bool = True) -> None:
+    parser.add_argument(
+        "directory",
+        metavar="DIR",
+        nargs="?",
+        default=".",
+        help="the releases of the clusters and paths at or below it (default: .)",
+    )
+    parser.add_argument(
+        "--cluster",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="a cluster's directory (default: they are found)",
+    )
+    _add_build_options(parser)
+    if is_cautious:
+        parser.add_argument(
+            "--allow-reads",
+            action="store_true",
+            help=(
+                "make every read that a spec asks for: secrets, ignored files and remote bases too"
+            ),
+        )
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="helm-inlay",
@@ -53,30 +102,15 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"helm-inlay {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
 
-    def command(
-        name: str, summary: str, *, builds: bool = True, many: bool = False
-    ) -> argparse.ArgumentParser:
-        sub = commands.add_parser(
-            name, help=summary, description=summary[0].upper() + summary[1:] + "."
-        )
-        if builds:
-            sub.add_argument(
-                "directory",
-                metavar="DIR",
-                nargs="+" if many else None,
-                help="a kustomization or a kpt package",
-            )
-            sub.add_argument(
-                "--var",
-                action="append",
-                default=[],
-                type=_variable,
-                metavar="NAME=VALUE",
-                help="set a variable, over those of the specs",
-            )
-        return sub
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        description = summary[0].upper() + summary[1:] + "."
+        return commands.add_parser(name, help=summary, description=description)
 
-    build = command("build", "render manifests that Flux can apply", many=True)
+    build = command("build", "render manifests that Flux can apply")
+    build.add_argument(
+        "directory", metavar="DIR", nargs="*", help="a kustomization, a kpt package or manifests"
+    )
+    _add_build_options(build)
     build.add_argument(
         "-o",
         "--output",
@@ -86,23 +120,23 @@ def _parser() -> argparse.ArgumentParser:
     build.add_argument(
         "--flux",
         action="store_true",
-        help=(
-            "DIR is a cluster's directory: also render every path that its Flux Kustomizations name"
-        ),
+        help="DIR is a cluster's directory (default: every cluster): render all that Flux applies",
     )
     build.add_argument(
-        "--source",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="with --flux, a Flux source that is this repository (default: worked out)",
+        "--plain-secrets",
+        action="store_true",
+        help="with -o, also write secrets that are not in the clear in Git",
     )
 
     explain = command(
         "explain", "show each value of a release, with what set it and what it overrode"
     )
+    _add_view_options(explain)
     explain.add_argument(
-        "release", metavar="RELEASE", nargs="?", help="NAME or NAMESPACE/NAME (default: all)"
+        "release",
+        metavar="RELEASE",
+        nargs="?",
+        help="NAME or NAMESPACE/NAME, or a glob (default: all)",
     )
     explain.add_argument(
         "path",
@@ -121,6 +155,7 @@ def _parser() -> argparse.ArgumentParser:
     diff = command(
         "diff", "show which values change against a Git revision; exits 1 if any do, 2 on an error"
     )
+    _add_view_options(diff)
     diff.add_argument(
         "--against", default="HEAD", metavar="REV", help="the revision (default: HEAD)"
     )
@@ -135,12 +170,13 @@ def _parser() -> argparse.ArgumentParser:
     lock = command(
         "lock", "record what is read from clusters and Flux sources, so that builds repeat offline"
     )
+    _add_view_options(lock, is_cautious=False)
     lock.add_argument(
         "--check",
         action="store_true",
         help="write nothing; show what has drifted, and exit 1 if anything has",
     )
 
-    command("install", "set up kustomize's plugin directory, for kubectl kustomize", builds=False)
-    command("schema", "print the JSON Schema of HelmValues", builds=False)
+    command("install", "set up kustomize's plugin directory, for kubectl kustomize")
+    command("schema", "print the JSON Schema of HelmValues")
     return parser

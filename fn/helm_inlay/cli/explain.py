@@ -2,86 +2,103 @@
 
 from __future__ import annotations
 
-import json
 from argparse import Namespace
-from pathlib import Path
+from fnmatch import fnmatchcase
 
-from helm_inlay.cli.terminal import Terminal, printable, release_id, shown
-from helm_inlay.hosts.render import Options, render
-from helm_inlay.model.data import Map, show_path
+from helm_inlay.cli.console import builds_for
+from helm_inlay.cli.coverage import Coverage, request_of
+from helm_inlay.cli.explain_text import Explained, print_releases, print_table
+from helm_inlay.cli.terminal import Terminal, print_json
+from helm_inlay.fleet.selection import Selection
+from helm_inlay.fleet.views import ReleaseView
+from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, show_path
 from helm_inlay.model.errors import InlayError, suggestion
 from helm_inlay.model.setpath import parse_path
-
-_WIDEST_COLUMN = 60
-_LINES_OF_A_VALUE = 4
+from helm_inlay.model.trace import Overridden, Row
 
 
-def run(options: Namespace) -> int:
-    traces = render(Path(options.directory), Options(dict(options.var), tracing=True)).traces
-    if options.release:
-        known = [name for trace in traces for name in (trace["name"], release_id(trace))]
-        traces = [
-            trace for trace in traces if options.release in (trace["name"], release_id(trace))
+def run(arguments: Namespace) -> int:
+    pattern = arguments.release or "*"
+    namespace, _, name = pattern.rpartition("/")
+    path = parse_path(arguments.path.removeprefix(".")) if arguments.path else ()
+    with builds_for(arguments) as builds:
+        selection = Selection.of(request_of(arguments), builds)
+        survey = selection.survey(lambda other: fnmatchcase(other, name))
+        views = [
+            v for v in survey.views if not namespace or fnmatchcase(v.manifest.namespace, namespace)
         ]
-        if not traces:
-            hint = (
-                suggestion(options.release, known) or f"it has {', '.join(known[1:20:2]) or 'none'}"
+        if arguments.release and not views and (known := selection.release_names()):
+            hint = suggestion(pattern, [*known, *(view.id for view in survey.views)])
+            raise InlayError(
+                f"there is no HelmRelease {pattern}",
+                remedy=hint or f"there are {', '.join(known[:10])}",
             )
-            raise InlayError(f"the build has no HelmRelease {options.release}", remedy=hint)
-    if options.path:
-        traces = _at_path(traces, show_path(parse_path(options.path.removeprefix("."))))
-    if options.output == "json":
-        print(json.dumps({"releases": traces}, indent=2, ensure_ascii=False))
-        return 0
-    terminal = Terminal()
-    for index, trace in enumerate(traces):
-        print(end="\n" if index else "")
-        _print_release(trace, terminal, None if options.path else _LINES_OF_A_VALUE)
-    if not traces:
-        print("The build has no HelmRelease.")
+    coverage = Coverage(len(views), sorted({view.cluster for view in views} - {""}), survey.unseen)
+    coverage.require_some(arguments.directory)
+    is_glob = any(char in pattern for char in "*?[")
+    explained = (
+        _at_path(views, path, only_setters=is_glob)
+        if path
+        else [Explained(v, v.trace.rows) for v in views]
+    )
+    if arguments.output == "json":
+        print_json({"releases": list(map(_as_json, explained)), "coverage": coverage.as_json()})
+    elif path and is_glob:
+        print_table(explained, path, coverage, Terminal())
+    else:
+        print_releases(explained, coverage, Terminal(), in_full=bool(path))
+    coverage.report()
     return 0
 
 
-def _at_path(traces: list[Map], path: str) -> list[Map]:
-    def is_within(inner: str, outer: str) -> bool:
-        return inner == outer or inner.startswith((f"{outer}.", f"{outer}["))
+def _at_path(views: list[ReleaseView], path: KeyPath, *, only_setters: bool) -> list[Explained]:
+    def is_near(row: Row) -> bool:
+        if len(row.path) < len(path) and row.path == path[: len(row.path)] and only_setters:
+            return (
+                row.unread
+                or not isinstance(row.value, list | dict)
+                or get(row.value, path[len(row.path) :]) is not MISSING
+            )
+        return row.path[: len(path)] == path[: len(row.path)]
 
-    def is_near(row: Map) -> bool:
-        return is_within(row["path"], path) or is_within(path, row["path"])
-
-    narrowed = [{**trace, "values": list(filter(is_near, trace["values"]))} for trace in traces]
-    if not any(trace["values"] or trace["unread"] for trace in narrowed):
-        hint = suggestion(path, [row["path"] for trace in traces for row in trace["values"]])
-        raise InlayError(f"nothing sets {path}, so the chart's default applies", remedy=hint)
-    return narrowed
-
-
-def _print_release(trace: Map, terminal: Terminal, most: int | None) -> None:
-    terminal.line(release_id(trace), colour="bold")
-    heads = [(printable(row["path"]), shown(row)) for row in trace["values"]]
-    column = max(
-        (n for path, value in heads if (n := len(path) + len(value) + 2) <= _WIDEST_COLUMN),
-        default=0,
-    )
-    for row, (path, value) in zip(trace["values"], heads, strict=True):
-        source = printable(row["source"]) + (
-            "" if row["inline"] or row.get("unread") else " (by reference)"
+    found = [Explained(view, list(filter(is_near, view.trace.rows))) for view in views]
+    if not any(one.rows or one.view.trace.unread for one in found):
+        known = {show_path(row.path) for view in views for row in view.trace.rows}
+        raise InlayError(
+            f"nothing sets {show_path(path)}, so the chart's default applies",
+            remedy=suggestion(show_path(path), known),
         )
-        padding = " " * (column - len(path) - len(value) - 2)
-        if len(f"  {path}: {value}{padding}  {source}") <= terminal.width:
-            key, origin = terminal.paint(path, "cyan"), terminal.paint(source, "dim")
-            print(f"  {key}: {value}{padding}  {origin}")
-        else:
-            terminal.line(f"{path}: {value}", 2, "cyan", most=most)
-            terminal.line(f"from {source}", 6, "dim")
-        for old in row["overrode"]:
-            was = f"{old['path']}: {shown(old)}" if "path" in old else shown(old)
-            terminal.line(f"overrides {was} from {old['source']}", 6, "dim", most=most)
-        if row["unless"]:
-            terminal.line(f"unless {' or '.join(row['unless'])} sets it", 6, "yellow")
-    if not trace["values"]:
-        terminal.line("no known values", 2, "dim")
-    if trace["stays"]:
-        terminal.line("Stays by reference:", 2, "yellow")
-    for line in trace["stays"]:
-        terminal.line(line, 4)
+    return [one for one in found if one.rows or not only_setters]
+
+
+def _as_json(explained: Explained) -> Map:
+    view = explained.view
+    return {
+        "name": view.manifest.name,
+        "namespace": view.manifest.namespace,
+        "cluster": view.cluster or None,
+        "values": [
+            {
+                "path": show_path(row.path),
+                **_setter(row),
+                "inline": row.inline,
+                "overrode": [
+                    _setter(old) | ({"path": show_path(old.path)} if old.path != row.path else {})
+                    for old in row.overrode
+                ],
+                "unless": row.unless,
+                **({"variables": [v._asdict() for v in row.variables]} if row.variables else {}),
+            }
+            for row in explained.rows
+        ],
+        "unread": [{"source": entry.source, **entry.fields} for entry in view.trace.unread],
+        "stays": view.trace.stays,
+    }
+
+
+def _setter(row: Row | Overridden) -> dict[str, Data]:
+    return (
+        {"source": row.source, "unread": True}
+        if row.unread
+        else {"value": row.value, "source": row.source}
+    )

@@ -2,26 +2,18 @@
 
 from __future__ import annotations
 
-import os
 import shlex
 import sys
 from argparse import Namespace
 from pathlib import Path
 
+from helm_inlay.hosts.kustomize.plugin_home import plugin_home
 from helm_inlay.model.spec import API_VERSION
 from helm_inlay.sources.atomic import write_atomically
 
-PLUGIN_HOME = "KUSTOMIZE_PLUGIN_HOME"
-
 
 def run(_: Namespace) -> int:
-    # kustomize takes the first of these that exists, so a new one would hide the user's plugins.
-    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    homes = [
-        folder / "kustomize/plugin" for folder in (config, Path.home() / ".config", Path.home())
-    ]
-    home = os.environ.get(PLUGIN_HOME) or next(filter(Path.is_dir, homes), homes[0])
-    plugin = Path(home, API_VERSION, "helmvalues/HelmValues")
+    plugin = Path(plugin_home(), API_VERSION, "helmvalues/HelmValues")
     write_launcher(plugin, "plugin")
     print(f"Installed {plugin}")
     print("A HelmValues without a function annotation now runs with just --enable-alpha-plugins.")

@@ -69,6 +69,11 @@ def _dispatch(arguments: list[str]) -> int:
         from helm_inlay.cli import function
 
         return function.as_plugin(arguments[1]) if arguments else function.as_function()
+    import signal
+
     from helm_inlay.cli.commands import run_command
 
+    # A command that is told to end cleans up as it does after Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     return run_command(arguments)

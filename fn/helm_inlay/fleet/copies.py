@@ -19,8 +19,8 @@ from collections.abc import Container
 from itertools import takewhile
 
 from helm_inlay.fleet import doublestar
-from helm_inlay.fleet.listing import is_within
 from helm_inlay.fleet.spec_fields import field, items
+from helm_inlay.hosts.files import is_within
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError
 from helm_inlay.sources.goglob import NEVER, name_regex

@@ -56,7 +56,3 @@ def parents_of(paths: Iterable[str]) -> set[str]:
             parents.add(parent)
             parent = parent.rpartition("/")[0]
     return parents
-
-
-def is_within(path: str, directory: str) -> bool:
-    return directory in (".", path) or path.startswith(f"{directory}/")

@@ -6,9 +6,9 @@ import posixpath
 from typing import NamedTuple
 
 from helm_inlay.fleet.checkout import Checkout
-from helm_inlay.fleet.listing import Listing, is_within, parents_of
+from helm_inlay.fleet.listing import Listing, parents_of
 from helm_inlay.fleet.spec_fields import field, items
-from helm_inlay.hosts.files import Gap
+from helm_inlay.hosts.files import Gap, is_within
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError
 from helm_inlay.sources.ignore import IGNORE_FILE, Ignores

@@ -19,13 +19,13 @@ _DEFAULT_BRANCH = "master"  # Flux's, whatever the remote's HEAD is
 _TRANSFER_FACTOR = 15
 _SUBMODULE_DEPTH = 10  # Flux's
 _AS_COMMITTED = "* -text -filter -ident -working-tree-encoding\n"
-# Someone else may have written a URL, so it can name no file or program of this machine.
+# A URL can name no program of this machine, and a submodule's no file either.
 _SERVER = r"(?:https?|ssh|git)://[^-/][^/]*|\w[\w.-]*@\w[\w.-]*:(?!:)"
 
 
 def resolve(spec: Map, reach: Reach) -> Revision:
     """Its notes have the `commit`, and the `submodules` that were not fetched."""
-    remote = _Remote(text_field(spec, "url", required=True), reach)
+    remote = _Remote(text_field(spec, "url", required=True), reach, may_be_local=True)
     ref = spec.get("ref", {})
     commit, name = text_field(ref, "commit"), ""
     if not commit:
@@ -68,8 +68,8 @@ def _chosen(ref: Map, refs: dict[str, str], remote: _Remote) -> str:
 
 
 class _Remote:
-    def __init__(self, url: str, reach: Reach) -> None:
-        if not (server := re.match(_SERVER, url)):
+    def __init__(self, url: str, reach: Reach, *, may_be_local: bool = False) -> None:
+        if not (server := re.match(f"{_SERVER}|file://(?=/)" if may_be_local else _SERVER, url)):
             raise InlayError("its url must start with https://, http:// or ssh://")
         self.url = url
         self.reach = reach

@@ -25,6 +25,7 @@ class Source:
     remote = ""
     context = ""
     item: Item | None = None
+    path = ""  # of a file on disk
 
     def __init__(self, label: str, data: Data) -> None:
         self.label = label

@@ -1,0 +1,59 @@
+"""What an answer covers, and what it could not see."""
+
+from __future__ import annotations
+
+import os
+from argparse import Namespace
+from typing import NamedTuple
+
+from helm_inlay.cli.console import count, say
+from helm_inlay.fleet.selection import Request
+from helm_inlay.model.data import Map
+from helm_inlay.model.errors import InlayError
+
+_SHOWN_UNSEEN = 10
+
+
+def request_of(arguments: Namespace) -> Request:
+    return Request(arguments.directory, arguments.cluster, arguments.source)
+
+
+class Coverage(NamedTuple):
+    releases: int
+    clusters: list[str]
+    unseen: list[str]
+
+    def __str__(self) -> str:
+        where = (
+            f"in {count(len(self.clusters), 'cluster')}"
+            if self.clusters
+            else "built alone, in no cluster"
+        )
+        return f"{count(self.releases, 'release')}{' ' if self.clusters else ', '}{where}"
+
+    def require_some(self, directory: str) -> None:
+        if not self.releases:
+            say(self._unseen_lines())
+            raise InlayError(
+                "this covers no HelmRelease",
+                directory,
+                remedy="name a directory that has one, or name the clusters with --cluster",
+            )
+
+    def report(self) -> None:
+        say([*self._unseen_lines(), f"covers {self}"])
+
+    def as_json(self) -> Map:
+        return {"releases": self.releases, "clusters": self.clusters, "unseen": self.unseen}
+
+    def name(self, clusters: list[str]) -> str:
+        """Some of the clusters, less the directory that all have in common."""
+        if len(self.clusters) < 2:
+            return ", ".join(clusters)
+        common = os.path.commonpath([os.path.dirname(cluster) for cluster in self.clusters])
+        return ", ".join(cluster.removeprefix(f"{common}/") for cluster in clusters)
+
+    def _unseen_lines(self) -> list[str]:
+        more = len(self.unseen) - _SHOWN_UNSEEN
+        rest = [f"and {more} more that it could not see; -o json lists them"] if more > 0 else []
+        return [*self.unseen[:_SHOWN_UNSEEN], *rest]

@@ -1,0 +1,22 @@
+"""Markdown in which users' text stays text."""
+
+from __future__ import annotations
+
+import re
+
+from helm_inlay.cli.terminal import printable
+
+COMMENT_BYTES = 60_000  # GitHub refuses a comment of over 65,536 characters
+_LONGEST_CELL = 400
+
+
+def code(text: str) -> str:
+    """A code span, also for a table, that no character of the text can end."""
+    text = text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "..."
+    text = printable(text).replace("|", "\\|")
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return text and (f"{fence} {text} {fence}" if "`" in text else f"`{text}`")
+
+
+def size_of(text: str) -> int:
+    return len(text.encode())
