@@ -70,6 +70,7 @@ class Host(ABC):
         self.package = Package(items)
         self.top = top
         self.options = options
+        self.notes: list[tuple[Item, str]] = []  # what it has to say of a release
         self._trees: dict[str, Tree] = {}
 
     # Before the run
@@ -168,9 +169,13 @@ def root_of(directory: str) -> str:
     """The boundary for files: the named root, else the Git work tree, else the directory."""
     if named := os.environ.get(ROOT_VARIABLE):
         return os.path.realpath(named)
-    folder = start = os.path.realpath(directory)
+    return work_tree_of(directory) or os.path.realpath(directory)
+
+
+def work_tree_of(directory: str) -> str:
+    folder = os.path.realpath(directory)
     while not os.path.lexists(os.path.join(folder, ".git")):
         if folder == os.path.dirname(folder):
-            return start
+            return ""
         folder = os.path.dirname(folder)
     return folder

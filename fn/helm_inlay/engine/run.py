@@ -73,6 +73,7 @@ def run(host: Host) -> Outcome:
     if errors:
         raise RunError(errors)
     host.finish(output.finish())
+    outcome.notes += [Note(item, text) for item, text in host.notes]
     outcome.items, outcome.locks = host.package.remaining(), catalog.all_locks()
     return outcome
 

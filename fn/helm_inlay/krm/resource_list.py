@@ -101,9 +101,10 @@ def _text_of(item: Item, in_place: bool) -> str:
     if not (in_place and item.text):
         return dump([item.data]) if item.changed else item.text
     text = item.text
-    if ">" in text and re.search(_FOLDED_BLOCK, text):
-        # When it recognises an item, the host turns these into quoted strings in order to copy
-        # its comments back. This text has its comments still, so it can go unrecognised.
+    if item.changed or (">" in text and re.search(_FOLDED_BLOCK, text)):
+        # When it recognises an item, the host copies its comments back: it quotes folded blocks,
+        # puts comments on the wrong entries, and fails on a value whose type has changed.
+        # This text has its comments still, so it can go unrecognised.
         item.replace(without_annotations(item.data, *_IDS))
     if item.changed:
         from helm_inlay.yamlio.edit import edit
