@@ -8,7 +8,6 @@ from support.harness import (
     LOCAL,
     config_map,
     helm_values,
-    manifest,
     parse,
     ref,
     release,
@@ -17,76 +16,12 @@ from support.harness import (
     snapshot,
     write,
 )
-
-RELEASE = """\
-# The shop.
-apiVersion: helm.toolkit.fluxcd.io/v2
-kind: HelmRelease
-metadata:
-  name: app # short
-  namespace: 'apps'
-spec:
-  values:
-    zeta: &shared
-      quoted: 'single' # why
-      mode: 0755
-    alpha: *shared
-    flow: {b: 1, a: [x, "y"]}
-    text: >-
-      folded text
-  interval: "1h"
-"""
-
-
-class Package:
-    def __init__(self, folder, files=None, step=None, **spec):
-        self.folder = folder
-        step = {"exec": "helm-inlay", **({"configPath": "inlay.yaml"} if step is None else step)}
-        kptfile = manifest(
-            "kpt.dev/v1", "Kptfile", folder.name, None, LOCAL, pipeline={"mutators": [step]}
-        )
-        self.write(
-            {
-                "Kptfile": kptfile,
-                ".krmignore": "*.values\n",
-                "release.yaml": RELEASE,
-                **(files or {}),
-            }
-        )
-        self.spec(**spec)
-
-    def write(self, files):
-        write(self.folder, files)
-
-    def spec(self, **spec):
-        self.write({"inlay.yaml": helm_values(self.folder.name, LOCAL, **spec)})
-
-    def text(self, name="release.yaml"):
-        return (self.folder / name).read_text()
-
-    def edit(self, old, new, name="release.yaml"):
-        assert old in self.text(name)
-        self.write({name: self.text(name).replace(old, new)})
-
-    def run(self):
-        return run("kpt", "fn", "render", "--allow-exec", self.folder, cwd="/")
-
-    def render(self):
-        """Render twice, which must give the same bytes. Returns the release's values."""
-        self.run().ok()
-        once = snapshot(self.folder)
-        self.run().ok()
-        assert snapshot(self.folder) == once
-        return self.values()
-
-    def values(self, name="release.yaml"):
-        return parse(self.text(name))[0]["spec"].get("values", {})
+from support.kpt import RELEASE, STAMP, Package
 
 
 def changed_lines(before, after):
-    return [
-        line for line in difflib.ndiff(before.splitlines(), after.splitlines()) if line[0] in "+-"
-    ]
+    lines = difflib.ndiff(before.splitlines(), after.splitlines())
+    return [line for line in lines if line[0] in "+-" and STAMP not in line]
 
 
 @pytest.fixture
@@ -99,6 +34,7 @@ def package(tmp_path):
 def test_only_the_lines_of_changed_values_change(package):
     package.render()
     assert changed_lines(RELEASE, package.text()) == [
+        "+   annotations:",
         "+     a: 1",
         "+     b:",
         "+       c: 2",
@@ -122,6 +58,13 @@ def test_a_key_a_layer_or_a_spec_that_is_gone_takes_its_values(package):
     package.render()
     assert package.text() == RELEASE
     assert not list(package.folder.glob("*.inlay.yaml"))
+
+
+def test_a_value_may_change_its_type(package):
+    for text in ("a: [1]", "a: {b: 1}", "a: 1"):
+        package.write({"v.values": text})
+        package.run().ok()
+        assert package.values()["a"] == parse(text)[0]["a"]
 
 
 def test_a_hand_edit_and_its_comment_survive_until_it_is_taken_back(package):

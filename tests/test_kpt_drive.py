@@ -62,14 +62,14 @@ def values(rendering):
 def test_subpackages_and_deleted_files_come_out_as_under_kpt(tmp_path):
     package(tmp_path, {**OURS, "configPath": "inlay.yaml"})
     package(tmp_path / "sub", OURS, name="sub")
+    lines = sources(drive(tmp_path))
+    assert (lines["sub", "sub"], lines["app", "own"]) == ("sub/values.yaml:2", "release.yaml:12")
     rendering = as_kpt_does(tmp_path)
     assert values(rendering) == {
         "sub": {"own": 1, "sub": "file", "app": "file"},
         "app": {"own": 1, "app": "file"},
     }
-    assert sources(rendering)["sub", "sub"] == "sub/values.yaml:2"
-    assert sources(rendering)["app", "own"] == "release.yaml:12"
-    assert "kubernetes.io" not in str([item.data for item in rendering.manifests])
+    assert not any(item.annotations for item in rendering.manifests)
     write(tmp_path, {"inlay.yaml": helm_values("app", LOCAL)})
     assert as_kpt_does(tmp_path).deleted == {"apps_app.inlay.yaml"}
 

@@ -5,6 +5,7 @@ metadata:
   namespace: apps
   annotations:
     config.kubernetes.io/local-config: "true"
+    helm-inlay.dev/inlaid: sha-a0c82c4b3841
 version: 1
 file: release.yaml
 values:
@@ -23,6 +24,8 @@ kind: HelmRelease
 metadata:
   name: podinfo
   namespace: apps
+  annotations:
+    helm-inlay.dev/inlaid: sha-a0c82c4b3841
 spec:
   interval: 1h
   chartRef:

@@ -15,8 +15,9 @@ from helm_inlay.hosts.files import Disk, Files
 from helm_inlay.hosts.kpt.kptfile import is_ours
 from helm_inlay.hosts.kpt.pipeline import KPTFILE, MUTATORS, VALIDATORS, Kptfile
 from helm_inlay.hosts.kpt.relay import Relay
+from helm_inlay.hosts.kpt.stamp import STAMP
 from helm_inlay.hosts.kpt.steps import Steps
-from helm_inlay.krm.item import Item
+from helm_inlay.krm.item import Item, without_annotations
 from helm_inlay.model.errors import InlayError, RunError
 from helm_inlay.model.spec import GROUP
 from helm_inlay.sources.files import decode
@@ -79,7 +80,7 @@ def render(directory: str, options: Options, root: str) -> Rendering:
         {path: after[path] for path in sorted(after) if after[path] != before.get(path)},
         before.keys() - after.keys(),
         [
-            Item(item.authored())
+            Item(without_annotations(item.authored(), STAMP))
             for item in outcome.items
             if not item.is_local_config
             and item.group not in _NOT_FOR_CLUSTERS

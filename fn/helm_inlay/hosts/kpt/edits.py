@@ -53,6 +53,8 @@ def own_references(original: list[Data], emitted: list[Data], now: list[Data]) -
         return original
     ours = _minus(emitted, original)
     result = _minus(now, ours)
+    if any(entry in result for entry in original if entry not in emitted):
+        return result  # it has an entry that was consumed, so the list is stated anew
     gone = _minus(_minus(emitted, ours), result)
     unmatched = _minus(result, _minus(result, original))
     is_new = [ref not in original and ref not in emitted for ref in now]

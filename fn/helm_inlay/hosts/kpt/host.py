@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from functools import cached_property
 
 from helm_inlay.engine.host import ROOT_VARIABLE, Host, Options, Origins
@@ -13,21 +14,25 @@ from helm_inlay.engine.specs.collect import Spec, decode_specs
 from helm_inlay.engine.stack.build import Builder
 from helm_inlay.hosts.generated import name_taken
 from helm_inlay.hosts.kpt.edits import reapplied
+from helm_inlay.hosts.kpt.holders import settle
 from helm_inlay.hosts.kpt.kptfile import function_configs
-from helm_inlay.hosts.kpt.records import RECORD_ENDING, Records, file_for
+from helm_inlay.hosts.kpt.names import RECORD_ENDING, RELEASE_ENDING, SECRET_ENDING, file_for
+from helm_inlay.hosts.kpt.records import Records
 from helm_inlay.hosts.kpt.state import capture
 from helm_inlay.krm.item import FUNCTION, INTERNAL, LOCAL_CONFIG, PACKAGE_PATH, Item
-from helm_inlay.model.data import Data
+from helm_inlay.model.data import Data, to_json
 from helm_inlay.model.spec import GROUP
 from helm_inlay.sources import lock
 
-RELEASE_ENDING = ".release.yaml"
+_INDEXES = (INTERNAL + "index", "config.kubernetes.io/index")
+_LAST_HIDDEN_INDEX = 9999  # selectors may keep items of the same file from us
 
 
 class KptHost(Host):
     def __init__(self, items: list[Item], config: Item | None, cwd: str, options: Options) -> None:
         super().__init__(items, cwd, options)
         self.config = config
+        self._given = len(items)
         self.cwd = cwd
         self.kptfiles = self.package.of_kind("Kptfile", "kpt.dev")
         self._nested = {os.path.dirname(kptfile.path) for kptfile in self.kptfiles}
@@ -41,7 +46,11 @@ class KptHost(Host):
             self.cwd = os.path.abspath(named_root)
         anchors = [config] if config and config.path and not self.kptfiles else self.kptfiles
         self.top = min((self.directory_of(item) for item in anchors), key=len, default=self.cwd)
-
+        if PACKAGE_PATH in told and not anchors:  # selectors have hidden the Kptfile
+            self.top = min(filter(None, map(self.told_package, items)), key=len, default=self.top)
+        self.added_holders: dict[tuple[Item, tuple[str, str]], Item] = {}
+        self._step_configs: set[Item] = set()
+        self._package_at: dict[str, str] = {}
         self._records = Records(self)
 
     def specs(self) -> list[Spec]:
@@ -53,7 +62,7 @@ class KptHost(Host):
             for step in function_configs(kptfile, self)
             if step
         ]
-        last = {step for step, _ in steps}
+        last = self._step_configs = {step for step, _ in steps}
         listed = [(item, self.directory_of(item)) for item in items if item not in last] + steps
         specs = decode_specs(list(dict.fromkeys(listed)), self.config, self)
         for item in items:
@@ -124,6 +133,31 @@ class KptHost(Host):
     def folder_of(self, item: Item) -> str:
         return os.path.dirname(self.file_of(item))
 
+    def written_in(self, item: Item) -> str:
+        # A step's config must mean the same in a parent's run as in its own, where it is no item.
+        if item in self._step_configs:
+            return ""
+        folder = os.path.normpath(self.folder_of(item))
+        self._package_at[folder] = self.directory_of(item)
+        return folder
+
+    def root_of(self, directory: str) -> str:
+        return super().root_of(self._package_at.get(directory, directory))
+
+    def is_gone(self, package: str) -> bool:
+        """Whether a package that was above this one no longer is."""
+        is_seen = any(os.path.exists(self.file_of(kptfile)) for kptfile in self.kptfiles)
+        return is_seen and not os.path.exists(os.path.join(package, "Kptfile"))
+
+    def require_ignored(self, path: str, beside: Item) -> None:
+        """Refuse to put a secret into a file of an item's package that Git would commit."""
+        from helm_inlay.hosts.kpt.ignored import require_ignored
+
+        folder, package = self.folder_of(beside), self.directory_of(beside)
+        is_visible = self.can_see(package) and os.path.isdir(folder)
+        file = os.path.join(folder, os.path.basename(path))
+        require_ignored(file, path, self.root_of(package), is_visible=is_visible)
+
     def can_see(self, directory: str) -> bool:
         if self._given_paths:
             return self._holds_items(self.cwd)
@@ -143,14 +177,24 @@ class KptHost(Host):
     def add_holder(self, holder: Item, release: Item) -> None:
         # In the release's own file, so that whatever deploys that deploys this.
         holder.place_in(release.path, release)
-        self.package.add(holder)
+        self.added_holders[release, (holder.kind, holder.name)] = self.package.add(holder)
 
     def keep(self, builder: Builder, plan: Plan) -> None:
-        if builder.has_layers or plan.changes_release:
-            self._records.keep(builder.release, capture(builder, plan))
+        settle(builder.release, plan, self)
+        is_inlaid = builder.has_layers or plan.changes_release
+        self._records.keep(builder.release, capture(builder, plan) if is_inlaid else None)
 
     def finish(self, dropped: list[Item]) -> None:
         self._records.finish()
+        self._number_new_items()
+
+    def _number_new_items(self) -> None:
+        """kpt refuses two items of one file that have the same index, or none."""
+        new, others = self.package.items[self._given :], self.package.items[: self._given]
+        texts = (item.text or to_json(item.annotations) for item in others if new)
+        taken = (int(n) for text in texts for n in re.findall(r"\.io/index\W+(\d{1,9})\b", text))
+        for index, item in enumerate(new, max([_LAST_HIDDEN_INDEX, *taken]) + 1):
+            item.annotate(dict.fromkeys(_INDEXES, str(index)))
 
 
 def _stored_paths(items: list[Item]) -> set[str]:
@@ -159,7 +203,7 @@ def _stored_paths(items: list[Item]) -> set[str]:
         item.path
         for item in items
         if not item.path.endswith(
-            (RECORD_ENDING, RELEASE_ENDING, f"{item.kind.lower()}_{item.name}.yaml")
+            (RECORD_ENDING, RELEASE_ENDING, SECRET_ENDING, f"{item.kind.lower()}_{item.name}.yaml")
         )
     }
     return stored or {item.path for item in items}

@@ -3,30 +3,38 @@
 from __future__ import annotations
 
 import os
-import re
+from functools import partial
 
 from helm_inlay.engine.reading.catalog import Catalog
-from helm_inlay.engine.release import Release
+from helm_inlay.engine.release import LISTS, Release
 from helm_inlay.engine.specs.collect import decode_or_fail
+from helm_inlay.hosts.kpt.holders import claim, drop_leftovers
+from helm_inlay.hosts.kpt.kptfile import function_configs
+from helm_inlay.hosts.kpt.names import RECORD_ENDING, file_for
+from helm_inlay.hosts.kpt.pairing import Pair, pair
+from helm_inlay.hosts.kpt.stamp import STAMP, stamp_for, stamp_on
 from helm_inlay.hosts.kpt.state import restore
-from helm_inlay.hosts.record import KIND, VERSION, check_version
+from helm_inlay.hosts.record import KIND, VERSION, check_version, filled
 from helm_inlay.krm.item import LOCAL_CONFIG, Item
 from helm_inlay.model.data import Map
-from helm_inlay.model.errors import InlayError
-from helm_inlay.model.spec import API_VERSION, GROUP
+from helm_inlay.model.errors import Collect, InlayError, RunError
+from helm_inlay.model.spec import API_VERSION, GROUP, RELEASE_GROUP
 from helm_inlay.model.struct import Struct, field
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from helm_inlay.hosts.kpt.host import KptHost
 
-RECORD_ENDING = ".inlay.yaml"
+
+class _Holder(Struct):
+    kind: str = field(str, "ConfigMap or Secret.", required=True)
+    name: str = field(str, "Its name.", required=True)
 
 
 class _Inlaid(Struct):
     values: Map = field({str: object}, "spec.values as it was written.")
     values_from: list[Map] = field([{str: object}], "spec.valuesFrom as it was written.")
-    holders: list[Map] = field([{str: str}], "The objects generated for what stays by reference.")
+    holders: list[Map] = field([_Holder], "The objects generated for what stays by reference.")
     shielded: bool = field(bool, "Whether substitution was turned off for the release.")
     layers: list[Map] = field([{str: object}], "The results of a parent package's layers.")
     anchors: str = field(str, "The anchor markers of those layers.")
@@ -52,81 +60,159 @@ class Records:
     def __init__(self, host: KptHost) -> None:
         self.host = host
         self.records = host.package.of_kind(KIND, GROUP)
-        self._kept: set[Item] = set()
+        self._pairs: dict[Item, Pair] = {}
+        self._written: dict[Item, Item | None] = {}  # the record of each release that was planned
 
     def restore(self, releases: list[Release], catalog: Catalog) -> None:
-        """Match by name; then, for a release that was renamed by hand, by file."""
-        waiting = self.records
-        for key in (self._by_place, self._by_name, self._by_file):
-            groups: dict[object, tuple[list[Item], list[Release]]] = {}
-            for record in waiting:
-                groups.setdefault(key(record), ([], []))[0].append(record)
-            for release in releases:
-                if not release.past.record and key(release.item) in groups:
-                    groups[key(release.item)][1].append(release)
-            waiting = []
-            for records, found in groups.values():
-                if len(records) == len(found) == 1:
-                    self._restore(found[0], records[0], catalog)
-                else:
-                    waiting += records
-        for record in waiting:
+        host = self.host
+        for record in self.records:
             self._check(record)
-            for holder in record.data.get("inlaid", {}).get("holders", ()):
-                for item in self.host.package.named(
-                    holder["kind"], "", holder["name"], record.namespace
-                ):
-                    item.dropped = self.host.directory_of(item) == self.host.directory_of(record)
+        pairs = pair(releases, self.records, host)
+        claimed = claim(pairs, host)
+        drop_leftovers(releases, claimed, host)
+        owned = {each.record for each in pairs if not each.is_copy}
+        for record in self.records:
+            if record not in owned and not self._has_hidden_release(record):
+                self._orphaned(record, claimed)
+        self._pairs = {each.release.item: each for each in pairs}
+        errors: list[InlayError] = []
+        for release in releases:
+            item = release.item
+            with Collect(errors, partial(self._locate, item), release=item.id):
+                if item in self._pairs:
+                    self._restore(self._pairs[item], catalog)
+                elif stamp_on(item):
+                    raise self._missing(item)
+        if errors:
+            raise RunError(errors)
 
-    def keep(self, release: Release, state: Map) -> None:
-        item = release.item
+    def keep(self, release: Release, state: Map | None) -> None:
+        """Without a `state`, the release is as its author wrote it, and needs no record."""
+        item, each = release.item, self._pairs.get(release.item)
+        self._written[item] = None
+        if state is None:
+            return
+        stamp = {STAMP: stamp_for(item.id, state)}
+        item.annotate(stamp)
+        stays = each and not each.is_copy and each.same_name and each.same_package
+        record = each.record if each and stays else Item({})
         metadata = {
             "name": item.name,
             "namespace": item.namespace,
             "labels": item.labels,
-            "annotations": {LOCAL_CONFIG: "true"},
+            "annotations": {**record.annotations, LOCAL_CONFIG: "true", **stamp},
         }
-        head = {
-            "apiVersion": API_VERSION,
-            "kind": KIND,
-            "metadata": {k: v for k, v in metadata.items() if v},
-        }
+        head = {"apiVersion": API_VERSION, "kind": KIND, "metadata": filled(metadata)}
         data = {**head, "version": VERSION, "file": os.path.basename(item.path), **state}
-        record = release.past.record
-        if record:
-            record.take_over(data)
+        if stays:
+            record.replace(data)
         else:
             record = self.host.package.add(Item(data))
-            record.place_in(file_for(item, os.path.dirname(item.path), RECORD_ENDING), item)
-            self._refuse_hidden(record)
-        self._kept.add(record)
+            record.place_in(_file_for(item), item)
+            self._refuse_hidden(item)
+        self._written[item] = record
 
     def finish(self) -> None:
-        for record in self.records:
-            record.dropped = record not in self._kept
+        for item, each in self._pairs.items():
+            if item.is_encrypted and not item.dropped:
+                continue
+            if item not in self._written and not item.dropped:
+                # Nothing may be inlaid in it any more, so it gets back what it had.
+                item.replace(each.release.data)
+                self._written[item] = None
+                for holder in each.holders:
+                    holder.dropped = True
+            if not each.is_copy:
+                each.record.dropped = self._written.get(item) is not each.record
+        for item, record in self._written.items():
+            self._carry_comments(item, record)
 
-    def _refuse_hidden(self, record: Item) -> None:
-        """Without its record, a release's inlaid values would be taken for its own."""
-        file = self.host.file_of(record)
-        if os.path.exists(file) and not any(
-            self.host.file_of(other) == file for other in self.records
-        ):
-            raise InlayError(
-                "this record was not passed to the function",
-                record.path,
-                remedy=f"let the step's selectors and .krmignore include the kind {KIND}",
-            )
+    def _carry_comments(self, item: Item, record: Item | None) -> None:
+        each = self._pairs.get(item)
+        old = each.record if each and each.record is not record else None
+        was, record_was = item.text, each.record.text if each else ""
+        if "#" not in was and "#" not in record_was:
+            return
+        from helm_inlay.hosts.kpt.comments import carry
+        from helm_inlay.hosts.kpt.value_comments import carry_values
 
-    def _restore(self, release: Release, record: Item, catalog: Catalog) -> None:
-        self._check(record)
+        for name in LISTS:
+            if old:
+                target, to = (record, (name,)) if record else (item, ("spec", name))
+                carry(old, (name,), target, to, is_copy=True)
+            if record:
+                carry(item, ("spec", name), record, (name,))
+        carry_values(item, was, record, record_was)
+
+    def _orphaned(self, record: Item, claimed: set[Item]) -> None:
+        """Its release may come back. A generated one can be made again, and so needs no record."""
+        inlaid, host = record.data.get("inlaid") or {}, self.host
+        holders = [
+            item
+            for ref in inlaid.get("holders") or ()
+            for item in host.package.named(ref["kind"], "", ref["name"], record.namespace)
+            if host.folder_of(item) == host.folder_of(record) and item not in claimed
+        ]
+        if inlaid.get("template") and not self._has_edited_lists(record):
+            for item in (record, *holders):
+                item.dropped = True
+            return
+        files = " and ".join([record.path, *(f"{item.label} in {item.path}" for item in holders)])
+        host.notes.append((record, f"it is missing; if it is gone for good, delete {files}"))
+
+    def _has_hidden_release(self, record: Item) -> bool:
+        """Whether its release is on disk, and only the step's selectors leave it out."""
+        probe = Item({"kind": "HelmRelease", "metadata": record.metadata})
+        file = os.path.join(os.path.dirname(record.path), record.data.get("file") or "")
+        probe.place_in(file, record)
+        shown = self.host.package.named("HelmRelease", RELEASE_GROUP, record.name, record.namespace)
+        return not shown and bool(self.host.origins.locate(probe, ()))
+
+    @staticmethod
+    def _has_edited_lists(record: Item) -> bool:
+        made = Item(record.data["inlaid"]["template"]).mapping_at("spec")
+        return any((record.data.get(f) or None) != (made.get(f) or None) for f in LISTS)
+
+    def _missing(self, item: Item) -> InlayError:
+        return self._hidden(item) or InlayError(
+            "it is inlaid, and its record is not in the package",
+            remedy=f"restore {_file_for(item)} from Git, or bring the record of the release that "
+            "it was moved or copied from; failing that, take the inlaid values out, list their "
+            f"sources again, and remove the annotation {STAMP}",
+        )
+
+    def _refuse_hidden(self, item: Item) -> None:
+        """A record that the function was not shown would be overwritten."""
+        host = self.host
+        # A subpackage's own step has had its turn, and may have deleted the record a moment ago.
+        had_step = host.directory_of(item) != host.top and any(
+            host.directory_of(kptfile) == host.directory_of(item)
+            and function_configs(kptfile, host)
+            for kptfile in host.kptfiles
+        )
+        if not had_step and (error := self._hidden(item)):
+            raise error
+
+    def _hidden(self, item: Item) -> InlayError | None:
+        file = os.path.join(self.host.folder_of(item), os.path.basename(_file_for(item)))
+        if not os.path.exists(file) or file in map(self.host.file_of, self.records):
+            return None
+        return InlayError(
+            "this record was not passed to the function",
+            _file_for(item),
+            remedy=f"let the step's selectors and .krmignore include the kind {KIND}",
+        )
+
+    def _locate(self, item: Item) -> str:
+        return self.host.origins.locate(item, ()) or item.path
+
+    def _restore(self, each: Pair, catalog: Catalog) -> None:
         try:
-            restore(release, record, catalog)
-        except InlayError as error:
-            raise error.at(release=release.item.id, where=record.path) from None
+            restore(each, catalog, self.host)
         except (KeyError, ValueError, TypeError):
             raise InlayError(
                 "the `inlaid` part of the record is damaged",
-                record.path,
+                each.record.path,
                 remedy="restore it from Git",
             ) from None
 
@@ -137,17 +223,6 @@ class Records:
             raise error.at(where=record.path) from None
         decode_or_fail(_Record, record.data, record, (), self.host)
 
-    def _by_place(self, item: Item) -> object:
-        return os.path.dirname(self.host.file_of(item)), item.id
 
-    def _by_name(self, item: Item) -> object:
-        return self.host.directory_of(item), item.id
-
-    def _by_file(self, item: Item) -> object:
-        folder, name = os.path.split(self.host.file_of(item))
-        return folder, item.data.get("file") if item.kind == KIND else name
-
-
-def file_for(item: Item, folder: str, ending: str) -> str:
-    """A file name of the object's own."""
-    return os.path.join(folder, re.sub(r"[^\w.-]+", "_", item.id).strip("._") + ending)
+def _file_for(release: Item) -> str:
+    return file_for(release, os.path.dirname(release.path), RECORD_ENDING)

@@ -9,11 +9,21 @@ from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import LISTS, Past, Release, with_fields
 from helm_inlay.engine.specs.short_forms import SHORT_FORMS
 from helm_inlay.engine.stack.build import Builder
+from helm_inlay.engine.stack.entry import MAYBE
+from helm_inlay.engine.stack.values_from import SECRET
 from helm_inlay.hosts import record as stored
+from helm_inlay.hosts.kpt.agreement import last_written, references_of
 from helm_inlay.hosts.kpt.edits import own_references, own_values
+from helm_inlay.hosts.kpt.pairing import Pair
+from helm_inlay.hosts.kpt.stamp import STAMP, own_of
 from helm_inlay.krm.item import Item, without_annotations
-from helm_inlay.model.data import Data, Map, same
-from helm_inlay.model.dollars import SUBSTITUTE, unpack
+from helm_inlay.model.data import Data, Map, merge, nest, same
+from helm_inlay.model.dollars import SUBSTITUTE, Verbatim
+from helm_inlay.model.errors import InlayError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from helm_inlay.hosts.kpt.host import KptHost
 
 
 def capture(builder: Builder, plan: Plan) -> Map:
@@ -42,34 +52,66 @@ def capture(builder: Builder, plan: Plan) -> Map:
     return stored.filled(state)
 
 
-def restore(release: Release, record: Item, catalog: Catalog) -> None:
+def restore(pair: Pair, catalog: Catalog, host: KptHost) -> None:
     """Put a release back as it was before it was inlaid, but for the edits made since."""
-    state, host = record.data, catalog.host
-    inlaid = state.get("inlaid") or {}
-    past = release.past = stored.past_of(release, inlaid, record, catalog)
-    past.lists_in, past.template = record, inlaid.get("template")
+    release, record, state = pair.release, pair.record, pair.record.data
+    past = release.past = Past(record)
+    past.holders = pair.holders
+    _restore_parents_layers(release, state.get("inlaid") or {}, catalog, host)
+    inlaid = last_written(release, record)
+    if inlaid is None:
+        return
+    past.lists_in, past.template = record, None if pair.is_copy else inlaid.get("template")
     past.edited, past.removed = stored.paths(state, "edited"), stored.paths(state, "removed")
-    for layer in inlaid.get("layers", ()):
-        package = os.path.join(host.directory_of(release.item), layer.get("package", "."))
-        # This run applies again each layer whose package it can see.
-        if len(package := os.path.normpath(package)) < len(host.top):
-            past.above.append(stored.restored_layer(layer, past, catalog))
-            past.above[-1].directory = package
-            past.anchors = inlaid.get("anchors", "")
     fields = {
-        "values": _values(release.field("values"), unpack(state.get("values") or {}), inlaid, past),
+        "values": _values(release.field("values"), own_of(state), inlaid, past),
         "valuesFrom": own_references(
             state.get("valuesFrom") or [],
             inlaid.get("valuesFrom") or [],
-            release.field("valuesFrom"),
+            references_of(release, record),
         ),
+        **{field: _short_form(field, release, record) for field in SHORT_FORMS},
     }
-    for field in SHORT_FORMS:
-        added = release.field(field)
-        fields[field] = [entry for entry in state.get(field) or () if entry not in added] + added
-    release.data = with_fields(release.data, fields)
-    if inlaid.get("shielded"):
-        release.data = without_annotations(release.data, SUBSTITUTE)
+    ours = (STAMP, SUBSTITUTE) if inlaid.get("shielded") else (STAMP,)
+    release.data = without_annotations(with_fields(release.data, fields), *ours)
+
+
+def _restore_parents_layers(release: Release, inlaid: Map, catalog: Catalog, host: KptHost) -> None:
+    past = release.past
+    for layer in inlaid.get("layers", ()):
+        package = os.path.join(host.directory_of(release.item), layer.get("package", "."))
+        # This run applies again each layer whose package it can see.
+        if len(package := os.path.normpath(package)) >= len(host.top) or host.is_gone(package):
+            continue
+        secret = next((item for item in past.holders if item.kind == "Secret"), Item({}))
+        keys = [*secret.mapping_at("data"), *secret.mapping_at("stringData")]
+        if "secret" in layer and layer["secret"]["valuesKey"] not in keys:
+            # Git ignores the Secret, so a fresh clone lacks it until the parent's step has run.
+            entry = stored.restored_layer({**layer, "secret": None}, past, catalog)
+            entry.text, entry.is_secret = Verbatim(""), True
+            shape: Map = {}
+            for target in entry.targets:
+                shape = merge(shape, nest(target, MAYBE))
+            entry.leave_unread(SECRET, shape or MAYBE)
+        else:
+            entry = stored.restored_layer(layer, past, catalog)
+        entry.directory = package
+        past.above.append(entry)
+        past.anchors = inlaid.get("anchors", "")
+
+
+def _short_form(field: str, release: Release, record: Item) -> list[Data]:
+    """A list that the release states again is the whole list."""
+    recorded: list[Data] = record.data.get(field) or []
+    if release.spec.get(field) is None:
+        return recorded
+    stated: list[Data] = release.field(field)
+    if stated and recorded and not any(entry in recorded for entry in stated):
+        raise InlayError(
+            f"its {field} may add to those in {record.path}, or replace them",
+            remedy="edit the list in the record, or write it whole here and delete it there",
+        )
+    return stated
 
 
 def _values(now: Map, own: Map, inlaid: Map, past: Past) -> Data:

@@ -30,10 +30,7 @@ class Steps:
         self._result = ""
 
     def run(self, package: str, text: str, *, counts: bool) -> str:
-        """One step of the subpackage `package`.
-
-        kpt discards the output of one that does not count.
-        """
+        """One step of the subpackage `package`. A validator's output does not count."""
         resources = ResourceList(text)
         cwd = os.path.normpath(os.path.join(self.directory, package))
         outcome = run(_CopyHost(list(resources.items), resources.config, cwd, self))
@@ -51,7 +48,7 @@ class Steps:
         outcome = Outcome()
         outcome.items, outcome.locks = ResourceList(self._result).items, self._locks
         seen = {_key(each.release.item): each for ran in self._runs for each in ran.releases}
-        notes = {note.release: note for ran in self._runs for note in ran.notes}
+        notes = [note for ran in self._runs for note in ran.notes]
         others = set()
         for item in outcome.items:
             if item.kind == "HelmRelease" and item.group == RELEASE_GROUP:
@@ -59,7 +56,8 @@ class Steps:
                     outcome.releases.append(each)
                 else:
                     others.add(_key(item))
-        outcome.notes = [notes[e.release.item] for e in outcome.releases if e.release.item in notes]
+        shown = {each.release.item for each in outcome.releases}
+        outcome.notes = [n for n in notes if n.release in shown or n in self._runs[-1].notes]
         if others:
             items = ResourceList(self._result).items
             items = [item for item in items if item.kind != "HelmRelease" or _key(item) in others]
@@ -93,6 +91,9 @@ class _CopyHost(KptHost):
 
     def root_of(self, directory: str) -> str:
         return self.steps.root
+
+    def require_ignored(self, path: str, beside: Item) -> None:
+        """Nothing is written into the package."""
 
 
 class _ViewHost(_CopyHost):

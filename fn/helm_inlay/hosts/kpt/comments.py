@@ -1,0 +1,120 @@
+"""The comments on a list's entries go with them, from a release to its record and back."""
+
+from __future__ import annotations
+
+import re
+from textwrap import indent
+
+from helm_inlay.krm.item import Item
+from helm_inlay.model.data import Data, KeyPath, get, same
+from helm_inlay.model.errors import InlayError
+from helm_inlay.yamlio.dump import dump
+from helm_inlay.yamlio.edit import edit
+from helm_inlay.yamlio.load import load_one
+from helm_inlay.yamlio.nodes import Node, compose
+
+
+def carry(source: Item, at: KeyPath, target: Item, to: KeyPath, *, is_copy: bool = False) -> None:
+    """Move the comments of the entries that have left a list of `source` for one of `target`."""
+    arrived = get(target.data, to)
+    old = _List.of(source.text, at) if "#" in source.text else None
+    if not old or not old.has_comments or not isinstance(arrived, list):
+        return
+    left = None if is_copy or source.dropped else get(source.data, at)
+    staying = left if isinstance(left, list) else []
+    moving = [entry for entry in old.entries if entry.value not in staying]
+    if staying and not any(entry.comments for entry in moving):
+        return
+    text = edit(target.text, [target.data]) if target.text else dump([target.data])
+    if new := _List.of(text, to):
+        for entry in moving:
+            for index, other in enumerate(new.entries):
+                if other.value == entry.value and entry.comments:
+                    new.entries[index] = entry.joined(other)
+        if not staying:
+            new.comments = list(dict.fromkeys([*new.comments, *old.comments]))
+        target.text = new.written()
+    if not is_copy and not source.dropped:
+        old.entries = [entry for entry in old.entries if entry not in moving or not entry.comments]
+        old.comments = old.comments if staying else []
+        source.text = old.written()
+
+
+class _Entry:
+    """`text` is the entry with its comments, as a list of one at the left margin."""
+
+    def __init__(self, value: Data, comments: list[str], text: str = "") -> None:
+        self.value = value
+        self.comments = comments
+        try:
+            is_whole = same(load_one(text, ""), [value])
+        except InlayError:  # it has an alias
+            is_whole = False
+        self.text = text if is_whole else _lines(comments) + dump([value])
+
+    def joined(self, other: _Entry) -> _Entry:
+        more = [comment for comment in other.comments if comment not in self.comments]
+        return _Entry(self.value, more + self.comments, _lines(more) + self.text)
+
+
+class _List:
+    """A field that is a list. `comments` are those that belong to none of its entries."""
+
+    def __init__(self, text: str, key: Node, node: Node, values: list[Data]) -> None:
+        self.text, self.key = text, key
+        self._scalars = [(n.start, n.end) for n in (key, *node.walk()) if _is_leaf(n)]
+        self._line = text.rfind("\n", 0, key.start) + 1
+        self._start = len(re.sub(r"(?m)(^ *#.*\n)+\Z", "", text[: self._line]))
+        self._end = self._line_end(node.end)
+        if node.is_flow or not node.children:
+            self.comments = self._comments(self._start, self._end)
+            self.entries = [_Entry(value, []) for value in values]
+            return
+        position = self._line_end(key.end)
+        self.comments, self.entries = self._comments(self._start, position), []
+        for child, value in zip(node.children, values, strict=True):
+            start, position = position, self._line_end(child.end)
+            dash = re.search(r"(?m)^( *)-", text[start:position])
+            lines = re.sub(rf"(?m)^ {{0,{len(dash[1]) if dash else 0}}}", "", text[start:position])
+            self.entries.append(_Entry(value, self._comments(start, position), lines))
+
+    @classmethod
+    def of(cls, text: str, path: KeyPath) -> _List | None:
+        parent, _ = next(compose(text)).find((0, *path[:-1]))
+        values = get(load_one(text, ""), (0, *path))
+        found = [two for two in parent.pairs() if two[0].text == path[-1]] if parent else []
+        if not parent or not found or not isinstance(values, list):
+            return None
+        key, node = found[-1]
+        before = text[text.rfind("\n", 0, key.start) + 1 : key.start]
+        return None if parent.is_flow or before.strip() else cls(text, key, node, values)
+
+    @property
+    def has_comments(self) -> bool:
+        return bool(self.comments) or any(entry.comments for entry in self.entries)
+
+    def written(self) -> str:
+        """The whole text, with this field as it is now."""
+        entries = "".join(entry.text for entry in self.entries)
+        field = f"{_lines(self.comments)}{self.key.text}:{'' if entries else ' []'}\n{entries}"
+        margin = self.text[self._line : self.key.start]
+        return self.text[: self._start] + indent(field, margin) + self.text[self._end :]
+
+    def _comments(self, start: int, end: int) -> list[str]:
+        found, position = [], start
+        for first, last in [*self._scalars, (end, end)]:
+            if start <= first <= end:
+                found += re.findall("#.*", self.text[position:first])
+                position = last
+        return found
+
+    def _line_end(self, position: int) -> int:
+        return self.text.index("\n", position - 1) + 1
+
+
+def _is_leaf(node: Node) -> bool:
+    return not node.is_map and not node.is_list
+
+
+def _lines(comments: list[str]) -> str:
+    return "".join(f"{comment}\n" for comment in comments)
