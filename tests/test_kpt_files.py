@@ -352,3 +352,16 @@ def test_a_release_that_selectors_leave_out_keeps_its_record_and_is_not_missed(t
     before = snapshot(tmp_path)
     assert "is missing" not in package.run().ok().err
     assert snapshot(tmp_path) == before
+
+
+def test_an_anchor_on_an_entry_that_moves_leaves_no_alias_behind(tmp_path):
+    text = COMMENTED.replace("- v.values", "- &v v.values") + "  values: {name: *v}\n"
+    package = Package(tmp_path, {**FILES, "release.yaml": text})
+    assert package.render()["name"] == "v.values"
+    assert comments(package.text() + package.text(RECORD)) == comments(text)
+
+
+def test_malformed_lists_get_plain_errors(package):
+    package.edit("inlaid:\n", "inlaid:\n  holders:\n  layers:\n", RECORD)
+    package.edit("spec:\n", "spec:\n  valuesFrom: [1, {name: {a: b}}]\n")
+    package.refuses("release apps/app: valuesFrom[")

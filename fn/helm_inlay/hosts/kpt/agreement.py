@@ -7,7 +7,7 @@ freeze stale values.
 from __future__ import annotations
 
 from helm_inlay.engine.release import LISTS, Release
-from helm_inlay.hosts.kpt.holders import is_holder_of, renamed
+from helm_inlay.hosts.kpt.holders import holders_in, is_holder_of, renamed
 from helm_inlay.hosts.kpt.stamp import STAMP, inlays, inlays_in, own_of, stamp_for, stamp_on
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, Map, get, same
@@ -16,7 +16,7 @@ from helm_inlay.model.errors import InlayError
 
 def references_of(release: Release, record: Item) -> list[Data]:
     """Its `valuesFrom`, with the holders' names as they were if they were renamed with it."""
-    holders = (record.data.get("inlaid") or {}).get("holders", ())
+    holders = holders_in(record)
     old = {(h["kind"], renamed(h["name"], release.item.name)): h["name"] for h in holders}
     return [
         {**ref, "name": old[key]}

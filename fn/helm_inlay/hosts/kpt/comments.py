@@ -35,7 +35,9 @@ def carry(source: Item, at: KeyPath, target: Item, to: KeyPath, *, is_copy: bool
             new.comments = list(dict.fromkeys([*new.comments, *old.comments]))
         target.text = new.written()
     if not is_copy and not source.dropped:
-        old.entries = [entry for entry in old.entries if entry not in moving or not entry.comments]
+        # The entries themselves are removed later, together with any anchor that they define.
+        for entry in moving:
+            entry.text = re.sub(r"\A(?: *(?:#.*)?\n)+", "", entry.text)
         old.comments = old.comments if staying else []
         source.text = old.written()
 
@@ -46,11 +48,7 @@ class _Entry:
     def __init__(self, value: Data, comments: list[str], text: str = "") -> None:
         self.value = value
         self.comments = comments
-        try:
-            is_whole = same(load_one(text, ""), [value])
-        except InlayError:  # it has an alias
-            is_whole = False
-        self.text = text if is_whole else _lines(comments) + dump([value])
+        self.text = text if reads_as(text, [value]) else _lines(comments) + dump([value])
 
     def joined(self, other: _Entry) -> _Entry:
         more = [comment for comment in other.comments if comment not in self.comments]
@@ -98,7 +96,8 @@ class _List:
         entries = "".join(entry.text for entry in self.entries)
         field = f"{_lines(self.comments)}{self.key.text}:{'' if entries else ' []'}\n{entries}"
         margin = self.text[self._line : self.key.start]
-        return self.text[: self._start] + indent(field, margin) + self.text[self._end :]
+        text = self.text[: self._start] + indent(field, margin) + self.text[self._end :]
+        return text if reads_as(text, load_one(self.text, "")) else self.text
 
     def _comments(self, start: int, end: int) -> list[str]:
         found, position = [], start
@@ -110,6 +109,13 @@ class _List:
 
     def _line_end(self, position: int) -> int:
         return self.text.index("\n", position - 1) + 1
+
+
+def reads_as(text: str, data: Data) -> bool:
+    try:
+        return same(load_one(text, ""), data)
+    except InlayError:  # an alias has lost its anchor
+        return False
 
 
 def _is_leaf(node: Node) -> bool:

@@ -9,7 +9,7 @@ from helm_inlay.engine.release import Release
 from helm_inlay.hosts.kpt.names import SECRET_ENDING, file_for
 from helm_inlay.hosts.kpt.pairing import Pair
 from helm_inlay.krm.item import Item
-from helm_inlay.model.data import Data, get
+from helm_inlay.model.data import Data, Map, get
 from helm_inlay.model.errors import InlayError
 from helm_inlay.sources.source import has_ciphertext
 
@@ -62,6 +62,10 @@ def drop_leftovers(releases: list[Release], claimed: set[Item], host: KptHost) -
         item.dropped = item not in claimed
 
 
+def holders_in(record: Item) -> list[Map]:
+    return record.mapping_at("inlaid").get("holders") or []
+
+
 def renamed(holder: str, release: str) -> str:
     """What a holder is called once its release has another name."""
     return release + holder[holder.rfind(_ENDINGS[0]) :]
@@ -70,7 +74,7 @@ def renamed(holder: str, release: str) -> str:
 def is_holder_of(record: Item, ref: Data) -> bool:
     """Whether an entry of `valuesFrom` names an object that a render made for this release."""
     name = get(ref, ("name",))
-    own = {get(entry, ("name",)) for entry in record.data.get("valuesFrom") or ()}
+    own = [get(entry, ("name",)) for entry in record.data.get("valuesFrom") or ()]
     return name not in own and name in [record.name + ending for ending in _ENDINGS]
 
 
@@ -107,7 +111,7 @@ def _refuse_hidden(holder: Item, release: Release, host: KptHost) -> None:
     """A holder that is on disk and not among the items would be written twice."""
     record = release.past.record
     named = {"kind": holder.kind, "name": holder.name}
-    if not record or named not in (record.data.get("inlaid") or {}).get("holders", ()):
+    if not record or named not in holders_in(record):
         return
     item = release.item
     for path in (item.path, file_for(item, os.path.dirname(item.path), SECRET_ENDING)):
@@ -123,7 +127,7 @@ def _refuse_hidden(holder: Item, release: Release, host: KptHost) -> None:
 
 def _holders_named(each: Pair) -> list[tuple[str, str]]:
     """Those of the record, and those that an older or newer text of the release names."""
-    recorded = (each.record.data.get("inlaid") or {}).get("holders", [])
+    recorded = holders_in(each.record)
     refs = get(each.release.data, ("spec", "valuesFrom"))
     named = [r for r in (refs if isinstance(refs, list) else ()) if is_holder_of(each.record, r)]
     return list(dict.fromkeys((str(r.get("kind")), str(r.get("name"))) for r in recorded + named))

@@ -8,7 +8,7 @@ from functools import partial
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import LISTS, Release
 from helm_inlay.engine.specs.collect import decode_or_fail
-from helm_inlay.hosts.kpt.holders import claim, drop_leftovers
+from helm_inlay.hosts.kpt.holders import claim, drop_leftovers, holders_in
 from helm_inlay.hosts.kpt.kptfile import function_configs
 from helm_inlay.hosts.kpt.names import RECORD_ENDING, file_for
 from helm_inlay.hosts.kpt.pairing import Pair, pair
@@ -149,7 +149,7 @@ class Records:
         inlaid, host = record.data.get("inlaid") or {}, self.host
         holders = [
             item
-            for ref in inlaid.get("holders") or ()
+            for ref in holders_in(record)
             for item in host.package.named(ref["kind"], "", ref["name"], record.namespace)
             if host.folder_of(item) == host.folder_of(record) and item not in claimed
         ]

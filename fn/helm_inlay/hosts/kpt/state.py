@@ -78,7 +78,7 @@ def restore(pair: Pair, catalog: Catalog, host: KptHost) -> None:
 
 def _restore_parents_layers(release: Release, inlaid: Map, catalog: Catalog, host: KptHost) -> None:
     past = release.past
-    for layer in inlaid.get("layers", ()):
+    for layer in inlaid.get("layers") or ():
         package = os.path.join(host.directory_of(release.item), layer.get("package", "."))
         # This run applies again each layer whose package it can see.
         if len(package := os.path.normpath(package)) >= len(host.top) or host.is_gone(package):

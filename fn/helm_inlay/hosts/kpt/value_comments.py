@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from textwrap import indent
 
+from helm_inlay.hosts.kpt.comments import reads_as
 from helm_inlay.krm.item import Item
-from helm_inlay.model.data import MISSING, KeyPath, changes, get, same
-from helm_inlay.model.errors import InlayError
+from helm_inlay.model.data import MISSING, KeyPath, changes, get
 from helm_inlay.yamlio.dump import dump
 from helm_inlay.yamlio.edit import edit
 from helm_inlay.yamlio.load import load_one
@@ -46,9 +45,8 @@ def _copy(source: str, at: KeyPath, target: Item, to: KeyPath) -> None:
     text = edit(target.text, [target.data]) if target.text else dump([target.data])
     if ours := _span(text, to):
         text = text[: ours[0]] + indent(lines, ours[2]) + text[ours[1] :]
-        with suppress(InlayError):  # an alias whose anchor stayed behind
-            if same(load_one(text, ""), [target.data]):
-                target.text = text
+        if reads_as(text, [target.data]):
+            target.text = text
 
 
 def _span(text: str, path: KeyPath) -> tuple[int, int, str] | None:
