@@ -3,7 +3,6 @@
 import shutil
 
 import pytest
-from helm_inlay.engine.plan.trace import trace
 
 from helm_inlay.engine.host import Options
 from helm_inlay.hosts.files import Disk
@@ -47,12 +46,9 @@ def as_kpt_does(folder, **options):
     return rendering
 
 
-def sources(rendering):
-    return {
-        (each.release.item.name, row["path"]): row["source"]
-        for each in rendering.outcome.releases
-        for row in trace(each.release.item, each.plan)["values"]
-    }
+def sources(folder, *flags):
+    answer = run("helm-inlay", "explain", folder, "-o", "json", *flags).ok().json["releases"]
+    return {(each["name"], row["path"]): row["source"] for each in answer for row in each["values"]}
 
 
 def values(rendering):
@@ -62,7 +58,7 @@ def values(rendering):
 def test_subpackages_and_deleted_files_come_out_as_under_kpt(tmp_path):
     package(tmp_path, {**OURS, "configPath": "inlay.yaml"})
     package(tmp_path / "sub", OURS, name="sub")
-    lines = sources(drive(tmp_path))
+    lines = sources(tmp_path)
     assert (lines["sub", "sub"], lines["app", "own"]) == ("sub/values.yaml:2", "release.yaml:12")
     rendering = as_kpt_does(tmp_path)
     assert values(rendering) == {
@@ -79,7 +75,7 @@ def test_a_release_that_the_step_excludes_is_shown_as_it_stands(tmp_path):
     write(tmp_path, {"other.yaml": release("other", values={"own": 2})})
     rendering = as_kpt_does(tmp_path)
     assert values(rendering)["other"] == {"own": 2}
-    assert set(sources(rendering)) == {("app", "own"), ("app", "app"), ("other", "own")}
+    assert set(sources(tmp_path)) == {("app", "own"), ("app", "app"), ("other", "own")}
 
 
 def test_variables_are_spelt_as_kpt_spells_them(tmp_path):
@@ -129,7 +125,7 @@ def test_with_permission_kpt_runs_the_others_in_their_turn(tmp_path):
     package(tmp_path, OURS, {"exec": "sed 's/app: file/app: later/;s/name: package/name: p/'"})
     rendering = drive(tmp_path, allow_exec=True)
     assert values(rendering) == {"app": {"own": 1, "app": "later"}}
-    assert sources(rendering)["app", "app"].startswith("release.yaml:")
+    assert sources(tmp_path, "--allow-exec")["app", "app"].startswith("release.yaml:")
     assert b"name: p\n" in rendering.files["Kptfile"]
     assert b"exec: helm-inlay\n" in rendering.files["Kptfile"]
 

@@ -79,7 +79,8 @@ def test_it_stops_where_git_cannot_be_asked(package, tmp_path):
 def test_our_own_commands_are_not_refused(package):
     rendering = render(str(package.folder), Options(), str(package.folder))
     assert [name for name, text in rendering.files.items() if EMITTED.encode() in text] == [FILE]
-    assert [item.kind for item in rendering.manifests] == ["HelmRelease", "Secret"]
+    assert run("helm-inlay", "build", package.folder).kinds == ["HelmRelease", "Secret"]
+    assert holding(package.folder) == []
 
 
 def test_ciphertext_stays_where_git_commits_it(tmp_path):
