@@ -43,14 +43,14 @@ class Effects:
             if meant or not self._may_be_deliberate(path, unread, hidden_templates)
         ]
         for path in self._idle(suspects):
-            yield Fault("no-effect", path, _REASON, unread[path])
+            yield Fault("no-effect", path, _REASON, unread[path], is_about_key=True)
         # A map that templates go through key by key may hold any name. But if the name that this
         # one resembles does something there, the map is in use and this key is not.
         for path, meant in list(self._lookalikes.items())[:_MOST_LOOKALIKES]:
             if self._usual.succeeded and self._idle([path]):
                 corrected = edits.renamed(self._values, path, str(meant[-1]))
                 if not self._is_same(corrected):
-                    yield Fault("no-effect", path, _REASON, meant)
+                    yield Fault("no-effect", path, _REASON, meant, is_about_key=True)
 
     def _unread(self, data: Data, path: KeyPath, skip: set[KeyPath]) -> Iterator[KeyPath]:
         known = self._known

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from helm_inlay.charts.templates.reads import overlap
-from helm_inlay.model.data import MISSING, KeyPath, Map, get
+from helm_inlay.model.data import MISSING, KeyPath, Map, get, to_json
 
 Kind = Literal["schema", "render", "no-effect"]
 
@@ -28,6 +28,11 @@ class Install:
     extensible: frozenset[KeyPath] = frozenset()
     validates: bool = True
 
+    @property
+    def fingerprint(self) -> str:
+        unsure = [sorted(map(to_json, paths)) for paths in (self.unknown, self.extensible)]
+        return to_json([self.name, self.namespace, self.values, unsure, self.validates])
+
     def may_differ(self, path: KeyPath) -> bool:
         """Whether the chart may see something else at `path` than we give it."""
         if any(overlap(path, each) for each in self.unknown):
@@ -40,12 +45,13 @@ class Install:
 
 @dataclass(frozen=True)
 class Fault:
-    """`instead` is the key that was probably meant."""
+    """`instead` is the key that was probably meant. `is_about_key` says that no value would do."""
 
     kind: Kind
     path: KeyPath
     reason: str
     instead: KeyPath = ()
+    is_about_key: bool = False
 
 
 @dataclass

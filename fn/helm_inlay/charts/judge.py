@@ -118,7 +118,7 @@ class Judge:
             or any(not found or reads.overlaps(p) for p in install.unknown | install.extensible)
             or (log.looks_up and replace(render, chart=self._tripwired())(install.values) != failed)
         ):
-            doubt = f"helm template fails, perhaps for want of what the cluster holds: {said}"
+            doubt = f"it fails without what only the cluster has: {said}"
             return render, failed, Verdict(doubt=doubt)
         path = failure.culprit(install.values, reads.reaches, render)
         return render, failed, Verdict([Fault("render", path, f"helm template fails: {said}")])

@@ -53,8 +53,10 @@ def schema_faults(
     def faults(complaint: _Complaint) -> list[Fault]:
         path, causes = complaint.path, list(filter(stands, complaint.causes))
         if not causes:
-            instead = known.meant(path, install.values) if complaint.text == _EXTRA else ()
-            return [Fault("schema", path, _reason(complaint.text), instead)]
+            if complaint.text == _EXTRA:
+                meant = known.meant(path, install.values)
+                return [Fault("schema", path, _EXTRA, meant, is_about_key=True)]
+            return [Fault("schema", path, _reason(complaint.text))]
         if not complaint.is_choice:
             return [fault for cause in causes for fault in faults(cause)]
         if all(cause.path == path and cause.text.startswith("got ") for cause in causes):
@@ -90,7 +92,7 @@ def _ends(complaint: _Complaint) -> Iterator[_Complaint]:
 
 
 def _reason(text: str) -> str:
-    if text in (_EXTRA, _MISSING):
+    if text == _MISSING:
         return text
     # The value is in the line that the finding points at, and may be better left out of a log.
     text = re.sub(f"^{_QUOTED} (is not valid [^:]*).*", r"it \2", text)

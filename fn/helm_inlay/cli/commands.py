@@ -18,7 +18,7 @@ environment:
   HELM_INLAY_ROOT     the directory that files may not leave (default: the Git work tree)
   HELM_INLAY_CONTEXT  the kubeconfig context for live reads
   HELM_INLAY_TIMEOUT  seconds that a server may stay silent (default: 10)
-  HELM_INLAY_CACHE    where Flux sources are cached (default: ~/.cache/helm-inlay)
+  HELM_INLAY_CACHE    where sources and charts are cached (default: ~/.cache/helm-inlay)
   NO_COLOR            turn colour off"""
 
 
@@ -92,6 +92,24 @@ def _add_view_options(parser: argparse.ArgumentParser, *, is_cautious: bool = Tr
         )
 
 
+def _add_chart_options(parser: argparse.ArgumentParser, *, renders: bool = True) -> None:
+    parser.add_argument("--offline", action="store_true", help="take charts only from the cache")
+    if renders:
+        parser.add_argument(
+            "--kube-version",
+            default="",
+            metavar="VERSION",
+            help="the clusters' Kubernetes (default: any that the chart takes)",
+        )
+        parser.add_argument(
+            "--api-versions",
+            action="append",
+            default=[],
+            metavar="GROUP/VERSION",
+            help="an API that the clusters have, besides those that a chart asks about",
+        )
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="helm-inlay",
@@ -152,6 +170,11 @@ def _parser() -> argparse.ArgumentParser:
         help="the format (default: text)",
     )
 
+    explain.add_argument(
+        "--charts", action="store_true", help="fetch each chart, and show its defaults too"
+    )
+    _add_chart_options(explain, renders=False)
+
     diff = command(
         "diff", "show which values change against a Git revision; exits 1 if any do, 2 on an error"
     )
@@ -166,6 +189,29 @@ def _parser() -> argparse.ArgumentParser:
         default="text",
         help="the format (default: text)",
     )
+
+    diff.add_argument(
+        "--charts",
+        action="store_true",
+        help="where a chart changes, show the keys that stop working and the defaults that change",
+    )
+    _add_chart_options(diff)
+
+    check = command(
+        "check", "find the values that a chart refuses or ignores; exits 1 if any, 2 on an error"
+    )
+    _add_view_options(check)
+    check.add_argument(
+        "--against", default="", metavar="REV", help="report only what this revision did not have"
+    )
+    check.add_argument(
+        "-o",
+        "--output",
+        choices=["text", "markdown", "json", "github"],
+        default="text",
+        help="the format (default: text)",
+    )
+    _add_chart_options(check)
 
     lock = command(
         "lock", "record what is read from clusters and Flux sources, so that builds repeat offline"

@@ -27,7 +27,7 @@ def options_of(arguments: Namespace, *, locking: bool = False) -> Options:
 
 
 @contextmanager
-def progress_line() -> Iterator[Progress]:
+def progress_line(doing: str = "Rendering") -> Iterator[Progress]:
     def show(text: str) -> None:
         if sys.stderr.isatty():
             sys.stderr.write(_CLEAR_LINE + text[: shutil.get_terminal_size().columns - 1])
@@ -36,9 +36,7 @@ def progress_line() -> Iterator[Progress]:
     is_open = True
     try:
         yield (
-            lambda done, total, place: (
-                show(f"Rendering {done}/{total} {place}") if is_open else None
-            )
+            lambda done, total, place: show(f"{doing} {done}/{total} {place}") if is_open else None
         )
     finally:
         is_open = False

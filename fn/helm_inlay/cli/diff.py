@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from typing import TYPE_CHECKING
 
 from helm_inlay.cli.console import options_of, progress_line
 from helm_inlay.cli.coverage import Coverage, request_of
 from helm_inlay.cli.diff_text import grouped, print_text
 from helm_inlay.cli.terminal import Terminal, print_json
 from helm_inlay.fleet.changes import Cell, Change, ReleaseChange, change_of
-from helm_inlay.fleet.compare import compare
+from helm_inlay.fleet.compare import Pair, compare
 from helm_inlay.model.data import Map
+
+if TYPE_CHECKING:
+    from helm_inlay.cli.diff_charts import Bumps
 
 
 def run(arguments: Namespace) -> int:
@@ -20,19 +24,32 @@ def run(arguments: Namespace) -> int:
         compare(request, revision, options_of(arguments), progress) as comparison,
     ):
         changes = list(filter(None, map(change_of, comparison.pairs)))
+        bumps = _bumps(comparison.pairs, arguments) if arguments.charts else None
     coverage = Coverage(comparison.releases, comparison.clusters, comparison.unseen)
     coverage.require_some(arguments.directory)
+    if bumps:
+        changes += bumps.beyond(changes)
+        coverage = coverage._replace(unseen=[*bumps.unseen(coverage), *coverage.unseen])
+    groups = grouped(changes, bumps.lines) if bumps else grouped(changes)
     if arguments.output == "json":
-        releases = list(map(_as_json, changes))
+        releases = [
+            _as_json(each) | (bumps.as_json(each, _change) if bumps else {}) for each in changes
+        ]
         print_json({"against": revision, "releases": releases, "coverage": coverage.as_json()})
     elif arguments.output == "markdown":
         from helm_inlay.cli.diff_markdown import markdown
 
-        print(markdown(grouped(changes), revision, coverage), end="")
+        print(markdown(groups, revision, coverage), end="")
     else:
-        print_text(grouped(changes), coverage, Terminal())
+        print_text(groups, coverage, Terminal())
     coverage.report()
-    return int(bool(changes))
+    return 2 if bumps and bumps.has_failed else int(bool(changes))
+
+
+def _bumps(pairs: list[Pair], arguments: Namespace) -> Bumps:
+    from helm_inlay.cli.diff_charts import Bumps
+
+    return Bumps(pairs, arguments)
 
 
 def _as_json(release: ReleaseChange) -> Map:

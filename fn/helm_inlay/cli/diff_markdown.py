@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
 
 from helm_inlay.cli.console import count
 from helm_inlay.cli.coverage import Coverage
 from helm_inlay.cli.diff_text import Group
-from helm_inlay.cli.markdown import COMMENT_BYTES, code, size_of
+from helm_inlay.cli.markdown import COMMENT_BYTES, code, fitting, size_of
 
 _UNSEEN_BYTES = 4000
 _SUMMARY_BYTES = 12_000
@@ -28,7 +27,7 @@ def markdown(groups: list[Group], revision: str, coverage: Coverage) -> str:
     if coverage.unseen:
         text += (
             "It could not see:\n\n"
-            + _fitting(
+            + fitting(
                 (f"- {code(line)}\n" for line in coverage.unseen),
                 len(coverage.unseen),
                 _UNSEEN_BYTES,
@@ -41,12 +40,12 @@ def markdown(groups: list[Group], revision: str, coverage: Coverage) -> str:
             f"| {code(g.release)} | {_extent(g)} | {code(coverage.name(g.clusters))} |\n"
             for g in groups
         )
-        text += _fitting(rows, len(groups), _SUMMARY_BYTES) + "\n"
+        text += fitting(rows, len(groups), _SUMMARY_BYTES) + "\n"
     # What changes matters more to a reviewer than all the values of a new release.
     ordered = sorted(groups, key=lambda group: group.kind != "changed")
     room = COMMENT_BYTES - size_of(text)
     sections = (_section(group, coverage, room // min(len(groups), 8)) for group in ordered)
-    return text + _fitting(sections, len(groups), room)
+    return text + fitting(sections, len(groups), room)
 
 
 def _extent(group: Group) -> str:
@@ -58,7 +57,7 @@ def _section(group: Group, coverage: Coverage, room: int) -> str:
     title = f"### {code(group.release)} ({group.kind}){where}\n\n"
     rows = (f"| {' | '.join(map(code, line[1:]))} |\n" for line in group.lines)
     table = (
-        _TABLE + _fitting(rows, len(group.lines), room - size_of(title) - 500) + "\n"
+        _TABLE + fitting(rows, len(group.lines), room - size_of(title) - 500) + "\n"
         if group.lines
         else ""
     )
@@ -66,15 +65,3 @@ def _section(group: Group, coverage: Coverage, room: int) -> str:
         return title + table
     summary = f"<summary>{count(len(group.lines), 'value')}</summary>"
     return f"{title}<details>{summary}\n\n{table}</details>\n\n"
-
-
-def _fitting(parts: Iterable[str], total: int, room: int) -> str:
-    taken: list[str] = []
-    for part in parts:
-        if (room := room - size_of(part)) < 100:
-            return (
-                "".join(taken)
-                + f"\n... and {total - len(taken):,} more; `helm-inlay diff` shows all.\n"
-            )
-        taken.append(part)
-    return "".join(taken)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from itertools import groupby
 from typing import NamedTuple
 
@@ -9,7 +10,12 @@ from helm_inlay.cli.coverage import Coverage
 from helm_inlay.cli.terminal import Terminal, shown
 from helm_inlay.fleet.changes import Cell, Change, ReleaseChange
 
-_SIGNS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "yellow")}
+_SIGNS = {
+    "added": ("+", "green"),
+    "removed": ("-", "red"),
+    "changed": ("~", "yellow"),
+    "broken": ("!", "red"),
+}
 
 
 class Line(NamedTuple):
@@ -29,7 +35,9 @@ class Group(NamedTuple):
     lines: list[Line]
 
 
-def grouped(changes: list[ReleaseChange]) -> list[Group]:
+def grouped(
+    changes: list[ReleaseChange], more: Callable[[ReleaseChange], list[Line]] = lambda _: []
+) -> list[Group]:
     groups = []
     ordered = sorted(changes, key=lambda change: (change.release, change.kind))
     for (release, kind), found in groupby(ordered, lambda change: (change.release, change.kind)):
@@ -37,7 +45,7 @@ def grouped(changes: list[ReleaseChange]) -> list[Group]:
         clusters = []
         for change in found:
             clusters.append(change.cluster)
-            for line in _lines(change):
+            for line in _lines(change) + more(change):
                 reach.setdefault(line, []).append(change.cluster)
         by_clusters: dict[tuple[str, ...], list[Line]] = (
             {} if kind == "changed" else {tuple(clusters): []}
@@ -71,10 +79,10 @@ def _lines(release: ReleaseChange) -> list[Line]:
         if not (is_whole and c.path in ("source", "files"))
     ]
     values = [] if release.kind == "removed" else release.values
-    return [_line(item) for change in (*chart, *values) for item in change.items()]
+    return [line_of(item) for change in (*chart, *values) for item in change.items()]
 
 
-def _line(change: Change) -> Line:
+def line_of(change: Change) -> Line:
     old, new = change.old, change.new
     # The same text means something else with other quotes, or once Flux no longer fills it in.
     alike = bool(

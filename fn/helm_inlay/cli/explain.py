@@ -10,7 +10,6 @@ from helm_inlay.cli.coverage import Coverage, request_of
 from helm_inlay.cli.explain_text import Explained, print_releases, print_table
 from helm_inlay.cli.terminal import Terminal, print_json
 from helm_inlay.fleet.selection import Selection
-from helm_inlay.fleet.views import ReleaseView
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, show_path
 from helm_inlay.model.errors import InlayError, suggestion
 from helm_inlay.model.setpath import parse_path
@@ -33,14 +32,16 @@ def run(arguments: Namespace) -> int:
                 f"there is no HelmRelease {pattern}",
                 remedy=hint or f"there are {', '.join(known[:10])}",
             )
+        explained = [Explained(view, view.trace.rows) for view in views]
+        if arguments.charts:
+            from helm_inlay.cli.explain_charts import explained_with_charts
+
+            explained = explained_with_charts(views, arguments)
     coverage = Coverage(len(views), sorted({view.cluster for view in views} - {""}), survey.unseen)
     coverage.require_some(arguments.directory)
     is_glob = any(char in pattern for char in "*?[")
-    explained = (
-        _at_path(views, path, only_setters=is_glob)
-        if path
-        else [Explained(v, v.trace.rows) for v in views]
-    )
+    if path:
+        explained = _at_path(explained, path, only_setters=is_glob, has_defaults=arguments.charts)
     if arguments.output == "json":
         print_json({"releases": list(map(_as_json, explained)), "coverage": coverage.as_json()})
     elif path and is_glob:
@@ -51,7 +52,9 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _at_path(views: list[ReleaseView], path: KeyPath, *, only_setters: bool) -> list[Explained]:
+def _at_path(
+    explained: list[Explained], path: KeyPath, *, only_setters: bool, has_defaults: bool
+) -> list[Explained]:
     def is_near(row: Row) -> bool:
         if len(row.path) < len(path) and row.path == path[: len(row.path)] and only_setters:
             return (
@@ -61,11 +64,12 @@ def _at_path(views: list[ReleaseView], path: KeyPath, *, only_setters: bool) -> 
             )
         return row.path[: len(path)] == path[: len(row.path)]
 
-    found = [Explained(view, list(filter(is_near, view.trace.rows))) for view in views]
+    found = [one._replace(rows=list(filter(is_near, one.rows))) for one in explained]
     if not any(one.rows or one.view.trace.unread for one in found):
-        known = {show_path(row.path) for view in views for row in view.trace.rows}
+        known = {show_path(row.path) for one in explained for row in one.rows}
         raise InlayError(
-            f"nothing sets {show_path(path)}, so the chart's default applies",
+            f"nothing sets {show_path(path)}, "
+            + ("not even the chart" if has_defaults else "so the chart's default applies"),
             remedy=suggestion(show_path(path), known),
         )
     return [one for one in found if one.rows or not only_setters]
@@ -87,6 +91,7 @@ def _as_json(explained: Explained) -> Map:
                     for old in row.overrode
                 ],
                 "unless": row.unless,
+                **({"default": mark} if (mark := explained.marks.get(row.path)) else {}),
                 **({"variables": [v._asdict() for v in row.variables]} if row.variables else {}),
             }
             for row in explained.rows

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from itertools import groupby
 from typing import NamedTuple
 
@@ -14,11 +15,15 @@ from helm_inlay.model.trace import Row, Variable
 
 _WIDEST_COLUMN = 60
 _LINES_OF_A_VALUE = 4
+_MARKS = {"is": " (default)", "removes": " (removes the default)"}
 
 
 class Explained(NamedTuple):
+    """`marks` say how rows stand to the chart's defaults, if those are shown."""
+
     view: ReleaseView
     rows: list[Row]
+    marks: Mapping[KeyPath, str] = {}
 
 
 class _Lines(NamedTuple):
@@ -46,10 +51,10 @@ def _print_release(
     terminal.pair(name, "bold", coverage.name(clusters) if any(clusters) else "", indent=0)
     variants: dict[str, dict[_Lines, list[str]]] = {}
     stays: dict[str, list[str]] = {}
-    for view, rows in group:
+    for view, rows, marks in group:
         for row in rows:
             variants.setdefault(printable(show_path(row.path)), {}).setdefault(
-                _lines(row), []
+                _lines(row, marks.get(row.path, "")), []
             ).append(view.cluster)
         for line in view.trace.stays:
             stays.setdefault(line, []).append(view.cluster)
@@ -78,18 +83,21 @@ def _print_release(
         terminal.line(line + (f", in {coverage.name(where)}" if len(where) < len(group) else ""), 4)
 
 
-def _lines(row: Row) -> _Lines:
+def _lines(row: Row, mark: str) -> _Lines:
     below = [
         (describe_variable(v), "yellow" if v.doubt or v.value is None else "dim")
         for v in row.variables
     ]
-    for old in row.overrode:
+    for old in row.overrode[: -1 if mark == "repeats" else None]:
         was = shown(old.value, unread=old.unread)
         was = was if old.path == row.path else f"{show_path(old.path)}: {was}"
         below.append((f"overrides {was} from {old.source}", "dim"))
     if row.unless:
         below.append((f"unless {' or '.join(row.unless)} sets it", "yellow"))
-    source = printable(row.source) + ("" if row.inline or row.unread else " (by reference)")
+    if mark == "repeats":
+        below.append((f"only repeats the default from {row.overrode[-1].source}", "yellow"))
+    note = _MARKS.get(mark) or ("" if row.inline or row.unread else " (by reference)")
+    source = printable(row.source) + note
     return _Lines(shown(row.value, unread=row.unread), source, tuple(below))
 
 
@@ -108,7 +116,7 @@ def print_table(
 ) -> None:
     """Who sets a key: one line for each release and value."""
     found: dict[tuple[str, str, str], list[str]] = {}
-    for view, rows in explained:
+    for view, rows, _ in explained:
         for row in rows:
             key = "" if row.path == path else f"{show_path(row.path)}: "
             doubts = [

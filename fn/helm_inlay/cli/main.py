@@ -17,8 +17,8 @@ def main() -> None:
     gc.disable()  # the data has no cycles, and collecting would take a third of the time
     sys.setrecursionlimit(_RECURSION)
     arguments = sys.argv[1:]
-    # Exit code 1 means "different" for `diff`, as it does for kubectl's.
-    failure_code = 2 if arguments[:1] == ["diff"] else 1
+    # Exit code 1 means "different" for `diff`, as for kubectl's, and "found" for `check`.
+    failure_code = 2 if arguments[:1] in (["diff"], ["check"]) else 1
     try:
         code = _dispatch(arguments)
         sys.stdout.flush()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 from helm_inlay.cli.terminal import printable
 
@@ -20,3 +21,15 @@ def code(text: str) -> str:
 
 def size_of(text: str) -> int:
     return len(text.encode())
+
+
+def fitting(parts: Iterable[str], total: int, room: int, command: str = "diff") -> str:
+    taken: list[str] = []
+    for part in parts:
+        if (room := room - size_of(part)) < 100:
+            return (
+                "".join(taken)
+                + f"\n... and {total - len(taken):,} more; `helm-inlay {command}` shows all.\n"
+            )
+        taken.append(part)
+    return "".join(taken)
