@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import inputs
+from fleet import fleet
 from support import flux, programs, servers
 from support.harness import (
     KUSTOMIZE,
@@ -248,7 +249,7 @@ def _commands(folder, count):
 
 SECTIONS = {
     section.__name__: section
-    for section in (peers, scaling, large_list, whole_build, live, features)
+    for section in (fleet, peers, scaling, large_list, whole_build, live, features)
 }
 
 
@@ -258,9 +259,16 @@ def main():
     parser.add_argument(
         "--values", nargs="+", default=[], type=Path, help="charts' values files to time too"
     )
+    parser.add_argument(
+        "--repository",
+        nargs="+",
+        default=[],
+        metavar="DIR:CLUSTER[:NAMESPACE/SOURCE]",
+        help="Git clones to time in the section fleet too, each with a cluster's directory in it",
+    )
     options = parser.parse_args()
     programs.put_on_path()
-    programs.install(["yq", "helmfile", "helm", "kustomize", "time"])
+    programs.install(["yq", "helmfile", "helm", "kustomize", "flux", "time"])
     for name in options.sections or SECTIONS:
         with tempfile.TemporaryDirectory() as folder:
             os.environ.update(KUBECONFIG=f"{folder}/none", HELM_INLAY_CACHE=f"{folder}/.cache")
