@@ -34,11 +34,28 @@ def _made(folder):
 
 
 def _beside_flux(title, repository, cluster, sources, server):
-    scratch, own = _made(repository.with_name(f"{repository.name}-scratch")), ["flux-system/flux-system", *sources]
-    write(scratch, {"root.yaml": flux.kustomization("flux-system", f"./{cluster}", ("GitRepository", "flux-system"))})
+    scratch, own = (
+        _made(repository.with_name(f"{repository.name}-scratch")),
+        ["flux-system/flux-system", *sources],
+    )
+    write(
+        scratch,
+        {
+            "root.yaml": flux.kustomization(
+                "flux-system", f"./{cluster}", ("GitRepository", "flux-system")
+            )
+        },
+    )
     local = ",".join(f"GitRepository/{source}={repository}" for source in own)
     theirs = ["flux", "build", "kustomization", "flux-system", "--recursive", "--dry-run"]
-    theirs += ["--path", repository / cluster, "--kustomization-file", scratch / "root.yaml", "--local-sources", local]
+    theirs += [
+        "--path",
+        repository / cluster,
+        "--kustomization-file",
+        scratch / "root.yaml",
+        "--local-sources",
+        local,
+    ]
     out = scratch / "out"
     build = [*INLAY, "build", "--flux", repository / cluster, "-o", out]
     summary = run(*build).ok().err.splitlines()[-1].removeprefix("helm-inlay: ")
@@ -52,7 +69,11 @@ def _beside_flux(title, repository, cluster, sources, server):
     built, explained, *peer = race(scratch, fresh, explain, *[theirs] * has_peer)
     _edit(repository / file, line)
     (diffed,) = race(scratch, [*INLAY, "diff", repository, "-o", "json"], codes=(1,))
-    changes = {(r["release"], v["path"]) for r in json.loads(diffed.output)["releases"] for v in r["values"]}
+    changes = {
+        (r["release"], v["path"])
+        for r in json.loads(diffed.output)["releases"]
+        for v in r["values"]
+    }
     assert {path.rpartition(".")[2] for _, path in changes} == {MARKER} and name in dict(changes)
     if peer:
         before, after = _values(peer[0].output), _values(run(*theirs).ok().out)
@@ -69,8 +90,18 @@ def _beside_flux(title, repository, cluster, sources, server):
         [
             *(("`flux build --recursive`", t, f"{t.megabytes:.0f} MB", "") for t in peer),
             ("`build --flux -o`", built, f"{built.megabytes:.0f} MB", against(built)),
-            ("`diff`, one file (two builds)", diffed, f"{diffed.megabytes:.0f} MB", against(diffed, 2)),
-            ("`explain`, one release", explained, f"{explained.megabytes:.0f} MB", against(explained)),
+            (
+                "`diff`, one file (two builds)",
+                diffed,
+                f"{diffed.megabytes:.0f} MB",
+                against(diffed, 2),
+            ),
+            (
+                "`explain`, one release",
+                explained,
+                f"{explained.megabytes:.0f} MB",
+                against(explained),
+            ),
         ],
     )
 
@@ -80,8 +111,14 @@ def _a_release(repository, cluster):
     releases = run(*INLAY, "explain", repository / cluster, "-o", "json").ok().json["releases"]
     for release in releases[len(releases) // 2 :] + releases:
         rows = release["values"]
-        is_own = all(row["source"].rpartition(":")[0] == rows[0]["source"].rpartition(":")[0] for row in rows)
-        in_place = all(v["value"] and not v["doubt"] and "ks.yaml" in v["source"] for row in rows for v in row.get("variables", ()))
+        is_own = all(
+            row["source"].rpartition(":")[0] == rows[0]["source"].rpartition(":")[0] for row in rows
+        )
+        in_place = all(
+            v["value"] and not v["doubt"] and "ks.yaml" in v["source"]
+            for row in rows
+            for v in row.get("variables", ())
+        )
         if rows and is_own and in_place and not release["unread"]:
             file, _, line = rows[0]["source"].rpartition(":")
             if "kind: HelmRelease" in (repository / file).read_text():
@@ -103,7 +140,9 @@ def _values(output):
 def _nested(rows):
     values = {}
     for row in rows:
-        *parents, last = (re.sub(r"\\(.)", r"\1", key) for key in re.findall(r"(?:\\.|[^.])+", row["path"]))
+        *parents, last = (
+            re.sub(r"\\(.)", r"\1", key) for key in re.findall(r"(?:\\.|[^.])+", row["path"])
+        )
         parent = values
         for key in parents:
             parent = parent.setdefault(key, {})
@@ -112,8 +151,15 @@ def _nested(rows):
 
 
 def _growth(folder):
-    shapes = {"179 paths": {}, "1,790 paths": {"paths": 1790}, "10 clusters that share 179 paths": {"clusters": 10}}
-    roots = [fleet_inputs.fleet(folder / f"shape-{n}", **shape) for n, shape in enumerate(shapes.values())]
+    shapes = {
+        "179 paths": {},
+        "1,790 paths": {"paths": 1790},
+        "10 clusters that share 179 paths": {"clusters": 10},
+    }
+    roots = [
+        fleet_inputs.fleet(folder / f"shape-{n}", **shape)
+        for n, shape in enumerate(shapes.values())
+    ]
     scratch = _made(folder / "growth")
     for root in roots:
         _edit(root / "apps/group-0/app-00000/app/release.yaml", 10)
@@ -124,8 +170,13 @@ def _growth(folder):
     }
 
     def row(title):
-        base, *others = race(scratch, *map(commands[title], roots), codes=(int("diff" in title),), runs=3)
-        grown = (f"{t} ({times(t, base)}), {t.megabytes:.0f} MB ({t.megabytes / base.megabytes:.1f}x)" for t in others)
+        base, *others = race(
+            scratch, *map(commands[title], roots), codes=(int("diff" in title),), runs=3
+        )
+        grown = (
+            f"{t} ({times(t, base)}), {t.megabytes:.0f} MB ({t.megabytes / base.megabytes:.1f}x)"
+            for t in others
+        )
         return title, f"{base}, {base.megabytes:.0f} MB", *grown
 
     table("Growth of a fleet", ["Command", *shapes], map(row, commands))

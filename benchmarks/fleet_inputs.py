@@ -27,7 +27,10 @@ spec:
 
 def manifest(api_version, kind, name, body, namespace=""):
     namespace = namespace and f"  namespace: {namespace}\n"
-    return f"---\napiVersion: {api_version}\nkind: {kind}\nmetadata:\n  name: {name}\n{namespace}{body}"
+    return (
+        f"---\napiVersion: {api_version}\nkind: {kind}\nmetadata:\n  name: "
+        f"{name}\n{namespace}{body}"
+    )
 
 
 def kustomization(name, path, more, namespace=""):
@@ -46,7 +49,8 @@ def fleet(folder, paths=179, clusters=1):
     groups = max(NAMESPACES, paths // 12)
     files = {
         "components/backup/kustomization.yaml": (
-            "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nresources:\n- claim.yaml\n"
+            "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nresources:\n- "
+            "claim.yaml\n"
         ),
         "components/backup/claim.yaml": manifest(
             "v1",
@@ -67,7 +71,9 @@ def fleet(folder, paths=179, clusters=1):
     patches += "    patch: |-\n" + textwrap.indent(PATCH, " " * 6)
     for number in range(clusters):
         variables = f"  postBuild:\n    substitute:\n      CLUSTER: c{number}\n"
-        files[f"clusters/c{number}/apps.yaml"] = kustomization("apps", "apps", variables + patches, "flux-system")
+        files[f"clusters/c{number}/apps.yaml"] = kustomization(
+            "apps", "apps", variables + patches, "flux-system"
+        )
     commit(folder, files)
     return folder
 
@@ -96,6 +102,8 @@ def _app(name, namespace, number):
             spec += "  values:\n" + textwrap.indent(values, "    ")
         source = f"spec:\n  interval: 1h\n  url: oci://example.com/{name}\n  ref: {{tag: 1.0.0}}\n"
         objects["release.yaml"] = manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", name, spec)
-        objects["chart.yaml"] = manifest("source.toolkit.fluxcd.io/v1", "OCIRepository", name, source)
+        objects["chart.yaml"] = manifest(
+            "source.toolkit.fluxcd.io/v1", "OCIRepository", name, source
+        )
     files |= {f"{path}/app/{file}": text for file, text in objects.items()}
     return files | {f"{path}/app/kustomization.yaml": listing(*objects, more=generator)}

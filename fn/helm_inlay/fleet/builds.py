@@ -10,11 +10,17 @@ from itertools import count
 
 from helm_inlay.engine.host import Options
 from helm_inlay.hosts.built import Built
+from helm_inlay.hosts.kustomize.batch import Batch, can_share_a_process
 from helm_inlay.hosts.kustomize.drive import Driver
+from helm_inlay.hosts.kustomize.mirror import Mirror
 from helm_inlay.hosts.kustomize.process import Kustomize
+from helm_inlay.model.errors import InlayError, RunError
 
 # Told how many builds have ended, how many have begun, and the directory of the latest.
 Progress = Callable[[int, int, str], None]
+# A kustomization that is ready for kustomize, or a build that takes more than that.
+Job = Mirror | Callable[[], Built]
+_OPEN_BATCHES = 32
 
 
 class Builds:
@@ -28,6 +34,7 @@ class Builds:
         # One more than there are cores, as each thread also waits for Python between builds.
         self._pool = ThreadPoolExecutor((os.cpu_count() or 1) + 1)
         self._started: dict[Hashable, Future[Built]] = {}
+        self._waiting: dict[Batch, list[Future[Built]]] = {}
         self._ended = count(1)
 
     def __enter__(self) -> Builds:
@@ -44,14 +51,61 @@ class Builds:
         other.options, other.driver = options, Driver(self.kustomize, options)
         return other
 
-    def start(self, key: Hashable, directory: str, build: Callable[[], Built]) -> Future[Built]:
-        def reporting() -> Built:
-            try:
-                return build()
-            finally:
-                ended = next(self._ended)
-                self._progress(ended, max(len(self._started), ended), directory)
-
+    def start(self, key: Hashable, directory: str, prepare: Callable[[], Job]) -> Future[Built]:
+        """A small build may wait for others to share its process, until a result is asked for."""
         if key not in self._started:
-            self._started[key] = self._pool.submit(reporting)
+            self._started[key] = future = Future[Built]()
+            future.add_done_callback(lambda _: self._report(directory))
+            try:
+                self._schedule(prepare(), future)
+            except (InlayError, RunError) as failure:
+                future.set_exception(failure)
         return self._started[key]
+
+    def result(self, future: Future[Built]) -> Built:
+        while not future.done() and self._waiting:
+            self._submit_batch(next(iter(self._waiting)))
+        return future.result()
+
+    def _schedule(self, job: Job, future: Future[Built]) -> None:
+        if not isinstance(job, Mirror) or not can_share_a_process(job):
+            self._submit(job, future)
+            return
+        batch = next((batch for batch in self._waiting if batch.add(job)), None)
+        if not batch:
+            (batch := Batch(job)).add(job)
+        self._waiting.setdefault(batch, []).append(future)
+        if batch.is_full or len(self._waiting) > _OPEN_BATCHES:
+            self._submit_batch(batch if batch.is_full else next(iter(self._waiting)))
+
+    def _submit(self, job: Job, future: Future[Built]) -> None:
+        def build() -> None:
+            try:
+                future.set_result(self.driver.build(job) if isinstance(job, Mirror) else job())
+            except Exception as failure:  # for whoever asks for the result
+                future.set_exception(failure)
+
+        self._pool.submit(build)
+
+    def _submit_batch(self, batch: Batch) -> None:
+        futures = self._waiting.pop(batch)
+
+        def build() -> None:
+            try:
+                builds = self.driver.build_together(batch)
+            except Exception:  # each meets it again by itself
+                builds = None
+            for index, (mirror, future) in enumerate(zip(batch.mirrors, futures, strict=True)):
+                if builds:
+                    future.set_result(builds[index])
+                else:
+                    self._submit(mirror, future)
+
+        if len(futures) > 1:
+            self._pool.submit(build)
+        else:
+            self._submit(batch.mirrors[0], futures[0])
+
+    def _report(self, directory: str) -> None:
+        ended = next(self._ended)
+        self._progress(ended, max(len(self._started), ended), directory)

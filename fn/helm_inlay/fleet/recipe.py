@@ -7,12 +7,13 @@ from collections.abc import Hashable
 from concurrent.futures import Future
 from functools import cached_property
 
-from helm_inlay.fleet.builds import Builds
+from helm_inlay.fleet.builds import Builds, Job
 from helm_inlay.fleet.fields import MOVED, as_flux_edits, why_versions_differ
 from helm_inlay.hosts.build import KptBuilt, is_kpt_package, tree_of
 from helm_inlay.hosts.built import Built
 from helm_inlay.hosts.kustomize import steps as kinds
 from helm_inlay.hosts.kustomize.inputs import Inputs
+from helm_inlay.hosts.kustomize.mirror import Mirror
 from helm_inlay.hosts.kustomize.tree import Tree
 from helm_inlay.model.data import Map, to_json
 from helm_inlay.model.errors import InlayError, RunError, copy_of
@@ -30,6 +31,7 @@ class Recipe:
         self.directory = directory
         self.fields = fields
         self.builds = builds
+        self._future: Future[Built] | None = None
         self.is_kpt = is_kpt_package(self.files, directory)
         self.tree = self._tree(inputs)
 
@@ -86,11 +88,14 @@ class Recipe:
         return next(map(tree.name, found), "")
 
     def start(self) -> Future[Built]:
-        return self.builds.start(self.key, self.files.origin(self.directory), self._build)
+        if not self._future:
+            place = self.files.origin(self.directory)
+            self._future = self.builds.start(self.key, place, self._prepare)
+        return self._future
 
     def built(self) -> Built:
         try:
-            return self.start().result()
+            return self.builds.result(self.start())
         except (InlayError, RunError) as failure:
             raise copy_of(failure) from None
 
@@ -102,15 +107,17 @@ class Recipe:
             else Tree(inputs, as_flux_edits(inputs, tree.top, self.fields))
         )
 
-    def _build(self) -> Built:
-        driver, tree = self.builds.driver, self.tree
+    def _prepare(self) -> Job:
+        tree = self.tree
         gaps = [gap for node in tree.top.nodes for gap in node.gaps if not gap.filled_by_flux]
         if gaps:
             raise InlayError(
                 gaps[0].reason, tree.name(tree.top.file or self.directory), remedy=gaps[0].remedy
             )
-        if not self.is_kpt:
-            return self._kustomize(tree)
+        return self._build_package if self.is_kpt else self._mirror(tree)
+
+    def _build_package(self) -> Built:
+        driver, tree = self.builds.driver, self.tree
         package = KptBuilt(self.inputs, self.directory, driver)
         moved = {name: value for name, value in (self.fields or {}).items() if name in MOVED}
         if "components" in moved or re.search(_ABOUT_VALUES, to_json(moved).replace("\\n", " ")):
@@ -121,12 +128,11 @@ class Recipe:
             )
         if not tree.top.file and not moved:
             return package
-        built = self._kustomize(self._tree(package.rendered_inputs))
+        built = driver.build(self._mirror(self._tree(package.rendered_inputs)))
         built.early_locks += package.early_locks
         return built
 
-    def _kustomize(self, tree: Tree) -> Built:
+    def _mirror(self, tree: Tree) -> Mirror:
         absent = frozenset(entry for node in tree.top.nodes for entry in node.absent)
         without = absent.difference(tree.remote if self.fetches else ())
-        driver = self.builds.driver
-        return driver.build(driver.mirror(tree, as_flux=self.fields is not None, without=without))
+        return self.builds.driver.mirror(tree, as_flux=self.fields is not None, without=without)

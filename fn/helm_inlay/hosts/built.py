@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 
 from helm_inlay.engine.host import Origins
 from helm_inlay.engine.run import Outcome
@@ -36,7 +37,7 @@ class Built(ABC):
     @abstractmethod
     def origins(self, in_flux: InFlux | None = None) -> Origins: ...
 
-    @property
+    @cached_property
     def has_work(self) -> bool:
         """False if the engine would surely change nothing."""
         return True

@@ -10,6 +10,7 @@ from helm_inlay.engine.run import Outcome, run
 from helm_inlay.hosts.built import Built, InFlux
 from helm_inlay.hosts.files import Given
 from helm_inlay.hosts.kustomize import steps as kinds
+from helm_inlay.hosts.kustomize.batch import Batch
 from helm_inlay.hosts.kustomize.final import BuildHost, FinalHost
 from helm_inlay.hosts.kustomize.inputs import NAMES, Inputs, Node
 from helm_inlay.hosts.kustomize.mirror import Mirror
@@ -52,9 +53,19 @@ class Driver:
         if mirror.stops and mirror.fetches and not self.options.allow_exec:
             self._refuse_remote_functions(tree)
         text = self._run(mirror, answer if mirror.stops else None)
-        built = KustomizeBuilt(tree, text, tapped[0] if tapped else None, self.options)
+        items = read_stream(text, "", checked=True)
+        built = KustomizeBuilt(tree, items, tapped[0] if tapped else None, self.options)
         built.early_locks = locks
         return built
+
+    def build_together(self, batch: Batch) -> list[Built] | None:
+        """None if kustomize refuses them. Built apart, each then says for itself why."""
+        try:
+            builds = batch.split(self.kustomize.build(batch))
+        except FailedError:
+            return None
+        pairs = zip(batch.mirrors, builds, strict=True)
+        return [KustomizeBuilt(mirror.tree, items, None, self.options) for mirror, items in pairs]
 
     def configs(self, inputs: Inputs, node: Node) -> str:
         """A directory of plugin configs that has steps of its own."""
@@ -118,10 +129,9 @@ class Driver:
 
 
 class KustomizeBuilt(Built):
-    def __init__(self, tree: Tree, text: str, tapped: str | None, options: Options) -> None:
-        super().__init__(read_stream(text, "kustomize's output", checked=True))
+    def __init__(self, tree: Tree, items: list[Item], tapped: str | None, options: Options) -> None:
+        super().__init__(items)
         self.tree = tree
-        self.text = text
         self._tapped = tapped
         self._options = options
 
@@ -133,9 +143,14 @@ class KustomizeBuilt(Built):
     def run(self) -> Outcome:
         return run(self._host)
 
-    @property
+    @cached_property
     def has_work(self) -> bool:
-        return self.tree.uses_function or "valuesFrom" in self.text or self._tapped is not None
+        releases = (
+            item.text
+            for item in self.items
+            if "valuesFrom" in item.text and item.kind == "HelmRelease"
+        )
+        return self._tapped is not None or any(releases)
 
     def manifests(self) -> list[Item]:
         if not self.has_work:

@@ -12,16 +12,14 @@ from collections.abc import Iterator
 
 from helm_inlay.hosts.kustomize import steps as kinds
 from helm_inlay.hosts.kustomize.inputs import NAMES, Node, join
+from helm_inlay.hosts.kustomize.schema import NO_SCHEMA, SCHEMA_FILE, merges_of, needs_schema
 from helm_inlay.hosts.kustomize.steps import Step
 from helm_inlay.hosts.kustomize.tree import Tree
-from helm_inlay.model.data import Data, Map, get, to_json
+from helm_inlay.model.data import Map, to_json
 from helm_inlay.model.spec import API_VERSION
 from helm_inlay.yamlio.dump import dump
 
 RELAY_KIND = "Relay"
-_SCHEMA = ".helm-inlay-schema.json"
-# Without the built-in schema, only these kinds of the core group merge as they do with it.
-_LISTLESS = ("ConfigMap", "Secret", "Namespace")
 
 
 class Mirror:
@@ -36,6 +34,7 @@ class Mirror:
     ) -> None:
         self.tree = tree
         self.fetches = not without.issuperset(tree.remote)
+        self.needs_schema = needs_schema(tree)
         self.stops: list[Step | None] = []
         self.content = {path: tree.files.read(path) for path in tree.top.all_paths}
         for node in tree.top.nodes:
@@ -43,30 +42,16 @@ class Mirror:
             if node is tree.top and tap:
                 listed = edits.get("transformers") or kinds.listed(node.listing, "transformers")
                 edits["transformers"] = [*listed, self._stop(node, None)]
-            if node is tree.top and _may_skip_schema(tree):
-                self.content[join(node.directory, _SCHEMA)] = b'{"definitions": {}}'
-                edits["openapi"] = {"path": _SCHEMA}
+            if node is tree.top and not self.needs_schema and merges_of(tree):
+                self.content[SCHEMA_FILE] = NO_SCHEMA
+                edits["openapi"] = {"path": "../" * _depth(node.directory) + SCHEMA_FILE}
             if edits or node.is_edited or without.intersection(node.absent):
-                listing = {"resources": [], **node.listing, **edits}
-                for field, value in listing.items():
-                    if isinstance(value, list):
-                        listing[field] = [
-                            e for e in value if not (isinstance(e, str) and e in without)
-                        ]
-                listing["resources"] = listing["resources"] or []
+                listing = _without({**node.listing, **edits}, without)
                 self.content[node.file or join(node.directory, NAMES[0])] = dump(listing).encode()
 
     def write(self, folder: str) -> str:
         """Returns the directory to build."""
-        made = {folder}
-        os.mkdir(folder)
-        for path, content in self.content.items():
-            file = f"{folder}/{path}"
-            if (parent := os.path.dirname(file)) not in made:
-                os.makedirs(parent, exist_ok=True)
-                made.add(parent)
-            with open(file, "wb", buffering=0) as out:
-                out.write(content)
+        write_files(folder, self.content)
         for step in self.tree.foreign:
             self._surround(step.directory, folder)
         return os.path.normpath(f"{folder}/{self.tree.top.directory}")
@@ -115,36 +100,30 @@ class Mirror:
                 os.symlink(f"{real}/{name}", f"{folder}/{directory}/{name}")
 
 
-def _may_skip_schema(tree: Tree) -> bool:
-    """Whether a strategic merge would load the built-in schema, and learn nothing from it.
-
-    Parsing it is four fifths of a small build's time.
-    """
-    if tree.foreign or tree.remote or any("openapi" in node.listing for node in tree.top.nodes):
-        return False
-    merges = [
-        (step, document)
-        for step in tree.steps_of(kinds.PATCH)
-        for document in step.documents
-        if isinstance(document, dict)
-    ]
-    return (
-        bool(merges)
-        and not tree.steps_of(kinds.BUILTIN)
-        and all(_has_no_schema(step.target, document) for step, document in merges)
-        and not any('{"$ref"' in tree.inputs.text(path) for path in tree.top.all_paths)
-    )
+def write_files(folder: str, content: dict[str, bytes]) -> None:
+    made = {""}
+    os.mkdir(folder)
+    for path, text in content.items():
+        missing, parent = [], path
+        while (parent := parent.rpartition("/")[0]) not in made:
+            missing.append(parent)
+            made.add(parent)
+        for parent in reversed(missing):
+            os.mkdir(f"{folder}/{parent}")
+        with open(f"{folder}/{path}", "wb") as file:
+            file.write(text)
 
 
-def _has_no_schema(target: Map | None, patch: Data) -> bool:
-    if target is None:
-        group, kind = str(patch.get("apiVersion")).rpartition("/")[0], patch.get("kind")
-    else:
-        group, kind = str(target.get("group") or ""), target.get("kind")
-    if kind in _LISTLESS:
-        return not any(
-            isinstance(get(patch, ("metadata", f)), list) for f in ("finalizers", "ownerReferences")
-        )
-    is_plain = group.replace(".", "").replace("-", "").isalnum()
-    is_custom = is_plain and "." in group and not group.endswith("k8s.io")
-    return is_custom or kind in ("HelmRelease", "Kustomization", "OCIRepository", "GitRepository")
+def _depth(directory: str) -> int:
+    return 0 if directory == "." else directory.count("/") + 1
+
+
+def _without(listing: Map, entries: frozenset[str]) -> Map:
+    """With `resources`, as kustomize refuses a kustomization that has no field at all."""
+    kept = {
+        field: [e for e in value if str(e) not in entries]
+        if entries and isinstance(value, list)
+        else value
+        for field, value in listing.items()
+    }
+    return {**kept, "resources": kept.get("resources") or []}

@@ -60,7 +60,8 @@ class TreeOrigins(Origins):
     def list_entry(self, item: Item, path: KeyPath, entry: Data) -> Spot | None:
         """Where an entry of the list at `path` is written, whichever place it had there."""
         for spot, _ in reversed(list(self._candidates(item, path))):
-            for candidate in [*spot.items(), spot.at(("value",)) or spot]:
+            candidates: list[Spot] = [*spot.items(), spot.at(("value",)) or spot]
+            for candidate in candidates:
                 if same(candidate.value(), entry):
                     return candidate
         return None

@@ -10,8 +10,9 @@ import tempfile
 import threading
 from collections.abc import Callable
 from functools import cached_property
+from typing import Protocol
 
-from helm_inlay.hosts.kustomize.mirror import RELAY_KIND, Mirror
+from helm_inlay.hosts.kustomize.mirror import RELAY_KIND
 from helm_inlay.hosts.kustomize.plugin_home import PLUGIN_HOME, plugin_home
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.spec import API_VERSION
@@ -24,6 +25,11 @@ _RELAY = """#!/bin/sh
 _GO = {"GOGC": "off", "GOMEMLIMIT": "768MiB"}
 
 Answer = Callable[[int, str], str]
+
+
+class Buildable(Protocol):
+    def write(self, folder: str) -> str:
+        """Make the folder, and give the directory in it that is to be built."""
 
 
 class FailedError(Exception):
@@ -56,7 +62,7 @@ class Kustomize:
             shutil.rmtree(self.scratch, ignore_errors=True)
 
     def build(
-        self, mirror: Mirror, answer: Answer | None = None, *, allow_exec: bool = False
+        self, mirror: Buildable, answer: Answer | None = None, *, allow_exec: bool = False
     ) -> str:
         """Without `answer` and `allow_exec`, any plugin or function fails the build."""
         folder = f"{self.scratch}/{next(self._numbers)}"

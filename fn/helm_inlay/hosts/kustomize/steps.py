@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cache
 
 from helm_inlay.krm.item import FUNCTION, Item
 from helm_inlay.model.data import Data, KeyPath, Map, get
@@ -89,13 +89,10 @@ class Step:
         self.file = ""
         self.text = ""
 
-    @cached_property
+    @property
     def documents(self) -> list[Data]:
         """A patch: maps for a strategic merge, or one list of operations."""
-        try:
-            return [document for document in Reader(self.text, "").documents() if document]
-        except InlayError:
-            return []
+        return _documents(self.text)
 
     @property
     def target(self) -> Map | None:
@@ -105,6 +102,14 @@ class Step:
     @property
     def is_container(self) -> bool:
         return "container" in str(Item(self.data).annotations.get(FUNCTION, "")).partition(":")[0]
+
+
+@cache  # a fleet-wide patch is in every path
+def _documents(text: str) -> list[Data]:
+    try:
+        return [document for document in Reader(text, "").documents() if document]
+    except InlayError:
+        return []
 
 
 # Gives the path from the root and the text of a file that a kustomization names.

@@ -1,0 +1,39 @@
+"""The order in which kustomize prints objects unless it is told otherwise."""
+
+from __future__ import annotations
+
+import re
+
+from helm_inlay.krm.item import Item
+
+_FIRST = [
+    *("Namespace", "ResourceQuota", "StorageClass", "CustomResourceDefinition", "ServiceAccount"),
+    *("PodSecurityPolicy", "Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding", "ConfigMap"),
+    *("Secret", "Endpoints", "Service", "LimitRange", "PriorityClass", "PersistentVolume"),
+    *("PersistentVolumeClaim", "Deployment", "StatefulSet", "CronJob", "PodDisruptionBudget"),
+]
+_RANKS = {
+    **{kind: index - len(_FIRST) for index, kind in enumerate(_FIRST)},
+    "MutatingWebhookConfiguration": 1,
+    "ValidatingWebhookConfiguration": 2,
+}
+_API_VERSION = re.compile(r"apiVersion: ([\w./-]+)\n")
+
+
+def in_legacy_order(items: list[Item]) -> list[Item]:
+    """Names are looked at only among objects of one kind, as few lists have those."""
+    by_kind: dict[tuple[int, str], list[Item]] = {}
+    for item in items:
+        by_kind.setdefault(_kind_key(item), []).append(item)
+    groups = (by_kind[key] for key in sorted(by_kind))
+    return [i for group in groups for i in (sorted(group, key=_name_key) if group[1:] else group)]
+
+
+def _kind_key(item: Item) -> tuple[int, str]:
+    plain = None if item.changed else _API_VERSION.match(item.text)
+    group, _, version = (plain[1] if plain else str(item.data.get("apiVersion"))).rpartition("/")
+    return _RANKS.get(item.kind, 0), f"{group or '~G'}_{version}_{item.kind}"
+
+
+def _name_key(item: Item) -> str:
+    return f"{item.namespace or '~X'}|{item.name}"
