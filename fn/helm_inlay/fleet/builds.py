@@ -11,9 +11,10 @@ from itertools import count
 from helm_inlay.engine.host import Options
 from helm_inlay.hosts.built import Built
 from helm_inlay.hosts.kustomize.batch import Batch, can_share_a_process
-from helm_inlay.hosts.kustomize.drive import Driver
+from helm_inlay.hosts.kustomize.drive import Driver, KustomizeBuilt
 from helm_inlay.hosts.kustomize.mirror import Mirror
 from helm_inlay.hosts.kustomize.process import Kustomize
+from helm_inlay.hosts.kustomize.shards import joined, shards_of
 from helm_inlay.model.errors import InlayError, RunError
 
 # Told how many builds have ended, how many have begun, and the directory of the latest.
@@ -68,6 +69,9 @@ class Builds:
         return future.result()
 
     def _schedule(self, job: Job, future: Future[Built]) -> None:
+        if isinstance(job, Mirror) and (shards := shards_of(job)):
+            self._submit_shards(job, shards, future)
+            return
         if not isinstance(job, Mirror) or not can_share_a_process(job):
             self._submit(job, future)
             return
@@ -105,6 +109,21 @@ class Builds:
             self._pool.submit(build)
         else:
             self._submit(batch.mirrors[0], futures[0])
+
+    def _submit_shards(self, whole: Mirror, shards: list[Mirror], future: Future[Built]) -> None:
+        """If a shard fails, the whole is built after all, and says why."""
+        parts = [Future[Built]() for _ in shards]
+
+        def join() -> Built:
+            failed = any(part.exception() for part in parts)
+            items = None if failed else joined([part.result().items for part in parts])
+            if items is None:
+                return self.driver.build(whole)
+            return KustomizeBuilt(whole.tree, items, None, self.options)
+
+        for shard, part in zip(shards, parts, strict=True):
+            self._submit(shard, part)
+        self._submit(join, future)  # the pool starts it after them, so it waits for no queued one
 
     def _report(self, directory: str) -> None:
         ended = next(self._ended)

@@ -107,9 +107,16 @@ class Item:
         """The name, read off the text where that is plain."""
         return self._peek_name(self._peek("metadata")) or self.name
 
-    def _peek_name(self, metadata: str) -> str:
+    @property
+    def quick_id(self) -> tuple[str, str]:
+        """The namespace and the name, read off the text where both are plain."""
+        metadata = self._peek("metadata")
+        name, namespace = self._peek_name(metadata), self._peek_name(metadata, "namespace")
+        return (namespace, name) if namespace and name else (self.namespace, self.name)
+
+    def _peek_name(self, metadata: str, field: str = "name") -> str:
         indent = "    " if self.listed else "  "
-        return _word(_entry(metadata, indent, "name")) if metadata[:1] == "\n" else ""
+        return _word(_entry(metadata, indent, field)) if metadata[:1] == "\n" else ""
 
     def _peek(self, key: str) -> str:
         if self._data is not None:

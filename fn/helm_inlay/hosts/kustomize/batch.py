@@ -82,21 +82,25 @@ class Batch:
 
 def can_share_a_process(mirror: Mirror) -> bool:
     tree = mirror.tree
-    # kustomize refuses a base that is above the kustomization that lists it.
-    if (
+    return (
+        # kustomize refuses a base that is above the kustomization that lists it.
+        not any(node.directory == "." for node in tree.top.nodes)
+        and has_no_last_steps(mirror)
+        and len(_identities(tree)) <= _MOST_OBJECTS // 2
+    )
+
+
+def has_no_last_steps(mirror: Mirror) -> bool:
+    """Whether the objects are final once the kustomization's own steps are done."""
+    tree = mirror.tree
+    return not (
         mirror.stops
         or mirror.fetches
         or tree.foreign
-        or any(n.directory == "." for n in tree.top.nodes)
-    ):
-        return False
-    return not (
-        tree.top.listing.get("kind") == "Component"
+        or tree.top.listing.get("kind") == "Component"
         or any(node.listing.get(field) for node in tree.top.nodes for field in _OF_THE_WHOLE)
-        or any(_may_rename(step, tree) for step in tree.top.all_steps)
+        or any(_may_rename(step, tree) or _is_awkward(step.text) for step in tree.top.all_steps)
         or any(_is_awkward(tree.inputs.text(file)) for file in tree.resources)
-        or any(_is_awkward(step.text) for step in tree.top.all_steps)
-        or len(_identities(tree)) > _MOST_OBJECTS // 2
     )
 
 

@@ -36,4 +36,5 @@ def _kind_key(item: Item) -> tuple[int, str]:
 
 
 def _name_key(item: Item) -> str:
-    return f"{item.namespace or '~X'}|{item.name}"
+    namespace, name = item.quick_id
+    return f"{namespace or '~X'}|{name}"

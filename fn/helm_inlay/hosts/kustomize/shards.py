@@ -1,0 +1,63 @@
+"""One large build as several small ones, as kustomize's time grows with the square of its objects.
+
+This is exact where the outermost kustomization treats each object by itself, and where nothing is
+left for kustomize's last steps: see `batch.py`.
+"""
+
+from __future__ import annotations
+
+import itertools
+
+from helm_inlay.hosts.kustomize import steps as kinds
+from helm_inlay.hosts.kustomize.batch import has_no_last_steps
+from helm_inlay.hosts.kustomize.inputs import Node, join
+from helm_inlay.hosts.kustomize.mirror import Mirror
+from helm_inlay.hosts.kustomize.order import in_legacy_order
+from helm_inlay.hosts.kustomize.tree import Tree
+from helm_inlay.krm.item import Item
+
+_FILES_OF_A_SHARD = 48
+_FOR_EACH_OBJECT = (kinds.NAMESPACE, kinds.MARKS, kinds.IMAGES)
+
+
+def shards_of(mirror: Mirror) -> list[Mirror]:
+    """None if the build is small, or cannot be split."""
+    tree, top = mirror.tree, mirror.tree.top
+    count = round(len(tree.resources) / _FILES_OF_A_SHARD)
+    if count < 2 or not _treats_each_alone(top) or not has_no_last_steps(mirror):
+        return []
+    sizes = {base.directory: len(base.all_paths) for base in top.bases}
+    groups: list[list[str]] = [[] for _ in range(count)]
+    loads = [0] * count
+    for entry in kinds.listed(top.listing, "resources"):
+        lightest = loads.index(min(loads))
+        groups[lightest].append(entry)
+        loads[lightest] += sizes.get(join(top.directory, str(entry)), 1)
+    return [_shard(tree, entries) for entries in groups if entries] if all(groups[:2]) else []
+
+
+def joined(shards: list[list[Item]]) -> list[Item] | None:
+    """None if two have the same object, which kustomize would refuse."""
+    items = in_legacy_order([item for shard in shards for item in shard])
+    pairs = itertools.pairwise(items)
+    return None if any(a.kind == b.kind and a.quick_id == b.quick_id for a, b in pairs) else items
+
+
+def _treats_each_alone(top: Node) -> bool:
+    is_plain = not (
+        top.components or top.generating or top.listing.get("bases") or top.listing.get("replicas")
+    )
+    return (
+        is_plain
+        and not any(node.absent for node in top.nodes)
+        and all(
+            step.kind in _FOR_EACH_OBJECT or (step.kind == kinds.PATCH and step.target is not None)
+            for step in top.transforming
+        )
+    )
+
+
+def _shard(tree: Tree, entries: list[str]) -> Mirror:
+    node = Node(tree.top.directory, tree.top.file, {**tree.top.listing, "resources": entries})
+    node.is_edited = True
+    return Mirror(Tree(tree.inputs, tree.inputs.filled(node)))
