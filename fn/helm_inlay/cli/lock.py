@@ -45,9 +45,9 @@ def run(arguments: Namespace) -> int:
 
 
 def _line(drift: Drift) -> str:
-    context, source, select, _ = drift.key
+    context, source, select = drift.key.context, drift.key.source, drift.key.select
     before, after = (
-        ("absent" if read.get("absent") else to_json(read["value"])) if read else "not read"
+        ("absent" if read.is_absent else to_json(read.stored)) if read else "not read"
         for read in (drift.old, drift.new)
     )
     # Show the place where two long values part.

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from helm_inlay.engine.reading.scope import Member
 from helm_inlay.engine.specs.collect import Spec
 from helm_inlay.engine.specs.short_forms import SHORT_FORMS
 from helm_inlay.engine.stack.entry import Entry
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath, Map, describe
 from helm_inlay.model.errors import InlayError
-from helm_inlay.sources.source import Source
 
 LISTS = ("valuesFrom", *SHORT_FORMS)
 VALUE_FIELDS = ("values", *LISTS)
@@ -34,13 +34,12 @@ class Site:
 
 
 class Generation:
-    """How a spec made a release. `identity` is the name and namespace of `each`."""
+    """How a spec made a release."""
 
-    def __init__(self, spec: Spec, template: Map, each: Source | None, identity: Map) -> None:
+    def __init__(self, spec: Spec, template: Map, each: Member | None) -> None:
         self.spec = spec
         self.template = template
         self.each = each
-        self.identity = identity
 
 
 class Past:

@@ -133,13 +133,13 @@ class _Runtime:
 
         from helm_inlay.model.data import merge, strings
         from helm_inlay.model.dollars import is_substitutable, pack
-        from helm_inlay.model.errors import InlayError
+        from helm_inlay.model.errors import InlayError, TextError
         from helm_inlay.yamlio.values import read_values
 
         try:
             documents = [d for d in read_values(_plain(content), "") if d is not None]
         except InlayError as error:
-            line = error.where.rpartition(":")[2]
+            line = error.line if isinstance(error, TextError) else 0
             place = f" (its line {line})" if line else ""
             raise _StopError(f"fromYaml was given bad YAML{place}") from None
         if any("\0" in string for string in strings(documents)):

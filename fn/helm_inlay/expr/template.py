@@ -71,7 +71,7 @@ def expand(
             raise InlayError("two keys of one map expand to the same text", public=True)
         return result
     except InlayError as error:
-        raise error if error.where else error.at(where=locate(path)) from None
+        raise error.at(where=locate(path)) from None
 
 
 def as_string(value: Data, subject: str) -> str:

@@ -9,25 +9,24 @@ from typing import NamedTuple
 from helm_inlay.engine.host import root_of
 from helm_inlay.fleet.selection import Selection
 from helm_inlay.krm.item import LOCAL_CONFIG
-from helm_inlay.model.data import Map, same
 from helm_inlay.model.errors import Collect, RunError
 from helm_inlay.model.spec import API_VERSION
 from helm_inlay.sources import lock
-from helm_inlay.sources.lock import Key
+from helm_inlay.sources.lock import Key, Read
 from helm_inlay.yamlio.dump import dump
 
 
 class Drift(NamedTuple):
     key: Key
-    old: Map | None
-    new: Map | None
+    old: Read | None
+    new: Read | None
 
 
 class LockFile(NamedTuple):
     """`reads` are what it should hold now."""
 
     directory: str
-    reads: dict[Key, Map]
+    reads: dict[Key, Read]
     drift: list[Drift]
 
     def text(self) -> str:
@@ -36,7 +35,7 @@ class LockFile(NamedTuple):
         name = f"helm-inlay-lock-{hashlib.sha256(place.encode()).hexdigest()[:8]}"
         metadata = {"name": name, "annotations": {LOCAL_CONFIG: "true"}}
         head = {"apiVersion": API_VERSION, "kind": lock.KIND, "metadata": metadata}
-        reads = [self.reads[key] for key in sorted(self.reads)]
+        reads = [self.reads[key].to_data() for key in sorted(self.reads)]
         return "# Written by `helm-inlay lock`.\n" + dump(
             {**head, "version": lock.VERSION, "reads": reads}
         )
@@ -52,7 +51,7 @@ class Locking(NamedTuple):
 
 
 def gather(selection: Selection, directory: str) -> Locking:
-    reads: dict[str, dict[Key, Map]] = {}
+    reads: dict[str, dict[Key, Read]] = {}
     unlocked: set[str] = set()
     errors, releases, clusters = list(selection.errors), 0, set()
     for _, applied, _ in selection.picked:
@@ -84,23 +83,25 @@ def gather(selection: Selection, directory: str) -> Locking:
     return Locking(files, sorted(unlocked), releases, sorted(clusters))
 
 
-def _updated(directory: str, reads: dict[Key, Map], *, prune: bool) -> LockFile:
+def _updated(directory: str, reads: dict[Key, Read], *, prune: bool) -> LockFile:
     name = os.path.relpath(os.path.join(directory, lock.FILE_NAME))
     found = lock.read_lock(directory, name)
-    stored = {lock.key_of(read): read for read in lock.reads_of(found[1], name)} if found else {}
+    stored = lock.reads_of(found[1], name) if found else {}
     current = {**(_of_other_contexts(stored, reads) if prune else stored), **reads}
     drift = [
         Drift(key, stored.get(key), current.get(key))
         for key in sorted({*stored, *current})
-        if not same(stored.get(key), current.get(key))
+        if key not in stored or not stored[key].same_as(current.get(key))
     ]
     return LockFile(directory, current, drift)
 
 
-def _of_other_contexts(stored: dict[Key, Map], reads: dict[Key, Map]) -> dict[Key, Map]:
+def _of_other_contexts(stored: dict[Key, Read], reads: dict[Key, Read]) -> dict[Key, Read]:
     """A base may serve several clusters, and locking for one must keep the others' reads."""
-    contexts = {key[0] for key in reads} - {""}
-    others = {key[0] for key in stored} - contexts - {""}
+    contexts = {key.context for key in reads} - {""}
+    others = {key.context for key in stored} - contexts - {""}
     return {
-        key: read for key, read in stored.items() if contexts and others and key[0] not in contexts
+        key: read
+        for key, read in stored.items()
+        if contexts and others and key.context not in contexts
     }

@@ -27,10 +27,10 @@ def plain_secrets(applied: Applied) -> Iterator[InlayError]:
 def _found(applied: Applied) -> Iterator[tuple[str, str]]:
     recipe, built = applied.recipe, applied.built()
     for each in built.outcome.releases if recipe.needs_function else ():
-        for entry in each.builder.results if each.builder else ():
-            if entry.exposes:
+        for layer in each.builder.provenances if each.builder else ():
+            if layer.exposes:
                 where = applied.origins.locate(each.release.item, ())
-                yield f"what release {each.release.item.id} emits from {entry.exposes}", where
+                yield f"what release {each.release.item.id} emits from {layer.exposes}", where
     tree, secrets = recipe.tree, [item for item in built.items if item.kind == "Secret"]
     if recipe.fields is None:  # for a cluster, Git's files are all that kustomize sees
         made = [s.data for s in tree.steps_of(kinds.GENERATOR) if s.data["kind"] == "Secret"]

@@ -13,4 +13,4 @@ def name_taken(release: Release) -> InlayError:
         f"there is a HelmRelease {release.item.id} already",
         spec.locate(("release",)),
         remedy="give each release a name of its own",
-    ).at(layer=spec.label + (f", for {each.label}" if each else ""))
+    ).at(layer=spec.label + (f", for {each.source.label}" if each else ""))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import Past, Release
-from helm_inlay.engine.stack.entry import Entry
+from helm_inlay.engine.stack.entry import Entry, Provenance, Unread, ValuesRef
 from helm_inlay.engine.stack.secret_layers import passed_on
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath, Map
@@ -45,27 +45,28 @@ def past_of(release: Release, inlaid: Map, record: Item, catalog: Catalog) -> Pa
 
 
 def stored_layer(entry: Entry, plan: Plan) -> Map:
+    assert entry.layer
     layer: Map = {
         "label": entry.label,
-        "priority": entry.priority,
-        "removes": [list(path) for path in entry.removes],
-        "targets": [list(path) for path in entry.targets],
+        "priority": entry.layer.priority,
+        "removes": [list(path) for path in entry.layer.removes],
+        "targets": [list(path) for path in entry.layer.targets],
     }
     if entry.ref:
-        layer["ref"] = entry.ref
+        layer["ref"] = entry.ref.fields
     elif entry.is_secret:
         # The record holds no secret, only the key under which the generated one has it.
         layer["secret"] = next(
             refs[0] for held, refs in plan.placed.items() if held.text is entry.text
         )
     elif entry.unread:
-        layer.update(text=entry.text, reason=entry.unread)
+        layer.update(text=entry.text, reason=entry.unread.reason)
     else:
         layer["values"] = packed(entry.data, entry)
     return filled(layer)
 
 
-def restored_layer(layer: Map, past: Past, catalog: Catalog) -> Entry:
+def restored_layer(layer: Map, past: Past, catalog: Catalog, directory: str = "") -> Entry:
     label = layer["label"]
     if ref := layer.get("secret"):
         holder = next((item for item in past.holders if item.kind == "Secret"), None)
@@ -77,12 +78,16 @@ def restored_layer(layer: Map, past: Past, catalog: Catalog) -> Entry:
         entry = passed_on(label, catalog.of_item(holder).text_at(ref["valuesKey"]), "", secret=True)
     elif "text" in layer:
         entry = passed_on(label, layer["text"], "", secret=False)
-        entry.unread = layer["reason"]
+        entry.unread = Unread(layer["reason"])
     else:
         entry = Entry(label, unpack(layer.get("values", {})))
-    entry.ref, entry.priority = layer.get("ref"), layer.get("priority", 0)
-    entry.removes, entry.targets = tuple(paths(layer, "removes")), tuple(paths(layer, "targets"))
-    entry.is_layer = True
+    entry.ref = ValuesRef(layer["ref"]) if layer.get("ref") else None
+    entry.layer = Provenance(
+        layer.get("priority", 0),
+        directory,
+        removes=tuple(paths(layer, "removes")),
+        targets=tuple(paths(layer, "targets")),
+    )
     return entry
 
 

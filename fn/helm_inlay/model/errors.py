@@ -54,6 +54,18 @@ class InlayError(Exception):
         return ": ".join(filter(None, (self.scope, release, self.layer, self.where, self.message)))
 
 
+class TextError(InlayError):
+    """A problem at a `line` of the text called `name`, or with all of it if that is 0."""
+
+    def __init__(self, reason: str, name: str, line: int = 0, *, remedy: str = "") -> None:
+        super().__init__(reason, f"{name}:{line}" if line else name, remedy=remedy)
+        self.line = line
+
+    def moved_to(self, where: str) -> InlayError:
+        """For a text that stands inside a file."""
+        return InlayError(self.reason, where, remedy=self.remedy)
+
+
 class AbsentError(InlayError):
     """A file, object, key or path does not exist: the only thing that `optional` skips."""
 

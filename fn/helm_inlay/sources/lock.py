@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
-from helm_inlay.model.data import Data, Map, map_strings
+from helm_inlay.model.data import MISSING, Data, Map, map_strings, same
 from helm_inlay.model.dollars import any_substituted, any_verbatim, pack, unpack, verbatim
 from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.sources.files import read_text
@@ -17,9 +17,64 @@ from helm_inlay.yamlio.load import load_one
 FILE_NAME = "helm-inlay.lock.yaml"
 KIND = "HelmValuesLock"
 VERSION = 1
-KEY_FIELDS = ("context", "from", "select", "given")
+_KEY_FIELDS = ("context", "from", "select", "given")
 
-Key = tuple[str, ...]
+
+class Key:
+    """What was selected from which source. `given` is a digest of the local data that it used."""
+
+    def __init__(self, context: str, source: str, select: str, given: str = "") -> None:
+        self.context = context
+        self.source = source
+        self.select = select
+        self.parts = context, source, select, given
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Key) and self.parts == other.parts
+
+    def __hash__(self) -> int:
+        return hash(self.parts)
+
+    def __lt__(self, other: Key) -> bool:
+        return self.parts < other.parts
+
+
+class Read:
+    """One result. `stored` is its value as the file has it, or `MISSING` if it was absent."""
+
+    def __init__(self, key: Key, stored: Data = MISSING, *, is_verbatim: bool = False) -> None:
+        self.key = key
+        self.stored = stored
+        self.is_verbatim = is_verbatim
+
+    @classmethod
+    def of(cls, key: Key, value: Data) -> Read:
+        if any_verbatim(value) and not any_substituted(value):
+            return cls(key, map_strings(value, str.__str__), is_verbatim=True)
+        return cls(key, pack(value))
+
+    @classmethod
+    def from_data(cls, data: Map) -> Read:
+        key = Key(*(str(data.get(field, "")) for field in _KEY_FIELDS))
+        if data.get("absent"):
+            return cls(key)
+        return cls(key, data["value"], is_verbatim=bool(data.get("verbatim")))
+
+    @property
+    def is_absent(self) -> bool:
+        return self.stored is MISSING
+
+    def value(self) -> Data:
+        return verbatim(self.stored) if self.is_verbatim else unpack(self.stored)
+
+    def to_data(self) -> Map:
+        named = {f: part for f, part in zip(_KEY_FIELDS, self.key.parts, strict=True) if part}
+        if self.is_absent:
+            return {**named, "absent": True}
+        return {**named, "value": self.stored, **({"verbatim": True} if self.is_verbatim else {})}
+
+    def same_as(self, other: Read | None) -> bool:
+        return other is not None and same(self.to_data(), other.to_data())
 
 
 class Lock:
@@ -34,10 +89,10 @@ class Lock:
         self.directory = directory
         self.is_recording = recording
         self.is_replaying = bool(documents) and not recording
-        self.reads: dict[Key, Map] = {}
+        self.reads: dict[Key, Read] = {}
         self.unlocked: set[str] = set()
         for name, document in documents if self.is_replaying else ():
-            self.reads.update({key_of(read): read for read in reads_of(document, name)})
+            self.reads.update(reads_of(document, name))
 
     @property
     def is_active(self) -> bool:
@@ -45,55 +100,43 @@ class Lock:
 
     @property
     def contexts(self) -> set[str]:
-        return {key[0] for key in self.reads if key[0]} if self.is_replaying else set()
+        return {key.context for key in self.reads} - {""} if self.is_replaying else set()
 
     def read(self, key: Key, compute: Callable[[], Data]) -> Data:
         if self.is_replaying:
             return self._replay(key)
         if not self.is_recording:
             return compute()
-        read = {field: part for field, part in zip(KEY_FIELDS, key, strict=True) if part}
         try:
             value = compute()
         except AbsentError:
-            self.reads[key] = {**read, "absent": True}
+            self.reads[key] = Read(key)
             raise
-        if any_verbatim(value) and not any_substituted(value):
-            self.reads[key] = {**read, "value": map_strings(value, str.__str__), "verbatim": True}
-        else:
-            self.reads[key] = {**read, "value": pack(value)}
+        self.reads[key] = Read.of(key, value)
         return value
 
-    def read_unlocked(self, key: Key, compute: Callable[[], Data]) -> Data:
+    def read_unlocked(self, source: str, compute: Callable[[], Data]) -> Data:
         """A read whose result is a secret."""
         if self.is_replaying:
             raise InlayError(
-                f"a secret from {key[1]} is never locked, and a locked build contacts nothing",
+                f"a secret from {source} is never locked, and a locked build contacts nothing",
                 remedy=f"refer to the Secret with a plain layer, or build without {FILE_NAME}",
                 public=True,
             )
-        self.unlocked.add(key[1])
+        self.unlocked.add(source)
         return compute()
 
     def _replay(self, key: Key) -> Data:
-        context = f" in the context {key[0]!r}" if key[0] else ""
+        context = f" in the context {key.context!r}" if key.context else ""
+        subject = f"`{key.select}` of {key.source}{context}"
         if key not in self.reads:
-            raise InlayError(
-                f"{FILE_NAME} lacks `{key[2]}` of {key[1]}{context}", remedy="run `helm-inlay lock`"
-            )
-        read = self.reads[key]
-        if read.get("absent"):
-            raise AbsentError(
-                f"`{key[2]}` of {key[1]}{context} was absent when {FILE_NAME} was written"
-            )
-        return verbatim(read["value"]) if read.get("verbatim") else unpack(read["value"])
+            raise InlayError(f"{FILE_NAME} lacks {subject}", remedy="run `helm-inlay lock`")
+        if self.reads[key].is_absent:
+            raise AbsentError(f"{subject} was absent when {FILE_NAME} was written")
+        return self.reads[key].value()
 
 
-def key_of(read: Map) -> Key:
-    return tuple(str(read.get(field, "")) for field in KEY_FIELDS)
-
-
-def reads_of(document: Data, name: str) -> list[Map]:
+def reads_of(document: Data, name: str) -> dict[Key, Read]:
     damaged = InlayError("the lock is damaged", name, remedy="delete it and run `helm-inlay lock`")
     if not isinstance(document, dict) or document.get("kind") != KIND:
         raise damaged
@@ -108,7 +151,7 @@ def reads_of(document: Data, name: str) -> list[Map]:
         isinstance(read, dict) and ("value" in read or read.get("absent")) for read in reads
     ):
         raise damaged
-    return reads
+    return {read.key: read for read in map(Read.from_data, reads)}
 
 
 def exists(directory: str) -> bool:

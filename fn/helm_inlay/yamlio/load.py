@@ -20,7 +20,7 @@ from yaml._yaml import CParser
 from helm_inlay.model import limits
 from helm_inlay.model.data import MISSING, Data, Map
 from helm_inlay.model.dollars import Verbatim, Written, is_substitutable
-from helm_inlay.model.errors import InlayError
+from helm_inlay.model.errors import TextError
 from helm_inlay.yamlio.scalars import CORE_WORDS, HELM_WORDS, as_chart_sees, key_text, resolve
 
 _TAG = "tag:yaml.org,2002:"
@@ -34,11 +34,13 @@ _MERGE = object()
 _BYTES_PER_NODE = limits.FILE_BYTES // limits.NODES
 
 
-class YamlError(InlayError):
+class YamlError(TextError):
     """`index` is the offending character's place in the text."""
 
-    def __init__(self, reason: str, name: str, mark: Data = None, *, remedy: str = "") -> None:
-        super().__init__(reason, f"{name}:{mark.line + 1}" if mark else name, remedy=remedy)
+    def __init__(
+        self, reason: str, name: str, mark: Data = None, *, line: int = 0, remedy: str = ""
+    ) -> None:
+        super().__init__(reason, name, mark.line + 1 if mark else line, remedy=remedy)
         self.index: int = mark.index if mark else 0
 
 
@@ -306,9 +308,7 @@ def syntax_error(error: Data, text: str, name: str) -> YamlError:
     if isinstance(error, yaml.reader.ReaderError):
         number = text.encode()[: error.position].count(b"\n") + 1
         problem = f"YAML allows no control character, such as U+{error.character:04X} here"
-        return YamlError(
-            f"{problem}", f"{name}:{number}", remedy="remove it, or save the file as UTF-8"
-        )
+        return YamlError(problem, name, line=number, remedy="remove it, or save the file as UTF-8")
     mark = error.problem_mark
     if "nesting depth" in error.problem:
         return YamlError(f"the nesting is deeper than {limits.DEPTH} levels", name, mark)

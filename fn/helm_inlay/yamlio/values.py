@@ -7,7 +7,7 @@ from itertools import islice
 
 from helm_inlay.model.data import Data, strings
 from helm_inlay.model.dollars import Written, has_placeholder, is_balanced, verbatim
-from helm_inlay.model.errors import InlayError
+from helm_inlay.model.errors import InlayError, TextError
 from helm_inlay.yamlio.load import DialectError, ValuesReader, YamlError
 
 _FLOW_WITH_PLACEHOLDER = (
@@ -16,7 +16,7 @@ _FLOW_WITH_PLACEHOLDER = (
 _MAX_REPAIRS = 100
 
 
-class UnsettledError(InlayError):
+class UnsettledError(TextError):
     """The structure of the text is not known until Flux has substituted its variables."""
 
 
@@ -40,7 +40,7 @@ def read_values(
         # A text that stays broken with its placeholders filled in is simply broken.
         filled = re.sub(r"(?m)^\s*?\$\{\w[^\n]*\}\s*?$", "", text)
         _parse(re.sub(r"\$\{\w[^}\n]*\}+", "x", filled), name, count)
-        raise UnsettledError("it is not YAML until Flux substitutes it", error.where) from None
+        raise UnsettledError("it is not YAML until Flux substitutes it", name, error.line) from None
     if not all(map(_is_settled, documents)):
         raise UnsettledError("it is not YAML until Flux substitutes it", name)
     return documents

@@ -34,7 +34,7 @@ class Plan:
             self._keep_all(builder)
         else:
             self._split(rest)
-        for ref in (entry.ref for entry in stack.entries if entry.ref):
+        for ref in _refs_of(stack):
             if (ref["kind"], ref["name"]) in self.holders.objects:
                 raise name_taken(f"{ref['kind']} {ref['name']}")
         self.values_from = [self._as_named_in_the_end(ref) for ref in self.values_from]
@@ -57,7 +57,7 @@ class Plan:
         by_reason: dict[str, dict[str, None]] = {}
         for entry in self.placed:
             if entry.unread:
-                by_reason.setdefault(entry.unread, {})[entry.label] = None
+                by_reason.setdefault(entry.unread.reason, {})[entry.label] = None
         return [
             *(f"{_some(paths)} ({reason})" for reason, paths in self._reasons.items()),
             *(f"{', '.join(labels)} ({reason})" for reason, labels in by_reason.items()),
@@ -85,7 +85,7 @@ class Plan:
                 self.values_from += self._references(level, None if level.unread else level.data)
 
     def _references(self, entry: Entry, kept: Map | None) -> list[Map]:
-        ref, item = entry.ref, entry.item
+        ref, item = entry.ref.fields if entry.ref else None, entry.item
         if kept is not None and (not ref or entry.is_assignment or not same(kept, entry.data)):
             return self.holders.hold_values(entry, kept)
         if not ref:
@@ -111,13 +111,17 @@ class Plan:
         )
 
 
+def _refs_of(stack: Stack) -> list[Map]:
+    return [entry.ref.fields for entry in stack.entries if entry.ref]
+
+
 def _has_only_verbatim(stack: Stack, rest: Map) -> bool:
     """Whether the release needs no substitution at all, so that turning it off costs nothing."""
     marked = [entry.data for entry in stack.entries if "$" in entry.json]
     return (
         any_verbatim(marked)
         and not any_substituted(marked)
-        and not is_substitutable(to_json([rest, [entry.ref for entry in stack.entries]]))
+        and not is_substitutable(to_json([rest, _refs_of(stack)]))
     )
 
 

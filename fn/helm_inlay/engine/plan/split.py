@@ -2,6 +2,23 @@
 
 `spec.values` beats every reference, so inlining a value lifts it over the entries that stay.
 Keys merge independently of each other, so each is decided alone, from the root down.
+
+Take these entries, lowest first. The Secret is unread, and only its keys are known:
+
+    ConfigMap    db: {host: h, user: u}    ports: [80]     tls: false
+    Secret       db: {user: ?}                             tls: {key: ?}
+    layer        db: {port: 1}             ports: [443]    tls: {ca: c}
+
+At `db` all three parts are maps, so each key is decided in turn. `host` and `port` have one part
+each, and go inline. At `user` the Secret replaces the ConfigMap's part for certain, so that is
+forgotten, as the first list is at `ports`. At `tls`, `false` would clear the Secret's `key` if it
+were lifted, so it stays, and the map after it goes inline:
+
+    valuesFrom   a ConfigMap with `tls: false`, and then the Secret
+    spec.values  db: {host: h, port: 1}    ports: [443]    tls: {ca: c}
+
+Were the Secret not in the build, it might set any key, and all of the ConfigMap would stay.
+tests/test_split.py has a table of such cases.
 """
 
 from __future__ import annotations
@@ -34,11 +51,12 @@ class Split:
         self.substituted = substituted
         self.kept: dict[Entry, Map] = {}
         self.reasons: dict[str, dict[KeyPath, None]] = {}
-        self._careful = {e for e in stack.entries if self._needs_care(e)}
+        # Where none of these has a part, a plain merge is the answer.
+        self._may_stay = {entry for entry in stack.entries if self._may_need_to_stay(entry)}
         self._setters = [entry for entry in stack.entries if entry.unread and entry.is_assignment]
-        self.inline: Map = self._split_root() if self._careful else stack.values()
+        self.inline: Map = self._split_root() if self._may_stay else stack.values()
 
-    def _needs_care(self, entry: Entry) -> bool:
+    def _may_need_to_stay(self, entry: Entry) -> bool:
         if entry.unread or may_be_blocked(entry.json):
             return True
         return ":{}" in entry.json and entry.data is not self.stack.written
@@ -63,7 +81,7 @@ class Split:
             self._keep(parts, (), _because_of(anywhere[0]))
             inline: Map = {}
         else:
-            found = self._split(parts, (), floor=False)
+            found = self._split(parts, (), over_unread=False)
             inline = {} if found is MISSING else found
         own = self.stack.own.data
         return {**{key: self._split_frozen(key) for key in own if key in frozen}, **inline}
@@ -76,7 +94,7 @@ class Split:
         above = _parts_at([(e, e.data) for e in entries[index + 1 :]], key)
         if not above:
             return own.data[key]
-        inline = self._split([(own, own.data[key]), *above], (key,), floor=True)
+        inline = self._split([(own, own.data[key]), *above], (key,), over_unread=True)
         for stem, setter in self.stack.contested.items():
             if stem[0] == key and (
                 key in self.kept.get(own, ())
@@ -90,15 +108,20 @@ class Split:
                 )
         return inline
 
-    def _split(self, parts: list[Part], path: KeyPath, *, floor: bool) -> Data:
-        """What goes inline at `path`. With `floor`, an unread entry may lie below `parts`."""
-        if not any(entry in self._careful for entry, _ in parts) and (not floor or len(parts) == 1):
+    def _split(self, parts: list[Part], path: KeyPath, *, over_unread: bool) -> Data:
+        """What goes inline at `path`. With `over_unread`, an unread entry may lie below `parts`."""
+        if not any(entry in self._may_stay for entry, _ in parts) and (
+            not over_unread or len(parts) == 1
+        ):
             return reduce(merge, ({"": node} for _, node in parts))[""]
         if any(self._indexes(entry, path) for entry, _ in parts):
             return self._split_list(parts, path)
-        # Flux merges `spec.values` in before each of these, and fails if that blocks the path.
-        passing = [(e, node) for e, node in parts if e in self._setters and isinstance(node, dict)]
-        parts, floor = self._drop_overridden(parts, path, floor, passing)
+        # These write to a key further down. Flux merges `spec.values` in before each of them,
+        # and fails if that blocks the path.
+        setters_inside = [
+            (e, node) for e, node in parts if e in self._setters and isinstance(node, dict)
+        ]
+        parts, over_unread = self._drop_overridden(parts, path, over_unread, setters_inside)
         # Only plain maps follow the last part that is not one.
         last = max((i for i, (_, node) in enumerate(parts) if not _is_plain_map(node)), default=-1)
         if last >= 0:
@@ -107,17 +130,19 @@ class Split:
             if last == len(parts) - 1:
                 return self._inline(entry, node, path)
             self._keep([parts[last]], path, _MAY_BE_MAP if is_wild(node) else _RESET)
-            parts, floor = parts[last + 1 :], is_wild(node)
+            parts, over_unread = parts[last + 1 :], is_wild(node)
         maps = [node for entry, node in parts if not entry.unread]
-        parts = [part for part in passing if part not in parts] + parts
+        parts = [part for part in setters_inside if part not in parts] + parts
         inline = {}
         for key in dict.fromkeys(key for node in maps for key in node):
             children = _parts_at(parts, key)
             if reason := key_blocker(key, substituted=self.substituted):
                 self._keep(children, (*path, key), reason)
-            elif (value := self._split(children, (*path, key), floor=floor)) is not MISSING:
+            elif (
+                value := self._split(children, (*path, key), over_unread=over_unread)
+            ) is not MISSING:
                 inline[key] = value
-        if inline or (maps and floor and passing):
+        if inline or (maps and over_unread and setters_inside):
             return inline
         return self._empty_map(parts, path) if {} in maps else MISSING
 
@@ -130,24 +155,24 @@ class Split:
         return MISSING
 
     def _drop_overridden(
-        self, parts: list[Part], path: KeyPath, floor: bool, passing: list[Part]
+        self, parts: list[Part], path: KeyPath, over_unread: bool, setters_inside: list[Part]
     ) -> tuple[list[Part], bool]:
         """Forget what a later scalar or list replaces for certain."""
         for index in range(len(parts) - 1, -1, -1):
             node = parts[index][1]
             if _is_plain_map(node):
                 continue
-            if passing and passing[0] in parts[:index]:
+            if setters_inside and setters_inside[0] in parts[:index]:
                 # What the reference found on its way must still be there when Flux reads it.
-                cause = parts[index][0] if parts[index][0].unread else passing[0][0]
+                cause = parts[index][0] if parts[index][0].unread else setters_inside[0][0]
                 self._keep(parts[: index + 1], path, _because_of(cause))
                 return parts[index + 1 :], True
             if not is_wild(node):
-                floor = floor or any(e.unread for e, _ in parts[:index])
+                over_unread = over_unread or any(e.unread for e, _ in parts[:index])
                 follower = parts[index + 1][0] if index + 1 < len(parts) else None
-                replaced = follower and not follower.unread and not floor
-                return parts[index + 1 if replaced else index :], floor
-        return parts, floor
+                replaced = follower and not follower.unread and not over_unread
+                return parts[index + 1 if replaced else index :], over_unread
+        return parts, over_unread
 
     def _split_list(self, parts: list[Part], path: KeyPath) -> Data:
         """A list that an unread reference writes into can be inline if the item exists."""
@@ -174,7 +199,7 @@ class Split:
             return MISSING
         indent = 2 * len(path) + 2
         column = indent + len(str(path[-1] if path else "")) + 4
-        if entry in self._careful and (
+        if entry in self._may_stay and (
             reason := blocker(node, indent, column, substituted=self.substituted)
         ):
             self._keep([(entry, node)], path, reason)

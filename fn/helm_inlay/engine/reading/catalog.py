@@ -10,7 +10,7 @@ from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, Map
 from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.sources.files import GLOB_CHARS
-from helm_inlay.sources.lock import Lock
+from helm_inlay.sources.lock import Key, Lock
 from helm_inlay.sources.source import File, LiveObject, PackageObject, Source
 
 TYPE_CHECKING = False
@@ -114,9 +114,7 @@ class Catalog:
                 ),
                 member,
             )
-            for member in self.lock.read(
-                (context, subject, f"list {selector}".strip(), ""), members
-            )
+            for member in self.lock.read(Key(context, subject, f"list {selector}".strip()), members)
         ]
 
     def files(self, directory: str, pattern: str) -> list[File]:
@@ -145,7 +143,7 @@ class Catalog:
 
         names = [pattern]
         if not GLOB_CHARS.isdisjoint(pattern):
-            names = self.lock.read((source.context, remote, f"files {pattern}", ""), match)
+            names = self.lock.read(Key(source.context, remote, f"files {pattern}"), match)
         for name in names:
             if (source, name) not in self._sources:
                 label = f"{source.label.removeprefix('live ')}:{name}"

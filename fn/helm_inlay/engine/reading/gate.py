@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.model.data import Data, strings, to_json
 from helm_inlay.model.errors import AbsentError, InlayError
+from helm_inlay.sources.lock import Key
 from helm_inlay.sources.source import LiveObject, Source, has_ciphertext
 
 CHOICES = (
@@ -23,7 +24,6 @@ class Gate:
         self.choice = choice
         self.outside = ""  # a source that it has read, and that is not in Git
         self.secrets: list[str] = []  # the secret sources that the layer has read
-        self.for_name = False  # the result becomes a name or a path, which cannot be emitted
 
     def read(
         self,
@@ -33,10 +33,12 @@ class Gate:
         *,
         exposed: Sequence[Source] | None = None,
         given: Callable[[], Data] = dict,
+        for_name: bool = False,
     ) -> Data:
         """The result of `compute`, which reads `sources` and the local data `given`.
 
         `exposed` are the sources of which more than the name is read. Default: all.
+        With `for_name` the result becomes a name or a path, which cannot be emitted.
         """
         exposed = sources if exposed is None else exposed
         remote = [source for source in sources if source.remote]
@@ -61,22 +63,22 @@ class Gate:
                     self.outside = source.label
             for source in exposed:
                 if source.is_secret:
-                    self.admit(source.label)
+                    self.admit(source.label, for_name=for_name)
                     if source.remote:  # only now is it known that a source's file is one
                         reads.check_remote((), source.label, is_secret=True)
             return compute()
 
         if not remote or not (lock := self.catalog.lock).is_active:
             return admitted()
-        key = max(s.context for s in remote), ", ".join(s.remote for s in remote), select
+        context, address = max(s.context for s in remote), ", ".join(s.remote for s in remote)
         beside_secret = any(s.is_secret for s in exposed if not s.remote)
-        if beside_secret or (self.choice == "emit" and exposed and not self.for_name):
-            return lock.read_unlocked((*key, ""), admitted)
-        return lock.read((*key, _digest(given())), admitted)
+        if beside_secret or (self.choice == "emit" and exposed and not for_name):
+            return lock.read_unlocked(address, admitted)
+        return lock.read(Key(context, address, select, _digest(given())), admitted)
 
-    def admit(self, label: str) -> None:
+    def admit(self, label: str, *, for_name: bool = False) -> None:
         """Let a secret through, if the layer has chosen what becomes of it."""
-        if self.for_name and self.choice != "reveal":
+        if for_name and self.choice != "reveal":
             raise InlayError(
                 f"{label} is secret, and a name, a path or a release cannot be: use it in a "
                 f"layer's content and {CHOICES}",

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from helm_inlay.engine.host import Host
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import KeyPath
-from helm_inlay.model.errors import InlayError
+from helm_inlay.model.errors import InlayError, TextError
 
 
 class TextPlace:
@@ -30,7 +30,9 @@ class TextPlace:
         number = line_in(text, document, path)
         return self.line(number) if number else self.name
 
+    def of_error(self, error: TextError) -> str:
+        return self.line(error.line) if error.line else self.name
+
     def relocate(self, error: InlayError) -> InlayError:
-        number = error.where.removeprefix(f"{self.name}:")
-        error.where = self.line(int(number)) if number.isdigit() else error.where
-        return error
+        """An error of parsing the text, at the place where the text is written."""
+        return error.moved_to(self.of_error(error)) if isinstance(error, TextError) else error

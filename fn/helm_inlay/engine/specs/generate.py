@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
-from helm_inlay.engine.reading.scope import Scope
+from collections.abc import Sequence
+
+from helm_inlay.engine.reading.evaluator import Evaluator
+from helm_inlay.engine.reading.scope import Member, Scope
 from helm_inlay.engine.release import Generation, Release
 from helm_inlay.engine.specs.collect import Spec
 from helm_inlay.engine.specs.short_forms import SHORT_FORMS
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.selectors import Selector
-from helm_inlay.model.data import Map
 from helm_inlay.model.dollars import SUBSTITUTE, any_substituted, any_verbatim, shielded
 from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.model.spec import RELEASE_GROUP, ForEach
-from helm_inlay.sources.source import Source
-
-Member = tuple[Source | None, Map]
 
 
-def members(spec: Spec, scope: Scope) -> list[Member]:
-    """What `each` is for each release, with its name and namespace."""
+def members(spec: Spec, scope: Scope) -> Sequence[Member | None]:
+    """What `each` is for each release."""
     each = spec.body.for_each
     if not each:
-        return [(None, {})]
+        return [None]
     try:
-        found = _matching(each, spec, scope)
+        found = _matching(each, spec, Evaluator(scope))
     except AbsentError:
         found = []
     if not found and not each.optional:
@@ -32,19 +31,21 @@ def members(spec: Spec, scope: Scope) -> list[Member]:
             "made before",
             remedy="fix it, or set `optional: true`",
         )
-    return sorted(found, key=lambda member: (member[1].get("namespace", ""), member[1]["name"]))
+    return sorted(found, key=lambda one: (one.identity.get("namespace", ""), one.identity["name"]))
 
 
-def _matching(each: ForEach, spec: Spec, scope: Scope) -> list[Member]:
-    catalog = scope.catalog
-    api_version, kind = scope.address(each)
-    namespace, selector = scope.name(each.namespace or ""), scope.name(each.label_selector or "")
+def _matching(each: ForEach, spec: Spec, evaluator: Evaluator) -> list[Member]:
+    catalog = evaluator.catalog
+    api_version, kind = evaluator.address(each)
+    namespace = evaluator.name(each.namespace or "")
+    selector = evaluator.name(each.label_selector or "")
     labels = Selector(selector)
     if each.live:
-        return list(catalog.live_objects(scope.context(), api_version, kind, namespace, selector))
+        found = catalog.live_objects(evaluator.context(), api_version, kind, namespace, selector)
+        return [Member(*member) for member in found]
     catalog.host.require_items()
     return [
-        (
+        Member(
             catalog.of_item(item),
             {"name": item.name, **({"namespace": item.namespace} if item.namespace else {})},
         )
@@ -55,16 +56,15 @@ def _matching(each: ForEach, spec: Spec, scope: Scope) -> list[Member]:
     ]
 
 
-def generate(spec: Spec, member: Member, scope: Scope) -> Release:
+def generate(spec: Spec, member: Member | None, scope: Scope) -> Release:
     template = spec.body.release
     assert template
-    scope.each, scope.each_identity = member
-    scope.gate.for_name = True
+    evaluator = Evaluator(scope.about(member)).for_names()
     head = {"apiVersion": template.api_version or f"{RELEASE_GROUP}/v2", "kind": "HelmRelease"}
-    metadata = scope.content(
+    metadata = evaluator.content(
         template.metadata, lambda path: spec.locate(("release", "metadata", *path))
     )
-    item = scope.release = Item({**head, "metadata": metadata})
+    item = Item({**head, "metadata": metadata})
     if not isinstance(metadata.get("name"), str) or not item.name:
         raise InlayError("release.metadata.name must be a string that is not empty")
     for field in ("labels", "annotations"):
@@ -73,7 +73,7 @@ def generate(spec: Spec, member: Member, scope: Scope) -> Release:
                 f"release.metadata.{field} must hold only strings",
                 remedy="wrap the expression in string()",
             )
-    scope.release_data = lambda: item.data
+    evaluator = Evaluator(scope.about(member, item)).for_names()
     # The layers in a short form are expanded when they are applied, and nothing is expanded twice.
     later = {name: template.spec[name] for name in SHORT_FORMS if name in template.spec}
     now = {name: value for name, value in template.spec.items() if name not in later}
@@ -81,14 +81,14 @@ def generate(spec: Spec, member: Member, scope: Scope) -> Release:
         {
             **item.data,
             "spec": {
-                **scope.content(now, lambda path: spec.locate(("release", "spec", *path))),
+                **evaluator.content(now, lambda path: spec.locate(("release", "spec", *path))),
                 **later,
             },
         }
     )
     _protect_dollars(item)
     release = Release(item)
-    release.generation = Generation(spec, item.data, *member)
+    release.generation = Generation(spec, item.data, member)
     return release
 
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from helm_inlay.engine.reading.catalog import Catalog
-from helm_inlay.engine.reading.scope import Scope
+from helm_inlay.engine.reading.scope import Member, Scope
 from helm_inlay.engine.release import Release, Settings, Site
 from helm_inlay.engine.specs.collect import Spec
 from helm_inlay.engine.specs.targets import Targets
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import Collect, InlayError
 from helm_inlay.model.spec import RELEASE_GROUP
-from helm_inlay.sources.source import Source
 
 
 def pick(catalog: Catalog, errors: list[InlayError]) -> list[Release]:
@@ -48,11 +49,12 @@ class _Picker:
     def _generated(self, spec: Spec) -> list[Release]:
         from helm_inlay.engine.specs.generate import generate, members
 
-        found, made = [], []
+        found: Sequence[Member | None] = []
+        made = []
         with self._errors_of(spec, "forEach"):
             found = members(spec, self._scope(spec))
         for member in found:
-            with self._errors_of(spec, "release", each=member[0]):
+            with self._errors_of(spec, "release", each=member):
                 made.append(generate(spec, member, self._scope(spec)))
         return made
 
@@ -77,6 +79,6 @@ class _Picker:
             self._settings[folder] = Settings(self.host.top, variables, pinned, context)
         return self._settings[folder]
 
-    def _errors_of(self, spec: Spec, field: str, each: Source | None = None) -> Collect:
-        label = spec.label + (f", for {each.label}" if each else "")
+    def _errors_of(self, spec: Spec, field: str, each: Member | None = None) -> Collect:
+        label = spec.label + (f", for {each.source.label}" if each else "")
         return Collect(self.errors, lambda: spec.locate((field,)), layer=label)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from functools import cached_property
 
+from helm_inlay.engine.reading.evaluator import Evaluator
 from helm_inlay.engine.reading.scope import Scope
 from helm_inlay.engine.release import Release
 from helm_inlay.engine.specs.collect import Spec
@@ -54,12 +55,12 @@ class Targets:
         self.releases = releases
 
     def of(self, spec: Spec, scope: Scope) -> list[Release]:
-        target = spec.body.target or Target()
+        target, expand = spec.body.target or Target(), Evaluator(scope).name
         name, namespace = (
-            scope.name(text or "", re.escape) for text in (target.name, target.namespace)
+            expand(text or "", re.escape) for text in (target.name, target.namespace)
         )
         labels, annotations = (
-            scope.name(text or "") for text in (target.label_selector, target.annotation_selector)
+            expand(text or "") for text in (target.label_selector, target.annotation_selector)
         )
         selection = Selection(name, namespace, labels, annotations)
         found = [

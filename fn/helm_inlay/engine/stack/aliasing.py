@@ -7,7 +7,7 @@ list is shared. This module turns that into a plain order, or marks the keys whe
 
 from __future__ import annotations
 
-from helm_inlay.engine.stack.entry import MAYBE, SET, Entry, is_wild, reach
+from helm_inlay.engine.stack.entry import MAYBE, SET, Entry, Unread, is_wild, reach
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, clone, get, leaves, merge, nest, same
 from helm_inlay.model.errors import InlayError
@@ -45,20 +45,20 @@ def replay(entries: list[Entry], own: Map, keys: set[str | int]) -> tuple[Map, M
 
 def push_own(stack: Stack) -> None:
     """Put `spec.values` on the stack, and above it each reference that writes through to it."""
-    band, own = list(stack.entries), stack.own.data
-    assigning = [entry for entry in band if entry.is_assignment]
+    below, own = list(stack.entries), stack.own.data
+    assigning = [entry for entry in below if entry.is_assignment]
     in_list = [entry for entry in assigning if entry.unread and _writes_into_list(entry, own)]
-    contested = _contested(band, own, in_list) if assigning else {}
+    contested = _contested(below, own, in_list) if assigning else {}
     if contested:
         # Each reference changes what the next one shares with spec.values, so all of them stay.
         for entry in assigning:
-            entry.leave_unread(entry.unread or HELD)
+            entry.leave_unread(entry.unread or Unread(HELD))
         stack.forget_values()
-        stack.contested = _contested(band, own, [])
+        stack.contested = _contested(below, own, [])
     stack.push(stack.own)
     if contested or not assigning:
         return
-    _, written = replay(band, own, {path[0] for entry in assigning for path in entry.paths})
+    _, written = replay(below, own, {path[0] for entry in assigning for path in entry.paths})
     for entry in assigning:
         for stem in dict.fromkeys(stem_of(path) for path, _ in entry.assignments):
             value = get(written, stem)
@@ -78,32 +78,34 @@ def _writes_into_list(entry: Entry, own: Map) -> bool:
     )
 
 
-def _contested(band: list[Entry], own: Map, settled: list[Entry]) -> dict[KeyPath, Entry]:
+def _contested(below: list[Entry], own: Map, settled: list[Entry]) -> dict[KeyPath, Entry]:
     """The paths whose winner matters, and depends on something that is not read."""
     found: dict[KeyPath, Entry] = {}
     certain = True
-    for index, entry in enumerate(band):
+    for index, entry in enumerate(below):
         for path in entry.paths if entry.is_assignment and entry not in settled else ():
             may_share = len(path) > 1 and (
                 isinstance(own.get(str(path[0])), dict | list) or is_wild(reach(own, path[:1]))
             )
             stem = stem_of(path)
-            rivals = [own, *(later.data for later in band[index + 1 :])]
+            rivals = [own, *(later.data for later in below[index + 1 :])]
             matters = any(reach(rival, stem) is not MISSING for rival in rivals) or any(
                 not isinstance(node := reach(lower.data, stem[:-1]), dict)
                 and node is not MISSING
                 and not lower.unread
-                for lower in band[:index]
+                for lower in below[:index]
             )
             if may_share and matters and (entry.unread or not certain):
                 found[stem] = entry
         if entry.is_assignment and not entry.paths:
             found.update({(key,): entry for key in own})
-        certain = certain and entry.is_certain and not _has_wild(entry)
+        certain = certain and not _may_vary(entry)
     return found
 
 
-def _has_wild(entry: Entry) -> bool:
-    if entry.unread:
-        return not entry.paths and any(node is MAYBE for _, node in leaves(entry.data))
-    return "${" in entry.json
+def _may_vary(entry: Entry) -> bool:
+    """Whether it is unknown which maps there are once Flux has merged the entry."""
+    if not entry.unread:
+        return "${" in entry.json
+    is_open = not entry.paths and any(node is MAYBE for _, node in leaves(entry.data))
+    return is_open or not entry.unread.is_certain

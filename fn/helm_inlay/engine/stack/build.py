@@ -12,7 +12,7 @@ from helm_inlay.engine.release import Release, Site
 from helm_inlay.engine.specs.collect import Spec
 from helm_inlay.engine.specs.short_forms import SHORT_FORMS, short_form
 from helm_inlay.engine.stack.aliasing import push_own
-from helm_inlay.engine.stack.entry import Entry
+from helm_inlay.engine.stack.entry import Entry, Provenance
 from helm_inlay.engine.stack.layers import Step
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.engine.stack.values_from import check_reference, read_reference
@@ -67,10 +67,13 @@ class Builder:
     def results(self) -> list[Entry]:
         return [level for level in (*self.lower, *self.upper) if isinstance(level, Entry)]
 
+    @property
+    def provenances(self) -> list[Provenance]:
+        return [entry.layer for entry in self.results if entry.layer]
+
     def build(self) -> None:
         release = self.release
         own = Entry("spec.values", release.field("values"), self._locate_value)
-        own.priority = 1
         self.stack = stack = Stack(
             own,
             substituted=Item(release.data).is_substituted,
@@ -106,7 +109,7 @@ class Builder:
     def _order(self) -> tuple[list[Level], list[Level]]:
         """The levels below the release's own values, and those above them."""
         release = self.release
-        band, after_config_maps, layers = self._band()
+        listed, after_config_maps, layers = self._values_from()
         for field in SHORT_FORMS:
             steps = (self._short_form(field, *entry) for entry in enumerate(release.field(field)))
             layers += filter(None, steps)
@@ -116,12 +119,12 @@ class Builder:
         ranks: dict[int, list[Level]] = {-1: [], 0: [], 1: [], 2: []}
         for layer in sorted([*release.past.below, *layers, *release.past.above], key=_priority):
             ranks[max(-1, min(_priority(layer), 2))].append(layer)
-        band[after_config_maps:after_config_maps] = ranks[0]
-        return [*ranks[-1], *band, *ranks[1]], ranks[2]
+        listed[after_config_maps:after_config_maps] = ranks[0]
+        return [*ranks[-1], *listed, *ranks[1]], ranks[2]
 
-    def _band(self) -> tuple[list[Level], int, list[Step | Entry]]:
+    def _values_from(self) -> tuple[list[Level], int, list[Step | Entry]]:
         """`valuesFrom` in order, where layers go in it, and its entries of another priority."""
-        band: list[Level] = []
+        listed: list[Level] = []
         others: list[Step | Entry] = []
         after_config_maps = 0
         for index, ref in enumerate(self.release.field("valuesFrom")):
@@ -129,10 +132,10 @@ class Builder:
             if isinstance(level, Step) and level.layer.rank:
                 others.append(level)
             elif level:
-                band.append(level)
+                listed.append(level)
                 if _names_package_config_map(level):
-                    after_config_maps = len(band)
-        return band, after_config_maps, others
+                    after_config_maps = len(listed)
+        return listed, after_config_maps, others
 
     def _steps_of(self, spec: Spec, site: Site) -> list[Step]:
         if anchors := spec.body.anchors:
@@ -152,19 +155,17 @@ class Builder:
         ]
 
     def _scope(self, spec: Spec | None, site: Site) -> Scope:
-        release, seen = self.release, Item(site.release)
+        release, made = self.release, self.release.generation
         variables, context = release.settings_at(site)
-        scope = Scope(
+        return Scope(
             self.catalog.locked_at(site.settings.directory, release.item),
             {**variables, **self.host.options.variables},
             (spec and spec.body.objects) or {},
             (spec and spec.body.context) or context,
+            release=release.item,
+            release_here=Item(site.release),
+            each=made.each if made and spec is made.spec else None,
         )
-        scope.release, scope.release_data = release.item, seen.authored
-        scope.site_namespace = seen.namespace
-        if (made := release.generation) and spec is made.spec:
-            scope.each, scope.each_identity = made.each, made.identity
-        return scope
 
     def _reference(self, index: int, ref: Data) -> Level | None:
         if isinstance(ref, dict) and "valuesExpr" in ref:
@@ -206,11 +207,11 @@ class Builder:
 
     def _push_earlier(self, entry: Entry) -> list[Reference | Entry]:
         if entry.ref:  # the Secret that it names may have changed since
-            item = self.host.referent(entry.ref, self.release.item)
-            fresh = read_reference(entry.ref, item, self.stack, self.catalog)
+            item = self.host.referent(entry.ref.fields, self.release.item)
+            fresh = read_reference(entry.ref.fields, item, self.stack, self.catalog)
             if not fresh:
                 return []
-            fresh.priority, fresh.is_layer, fresh.directory = entry.priority, True, entry.directory
+            fresh.layer = entry.layer
             entry = fresh
         self.stack.push(entry)
         return [entry.copy()]
@@ -243,7 +244,9 @@ def _names_package_config_map(level: Level) -> bool:
 
 
 def _priority(layer: Step | Entry) -> int:
-    return layer.layer.rank if isinstance(layer, Step) else layer.priority
+    if isinstance(layer, Step):
+        return layer.layer.rank
+    return layer.layer.priority if layer.layer else 0
 
 
 def _in_layer(spec: Spec, index: int, path: KeyPath) -> str:

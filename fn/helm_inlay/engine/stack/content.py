@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from helm_inlay.engine.reading.evaluator import Evaluator
 from helm_inlay.engine.reading.paths import Start
 from helm_inlay.engine.reading.places import TextPlace
-from helm_inlay.engine.reading.scope import Scope
 from helm_inlay.model.data import Data, KeyPath, describe
 from helm_inlay.model.dollars import Verbatim, as_text
 from helm_inlay.model.errors import AbsentError, InlayError
@@ -27,14 +27,19 @@ class OnlyFluxError(InlayError):
         super().__init__(problem, where, public=True)
         self.text = text
 
+    def refusal(self) -> InlayError:
+        return InlayError(f"{self.reason}, so it can only be a plain layer", self.where)
 
-def sources_of(layer: Layer, label: str, start: Start, scope: Scope) -> Sequence[Source | None]:
+
+def sources_of(
+    layer: Layer, label: str, start: Start, evaluator: Evaluator
+) -> Sequence[Source | None]:
     """One source for each file of a glob, and None for an expression that stands alone."""
     if ref := layer.object_:
-        if scope.name(ref.kind) == "Secret" and not (layer.secret or layer.values_expr):
+        if evaluator.name(ref.kind) == "Secret" and not (layer.secret or layer.values_expr):
             # Refused even while absent, so that the spec does not break on the day it appears.
-            scope.gate.admit(f"Secret {scope.name(ref.name)}")
-        source = scope.find(ref)
+            evaluator.gate.admit(f"Secret {evaluator.name(ref.name)}")
+        source = evaluator.find(ref)
         if (item := source.item) and item.kind in DATA_KINDS and item.is_cluster_owned:
             raise InlayError(
                 f"Flux does not keep {item.label} equal to Git, so its content is not known",
@@ -46,26 +51,28 @@ def sources_of(layer: Layer, label: str, start: Start, scope: Scope) -> Sequence
         return [Source(label, layer.values)]
     if layer.file is None:
         return [None]
-    pattern = scope.path(layer.file, _escape_glob)
+    pattern = evaluator.path(layer.file, _escape_glob)
     if not layer.source_ref:
-        return start.files(pattern, scope.catalog)
+        return start.files(pattern, evaluator.catalog)
     try:
-        repository = scope.find(layer.source_ref.as_object())
+        repository = evaluator.find(layer.source_ref.as_object())
     except AbsentError as error:  # `optional` is about the file
         raise error.required() from None
-    return scope.catalog.remote_files(repository, pattern)
+    return evaluator.catalog.remote_files(repository, pattern)
 
 
-def contents_of(layer: Layer, scope: Scope, locate: Locate, *, substituted: bool) -> list[Content]:
-    """The documents of `scope.source`. `locate` finds a field of the layer itself."""
-    source = scope.source
+def contents_of(
+    layer: Layer, evaluator: Evaluator, locate: Locate, *, substituted: bool
+) -> list[Content]:
+    """The documents of `evaluator.source`. `locate` finds a field of the layer itself."""
+    source = evaluator.source
     if isinstance(source, File) and not layer.selects:
-        text = scope.gate.read([source], "text", lambda: source.text)
+        text = evaluator.gate.read([source], "text", lambda: source.text)
         parse = None if layer.format == "text" else source.documents
         return _parsed(text, TextPlace(source.label), parse, substituted)
     if layer.values is not None and not layer.selects:
         return [(layer.values, lambda path: locate(("values", *path)))]
-    value, place = _selected(layer, source, scope)
+    value, place = _selected(layer, source, evaluator)
     if (
         isinstance(value, str)
         and (layer.format or ("text" if layer.target_path else "yaml")) == "yaml"
@@ -77,29 +84,31 @@ def contents_of(layer: Layer, scope: Scope, locate: Locate, *, substituted: bool
             remedy="use string() or toYaml() in valuesExpr",
             public=True,
         )
-    scope.gate.refuse_ciphertext(value, place.name)
+    evaluator.gate.refuse_ciphertext(value, place.name)
     if source is None or layer.values is not None:
         return [(value, lambda _: locate(()))]
     return [(value, lambda _: place.name)]
 
 
-def _selected(layer: Layer, source: Source | None, scope: Scope) -> tuple[Data, TextPlace]:
+def _selected(layer: Layer, source: Source | None, evaluator: Evaluator) -> tuple[Data, TextPlace]:
     if layer.values_expr is not None or source is None:
         text = layer.values_expr or ""
         if text.lstrip().startswith("${{"):
             raise InlayError("valuesExpr is CEL already", remedy="remove the ${{ }}", public=True)
         name = f"{source.label} by valuesExpr" if source else "the result of valuesExpr"
-        return scope.evaluate(text), TextPlace(name)
+        return evaluator.evaluate(text), TextPlace(name)
     if layer.source_path is None:
-        key = scope.name(layer.values_key or DEFAULT_KEY)
-        value = scope.gate.read([source], f"key {key}", lambda: source.text_at(key))
+        key = evaluator.name(layer.values_key or DEFAULT_KEY)
+        value = evaluator.gate.read([source], f"key {key}", lambda: source.text_at(key))
         return value, TextPlace.of_key(
-            f"{source.label} key {key}", scope.catalog.host, source.item, key
+            f"{source.label} key {key}", evaluator.catalog.host, source.item, key
         )
     from helm_inlay.expr.select import escape_pointer, select
 
-    path = scope.path(layer.source_path, escape_pointer if layer.source_path[:1] == "/" else str)
-    value = scope.gate.read([source], path, lambda: select(source.view, path, source.label))
+    path = evaluator.path(
+        layer.source_path, escape_pointer if layer.source_path[:1] == "/" else str
+    )
+    value = evaluator.gate.read([source], path, lambda: select(source.view, path, source.label))
     return value, TextPlace(f"{source.label} at {path}")
 
 
@@ -113,7 +122,7 @@ def _parsed(
     try:
         documents = parse(text, substituted=substituted and not isinstance(text, Verbatim))
     except UnsettledError as error:
-        raise place.relocate(OnlyFluxError(error.reason, error.where, text)) from None
+        raise OnlyFluxError(error.reason, place.of_error(error), text) from None
     except InlayError as error:
         raise place.relocate(error) from None
     return [(d, partial(place.locate, text, i)) for i, d in enumerate(documents) if d is not None]

@@ -19,24 +19,48 @@ SET = Unknown()  # is set, and not to a map
 MAYBE = Unknown()  # may be set, to anything
 
 
+class ValuesRef:
+    """The `valuesFrom` entry that gives Flux the same as an `Entry` holds."""
+
+    def __init__(self, fields: Map) -> None:
+        self.fields = fields
+        self.paths: tuple[KeyPath, ...] = ()  # what its `targetPath` sets; () if that is unknown
+        self.assignments: tuple[tuple[KeyPath, Data], ...] = ()  # the same, with the values
+
+
+class Unread:
+    """Why an entry's values are not known here. Unless `is_certain`, Flux may skip the entry.
+
+    One that `is_withheld` is a layer that the command has chosen not to read.
+    """
+
+    def __init__(self, reason: str, *, is_certain: bool = True, is_withheld: bool = False) -> None:
+        self.reason = reason
+        self.is_certain = is_certain
+        self.is_withheld = is_withheld
+
+
+class Provenance:
+    """What is known of the layer that made an entry. `directory` is the package of its spec."""
+
+    def __init__(
+        self,
+        priority: int,
+        directory: str = "",
+        *,
+        removes: tuple[KeyPath, ...] = (),
+        targets: tuple[KeyPath, ...] = (),
+        exposes: str = "",
+    ) -> None:
+        self.priority = priority
+        self.directory = directory
+        self.removes = removes  # keys that a patch takes out of the entries below
+        self.targets = targets  # where the spec says that unread values go
+        self.exposes = exposes  # a source outside Git from which this secret is made
+
+
 class Entry:
     """`data` is the values, or for an unread entry their shape, with `Unknown` leaves."""
-
-    priority = 0
-    unread = ""  # why Flux must read it, and what would change that
-    ref: Map | None = None  # the valuesFrom entry that gives Flux the same
-    item: Item | None = None  # the object of the package that `ref` names
-    text: str | None = None  # the content that `ref` names, or that an unread layer passes on
-    is_secret = False
-    paths: tuple[KeyPath, ...] = ()  # what a `targetPath` reference sets; () if unknown
-    assignments: tuple[tuple[KeyPath, Data], ...] = ()
-    is_certain = True  # false for a reference that Flux may skip
-    removes: tuple[KeyPath, ...] = ()  # keys that a patch takes out of the entries below
-    targets: tuple[KeyPath, ...] = ()  # where the spec says that an emitted secret goes
-    is_layer = False
-    is_withheld = False  # a layer that the command has chosen not to read
-    exposes = ""  # a source outside Git from which this secret is made
-    directory = ""  # the package of the spec that made it
 
     def __init__(
         self, label: str, data: Data, locate: Callable[[KeyPath], str] | None = None
@@ -44,6 +68,12 @@ class Entry:
         self.label = label
         self.data = data
         self.find_line = locate
+        self.text: str | None = None  # what Flux would parse to get `data`
+        self.is_secret = False
+        self.item: Item | None = None  # the object of the package that it was read from
+        self.ref: ValuesRef | None = None
+        self.unread: Unread | None = None
+        self.layer: Provenance | None = None
 
     def locate(self, path: KeyPath) -> str:
         """`file:line` of the key at `path`, or else the name of the source."""
@@ -51,7 +81,15 @@ class Entry:
 
     @property
     def is_assignment(self) -> bool:
-        return bool(self.ref and self.ref.get("targetPath"))
+        return bool(self.ref and self.ref.fields.get("targetPath"))
+
+    @property
+    def paths(self) -> tuple[KeyPath, ...]:
+        return self.ref.paths if self.ref else ()
+
+    @property
+    def assignments(self) -> tuple[tuple[KeyPath, Data], ...]:
+        return self.ref.assignments if self.ref and not self.unread else ()
 
     @cached_property
     def json(self) -> str:
@@ -68,15 +106,20 @@ class Entry:
             self.data, self.ref, self.text = data, None, None
             self.__dict__.pop("json", None)
 
-    def leave_unread(self, reason: str, shape: Data = MAYBE) -> Entry:
-        self.unread, self.data, self.assignments, self.json = reason, shape, (), ""
-        if self.paths:
-            self.data = {}
-            for path in self.paths:
-                stem = stem_of(path)
-                leaf = SET if self.is_certain and stem == path else MAYBE
-                self.data = _with_leaf(self.data, stem, leaf)
+    def leave_unread(self, unread: Unread, shape: Data = MAYBE) -> Entry:
+        """A `targetPath` tells the shape by itself."""
+        self.unread, self.json = unread, ""
+        self.data = shape_at(self.paths, is_certain=unread.is_certain) if self.paths else shape
         return self
+
+
+def shape_at(paths: tuple[KeyPath, ...], *, is_certain: bool) -> Data:
+    """The shape of something that sets these paths and no others."""
+    shape: Data = {}
+    for path in paths:
+        stem = stem_of(path)
+        shape = _with_leaf(shape, stem, SET if is_certain and stem == path else MAYBE)
+    return shape
 
 
 def shape_of(data: Data) -> Data:

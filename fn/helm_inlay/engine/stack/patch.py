@@ -7,7 +7,7 @@ from collections.abc import Callable
 from jsonpatch import JsonPatch, JsonPatchException, JsonPatchTestFailed
 from jsonpointer import JsonPointerException
 
-from helm_inlay.engine.reading.scope import Scope
+from helm_inlay.engine.reading.evaluator import Evaluator
 from helm_inlay.engine.stack.entry import Entry
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.expr.select import escape_pointer, pointer_steps, select
@@ -29,14 +29,15 @@ from helm_inlay.model.spec import Layer, Operation
 
 
 def patch_entry(
-    layer: Layer, label: str, locate: Callable[[KeyPath], str], scope: Scope, stack: Stack
-) -> Entry:
+    layer: Layer, label: str, locate: Callable[[KeyPath], str], evaluator: Evaluator, stack: Stack
+) -> tuple[Entry, tuple[KeyPath, ...]]:
+    """The entry, and the keys that the patch removes."""
     before = stack.values()
     after = clone(before)
     written: dict[KeyPath, int] = {}
     for index, operation in enumerate(layer.patch or []):
         try:
-            step = _step(operation, layer, scope)
+            step = _step(operation, layer, evaluator)
             for field in step.keys() & {"path", "from"}:
                 stack.read(_stem(step[field], after))
             after = _apply(step, after)
@@ -51,20 +52,19 @@ def patch_entry(
 
     entry = Entry(label, {}, locate_operation)
     differences = list(changes(before, after))
-    entry.removes = tuple(path for path, value in differences if value is MISSING)
     for path in [*(path for path, _ in differences), *written]:
         if (value := get(after, path)) is not MISSING:
             entry.data = merge(entry.data, nest(path, value))
-    return entry
+    return entry, tuple(path for path, value in differences if value is MISSING)
 
 
-def _step(operation: Operation, layer: Layer, scope: Scope) -> Map:
-    step: Map = {"op": operation.op, "path": scope.path(operation.path, escape_pointer)}
+def _step(operation: Operation, layer: Layer, evaluator: Evaluator) -> Map:
+    step: Map = {"op": operation.op, "path": evaluator.path(operation.path, escape_pointer)}
     if operation.from_ is not None:
-        step["from"] = scope.path(operation.from_, escape_pointer)
+        step["from"] = evaluator.path(operation.from_, escape_pointer)
     if operation.value is not MISSING:
         step["value"] = (
-            scope.content(operation.value, lambda _: "") if layer.template else operation.value
+            evaluator.content(operation.value, lambda _: "") if layer.template else operation.value
         )
     return step
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from helm_inlay.engine.reading.scope import Scope
+from helm_inlay.engine.reading.evaluator import Evaluator
 from helm_inlay.engine.stack.entry import Entry
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.model.data import (
@@ -33,7 +33,7 @@ def place(
     locate: Callable[[KeyPath], str],
     layer: Layer,
     targets: list[str],
-    scope: Scope,
+    evaluator: Evaluator,
     stack: Stack,
 ) -> Entry:
     paths = [parse_path(target) for target in targets]
@@ -55,9 +55,9 @@ def place(
     if layer.merge_lists or layer.append_lists:
         keys = {**dict.fromkeys(layer.append_lists or (), ""), **(layer.merge_lists or {})}
         for text, key in keys.items():
-            path = parse_path(scope.path(text, escape_key))
+            path = parse_path(evaluator.path(text, escape_key))
             try:
-                entry.data = _extended(entry.data, path, scope.name(key), stack)
+                entry.data = _extended(entry.data, path, evaluator.name(key), stack)
             except InlayError as error:
                 raise error.at(where=entry.locate(path)) from None
     return entry

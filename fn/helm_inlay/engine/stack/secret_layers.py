@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from helm_inlay.engine.reading.evaluator import Evaluator
 from helm_inlay.engine.reading.gate import CHOICES
-from helm_inlay.engine.reading.scope import Scope
-from helm_inlay.engine.stack.entry import Entry
+from helm_inlay.engine.stack.entry import Entry, Unread
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.engine.stack.values_from import SECRET, document_shape, read_reference
 from helm_inlay.model.data import Map
@@ -19,7 +19,7 @@ from helm_inlay.model.dollars import (
     is_substitutable,
 )
 from helm_inlay.model.errors import AbsentError, InlayError
-from helm_inlay.model.setpath import parse_assignments, parse_path, stem_of
+from helm_inlay.model.setpath import parse_assignments, parse_path
 from helm_inlay.model.spec import DEFAULT_KEY, Layer
 from helm_inlay.sources.source import has_ciphertext
 from helm_inlay.yamlio.dump import dump
@@ -28,24 +28,27 @@ from helm_inlay.yamlio.dump import dump
 _TARGET_PATH = r"(?=.{1,250}$)([a-zA-Z0-9_\-.\\/]|\[[0-9]{1,5}\])+"
 
 
-def is_reference(layer: Layer, scope: Scope) -> bool:
+def is_reference(layer: Layer, evaluator: Evaluator) -> bool:
     """Whether the layer names an object that only Flux may read, in a way that plain `valuesFrom`
     can express.
     """
-    ref, release = layer.object_, scope.release
+    ref, release = layer.object_, evaluator.scope.release
     other_format = "yaml" if layer.target_path else "text"
     selects = layer.source_path or layer.values_expr or layer.format == other_format
     reshapes = layer.template or layer.merge_lists or layer.append_lists
     if not ref or not release or layer.secret or selects or reshapes:
         return False
-    api_version, kind = scope.address(ref)
-    if api_version != "v1" or scope.namespace_of(ref) not in (
+    api_version, kind = evaluator.address(ref)
+    here = evaluator.scope.release_here or release
+    if api_version != "v1" or evaluator.namespace_of(ref) not in (
         release.namespace,
-        scope.site_namespace,
+        here.namespace,
     ):
         return False
-    find = scope.catalog.package.find
-    item = None if ref.live else find(kind, "", scope.name(ref.name), release.namespace, release)
+    find = evaluator.catalog.package.find
+    item = (
+        None if ref.live else find(kind, "", evaluator.name(ref.name), release.namespace, release)
+    )
     if item and item.is_local_config:  # it never reaches the cluster
         return False
     return kind == "Secret" or bool(
@@ -53,17 +56,22 @@ def is_reference(layer: Layer, scope: Scope) -> bool:
     )
 
 
-def references(layer: Layer, targets: list[str], scope: Scope, stack: Stack) -> Iterator[Entry]:
-    assert layer.object_ and scope.release
-    ref: Map = {"kind": scope.name(layer.object_.kind), "name": scope.name(layer.object_.name)}
+def references(
+    layer: Layer, targets: list[str], evaluator: Evaluator, stack: Stack
+) -> Iterator[Entry]:
+    assert layer.object_ and evaluator.scope.release
+    ref: Map = {
+        "kind": evaluator.name(layer.object_.kind),
+        "name": evaluator.name(layer.object_.name),
+    }
     if layer.values_key:
-        ref["valuesKey"] = scope.name(layer.values_key)
+        ref["valuesKey"] = evaluator.name(layer.values_key)
     for target in targets or [""]:
         optional = {"optional": True} if layer.optional else {}
         entry_ref = {**ref, **({"targetPath": target} if target else {}), **optional}
         try:
-            item = scope.catalog.host.referent(entry_ref, scope.release)
-            entry = read_reference(entry_ref, item, stack, scope.catalog)
+            item = evaluator.catalog.host.referent(entry_ref, evaluator.scope.release)
+            entry = read_reference(entry_ref, item, stack, evaluator.catalog)
         except AbsentError:
             raise AbsentError(
                 f"{ref['kind']} {ref['name']} has no key {ref.get('valuesKey', DEFAULT_KEY)!r}",
@@ -73,7 +81,7 @@ def references(layer: Layer, targets: list[str], scope: Scope, stack: Stack) -> 
             raise InlayError(
                 f"a valuesFrom entry cannot carry this key of {entry.label} to {target} "
                 "unchanged, because Helm parses it like --set",
-                remedy=f"{CHOICES}",
+                remedy=CHOICES,
                 public=True,
             )
         if entry:
@@ -92,16 +100,13 @@ def _arrives_as_text(entry: Entry, target: str) -> bool:
         return False
 
 
-def emitted(entry: Entry, targets: list[str]) -> Entry:
+def emitted(entry: Entry) -> Entry:
     """An entry that hands `entry`'s values to Flux in a Secret."""
     substituted = any_substituted(entry.data)
     if substituted and any_verbatim(entry.data):
         raise InlayError(MIXED, public=True)
     text = dump(entry.data, as_written=True)
-    result = passed_on(entry.label, text if substituted else Verbatim(text), "", secret=True)
-    result.removes = entry.removes
-    result.targets = tuple(stem_of(parse_path(target)) for target in targets)
-    return result
+    return passed_on(entry.label, text if substituted else Verbatim(text), "", secret=True)
 
 
 def passed_on(label: str, text: str, reason: str, *, secret: bool) -> Entry:
@@ -110,6 +115,6 @@ def passed_on(label: str, text: str, reason: str, *, secret: bool) -> Entry:
     entry.is_secret = secret
     entry.text = Verbatim(text) if has_ciphertext(text) or not is_substitutable(text) else text
     return entry.leave_unread(
-        SECRET if secret else f"{reason}; make each ${{VAR}} a value of its own",
+        Unread(SECRET if secret else f"{reason}; make each ${{VAR}} a value of its own"),
         document_shape(entry.text),
     )

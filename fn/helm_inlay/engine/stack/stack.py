@@ -30,7 +30,7 @@ class Stack:
         self.has_gap = False  # whether a level failed
 
     def push(self, entry: Entry) -> None:
-        for path in entry.removes:
+        for path in entry.layer.removes if entry.layer else ():
             for lower in self.entries:
                 if not lower.unread:
                     lower.change(without(lower.data, path))
@@ -89,7 +89,7 @@ class Stack:
         """Layers and `spec.values` are substituted if the release is. A ConfigMap has its say."""
         if "$" not in entry.json:
             return
-        if not self.substituted and (entry.is_layer or entry is self.own):
+        if not self.substituted and (entry.layer or entry is self.own):
             entry.data = verbatim(entry.data)
         elif "${{" not in entry.json:
             return

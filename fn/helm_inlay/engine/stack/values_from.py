@@ -8,7 +8,7 @@ from functools import partial
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.reading.places import TextPlace
 from helm_inlay.engine.stack.aliasing import replay
-from helm_inlay.engine.stack.entry import MAYBE, Entry, is_wild, reach, shape_of
+from helm_inlay.engine.stack.entry import MAYBE, Entry, Unread, ValuesRef, is_wild, reach, shape_of
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath, Map, describe, get, merge, nest, strings
@@ -61,46 +61,47 @@ def read_reference(
     """The entry for a reference to `item`, or None if Flux would skip it."""
     key = ref.get("valuesKey") or DEFAULT_KEY
     entry = Entry(f"{ref['kind']} {ref['name']}", {})
-    entry.ref, entry.item, entry.is_secret = ref, item, ref["kind"] == "Secret"
-    entry.is_certain = not ref.get("optional")
+    entry.ref, entry.item, entry.is_secret = ValuesRef(ref), item, ref["kind"] == "Secret"
+
+    def unseen(reason: str) -> Entry:
+        return entry.leave_unread(Unread(reason, is_certain=not ref.get("optional")))
+
     if entry.is_assignment and not has_placeholder(ref["targetPath"]):
         try:
-            entry.paths = (parse_path(ref["targetPath"]),)
+            entry.ref.paths = (parse_path(ref["targetPath"]),)
         except PathError:
             pass
     if item is None:
-        return entry.leave_unread(
+        return unseen(
             SECRET if entry.is_secret else "it is not in the build; add it there to inline it"
         )
     if item.may_be_filled and not item.is_local_config:
-        return entry.leave_unread(SECRET if entry.is_secret else _FILLED)
+        return unseen(SECRET if entry.is_secret else _FILLED)
     if ref.keys() - _FIELDS.keys() or any(
         is_substitutable(str(ref[f])) for f in ref if f != "name"
     ):
-        return entry.leave_unread(
-            "its entry has a ${VAR} or a field that is not known here; write it out"
-        )
+        return unseen("its entry has a ${VAR} or a field that is not known here; write it out")
     try:
         entry.text = catalog.of_item(item).text_at(key, binary=False)
     except AbsentError:
         if entry.is_secret:  # a controller may add the key
-            return entry.leave_unread(SECRET)
+            return unseen(SECRET)
         if ref.get("optional"):
             return None
         raise
     except InlayError:
         if not entry.is_secret and not item.is_encrypted:
             raise
-    entry.is_certain = True
     name = f"{item.label} key {key}"
     place = TextPlace(name, in_file) if in_file else TextPlace.of_key(name, catalog.host, item, key)
     if entry.is_secret or item.is_encrypted or has_ciphertext(entry.text or ""):
         return _read_shape(
             entry,
+            entry.ref,
             SECRET if entry.is_secret else "it is encrypted with SOPS, which only Flux decrypts",
         )
     if entry.is_assignment:
-        return _read_assignment(entry, ref, stack, place)
+        return _read_assignment(entry, entry.ref, stack, place)
     return _read_document(entry, place)
 
 
@@ -123,20 +124,21 @@ def document_shape(text: str | None) -> Data:
     return MAYBE if document.keys() == {"data", "sops"} else shape_of({**document, "sops": MAYBE})
 
 
-def _read_shape(entry: Entry, reason: str) -> Entry:
-    assert entry.ref is not None
+def _read_shape(entry: Entry, ref: ValuesRef, reason: str) -> Entry:
     if not entry.is_assignment:
-        return entry.leave_unread(reason, document_shape(entry.text))
-    if entry.paths and entry.text and "," in entry.text and not has_ciphertext(entry.text):
+        return entry.leave_unread(Unread(reason), document_shape(entry.text))
+    if ref.paths and entry.text and "," in entry.text and not has_ciphertext(entry.text):
         try:
-            assignments = parse_assignments(
-                entry.ref["targetPath"], entry.text, literal=bool(entry.ref.get("literal"))
-            )
             # Keys that are spelled in a secret's value are secret too, so they count as unknown.
-            entry.paths = entry.paths if len(assignments) == 1 else ()
+            ref.paths = ref.paths if len(_assignments(ref, entry.text)) == 1 else ()
         except InlayError:
             pass
-    return entry.leave_unread(reason)
+    return entry.leave_unread(Unread(reason))
+
+
+def _assignments(ref: ValuesRef, text: str) -> list[tuple[KeyPath, Data]]:
+    fields = ref.fields
+    return parse_assignments(fields["targetPath"], text, literal=bool(fields.get("literal")))
 
 
 def _read_document(entry: Entry, place: TextPlace) -> Entry:
@@ -146,10 +148,11 @@ def _read_document(entry: Entry, place: TextPlace) -> Entry:
             text, name, substituted=not isinstance(text, Verbatim), first_only=True
         )
     except UnsettledError as error:
-        return entry.leave_unread(f"{error.reason}; make each ${{VAR}} a value of its own")
+        return entry.leave_unread(Unread(f"{error.reason}; make each ${{VAR}} a value of its own"))
     except InlayError as error:
         if has_placeholder(text) or isinstance(error, DialectError) or "\ufeff" in text[1:]:
-            return entry.leave_unread(f"only Flux may be able to read it ({error}); fix that line")
+            reason = f"only Flux may be able to read it ({error}); fix that line"
+            return entry.leave_unread(Unread(reason))
         raise place.relocate(error) from None
     document = documents[0] if documents and documents[0] is not None else {}
     if not isinstance(document, dict):
@@ -159,33 +162,36 @@ def _read_document(entry: Entry, place: TextPlace) -> Entry:
             remedy="they must be a map, or have a targetPath",
         )
     if "${{" in text and mixed_leaf(document):
-        return entry.leave_unread("a value holds ${{ and ${VAR}; write $${{", shape_of(document))
+        unread = Unread("a value holds ${{ and ${VAR}; write $${{")
+        return entry.leave_unread(unread, shape_of(document))
     entry.data, entry.find_line = document, partial(place.locate, text, 0)
     return entry
 
 
-def _read_assignment(entry: Entry, ref: Map, stack: Stack, place: TextPlace) -> Entry:
+def _read_assignment(entry: Entry, ref: ValuesRef, stack: Stack, place: TextPlace) -> Entry:
     text = entry.text or ""
     if is_substitutable(text) and not isinstance(text, Verbatim):
         return _read_shape(
-            entry, "Flux substitutes its value before Helm types it; move the value to spec.values"
+            entry,
+            ref,
+            "Flux substitutes its value before Helm types it; move the value to spec.values",
         )
     try:
-        assignments = parse_assignments(ref["targetPath"], text, literal=bool(ref.get("literal")))
+        assignments = _assignments(ref, text)
     except PathError as error:
-        entry.paths = ()
-        return entry.leave_unread(error.message)
+        ref.paths = ()
+        return entry.leave_unread(Unread(error.message))
     except InlayError as error:
         raise InlayError(
-            f"{error.reason}",
+            error.reason,
             place.line(1),
             remedy="write \\, for a comma, or use a layer with targetPath",
         ) from None
-    entry.paths = tuple(path for path, _ in assignments)
+    ref.paths = tuple(path for path, _ in assignments)
     entry.find_line = lambda _: place.line(1)
     if reason := _why_not_known(assignments, stack):
-        return entry.leave_unread(reason)
-    entry.assignments = tuple((path, verbatim(value)) for path, value in assignments)
+        return entry.leave_unread(Unread(reason))
+    ref.assignments = tuple((path, verbatim(value)) for path, value in assignments)
     try:
         result, _ = replay(
             [*stack.entries, entry], stack.own.data, {path[0] for path in entry.paths}
@@ -194,7 +200,7 @@ def _read_assignment(entry: Entry, ref: Map, stack: Stack, place: TextPlace) -> 
         doubts = [stack.doubt(stem_of(path)[:-1]) for path in entry.paths]
         if not any(doubts):
             raise error.at(where=place.line(1)) from None
-        return entry.leave_unread(error.message)
+        return entry.leave_unread(Unread(error.message))
     for path in entry.paths:
         entry.data = merge(entry.data, nest(stem_of(path), get(result, stem_of(path))))
     return entry

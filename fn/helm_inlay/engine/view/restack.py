@@ -70,7 +70,7 @@ class Restacked:
             edited=release.past.edited,
             removed=release.past.removed,
         )
-        self.stack.is_for_viewing, self.stack.own.priority = True, 1
+        self.stack.is_for_viewing = True
         self._note(self.stack.own, partial(reach, values), around)
         for level in builder.lower:
             self._push(level)
@@ -106,7 +106,7 @@ class Restacked:
     ) -> None:
         """Under its `find_line`, which the copies of an entry share."""
         entry.find_line = partial(entry.find_line or (lambda _: ""))
-        if (entry is not self.stack.own and not entry.is_layer) or self._is_substituted:
+        if (entry is not self.stack.own and not entry.layer) or self._is_substituted:
             self._written[entry.find_line] = written_at, around
 
     def _push(self, level: Reference | Entry) -> None:
@@ -118,7 +118,7 @@ class Restacked:
             )
             entry = self._read(ref, level.item, f"valuesFrom[{level.index}]")
         elif level.ref:
-            entry = self._read(level.ref, level.item, level.label)
+            entry = self._read(level.ref.fields, level.item, level.label)
         else:
             entry = self._layer(level)
         if entry:
@@ -156,13 +156,17 @@ class Restacked:
         if not layer.unread:
             entry.change(self._substituted(layer.data))
             self._note(entry, partial(reach, layer.data), self.around)
-        elif layer.text and not (layer.is_secret or layer.is_withheld) and self._is_substituted:
+        elif (
+            layer.text
+            and not (layer.is_secret or layer.unread.is_withheld)
+            and self._is_substituted
+        ):
             text, is_known = self.around.substituted_text(layer.text)
             entry.text = text
             if is_known:
                 documents = read_values(text, layer.label, substituted=False, first_only=True)
                 entry = Entry(layer.label, next(filter(None, documents), {}))
-                entry.text, entry.is_layer = text, True
+                entry.text, entry.layer = text, layer.layer
                 entry.find_line = lambda path: f"{layer.label}:{line_in(text, 0, path)}"
                 self._note(entry, partial(_in_text, layer.text, entry), self.around)
         return entry

@@ -35,7 +35,11 @@ def trace(stacked: Stacked, final: Restacked) -> Trace:
     unread = [
         Unread(
             entry.label,
-            {k: v for k, v in (entry.ref or {}).items() if k not in ("kind", "name")},
+            {
+                k: v
+                for k, v in (entry.ref.fields if entry.ref else {}).items()
+                if k not in ("kind", "name")
+            },
             None if entry.is_secret or (entry.item and entry.item.is_encrypted) else entry.text,
             entry.data,
         )
@@ -95,11 +99,12 @@ def _quoting(text: str) -> str:
 
 def _wrapped(entry: Entry, node: Data, path: KeyPath, below: Data) -> Data:
     """The entry's leaves. Of a secret's keys, only those that something else names are shown."""
+    targets = entry.layer.targets if entry.layer else ()
+    named = [*entry.paths, *targets]
     if not isinstance(node, dict):
-        hidden = node is MAYBE and not (entry.paths and below is MISSING)
+        hidden = node is MAYBE and not (named and below is MISSING)
         return None if hidden else _Leaf(entry, path, node)
-    named = [*entry.paths, *entry.targets]
-    if path in entry.targets and not isinstance(below, dict):
+    if path in targets and not isinstance(below, dict):
         return _Leaf(entry, path, node)
     public = not entry.unread or any(
         len(at) > len(path) and at[: len(path)] == path for at in named

@@ -9,7 +9,7 @@ from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import LISTS, Past, Release, with_fields
 from helm_inlay.engine.specs.short_forms import SHORT_FORMS
 from helm_inlay.engine.stack.build import Builder
-from helm_inlay.engine.stack.entry import MAYBE
+from helm_inlay.engine.stack.entry import MAYBE, Unread, shape_at
 from helm_inlay.engine.stack.values_from import SECRET
 from helm_inlay.hosts import record as stored
 from helm_inlay.hosts.kpt.agreement import last_written, references_of
@@ -17,7 +17,7 @@ from helm_inlay.hosts.kpt.edits import own_references, own_values
 from helm_inlay.hosts.kpt.pairing import Pair
 from helm_inlay.hosts.kpt.stamp import STAMP, own_of
 from helm_inlay.krm.item import Item, without_annotations
-from helm_inlay.model.data import Data, Map, merge, nest, same
+from helm_inlay.model.data import Data, Map, same
 from helm_inlay.model.dollars import SUBSTITUTE, Verbatim
 from helm_inlay.model.errors import InlayError
 
@@ -32,9 +32,12 @@ def capture(builder: Builder, plan: Plan) -> Map:
     # Only the layers of a parent package are kept, for runs that cannot see their spec.
     home = builder.host.directory_of(release.item)
     layers = [
-        {**stored.stored_layer(entry, plan), "package": os.path.relpath(entry.directory, home)}
+        {
+            **stored.stored_layer(entry, plan),
+            "package": os.path.relpath(entry.layer.directory, home),
+        }
         for entry in builder.results
-        if len(entry.directory) < len(home)
+        if entry.layer and len(entry.layer.directory) < len(home)
     ]
     inlaid = {
         **stored.written_by(plan),
@@ -87,15 +90,12 @@ def _restore_parents_layers(release: Release, inlaid: Map, catalog: Catalog, hos
         keys = [*secret.mapping_at("data"), *secret.mapping_at("stringData")]
         if "secret" in layer and layer["secret"]["valuesKey"] not in keys:
             # Git ignores the Secret, so a fresh clone lacks it until the parent's step has run.
-            entry = stored.restored_layer({**layer, "secret": None}, past, catalog)
+            entry = stored.restored_layer({**layer, "secret": None}, past, catalog, package)
             entry.text, entry.is_secret = Verbatim(""), True
-            shape: Map = {}
-            for target in entry.targets:
-                shape = merge(shape, nest(target, MAYBE))
-            entry.leave_unread(SECRET, shape or MAYBE)
+            shape = shape_at(tuple(stored.paths(layer, "targets")), is_certain=False)
+            entry.leave_unread(Unread(SECRET), shape or MAYBE)
         else:
-            entry = stored.restored_layer(layer, past, catalog)
-        entry.directory = package
+            entry = stored.restored_layer(layer, past, catalog, package)
         past.above.append(entry)
         past.anchors = inlaid.get("anchors", "")
 

@@ -144,7 +144,7 @@ def _reaches_inline(spec: Map, builder: Builder) -> bool:
 
 def _is_fatal(touch: Touch, builder: Builder) -> bool:
     """Whether the release would be wrong even with all of its values by reference."""
-    stack, layers = builder.stack, builder.results
+    stack, layers = builder.stack, builder.provenances
     if any(r.item and r.item.is_local_config for r in builder.references) or any_verbatim(
         stack.written
     ):
@@ -160,7 +160,7 @@ def _is_fatal(touch: Touch, builder: Builder) -> bool:
     if touch.what in (may.ADDS_SECRET, may.LAYERS) and any(layer.priority > 0 for layer in layers):
         return True
     # A layer above `spec.values` can stand below it only where the two never meet.
-    upper = [layer for layer in layers if layer.priority > 1]
+    upper = [entry for entry in builder.results if entry.layer and entry.layer.priority > 1]
     paths = [path for layer in upper for path, _ in leaves(layer.data)]
     if upper and any(reference.ref.get("targetPath") for reference in builder.references):
         return True

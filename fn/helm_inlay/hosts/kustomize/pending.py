@@ -11,6 +11,7 @@ import json
 import zlib
 
 from helm_inlay.engine.reading.catalog import Catalog
+from helm_inlay.engine.reading.scope import Member
 from helm_inlay.engine.release import Generation, Release, Settings, Site
 from helm_inlay.engine.specs.collect import Spec, decode_spec
 from helm_inlay.krm.item import PENDING, Item, without_annotations
@@ -34,8 +35,8 @@ def _stored_site(site: Site, generation: Generation | None) -> Map:
         if generation and generation.spec is spec:
             stored["made"] = (
                 pack(generation.template),
-                _stored_each(generation.each),
-                generation.identity,
+                _stored_each(generation.each.source) if generation.each else None,
+                generation.each.identity if generation.each else {},
             )
         specs.append(stored)
     return {
@@ -45,10 +46,10 @@ def _stored_site(site: Site, generation: Generation | None) -> Map:
     }
 
 
-def _stored_each(each: Source | None) -> Map | None:
+def _stored_each(each: Source) -> Map:
     if isinstance(each, LiveObject):
         return {"live": [each.context, *each.remote.split(" ")[:2]]}
-    return {"item": each.raw} if each else None
+    return {"item": each.raw}
 
 
 class Pending:
@@ -92,7 +93,9 @@ class Pending:
             )
         elif each:
             source = PackageObject(Item(each["item"]))
-        release.generation = Generation(spec, unpack(template), source, identity)
+        release.generation = Generation(
+            spec, unpack(template), Member(source, identity) if source else None
+        )
         # On its way through kustomize, each string has lost what its `$` means.
         made = release.generation.template["spec"].get("values")
         if marked := {text: text for text in strings(made) if type(text) is not str}:

@@ -1,0 +1,239 @@
+"""Evaluate expressions and names, with the variables cut down to what each one reads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from helm_inlay.engine.reading.gate import Gate
+from helm_inlay.engine.reading.scope import Scope
+from helm_inlay.expr.syntax import EvaluationError, MissingKeyError, chains, plain_chain
+from helm_inlay.expr.template import as_string, expand, expand_text, parse
+from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, merge, nest, strings
+from helm_inlay.model.dollars import derive, has_placeholder
+from helm_inlay.model.errors import AbsentError, InlayError, suggestion
+from helm_inlay.model.spec import KindRef, ObjectRef
+from helm_inlay.sources.source import Source, has_ciphertext
+
+_OF_SELF = ("metadata", "spec", "status", "data")
+_IDENTITY = (("metadata", "name"), ("metadata", "namespace"))
+
+# A source, where it stands among the variables, and the path that is read of it.
+_Read = tuple[Source, KeyPath, KeyPath]
+
+
+class Evaluator:
+    """One for each layer, and for each other use of a scope.
+
+    `secret` is the layer's choice, `values` gives the values so far, and `source` is `self`.
+    """
+
+    def __init__(
+        self,
+        scope: Scope,
+        secret: str | None = None,
+        values: Callable[[KeyPath], Map] | None = None,
+    ) -> None:
+        self.scope = scope
+        self.catalog = scope.catalog
+        self.gate = Gate(scope.catalog, secret)
+        self.source: Source | None = None
+        self._values = values
+        self._for_name = False
+        self._context = scope.context
+        self._resolving: tuple[str, ...] = ()  # the named objects whose names are being made
+
+    def reading(self, source: Source | None) -> Evaluator:
+        twin = self._twin()
+        twin.source = source
+        return twin
+
+    def for_names(self) -> Evaluator:
+        """For results that become a name, a path or a release, and so cannot be emitted."""
+        twin = self._twin()
+        twin._for_name = True
+        return twin
+
+    def _twin(self) -> Evaluator:
+        """It shares the gate, which must see all that the layer reads."""
+        twin = object.__new__(Evaluator)
+        vars(twin).update(vars(self))
+        return twin
+
+    def name(self, text: str, escape: Callable[[str], str] = str) -> str:
+        """A name, path or key of the spec, with its `${{ }}` expanded."""
+        if "${{" not in text:
+            return text
+        return as_string(expand_text(text, self.for_names().required, escape), f"`{text}`")
+
+    def path(self, text: str, escape: Callable[[str], str]) -> str:
+        if any(map(has_placeholder, parse(text)[::2])):
+            variable = text.replace("${{", "").partition("${")[2].partition("}")[0]
+            raise InlayError(
+                f"Flux substitutes too late for the path {text}",
+                remedy=f"write ${{{{ vars.{variable} }}}} and set it in `vars`",
+                public=True,
+            )
+        return self.name(text, escape)
+
+    def content(self, data: Data, locate: Callable[[KeyPath], str]) -> Data:
+        try:
+            return expand(data, self.required, locate)
+        except InlayError as error:
+            # An expression that stands in a secret's content is itself secret.
+            error.public = error.public and not (
+                self.source and self.source.label in self.gate.secrets
+            )
+            raise
+
+    def required(self, text: str) -> Data:
+        """An expression whose failure `optional` must not hide."""
+        try:
+            return self.evaluate(text)
+        except AbsentError as error:
+            raise error.required() from None
+
+    def context(self) -> str:
+        twin = self._twin()
+        twin._context = ""  # it cannot depend on itself
+        return self.catalog.context(twin.name(self._context))
+
+    def address(self, ref: KindRef) -> tuple[str, str]:
+        return self.name(ref.api_version or "v1"), self.name(ref.kind)
+
+    def namespace_of(self, ref: ObjectRef) -> str:
+        release, here = self.scope.release, self.scope.release_here
+        named = self.name(ref.namespace or "") or (here.namespace if here and ref.live else "")
+        return named or (release.namespace if release else "")
+
+    def find(self, ref: ObjectRef) -> Source:
+        address = (*self.address(ref), self.namespace_of(ref), self.name(ref.name))
+        if ref.live:
+            return self.catalog.live_object(self.context(), *address)
+        return self.catalog.package_object(*address, self.scope.release)
+
+    def named_object(self, name: str) -> Source | None:
+        if name in self._resolving:
+            raise InlayError(f"the name of objects.{name} depends on itself", public=True)
+        ref = self.scope.objects[name]
+        twin = self._twin()
+        twin._resolving = (*self._resolving, name)
+        try:
+            source = twin.find(ref)
+            if ref.optional and ref.live:
+                self.gate.read(
+                    [source],
+                    "exists",
+                    lambda: bool(source.raw),
+                    exposed=(),
+                    for_name=self._for_name,
+                )
+        except AbsentError as error:
+            if ref.optional:
+                return None
+            raise error.required(f"objects.{name}") from None
+        return source
+
+    def evaluate(self, text: str) -> Data:
+        local: Map = {}
+        reads: list[_Read] = []
+        for chain in chains(text):
+            local = merge(local, self._resolve(chain, reads))
+        if not reads:
+            return self._compute(text, local, reads)
+        sources = list({id(source): source for source, _, _ in reads}.values())
+        return self.gate.read(
+            sources,
+            text.strip(),
+            lambda: self._compute(text, local, reads),
+            exposed=[source for source, _, path in reads if path not in _IDENTITY],
+            given=lambda: self._bind(local, [read for read in reads if not read[0].remote]),
+            for_name=self._for_name,
+        )
+
+    def _resolve(self, chain: KeyPath, reads: list[_Read]) -> Map:
+        """The local data that a chain reads. What it reads of sources is added to `reads`."""
+        scope, root, rest = self.scope, str(chain[0]), chain[1:]
+        if root == "vars":
+            given = self.catalog.host.options.variables
+            if given and (not rest or rest[0] in given):
+                self.gate.outside = "--var"
+            return {root: _pruned(scope.vars, rest)}
+        if root == "release" and scope.release_here:
+            return {root: _pruned(scope.release_here.authored(), rest)}
+        if root == "values" and self._values:
+            return {root: _pruned(self._values(rest), rest)}
+        if root == "each" and rest in _IDENTITY and scope.each:
+            return {root: _pruned({"metadata": scope.each.identity}, rest)}
+        if root == "each" and scope.each:
+            reads.append((scope.each.source, (root,), rest))
+        elif root == "objects":
+            for name in [n for n in scope.objects if not rest or n == rest[0]]:
+                if source := self.named_object(name):
+                    reads.append((source, (root, name), rest[1:]))
+            return {root: {}}
+        elif self.source and root == "self":
+            reads.append((self.source, (root,), rest))
+        elif self.source and root in _OF_SELF:
+            reads.append((self.source, (), chain))
+        return {}
+
+    def _bind(self, local: Map, reads: list[_Read]) -> Map:
+        for source, place, path in reads:
+            try:
+                view = source.view
+            except AbsentError as error:
+                if source is self.source:
+                    raise
+                raise error.required(".".join(map(str, place))) from None
+            part = _pruned(view, path)
+            if not place:  # `status` is there to ask `has()` of, even before a controller sets it
+                part = {path[0]: {}, **(part if isinstance(part, dict) else {})}
+            if any(map(has_ciphertext, strings(part))):
+                self.gate.admit(source.label, for_name=self._for_name)
+            local = merge(local, nest(place, part))
+        return local
+
+    def _compute(self, text: str, local: Map, reads: list[_Read]) -> Data:
+        variables = self._bind(local, reads)
+        if (chain := plain_chain(text)) and (value := get(variables, chain)) is not MISSING:
+            return value
+        from helm_inlay.expr import cel
+
+        ingredients = [text, *strings(variables)]
+        try:
+            value = cel.evaluate(text, cel.to_input(variables), ingredients)
+        except InlayError as error:
+            raise self._explained(error, text, variables) from None
+        return derive(
+            value, ingredients, from_literal=any(source.is_literal for source, _, _ in reads)
+        )
+
+    def _explained(self, error: InlayError, text: str, variables: Map) -> InlayError:
+        """A missing variable is a mistake in the spec, which `optional` must not hide."""
+        for chain in chains(text):
+            root, name = chain[0], chain[1] if len(chain) > 1 else ""
+            known = self.scope.vars if root == "vars" else self.scope.objects
+            if (
+                root in ("vars", "objects")
+                and name not in known
+                and isinstance(error, MissingKeyError)
+                and error.key == name
+            ):
+                hint = suggestion(str(name), known) or f"set it in a spec's `{root}`"
+                return InlayError(
+                    f"{root}.{name} is not set, in `{text}`", remedy=hint, public=True
+                )
+            if root not in variables and isinstance(error, EvaluationError):
+                needs = {"each": "forEach", "release": "a release", "values": "a layer"}
+                return InlayError(
+                    f"`{root}` needs {needs.get(str(root), 'a file or an object')}, in `{text}`",
+                    public=True,
+                )
+        return error
+
+
+def _pruned(data: Data, path: KeyPath) -> Data:
+    """Only the part of `data` that lies along `path`."""
+    if not path or not isinstance(data, dict):
+        return data
+    return {path[0]: _pruned(data[path[0]], path[1:])} if path[0] in data else {}
