@@ -19,6 +19,7 @@ from helm_inlay.model.spec import API_VERSION
 
 # A plugin costs kustomize a tenth of what a function does, and a pipe less than starting Python.
 _RELAY = """#!/bin/sh
+PATH=$PATH:/usr/bin:/bin
 { echo "$2"; cat; } > "$HELM_INLAY_RELAY.request" && exec cat "$HELM_INLAY_RELAY.reply"
 """
 # A build is short, so collecting garbage only pays once memory runs short.
