@@ -109,7 +109,7 @@ class Checker:
         self, findings: list[Finding], judged: list[Judged], report: Report
     ) -> Iterator[ReleaseView]:
         """The releases outside the selection that get one of these lines too."""
-        files = {row.source.rpartition(":")[0] for finding in findings for row in finding.rows}
+        files = {row.source.rpartition(":")[0] for finding in findings for row, _ in finding.rows}
         seen = {(each.view.cluster, each.view.applied.id, each.view.id) for each in judged}
         repository = open_repository(self._request, judged[0].view.applied.recipe.builds)
         everything = Selection(

@@ -36,6 +36,13 @@ class Use(NamedTuple):
     chart: str
 
 
+class Below(NamedTuple):
+    """A value below a key. If it `is_alias`, its line belongs to another key as well."""
+
+    row: Row
+    is_alias: bool
+
+
 @dataclass
 class Finding:
     """`rows` are the values that the line sets."""
@@ -45,7 +52,7 @@ class Finding:
     source: str
     reason: str
     instead: KeyPath
-    rows: list[Row]
+    rows: list[Below]
     uses: list[Use] = field(default_factory=list)
 
     @property
@@ -54,11 +61,12 @@ class Finding:
 
     def places_in(self, view: ReleaseView) -> Iterator[KeyPath]:
         """Where a release has this line's key. An anchor or a `targetPath` may put it elsewhere."""
-        for ours in self.rows:
-            start = min(len(self.path), len(ours.path)) - 1
+        for ours, is_alias in self.rows:
+            start = 0 if is_alias else min(len(self.path), len(ours.path)) - 1
             end = ours.path[start:]
             for row in view.trace.rows:
-                if row.source == ours.source and row.path[-len(end) :] == end and not row.unread:
+                fits = row.path == end if is_alias else row.path[-len(end) :] == end
+                if row.source == ours.source and fits and not row.unread:
                     yield row.path[: -len(end)] + self.path[start:]
 
     def may_have_effect_in(self, judged: Judged) -> bool:
@@ -85,7 +93,7 @@ def findings_of(judged: list[Judged]) -> list[Finding]:
     return sorted(found.values(), key=_order)
 
 
-def _sources(fault: Fault, judged: Judged, lines: Lines) -> dict[str, list[Row]]:
+def _sources(fault: Fault, judged: Judged, lines: Lines) -> dict[str, list[Below]]:
     """An idle key is a finding in each file that sets something below it."""
     view, path = judged.view, fault.path
     while path and not (rows := _rows_at(view, path)):
@@ -97,12 +105,12 @@ def _sources(fault: Fault, judged: Judged, lines: Lines) -> dict[str, list[Row]]
         path = path[:-1]
     if not path:
         return {view.locate(): []}
-    sources: dict[str, list[Row]] = {}
+    sources: dict[str, list[Below]] = {}
     for row in rows:
         line = _line(view, path, row, lines)
         # A key may be there only to hold an anchor.
         if fault.kind != "no-effect" or fault.instead or not line.has_anchor:
-            sources.setdefault(line.source, []).append(row)
+            sources.setdefault(line.source, []).append(Below(row, line.is_alias))
     if fault.is_about_key:
         return sources
     return dict(list(sources.items())[-1:])
@@ -126,8 +134,8 @@ def _line(view: ReleaseView, path: KeyPath, row: Row, lines: Lines) -> KeyLine:
             return KeyLine(view.locate("spec", "valuesFrom", index, "targetPath"), True)
     if get(spec, ("values", *row.path)) is not MISSING:
         own = view.locate("spec", "values", *path)
-        if own.rpartition(":")[0] == line.source.rpartition(":")[0]:
-            return KeyLine(own, True)
+        if own != line.source and own.rpartition(":")[0] == line.source.rpartition(":")[0]:
+            return KeyLine(own, True, is_alias=True)
     return line
 
 

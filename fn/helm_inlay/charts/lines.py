@@ -20,11 +20,15 @@ _Chain = tuple[tuple[str | int, Spot], ...]  # the keys that lead to a node, fro
 
 
 class KeyLine(NamedTuple):
-    """`is_exact` is false if the key is not written above the value, as with an alias."""
+    """`is_exact` is false unless the whole path is written above the value.
+
+    `is_alias` says that the value is written elsewhere, under another key.
+    """
 
     source: str
     is_exact: bool
     has_anchor: bool = False
+    is_alias: bool = False
 
 
 class Lines:
@@ -48,7 +52,7 @@ class Lines:
         key = spot.at(rest)
         events = [node.event for node in key.node.walk()] if key else []
         has_anchor = any(e.anchor and not isinstance(e, yaml.AliasEvent) for e in events)
-        return KeyLine(spot.nearest(rest), True, has_anchor)
+        return KeyLine(spot.nearest(rest), shared == len(row.path), has_anchor)
 
     def _chains_by_line(self, file: str) -> dict[str, list[_Chain]]:
         found: dict[str, list[_Chain]] = {}

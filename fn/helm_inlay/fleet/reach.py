@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from helm_inlay.fleet.applied import Applied
+from helm_inlay.fleet.artifacts import Artifact
 from helm_inlay.fleet.cluster import Cluster
 from helm_inlay.fleet.listing import parents_of
 from helm_inlay.fleet.own_sources import KINDS
@@ -91,7 +92,16 @@ def _chart_folders(changed: set[str], clusters: list[Cluster]) -> Iterator[str]:
     for folder in {".", *parents_of(changed)} if changed else ():
         if any(files.is_file(posixpath.normpath(f"{folder}/Chart.yaml")) for files in served):
             yield posixpath.basename(folder).strip(".")
-            for cluster in clusters:
-                yield from (
-                    key.name for _, key in cluster.sources if key.kind == "ExternalArtifact"
-                )
+            # Any other chart may depend on this one by its path.
+            for files in served:
+                for chart in (path for path in files.paths if path.endswith("/Chart.yaml")):
+                    if b"file://" in files.read(chart):
+                        yield chart.split("/")[-2]
+    for cluster in clusters:
+        for (_, key), files in cluster.sources.items():
+            if isinstance(files, Artifact) and not changed.isdisjoint(files.inputs):
+                has_chart = any(path.endswith("Chart.yaml") for path in files.paths)
+                yield from [key.name] if has_chart or files.gaps else ()
+        for text in (applied.recipe.text for applied in cluster.applied):
+            if "valuesFile" in text:
+                yield from (path for path in changed if path in text)
