@@ -98,10 +98,10 @@ class Builds:
             try:
                 builds = self.driver.build_together(batch)
             except Exception:  # each meets it again by itself
-                builds = None
-            for index, (mirror, future) in enumerate(zip(batch.mirrors, futures, strict=True)):
-                if builds:
-                    future.set_result(builds[index])
+                builds = [None] * len(futures)
+            for mirror, future, built in zip(batch.mirrors, futures, builds, strict=True):
+                if built:
+                    future.set_result(built)
                 else:
                     self._submit(mirror, future)
 

@@ -2,7 +2,7 @@
 
 kustomize builds each base by itself. Only its last steps see them all: it hashes names, puts
 references to renamed objects right, and fills in `vars`. So builds that have none of these give
-the same objects together as apart.
+the same objects together as apart, unless they are `entangled`.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from helm_inlay.hosts.kustomize.touches import renames
 from helm_inlay.hosts.kustomize.tree import Tree
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.resource_list import read_stream
-from helm_inlay.model.data import get, to_json
+from helm_inlay.model.data import get, strings, to_json
 from helm_inlay.model.spec import API_VERSION
 
 # Beyond these, kustomize loses more in comparing every object with every other than it saves.
@@ -27,8 +27,14 @@ _MOST_BUILDS, _MOST_OBJECTS = 16, 120
 _FOLDER = ".helm-inlay-batch"
 _END = "EndOfBuild"
 _OF_THE_WHOLE = ("vars", "configurations", "crds", "buildMetadata", "sortOptions", "openapi")
-# Their references have a namespace, which kustomize takes from any object of that name.
-_NAMESPACED_REFERENCES = re.compile("subjects|clientConfig|configSource")
+# Their references have a namespace, which kustomize takes from any such object of that name.
+_REFERENTS = {
+    "RoleBinding": "ServiceAccount",
+    "ClusterRoleBinding": "ServiceAccount",
+    "MutatingWebhookConfiguration": "Service",
+    "ValidatingWebhookConfiguration": "Service",
+    "Node": "ConfigMap",
+}
 _IDENTITY = re.compile(r"(?m)^kind: *(\S+)\n(?:(?!---).*\n)*?  name: *(?:&\w+ +)?(\S+)")
 
 
@@ -118,10 +124,21 @@ def _may_rename(step: kinds.Step, tree: Tree) -> bool:
     return step.kind in (kinds.PREFIX, kinds.SUFFIX, kinds.BUILTIN) or renames(step)
 
 
-@cache
+def entangled(builds: list[list[Item]]) -> set[int]:
+    """The builds with a reference whose namespace may come from another build's object."""
+    found = set()
+    for index, item in ((i, item) for i, items in enumerate(builds) for item in items):
+        if kind := _REFERENTS.get(item.kind):
+            others = (other for items in builds if items is not builds[index] for other in items)
+            names = {other.quick_name for other in others if other.kind == kind}
+            if not names.isdisjoint(strings({**item.data, "metadata": None})):
+                found.add(index)
+    return found
+
+
 def _is_awkward(text: str) -> bool:
     """An object can also ask for a hash, or claim an earlier name, by kustomize's annotations."""
-    return bool(_NAMESPACED_REFERENCES.search(text)) or "internal.config." in text or _END in text
+    return "internal.config." in text or _END in text
 
 
 @cache

@@ -10,7 +10,7 @@ from helm_inlay.engine.run import Outcome, run
 from helm_inlay.hosts.built import Built, InFlux
 from helm_inlay.hosts.files import Given
 from helm_inlay.hosts.kustomize import steps as kinds
-from helm_inlay.hosts.kustomize.batch import Batch
+from helm_inlay.hosts.kustomize.batch import Batch, entangled
 from helm_inlay.hosts.kustomize.final import BuildHost, FinalHost
 from helm_inlay.hosts.kustomize.inputs import NAMES, Inputs, Node
 from helm_inlay.hosts.kustomize.mirror import Mirror
@@ -58,14 +58,17 @@ class Driver:
         built.early_locks = locks
         return built
 
-    def build_together(self, batch: Batch) -> list[Built] | None:
-        """None if kustomize refuses them. Built apart, each then says for itself why."""
+    def build_together(self, batch: Batch) -> list[Built | None]:
+        """None for each that must be built apart. If kustomize fails, each then says why."""
         try:
             builds = batch.split(self.kustomize.build(batch))
         except FailedError:
-            return None
-        pairs = zip(batch.mirrors, builds, strict=True)
-        return [KustomizeBuilt(mirror.tree, items, None, self.options) for mirror, items in pairs]
+            return [None] * len(batch.mirrors)
+        apart = entangled(builds)
+        return [
+            None if index in apart else KustomizeBuilt(mirror.tree, items, None, self.options)
+            for index, (mirror, items) in enumerate(zip(batch.mirrors, builds, strict=True))
+        ]
 
     def configs(self, inputs: Inputs, node: Node) -> str:
         """A directory of plugin configs that has steps of its own."""

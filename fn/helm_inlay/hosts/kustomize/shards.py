@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 
 from helm_inlay.hosts.kustomize import steps as kinds
-from helm_inlay.hosts.kustomize.batch import has_no_last_steps
+from helm_inlay.hosts.kustomize.batch import entangled, has_no_last_steps
 from helm_inlay.hosts.kustomize.inputs import Node, join
 from helm_inlay.hosts.kustomize.mirror import Mirror
 from helm_inlay.hosts.kustomize.order import in_legacy_order
@@ -37,7 +37,9 @@ def shards_of(mirror: Mirror) -> list[Mirror]:
 
 
 def joined(shards: list[list[Item]]) -> list[Item] | None:
-    """None if two have the same object, which kustomize would refuse."""
+    """None if two have the same object, which kustomize would refuse, or refer to each other's."""
+    if entangled(shards):
+        return None
     items = in_legacy_order([item for shard in shards for item in shard])
     pairs = itertools.pairwise(items)
     return None if any(a.kind == b.kind and a.quick_id == b.quick_id for a, b in pairs) else items

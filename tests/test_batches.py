@@ -1,0 +1,124 @@
+"""Paths that share a kustomize process, or are split over several, give what each gives alone."""
+
+import os
+import shutil
+
+import pytest
+
+from support import flux
+from support.harness import commit, config_map, manifest, ref, release, run, write
+from support.programs import need
+
+RBAC = "rbac.authorization.k8s.io/v1"
+SOURCE = ("GitRepository", "flux-system")
+
+
+@pytest.fixture
+def render(tmp_path):
+    """Builds the cluster, and gives the number of kustomize processes."""
+    need("kustomize")
+    script = f'#!/bin/sh\necho >> {tmp_path}/calls\nexec {shutil.which("kustomize")} "$@"\n'
+    write(tmp_path, {"bin/kustomize": script, "calls": ""})
+    (tmp_path / "bin/kustomize").chmod(0o755)
+
+    def call(paths):
+        owners = [flux.kustomization(name, f"./{name}", SOURCE) for name in paths]
+        files = {f"{name}/{file}": text for name in paths for file, text in paths[name].items()}
+        commit(tmp_path / "repo", {"cluster/all.yaml": owners, **files})
+        command = ["helm-inlay", "build", "--flux", "cluster", "-o", tmp_path / "out"]
+        path = f"{tmp_path}/bin:{os.environ['PATH']}"
+        return run(*command, cwd=tmp_path / "repo", env={"PATH": path})
+
+    return call
+
+
+def assert_as_alone(tmp_path, paths):
+    for name in paths:
+        rendered = (tmp_path / "out" / name / "manifests.yaml").read_text().partition("\n")[2]
+        assert rendered == run("kustomize", "build", tmp_path / "repo" / name).ok().out
+    return len((tmp_path / "calls").read_text())
+
+
+def path(*objects, **fields):
+    return {"kustomization.yaml": {"resources": ["all.yaml"], **fields}, "all.yaml": list(objects)}
+
+
+def binding(account):
+    subjects = [{"kind": "ServiceAccount", "name": account}]
+    return manifest(RBAC, "ClusterRoleBinding", f"of-{account}", None, subjects=subjects)
+
+
+def assorted(name):
+    kinds = [
+        ("example.com/v1", "Widget"),
+        ("v1", "Service"),
+        ("v1", "Pod"),
+        ("apps/v1", "Deployment"),
+    ]
+    others = [manifest(version, kind, name) for version, kind in kinds]
+    return [release(f"{name}-b"), release(f"{name}-a"), *others, config_map(name, "a: 1")]
+
+
+def test_plain_paths_share_one_process(render, tmp_path):
+    paths = {f"p{n}": path(*assorted(f"n{n}"), namespace=f"ns{n}") for n in range(8)}
+    render(paths).ok()
+    assert assert_as_alone(tmp_path, paths) == 2
+
+
+def test_no_path_sees_the_objects_or_renames_of_another(render, tmp_path):
+    pod = manifest(
+        "v1", "Pod", "pod", spec={"volumes": [{"name": "x", "configMap": {"name": "c"}}]}
+    )
+    twin = "{apiVersion: v1, kind: Namespace, metadata: {name: twin, labels: {of: %s}}}"
+    paths = {
+        "user": path(pod),
+        "prefixed": path(config_map("c", ""), namePrefix="p-"),
+        "hashed": path(release(), configMapGenerator=[{"name": "c", "namespace": "apps"}]),
+        "binding": path(binding("robot")),
+        "account": path(manifest("v1", "ServiceAccount", "robot", None), namespace="theirs"),
+        **{name: {**path(), "all.yaml": twin % name} for name in ("one", "two")},
+    }
+    render(paths).ok()
+    assert_as_alone(tmp_path, paths)
+
+
+def test_a_merge_keeps_the_lists_of_built_in_kinds_beside_paths_without_the_schema(
+    render, tmp_path
+):
+    def pod(*names):
+        return manifest("v1", "Pod", "pod", spec={"containers": [{"name": n} for n in names]})
+
+    paths = {
+        "custom": path(release(values={"l": [1]}), patches=[{"path": "patch.yaml"}])
+        | {"patch.yaml": release(values={"l": [2]})},
+        "core": path(pod("a"), patches=[{"path": "patch.yaml"}]) | {"patch.yaml": pod("b")},
+    }
+    render(paths).ok()
+    assert_as_alone(tmp_path, paths)
+    assert "name: a" in (tmp_path / "out/core/manifests.yaml").read_text()
+
+
+def test_only_the_failing_path_of_a_batch_is_blamed(render):
+    patches = [{"path": "patch.yaml"}]
+    broken = path(release("broken"), patches=patches) | {"patch.yaml": release("gone")}
+    result = render({"good": path(release(valuesFrom=[ref("outside")])), "bad": broken})
+    assert "good" not in result.fails("Kustomization flux-system/bad", "bad/").err
+
+
+def large(*more):
+    files = {f"f{n}.yaml": config_map(f"c{n * 37 % 100}", "") for n in range(100)}
+    files |= {f"more{n}.yaml": item for n, item in enumerate(more)}
+    return {"kustomization.yaml": {"resources": list(files), "namespace": "moved"}, **files}
+
+
+@pytest.mark.parametrize(
+    ("more", "calls"),
+    [([], 3), ([binding("robot"), manifest("v1", "ServiceAccount", "robot", None)], 4)],
+)
+def test_a_large_path_is_split_unless_its_parts_refer_to_each_other(more, calls, render, tmp_path):
+    render({"large": large(*more)}).ok()
+    assert assert_as_alone(tmp_path, ["large"]) == calls
+
+
+def test_an_object_that_two_shards_have_is_refused(render):
+    render({"large": large(release(), release())}).fails("already registered id")
