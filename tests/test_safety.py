@@ -333,7 +333,8 @@ def test_a_secret_generated_from_an_ignored_file_is_not_written_to_disk(reposito
 
 
 @pytest.mark.parametrize(
-    "kustomization", [{}, {"kustomization.yaml": {"resources": ["release.yaml"]}}]
+    "kustomization",
+    [{}, {"kustomization.yaml": {"resources": ["release.yaml", "apps_app.inlay-secret.yaml"]}}],
 )
 def test_a_kpt_packages_emitted_secret_is_not_written_to_disk(kustomization, tmp_path):
     pipeline = {"mutators": [{"exec": "helm-inlay"}]}

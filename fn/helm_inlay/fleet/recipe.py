@@ -130,6 +130,7 @@ class Recipe:
             return package
         built = driver.build(self._mirror(self._tree(package.rendered_inputs)))
         built.early_locks += package.early_locks
+        built.before = package
         return built
 
     def _mirror(self, tree: Tree) -> Mirror:

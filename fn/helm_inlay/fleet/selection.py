@@ -85,6 +85,8 @@ class Selection:
     def take_alone(self, directory: str, root: str = "") -> None:
         cluster = Cluster.alone(recipe_alone(directory, self.repository.builds, root))
         self.picked = [Picked(cluster, cluster.applied[0])]
+        if reason := cluster.applied[0].recipe.unseen:
+            self.unseen.append(f"{cluster.applied[0].place} is seen only in part: {reason}")
 
     def survey(
         self, is_wanted: Callable[[str], object] = bool, picked: list[Picked] | None = None

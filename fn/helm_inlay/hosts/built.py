@@ -25,6 +25,7 @@ class Built(ABC):
     def __init__(self, items: list[Item]) -> None:
         self.items = items
         self.early_locks: list[Lock] = []  # of the reads that picked or made releases
+        self.before: Built | None = None  # the kpt package that kustomize then built
         self._outcome: Outcome | InlayError | RunError | None = None
 
     @abstractmethod

@@ -151,8 +151,7 @@ class Disk(Files):
         inside = f"{real}/".startswith(os.path.join(self.root, ""))
         if not inside or "/.git/" in f"{real[len(self.root) :]}/".lower():
             raise InlayError(
-                "this leads outside the root, which is the Git work tree or else the directory",
-                path,
+                f"{path} leads outside the root, which is the Git work tree or else the directory",
                 remedy="move the file, or set HELM_INLAY_ROOT to a directory that holds it",
             )
         return real
