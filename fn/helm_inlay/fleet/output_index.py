@@ -8,10 +8,10 @@ import stat
 from dataclasses import dataclass
 from hashlib import sha256
 
+from helm_inlay.fleet.output_file import MARK
 from helm_inlay.model.errors import InlayError
 
 INDEX = ".helm-inlay-output"
-MARK = "# Rendered by helm-inlay build. Do not edit: the next build replaces this file.\n"
 _VERSION = 2
 
 

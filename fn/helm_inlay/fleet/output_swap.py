@@ -18,6 +18,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from helm_inlay.fleet.output_file import File
 from helm_inlay.fleet.output_index import INDEX, Disk, read_index
 from helm_inlay.model.errors import InlayError
 
@@ -28,12 +29,6 @@ _WORK = ".helm-inlay-work"
 _HIDDEN = ".git"
 _CANNOT_MOVE = (errno.EXDEV, errno.EBUSY, errno.EACCES, errno.EPERM, errno.EROFS)
 _UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)
-
-
-@dataclass(frozen=True)
-class File:
-    content: bytes
-    executable: bool = False
 
 
 @contextmanager

@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from helm_inlay.fleet.output_file import MARK, File
 from helm_inlay.fleet.output_index import (
     INDEX,
-    MARK,
     Disk,
     Record,
     digest,
@@ -18,7 +18,7 @@ from helm_inlay.fleet.output_index import (
     is_inside,
     read_index,
 )
-from helm_inlay.fleet.output_swap import NOTICE, File, commit, exclusively
+from helm_inlay.fleet.output_swap import NOTICE, commit, exclusively
 from helm_inlay.model.errors import InlayError, RunError
 
 __all__ = ["INDEX", "MARK", "File", "Output"]

@@ -33,7 +33,8 @@ def _emitted(applied: Applied) -> Found:
     for one in filter(None, (built.before, built) if applied.recipe.needs_function else ()):
         for each in one.outcome.releases:
             item = each.release.item
-            for source in {entry.exposes for entry in each.builder.results} if each.builder else ():
+            results = each.builder.results if each.builder else []
+            for source in sorted({entry.layer.exposes for entry in results if entry.layer}):
                 if source:
                     yield (
                         f"what release {item.id} emits from {source}",

@@ -9,8 +9,7 @@ from helm_inlay.engine.host import root_of
 from helm_inlay.fleet.alone import recipe_alone
 from helm_inlay.fleet.applied import Applied
 from helm_inlay.fleet.builds import Builds
-from helm_inlay.fleet.output_index import MARK
-from helm_inlay.fleet.output_swap import File
+from helm_inlay.fleet.output_file import MARK, File
 from helm_inlay.fleet.rendered import MANIFESTS, files_for
 from helm_inlay.hosts.built import as_text
 from helm_inlay.hosts.kustomize.inputs import join

@@ -13,7 +13,7 @@ from helm_inlay.fleet.checkout import Checkout
 from helm_inlay.fleet.cluster import Cluster
 from helm_inlay.fleet.discovery import Discovery
 from helm_inlay.fleet.layout import Layout
-from helm_inlay.fleet.output_swap import File
+from helm_inlay.fleet.output_file import File
 from helm_inlay.fleet.render import Rendering
 from helm_inlay.fleet.repository import Repository
 from helm_inlay.fleet.served import Served

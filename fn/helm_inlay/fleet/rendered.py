@@ -7,7 +7,7 @@ from typing import NamedTuple
 from helm_inlay.fleet.applied import Applied
 from helm_inlay.fleet.fields import MOVED
 from helm_inlay.fleet.objects import MadeObject, Object
-from helm_inlay.fleet.output_index import MARK
+from helm_inlay.fleet.output_file import MARK
 from helm_inlay.fleet.resource_template import fill
 from helm_inlay.hosts.built import as_text
 from helm_inlay.krm.item import Item
