@@ -9,14 +9,16 @@ import json
 import re
 import shutil
 import tempfile
+from collections import ChainMap
 from pathlib import Path
 
 import yaml
 
 from support import artifact, flux, release_values
-from support.harness import parse, run
+from support.harness import parse, run, write
 
 BOOTSTRAP = "flux-system/flux-system"
+_SPOKE = "(sent to)"  # added to what a Kustomization with a kubeConfig applies
 _INPUT = re.compile(r"<<\s*inputs\.([\w.]+)\s*(?:\|\s*(quote|int)\s*)?>>")
 
 
@@ -30,12 +32,14 @@ def dig(data, *path):
     return data
 
 
-def key(kind, namespace, name):
-    return f"{kind} {namespace or ''}/{name}"
+def key_beside(user, kind, name):
+    """That of an object in the same namespace, and on the same cluster."""
+    spoke = f" on {user[_SPOKE]}" if _SPOKE in user else ""
+    return f"{kind} {user['metadata'].get('namespace') or ''}/{name}{spoke}"
 
 
 def key_of(item):
-    return key(item["kind"], item["metadata"].get("namespace"), item["metadata"]["name"])
+    return key_beside(item, item["kind"], item["metadata"]["name"])
 
 
 def is_kustomization(item):
@@ -46,20 +50,25 @@ class Deployed:
     """`objects` has each by its key, such as `HelmRelease apps/shop`.
 
     The tree serves flux-system/flux-system, a FluxInstance's source, and `own_sources`, each
-    `NAMESPACE/NAME`. It must not list the function, which Flux cannot run.
+    `NAMESPACE/NAME`. It must not list the function, which Flux cannot run. `outside` are
+    ConfigMaps and Secrets that the cluster has from elsewhere. `charts` has the files that each
+    release reads from the tree.
     """
 
-    def __init__(self, tree, cluster_dir, own_sources=()):
+    def __init__(self, tree, cluster_dir, own_sources=(), outside=()):
+        self._outside = {key_of(item): item for item in outside}
+        self._instance_patches, self._earlier = [], {}
         self._tree, self._entry = Path(tree), str(cluster_dir)
         self._own, self._sync = {BOOTSTRAP, *own_sources}, BOOTSTRAP
         self._ignores, self._roots, self._builds = {}, {}, {}
         for item in self._declared():
             self._learn(item)
         with tempfile.TemporaryDirectory() as self._scratch:
-            for _ in range(5):  # what a walk learns of the sources may change the walk
-                known = self._sync, dict(self._ignores)
+            for _ in range(8):  # what a walk learns may change the walk
+                known = self._learnt()
                 self._walk()
-                if known == (self._sync, self._ignores):
+                if known == self._learnt():
+                    self.charts = {name: self._chart(r) for name, r in self.releases().items()}
                     return
         raise RefusedError("the sources change with each reconciliation")
 
@@ -67,8 +76,8 @@ class Deployed:
         return {name: item for name, item in self.objects.items() if item["kind"] == "HelmRelease"}
 
     def referents(self, release):
-        namespace, refs = release["metadata"].get("namespace"), release["spec"].get("valuesFrom")
-        return [key(ref["kind"], namespace, ref["name"]) for ref in refs or []]
+        refs = release["spec"].get("valuesFrom") or []
+        return [key_beside(release, ref["kind"], ref["name"]) for ref in refs]
 
     def inputs(self, name):
         """A release's `spec.values`, and each reference with its object or None."""
@@ -80,6 +89,26 @@ class Deployed:
     def chart_values(self, server, name):
         """What the chart gets if objects outside the build set nothing, or `flux.REFUSED`."""
         return release_values.ask(server, *self.inputs(name))
+
+    def _learnt(self):
+        return self._sync, dict(self._ignores), self._instance_patches, self._earlier
+
+    def _chart(self, release):
+        spec = dig(release, "spec", "chart", "spec") or {}
+        ref = spec.get("sourceRef") or release["spec"].get("chartRef")
+        root = ref and ref.get("kind") not in ("HelmRepository", "HelmChart")
+        if not (root := root and self._source(release, ref)):
+            return {}
+        waiting = [root / name for name in (spec.get("chart", "."), *spec.get("valuesFiles", ()))]
+        files = {}
+        while waiting:
+            top = waiting.pop().resolve()
+            for file in filter(Path.is_file, [top, *top.rglob("*")]):
+                files[str(file.relative_to(root))] = file.read_bytes()
+            if (top / "Chart.yaml").is_file():
+                near = re.findall(r"file://([\w./-]+)", (top / "Chart.yaml").read_text())
+                waiting += [top / path for path in near]
+        return files
 
     def _declared(self):
         """The entry's own sources as written, since it may build only with their `ignore`."""
@@ -101,6 +130,8 @@ class Deployed:
         if item["kind"] == "FluxInstance" and (sync := dig(item, "spec", "sync")):
             self._sync = f"{namespace}/{sync.get('name') or namespace}"
             self._own.add(self._sync)
+            patches = dig(item, "spec", "kustomize", "patches") or []
+            self._instance_patches = [p for p in patches if "Kustomization" in json.dumps(p)]
 
     def _walk(self):
         self.objects, self.followed, self._artifacts = {}, set(), {}
@@ -109,10 +140,15 @@ class Deployed:
         root = flux.kustomization(name, self._entry, ("GitRepository", name))
         root["metadata"]["namespace"] = namespace
         self.root = key_of(root)
-        self._apply(root)
-        if (own := self.objects.get(self.root)) and self._source(own):
-            # Once it is bootstrapped, its own fields apply to its directory.
-            self.objects = {k: o for k, o in self.objects.items() if not is_kustomization(o)}
+        self._apply(self._patched(root))
+        applied = None
+        for _ in range(8):  # once it is bootstrapped, its own fields apply to its directory
+            own = self.objects.get(self.root)
+            if not own or not self._source(own) or applied == (own, self._holders(own)):
+                break
+            applied = own, self._holders(own)
+            self._earlier = {**self._earlier, **self._variables()}
+            self.objects, self._artifacts = {}, {}
             self._apply({**own, "spec": {**own["spec"], "path": self._entry}})
         while waiting := [
             item
@@ -120,6 +156,20 @@ class Deployed:
             if is_kustomization(item) and name not in self.followed and self._source(item)
         ]:
             self._apply(next((item for item in waiting if all(self._holders(item))), waiting[0]))
+        self._earlier = self._variables()
+
+    def _variables(self):
+        """The objects that hold some, which Flux still has on its next round."""
+        users = filter(is_kustomization, self.objects.values())
+        names = {name for user in users for name in self._holder_keys(user)}
+        return {name: self.objects[name] for name in names & self.objects.keys()}
+
+    def _patched(self, root):
+        if not self._instance_patches:
+            return root
+        listing = {"resources": ["root.yaml"], "patches": self._instance_patches}
+        folder = write(tempfile.mkdtemp(dir=self._scratch), {"kustomization.yaml": listing})
+        return run("kustomize", "build", write(folder, {"root.yaml": root})).find("Kustomization")
 
     def _source(self, item, ref=None):
         ref = ref or item["spec"]["sourceRef"]
@@ -132,10 +182,13 @@ class Deployed:
             self._roots[ignore] = artifact.unpacked(self._tree, self._scratch, ignore)
         return self._roots[ignore]
 
-    def _holders(self, item):
+    def _holder_keys(self, item):
         refs = dig(item, "spec", "postBuild", "substituteFrom") or []
-        namespace = item["metadata"].get("namespace")
-        return [self.objects.get(key(ref["kind"], namespace, ref["name"])) for ref in refs]
+        return [key_beside(item, ref["kind"], ref["name"]) for ref in refs]
+
+    def _holders(self, item):
+        known = ChainMap(self.objects, self._earlier, self._outside)
+        return list(map(known.get, self._holder_keys(item)))
 
     def _apply(self, item):
         self.followed.add(key_of(item))
@@ -150,7 +203,7 @@ class Deployed:
         if not path.is_dir():
             raise RefusedError(f"{key_of(item)}: there is no path {spec.get('path')}")
         metadata = {k: v for k, v in item["metadata"].items() if k in ("name", "namespace")}
-        job = path, json.dumps({**item, "metadata": metadata, "spec": spec})
+        job = path, json.dumps({**flux.kustomization(), "metadata": metadata, "spec": spec})
         if job not in self._builds:
             (file := Path(self._scratch, "owner.yaml")).write_text(job[1])
             done = run(
@@ -160,8 +213,10 @@ class Deployed:
             if done.code:
                 raise RefusedError(f"{key_of(item)}: {' '.join(done.err.split())[-300:]}")
             self._builds[job] = parse(done.out)
+        spoke = dig(spec, "kubeConfig", "secretRef", "name")
+        spoke = f"{metadata.get('namespace')}/{spoke}" if spoke else item.get(_SPOKE)
         for built in self._builds[job]:
-            self._add(built)
+            self._add({**built, _SPOKE: spoke} if spoke else built)
 
     def _add(self, item):
         self.objects[key_of(item)] = item

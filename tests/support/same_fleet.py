@@ -36,15 +36,17 @@ _BUILT_IN = (
 _HASHED = re.compile(r".*-[2456789bcdfghkmt]{10}")
 
 
-def differences(server, source_tree, rendered_tree, cluster_dir, own_sources=()):
+def differences(server, source_tree, rendered_tree, cluster_dir, own_sources=(), outside=()):
     """One line for each. Raises RefusedError if Flux cannot build the source itself."""
-    return _judge(server, source_tree, rendered_tree, cluster_dir, own_sources)[0]
+    return _judge(server, source_tree, rendered_tree, cluster_dir, own_sources, outside)[0]
 
 
-def _judge(server, source_tree, rendered_tree, cluster_dir, own_sources):
+def _judge(server, source_tree, rendered_tree, cluster_dir, own_sources, outside=()):
     with ThreadPoolExecutor(2) as pool:
         trees = source_tree, rendered_tree
-        source, rendered = (pool.submit(Deployed, t, cluster_dir, own_sources) for t in trees)
+        source, rendered = (
+            pool.submit(Deployed, t, cluster_dir, own_sources, outside) for t in trees
+        )
         old = source.result()
         try:
             new = rendered.result()
@@ -52,6 +54,8 @@ def _judge(server, source_tree, rendered_tree, cluster_dir, own_sources):
             return [str(refusal)], "Flux cannot build the rendered tree"
         faults, jobs = list(_object_differences(old, new)), {}
         for name in sorted(old.releases().keys() & new.releases().keys()):
+            if old.charts[name] != new.charts[name]:
+                faults.append(f"{name}: its chart has other files")
             before, after = old.inputs(name), new.inputs(name)
             if json.dumps(before, sort_keys=True) == json.dumps(after, sort_keys=True):
                 continue

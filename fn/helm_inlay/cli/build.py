@@ -55,11 +55,12 @@ def _fleet(
     output: Output | None,
     stack: ExitStack,
 ) -> Rendering:
+    from helm_inlay.fleet.held import Held
     from helm_inlay.fleet.render_fleet import checked_clusters, render_fleet
 
     repository, clusters = checked_clusters(directories, sources, builds)
     if not output:
-        return render_fleet(repository, clusters, {})
+        return render_fleet(repository, clusters, Held({}))
     _refuse_own_source(
         output,
         [os.path.join(repository.checkout.root, c.name) for c in clusters],
@@ -68,7 +69,7 @@ def _fleet(
     stack.enter_context(output.locked())
     gone = [] if directories else [o for o in output.owners() if not repository.files.is_dir(o)]
     held = output.held_by_others([*gone, *(cluster.name for cluster in clusters)])
-    rendering = render_fleet(repository, clusters, held)
+    rendering = render_fleet(repository, clusters, Held(held, output.root))
     rendering.files.update({owner: {} for owner in gone})
     return rendering
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import cached_property
+from typing import NamedTuple
 
 from helm_inlay.engine.host import Origins
 from helm_inlay.fleet.objects import MadeObject, Object
@@ -12,13 +13,21 @@ from helm_inlay.fleet.recipe import Recipe
 from helm_inlay.fleet.variables import Variables
 from helm_inlay.hosts.built import Built
 from helm_inlay.hosts.kustomize.census import names_of
+from helm_inlay.hosts.kustomize.steps import listed
 from helm_inlay.krm.item import HASH_SUFFIX, Item
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError, RunError, errors_of
 
 FLUX_GROUP = "kustomize.toolkit.fluxcd.io"
-OPERATOR_GROUP = "fluxcd.controlplane.io"
 _LEADS_ON = re.compile(r"kustomize\.toolkit\.fluxcd\.io/v1|ResourceSet|ArtifactGenerator")
+
+
+class Expanded(NamedTuple):
+    """A ResourceSet with what it makes, and with each template that is not followed and why."""
+
+    maker: Object
+    made: list[MadeObject]
+    unfollowed: list[tuple[Map | str, str]]
 
 
 class Applied:
@@ -36,8 +45,9 @@ class Applied:
         self.variables = Variables()
         self.realm = ""
         self.doubt = ""  # why Flux may build it from other fields than those that we see
+        self.doubted_kinds: frozenset[str] | None = None  # that this may change, if not any
         self._objects: dict[str, list[Object]] = {}
-        self._sets: list[tuple[Object, list[MadeObject], list[tuple[Map | str, str]]]] | None = None
+        self._sets: list[Expanded] | None = None
 
     @property
     def id(self) -> str:
@@ -56,6 +66,20 @@ class Applied:
     def is_inexact(self) -> bool:
         """Whether its objects here may differ from those that Flux makes."""
         return bool(self.doubt or self.recipe.unseen)
+
+    def may_alter(self, kind: str) -> bool:
+        """Whether the objects of this kind that we do see may differ from Flux's."""
+        if self.doubt and (self.doubted_kinds is None or kind in self.doubted_kinds):
+            return True
+        return self._lacks_a_component
+
+    @cached_property
+    def _lacks_a_component(self) -> bool:
+        return bool(self.recipe.unseen) and any(
+            name in node.absent
+            for node in self.recipe.tree.top.nodes
+            for name in listed(node.listing, "components")
+        )
 
     def built(self) -> Built:
         return self.recipe.built()
@@ -88,7 +112,8 @@ class Applied:
         """Whether it may hold further Kustomizations, or what makes them or their sources."""
         recipe = self.recipe
         texts = map(recipe.inputs.text, recipe.tree.resources)
-        return recipe.is_kpt or bool(recipe.tree.foreign) or any(map(_LEADS_ON.search, texts))
+        is_opaque = recipe.is_kpt or recipe.tree.foreign or (recipe.tree.remote and recipe.fetches)
+        return bool(is_opaque) or any(map(_LEADS_ON.search, texts))
 
     def names(self, kind: str) -> list[str] | None:
         """The names that its objects of this kind will have, less any hash.
@@ -118,29 +143,24 @@ class Applied:
     def objects(self, kind: str, group: str | None = None) -> list[Object]:
         """Those of a ResourceSet too. None at all if the build fails."""
         if kind not in self._objects:
-            made = [
-                o for _, objects, _ in self.resource_sets() for o in objects if o.raw.kind == kind
-            ]
+            made = [o for one in self.resource_sets() for o in one.made if o.raw.kind == kind]
             self._objects[kind] = [*self._own(kind), *made]
         return [o for o in self._objects[kind] if group in (None, o.raw.group)]
 
-    def resource_sets(self) -> list[tuple[Object, list[MadeObject], list[tuple[Map | str, str]]]]:
-        """Each with what it makes, and with the templates that are not followed and why."""
+    def resource_sets(self) -> list[Expanded]:
         if self._sets is None:
-            self._sets = []
-            for maker in self._own("ResourceSet"):
-                from helm_inlay.fleet.resource_set import expand
-
-                expansion = expand(maker.spec)
-                made = [MadeObject(maker, one) for one in expansion.made if one.applied]
-                nested = [
-                    (o.raw.data, "it is a ResourceSet itself")
-                    for o in made
-                    if o.raw.kind == "ResourceSet"
-                ]
-                self._sets.append((maker, made, [*expansion.unfollowed, *nested]))
+            self._sets = list(map(_expanded, self._own("ResourceSet")))
         return self._sets
 
     def _own(self, kind: str) -> list[Object]:
         items = [] if self.errors else self.built().items
         return [Object(item, self) for item in items if item.kind == kind]
+
+
+def _expanded(maker: Object) -> Expanded:
+    from helm_inlay.fleet.resource_set import expand
+
+    expansion = expand(maker.spec)
+    made = [MadeObject(maker, one) for one in expansion.made if one.applied]
+    nested = [(o.raw.data, "it makes a ResourceSet") for o in made if o.raw.kind == "ResourceSet"]
+    return Expanded(maker, made, [*expansion.unfollowed, *nested])

@@ -22,6 +22,11 @@ class Entry(NamedTuple):
 
     directory: str
     sync: tuple[Item, ...] = ()
+    doubt: str = ""  # why the operator's may differ from those
+
+    @property
+    def kustomization(self) -> Item | None:
+        return next((item for item in self.sync if item.kind == "Kustomization"), None)
 
 
 class Unfollowed(NamedTuple):
@@ -49,9 +54,8 @@ class Cluster:
         self.unfollowed: list[Unfollowed] = []
         self.broken: list[Broken] = []
         self.repeated: set[str] = set()  # Kustomizations that more than one path declares
-        self.sources: dict[
-            tuple[str, Key], Listing
-        ] = {}  # by realm: those that are this repository
+        self.sources: dict[tuple[str, Key], Listing] = {}  # by realm: this repository's
+        self.apart: set[Key] = set()  # those of them that will not serve the rendered tree
         self.generators: dict[Listing, Object] = {}  # the ArtifactGenerator of each artifact
         self.given: dict[Key, Item] = {}  # what a FluxInstance makes
         self.source_files: Callable[[Key, str], Listing | None] = lambda *_: None
@@ -63,6 +67,11 @@ class Cluster:
         cluster = cls("")
         cluster.applied.append(Applied(None, None, recipe))
         return cluster
+
+    @property
+    def root(self) -> Applied:
+        """Its own directory."""
+        return self.applied[0]
 
     def find(self, key: Key, realm: str = "") -> Object | None:
         """Builds only the paths that may hold it."""
@@ -84,7 +93,7 @@ class Cluster:
 def path_of(kustomization: Item) -> str:
     """Flux joins it to the root, which no `..` can leave."""
     path = str(kustomization.mapping_at("spec").get("path") or ".")
-    return posixpath.normpath(f"/{path}").lstrip("/") or "."
+    return posixpath.normpath(f"/{path.lstrip('/')}").lstrip("/") or "."
 
 
 def source_of(kustomization: Item) -> Key:

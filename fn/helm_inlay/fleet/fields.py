@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from helm_inlay.fleet.spec_fields import field, items
+from helm_inlay.hosts.files import is_within
 from helm_inlay.hosts.kustomize.inputs import Inputs, Node, join
 from helm_inlay.hosts.kustomize.steps import FIELDS, listed
 from helm_inlay.model.data import Data, KeyPath, Map, get
@@ -18,6 +19,7 @@ BUILD_FIELDS = (
     "patchesStrategicMerge",
     "patchesJson6902",
 )
+_REPLACED = {"namespace": "targetNamespace", "namePrefix": "namePrefix", "nameSuffix": "nameSuffix"}
 _TARGET = ("group", "version", "kind", "name", "namespace", "labelSelector", "annotationSelector")
 _IMAGE = ("name", "newName", "newTag", "digest")
 
@@ -39,11 +41,7 @@ def as_flux_edits(inputs: Inputs, plain: Node, fields: Map) -> Node:
         listing[name] = [*listed(listing, name), entry]
         node.from_flux[name, len(listing[name]) - 1] = ("spec", *source)
 
-    for name, theirs in (
-        ("namespace", "targetNamespace"),
-        ("namePrefix",) * 2,
-        ("nameSuffix",) * 2,
-    ):
+    for name, theirs in _REPLACED.items():
         if value := field(fields, theirs, str):
             listing[name], node.from_flux[name,] = value, ("spec", theirs)
     makes_releases = any(get(step.data, ("spec", "release")) for step in plain.transforming)
@@ -51,8 +49,7 @@ def as_flux_edits(inputs: Inputs, plain: Node, fields: Map) -> Node:
     for index, patch in enumerate(patches):
         add("patches", patch, ("patches", index))
     for index, name in enumerate(items(fields, "components", str)):
-        is_there = inputs.files.is_dir(join(plain.directory, name))
-        if is_there or not fields.get("ignoreMissingComponents") or inputs.files.gaps:
+        if not fields.get("ignoreMissingComponents") or _may_exist(inputs, plain, name):
             add("components", name, ("components", index))
     images = [_only(image, _IMAGE) for image in items(fields, "images", dict)]
     for index, image in enumerate(images):
@@ -81,6 +78,11 @@ def why_versions_differ(plain: Node, fields: Map) -> str:
     if fields.keys() & {"patchesStrategicMerge", "patchesJson6902"}:
         return "it has patches of a form that only old versions of Flux apply"
     return ""
+
+
+def _may_exist(inputs: Inputs, node: Node, name: str) -> bool:
+    files, path = inputs.files, join(node.directory, name)
+    return files.is_dir(path) or any(is_within(path, gap.path) for gap in files.gaps)
 
 
 def _as_flux_reads(listing: Map) -> Map:

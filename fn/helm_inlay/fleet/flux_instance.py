@@ -2,76 +2,118 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from helm_inlay.fleet.applied import FLUX_GROUP
-from helm_inlay.fleet.cluster import Entry, path_of
+from helm_inlay.fleet.applied import FLUX_GROUP, Applied
+from helm_inlay.fleet.cluster import Cluster, Entry, path_of
 from helm_inlay.fleet.own_sources import BOOTSTRAP
 from helm_inlay.fleet.repository import Repository
-from helm_inlay.hosts.kustomize.places import Places
-from helm_inlay.hosts.kustomize.steps import listed
+from helm_inlay.hosts.kustomize.steps import PATCH, listed
 from helm_inlay.krm.item import Item
-from helm_inlay.model.data import Data, Map, get
+from helm_inlay.model.data import Data, Map, get, to_json
 from helm_inlay.model.errors import InlayError, RunError
 from helm_inlay.model.spec import SOURCE_GROUP
 from helm_inlay.yamlio.load import Reader
 
-# Where a FluxInstance's spec stands: in itself, or in the values of the chart that makes it.
-_SPECS = (("spec",), ("spec", "values", "instance"), ("instance",))
+# Where the chart that makes a FluxInstance has its spec: in a release, or in a file of values.
+_IN_VALUES = (("spec", "values", "instance"), ("instance",))
 
 
-def instances_in(path: str, places: Places) -> Iterator[Map]:
-    text = places.inputs.text(path)
-    if (
-        "FluxInstance" not in text and "instance:" not in text
-    ) or "CustomResourceDefinition" in text:
+class Instance(NamedTuple):
+    namespace: str
+    spec: Map
+
+
+def instances_in(text: str) -> Iterator[Instance]:
+    may_have = "FluxInstance" in text or "instance:" in text
+    if not may_have or "CustomResourceDefinition" in text:
         return
     try:
-        documents = list(Reader(text, path).documents())
+        documents = list(Reader(text, "").documents())
     except InlayError:
         return
-    for document in documents:
-        for place in _SPECS[get(document, ("kind",)) != "FluxInstance" :]:
-            if isinstance(get(document, (*place, "sync", "path")), str):
-                namespace = get(document, ("metadata", "namespace")) if place == ("spec",) else ""
-                yield {**get(document, place), "namespace": namespace}
+    yield from filter(None, map(_instance_of, documents))
 
 
-def entry_of(instance: Map, repository: Repository) -> Entry | None:
-    sync = instance["sync"]
-    namespace = instance["namespace"] if isinstance(instance["namespace"], str) else ""
-    metadata = {
-        "name": sync.get("name") or namespace or BOOTSTRAP,
-        "namespace": namespace or BOOTSTRAP,
-    }
-    kind = sync.get("kind") or "GitRepository"
-    ref = {"name" if kind == "GitRepository" else "tag": sync.get("ref")}
-    specs = {
-        (f"{SOURCE_GROUP}/v1", kind): {"url": sync.get("url"), "ref": ref},
-        (f"{FLUX_GROUP}/v1", "Kustomization"): {
-            "interval": "10m0s",
-            "path": sync["path"],
-            "prune": True,
-            "sourceRef": {"kind": kind, "name": metadata["name"]},
-        },
-    }
-    items = [
-        Item({"apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec})
-        for (version, kind), spec in specs.items()
-    ]
-    patches = [p for p in listed(instance.get("kustomize"), "patches") if _is_for(p, items)]
+def entry_of(instance: Instance, repository: Repository) -> Entry:
+    items = _made_for(instance)
+    patches = [p for p in listed(instance.spec.get("kustomize"), "patches") if _is_for(p, items)]
+    doubt = ""
     try:
-        patched = (
-            repository.builds.driver.objects(items, {"patches": patches}) if patches else items
-        )
+        items = repository.builds.driver.objects(items, {"patches": patches}) if patches else items
     except RunError:
-        return None
-    return Entry(path_of(items[1]), tuple(patched))
+        doubt = "the patches of its FluxInstance need objects that only the operator has"
+    entry = Entry("", tuple(items), doubt)
+    return entry._replace(directory=path_of(entry.kustomization or _made_for(instance)[1]))
+
+
+def as_applied(entry: Entry, cluster: Cluster, repository: Repository) -> Entry:
+    """One file may show only a part of a FluxInstance: overlays and variables give the rest."""
+    has_variables = any("${" in to_json(item.data) for item in entry.sync)
+    for applied in cluster.applied if entry.sync else ():
+        if applied.realm or not (has_variables or _may_patch_an_instance(applied)):
+            continue
+        for instance in _instances_of(applied):
+            other = entry_of(instance, repository)
+            if other.directory == entry.directory:
+                is_same = [i.data for i in other.sync] == [i.data for i in entry.sync]
+                return entry if is_same else other
+    return entry
+
+
+def _may_patch_an_instance(applied: Applied) -> bool:
+    texts = (step.text + to_json(step.target) for step in applied.recipe.tree.steps_of(PATCH))
+    return any(re.search(r"FluxInstance|flux-instance|/values/instance", text) for text in texts)
+
+
+def _instances_of(applied: Applied) -> Iterator[Instance]:
+    if not re.search("FluxInstance|flux-instance", applied.recipe.text):
+        return
+    try:
+        objects = (*applied.objects("FluxInstance"), *applied.objects("HelmRelease"))
+        yield from filter(None, (_instance_of(one.item.data) for one in objects))
+    except (InlayError, RunError):
+        return  # it is reported where that path is asked for
+
+
+def _instance_of(document: Data) -> Instance | None:
+    is_object = get(document, ("kind",)) == "FluxInstance"
+    for place in [("spec",)] if is_object else _IN_VALUES:
+        if isinstance(get(document, (*place, "sync", "path")), str):
+            namespace = get(document, ("metadata", "namespace")) if is_object else ""
+            return Instance(str(namespace or BOOTSTRAP), get(document, place))
+    return None
+
+
+def _made_for(instance: Instance) -> list[Item]:
+    sync = instance.spec["sync"]
+    metadata = {"name": sync.get("name") or instance.namespace, "namespace": instance.namespace}
+    kind = sync.get("kind") or "GitRepository"
+    source = {
+        "interval": sync.get("interval") or "1m",
+        "url": sync.get("url"),
+        "ref": {"name" if kind == "GitRepository" else "tag": sync.get("ref")},
+    }
+    kustomization = {
+        "interval": "10m0s",
+        "path": sync["path"],
+        "prune": True,
+        "sourceRef": {"kind": kind, "name": metadata["name"]},
+    }
+    made = ((SOURCE_GROUP, kind, source), (FLUX_GROUP, "Kustomization", kustomization))
+    return [
+        Item({"apiVersion": f"{group}/v1", "kind": kind, "metadata": metadata, "spec": spec})
+        for group, kind, spec in made
+    ]
 
 
 def _is_for(patch: Data, items: list[Item]) -> bool:
     """Most patches are for the controllers, and one without a target fails if it has no object."""
-    kinds = [item.kind for item in items]
-    if isinstance(target := get(patch, ("target",)), dict):
-        return any(kind in str(target.get("kind")) for kind in kinds)
-    return any(f"kind: {kind}" in str(get(patch, ("patch",))) for kind in kinds)
+    target = get(patch, ("target",))
+    if not isinstance(target, dict):
+        return any(f"kind: {item.kind}" in str(get(patch, ("patch",))) for item in items)
+    kind = str(target.get("kind") or "")
+    is_pattern = not re.fullmatch(r"[\w|() ]+", kind)
+    return is_pattern or any(item.kind in kind for item in items)

@@ -32,7 +32,7 @@ class Object:
     @cached_property
     def sure(self) -> Substituted:
         """With the placeholder of each variable that something outside may override."""
-        return self._substituted(surely=True) if self.applied.variables.outside else self.shown
+        return self._substituted(surely=True) if self.applied.variables.has_doubts else self.shown
 
     @property
     def item(self) -> Item:
@@ -80,14 +80,20 @@ class MadeObject(Object):
     def spot(self, path: KeyPath) -> Spot | None:
         return self.maker.spot(("spec", "resources", self.made.template, *path))
 
-    def is_sure(self, *path: str) -> bool:
-        is_known = not self.shown.is_unknown(
-            get(self.raw.data, path) if get(self.raw.data, path) is not MISSING else ""
-        )
-        return is_known and self.maker.sure.unknown == self.maker.shown.unknown
-
     def _substituted(self, *, surely: bool) -> Substituted:
-        return Substituted(self.raw, self.maker.shown.unknown)
+        if not surely:
+            return Substituted(self.raw, self.maker.shown.unknown)
+        from helm_inlay.fleet.resource_template import NotFollowedError, fill
+
+        sure = self.maker.sure
+        spec = sure.item.mapping_at("spec")
+        try:
+            inputs = (spec.get("inputs") or [{}])[self.made.input]
+            data = fill(spec["resources"][self.made.template], inputs)
+        except (NotFollowedError, LookupError):
+            anything = f"${{{min(sure.unknown)}}}"
+            data = {**self.raw.data, "spec": {**self.spec, "path": anything}}
+        return Substituted(Item(data), sure.unknown)
 
 
 class _InTemplate(Origins):

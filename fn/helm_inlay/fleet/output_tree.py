@@ -169,11 +169,3 @@ class _Change:
 
     def refuse(self, name: str, reason: str, remedy: str) -> None:
         self.errors.append(InlayError(reason, os.path.join(self.directory, name), remedy=remedy))
-
-
-# What follows is the writer of 0.1.0, which goes when `build` uses `Output`.
-_MANIFESTS = "manifests.yaml"
-# With a kustomization, Flux does not also apply the paths that are nested below this one.
-_KUSTOMIZATION = (
-    "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources: [{}]\n"
-)

@@ -10,6 +10,11 @@ from helm_inlay.model.data import Data, Map, get
 
 BOOTSTRAP = "flux-system"
 KINDS = ("GitRepository", "OCIRepository", "Bucket")
+_REF_FIELDS = {
+    "GitRepository": ("commit", "name", "tag", "semver", "branch"),
+    "OCIRepository": ("digest", "semver", "tag"),
+}
+_REF_PREFIXES = {"tag": "refs/tags/", "branch": "refs/heads/"}
 
 
 class Key(NamedTuple):
@@ -19,6 +24,9 @@ class Key(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}"
+
+
+BOOTSTRAP_SOURCE = Key("GitRepository", BOOTSTRAP, BOOTSTRAP)
 
 
 def key_of(ref: Data, user: Item) -> Key:
@@ -33,9 +41,11 @@ def key_of(ref: Data, user: Item) -> Key:
 
 def is_named(key: Key, names: list[str]) -> bool:
     """`names` are NAME, NAMESPACE/NAME or KIND/NAMESPACE/NAME."""
-    forms = ("/".join(key[start:]) for start in range(3))
-    is_bootstrap = key.namespace == key.name == BOOTSTRAP
-    return key.kind in KINDS and (is_bootstrap or any(form in names for form in forms))
+    return key.kind in KINDS and any("/".join(key[start:]) in names for start in range(3))
+
+
+def is_bootstrap(key: Key) -> bool:
+    return key.kind in KINDS and key.namespace == key.name == BOOTSTRAP
 
 
 def address_of(kind: str, spec: Map) -> tuple[str, ...]:
@@ -44,17 +54,13 @@ def address_of(kind: str, spec: Map) -> tuple[str, ...]:
         return kind, str(spec.get("endpoint")), str(spec.get("bucketName"))
     # The host and path, which SSH and HTTPS addresses of one repository share.
     url = re.sub(r"^(\w+://)?([^@/]+@)?|(\.git)?/*$", "", str(spec.get("url")).lower())
-    ref = spec.get("ref")
-    chosen = (
-        {name: str(value) for name, value in ref.items() if value} if isinstance(ref, dict) else {}
-    )
-    if kind == "GitRepository":
-        for name, prefix in (("tag", "refs/tags/"), ("branch", "refs/heads/")):
-            if chosen.keys() == {name}:
-                chosen = {"name": prefix + chosen[name]}
-    default = {"name": "refs/heads/master"} if kind == "GitRepository" else {"tag": "latest"}
-    return (
-        kind,
-        url.replace(":22/", "/").replace(":", "/"),
-        repr(sorted((chosen or default).items())),
-    )
+    return kind, url.replace(":22/", "/").replace(":", "/"), *_revision_of(kind, spec)
+
+
+def _revision_of(kind: str, spec: Map) -> tuple[str, str]:
+    """The field of `ref` that Flux goes by, and its value."""
+    for field in _REF_FIELDS[kind]:
+        if value := get(spec, ("ref", field)):
+            prefix = _REF_PREFIXES.get(field) if kind == "GitRepository" else None
+            return ("name", f"{prefix}{value}") if prefix else (field, str(value))
+    return ("name", "refs/heads/master") if kind == "GitRepository" else ("tag", "latest")

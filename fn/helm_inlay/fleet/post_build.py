@@ -31,6 +31,8 @@ def variables_of(
         if not holder or holder.raw.may_be_filled:
             variables.add_outside(f"{key.kind} {key.name}")
             continue
+        if holder.applied.may_alter(key.kind):  # it may have other keys
+            variables.add_outside(holder.applied.label)
         for name in {**holder.item.mapping_at("data"), **holder.item.mapping_at("stringData")}:
             if key.kind == "Secret":
                 variables.define(name, Setting(None, partial(str, f"Secret {key.name}")))
@@ -44,7 +46,8 @@ def variables_of(
         if declared:
             variables.define(name, _setting(declared, path, partial(declared.locate, *path)))
         else:
-            variables.define(name, Setting(_text(value), partial(str, kustomization.label)))
+            known = None if "${" in _text(value) else _text(value)
+            variables.define(name, Setting(known, partial(str, kustomization.label)))
     if declared and variables.is_on:
         # What its parent could not fill in stands in its patches, and so in its objects.
         for name in declared.shown.unknown.intersection(names_in(to_json(fields))):
@@ -57,8 +60,10 @@ def _setting(holder: Object, path: tuple[str, ...], locate: Callable[[], str]) -
     if has_ciphertext(value) or holder.shown.is_unknown(value):
         return Setting(None, locate)
     applied = holder.applied
+    if applied.may_alter(holder.raw.kind):
+        return Setting(value, locate, applied.label)
     doubt = "" if holder.is_sure(*path) else applied.variables.outside or applied.label
-    return Setting(value, locate, doubt or (applied.label if applied.is_inexact else ""))
+    return Setting(value, locate, doubt)
 
 
 def _text(value: object) -> str:

@@ -2,31 +2,20 @@
 
 from __future__ import annotations
 
-import hashlib
-import posixpath
-
 from helm_inlay.engine.host import root_of
 from helm_inlay.fleet.applied import Applied
-from helm_inlay.fleet.artifacts import Artifact
 from helm_inlay.fleet.builds import Builds
 from helm_inlay.fleet.checkout import Checkout
 from helm_inlay.fleet.cluster import Cluster
+from helm_inlay.fleet.copied import add_copies
 from helm_inlay.fleet.discovery import Discovery
+from helm_inlay.fleet.exactness import why_not_exact
+from helm_inlay.fleet.held import Held
 from helm_inlay.fleet.layout import Layout
-from helm_inlay.fleet.output_file import File
 from helm_inlay.fleet.render import Rendering
 from helm_inlay.fleet.repository import Repository
-from helm_inlay.fleet.served import Served
-from helm_inlay.hosts.files import is_within
 from helm_inlay.hosts.kustomize.failure import UnknownFieldError
-from helm_inlay.hosts.kustomize.inputs import NAMES, join
 from helm_inlay.model.errors import InlayError, RunError
-from helm_inlay.sources.ignore import IGNORE_FILE
-
-_KEEP = File(b"")
-_NO_DEFAULTS = File(
-    b"# Any pattern turns off Flux's own, which would hide a file of this tree.\n!*\n"
-)
 
 
 def checked_clusters(
@@ -39,119 +28,84 @@ def checked_clusters(
     if not (places := places or discovery.directories):
         raise InlayError("no cluster is found in this repository", remedy="name its directory")
     clusters = list(map(discovery.cluster, dict.fromkeys(places)))
-    _check(clusters)
+    _raise_any({cluster: _errors_in(cluster) for cluster in clusters})
     return repository, clusters
 
 
-def _check(clusters: list[Cluster]) -> None:
-    """Build and inline every path. Raises every error of every cluster."""
-    errors: dict[str, tuple[InlayError, list[str]]] = {}
-    for cluster in clusters:
-        found = [error for broken in cluster.broken for error in broken.errors]
-        for error in (*found, *(e for applied in cluster.applied for e in _errors_of(applied))):
-            errors.setdefault(str(error), (error, []))[1].append(cluster.name)
-    if errors:
-        several = len(clusters) > 1
-        raise RunError(
-            e.copy().at(scope=", ".join(dict.fromkeys(names)) * several)
-            for e, names in errors.values()
-        )
-
-
-def render_fleet(
-    repository: Repository, clusters: list[Cluster], held: dict[str, str]
-) -> Rendering:
+def render_fleet(repository: Repository, clusters: list[Cluster], held: Held) -> Rendering:
     layout, rendering = Layout(repository, clusters, held), Rendering()
-    errors = layout.claims.errors + [
-        applied.in_context(
-            InlayError(
-                f"its path needs the function, but {reason}",
-                remedy="move the part that needs the function into a path of its own",
-            )
-        )[0]
-        for applied, reason in layout.left.items()
-        if applied.recipe.needs_function
-    ]
-    if errors:
-        raise RunError(errors)
+    errors: dict[Cluster, list[InlayError]] = {cluster: [] for cluster in clusters}
+    for applied, reason in layout.left.items():
+        errors[layout.paths[applied]] += _unless_flux_can_build(applied, reason)
+    _raise_any(errors, *layout.errors)
+    rendering.files = {cluster.name: {} for cluster in clusters}
     for applied, cluster in layout.paths.items():
-        rendering.files.setdefault(cluster.name, {})
-        if applied in layout.left:
-            rendering.notes.append(
-                f"{applied.label} is left for Flux to build: {layout.left[applied]}"
-            )
+        if reason := layout.left.get(applied, ""):
+            rendering.notes.append(f"{applied.label} is left for Flux to build: {reason}")
         else:
             rendering.add(cluster.name, applied, layout.files_of(applied))
             rendering.add_notes(applied, with_place=True)
     rendering.left = len(layout.left)
     for cluster in clusters:
-        lines = {
-            f"{s.item.label} is not followed: {reason}": s for s, reason, _ in cluster.unfollowed
-        }
-        rendering.notes += lines
-        rendering.unfollowed += len(set(lines.values()))
-        _add_copies(rendering, cluster, layout, repository)
+        unfollowed = cluster.unfollowed
+        rendering.notes += [f"{o.item.label} is not followed: {why}" for o, why, _ in unfollowed]
+        rendering.unfollowed += len({one.subject for one in unfollowed})
+    add_copies(rendering.files, clusters, layout, repository.checkout)
     return rendering
 
 
+def _raise_any(errors: dict[Cluster, list[InlayError]], *others: InlayError) -> None:
+    """An error that several clusters share is given once, with their names."""
+    distinct: dict[str, InlayError] = {}
+    names: dict[str, dict[str, None]] = {}
+    for cluster, found in errors.items():
+        for error in found:
+            distinct.setdefault(str(error), error)
+            names.setdefault(str(error), {})[cluster.name] = None
+    named = [
+        error.copy().at(scope=_some_of(list(names[text])) if len(errors) > 1 else "")
+        for text, error in distinct.items()
+    ]
+    if named or others:
+        raise RunError([*named, *others])
+
+
+def _some_of(names: list[str]) -> str:
+    return f"{names[0]} and {len(names) - 1} more" if names[2:] else ", ".join(names)
+
+
+def _errors_in(cluster: Cluster) -> list[InlayError]:
+    """Builds and inlines every path."""
+    broken = [error for one in cluster.broken for error in one.errors]
+    return broken + [error for applied in cluster.applied for error in _errors_of(applied)]
+
+
 def _errors_of(applied: Applied) -> list[InlayError]:
-    """A path that Flux may be able to build is left to it, not refused."""
     if applied.errors:
-        recipe = applied.recipe
-        is_flux_only = applied.is_inexact or all(
-            isinstance(e, UnknownFieldError) for e in applied.errors
-        )
-        is_sure = recipe.needs_function or (recipe.tree.problems() and not applied.doubt)
-        has_hole = any(
-            not gap.filled_by_flux for node in recipe.tree.top.nodes for gap in node.gaps
-        )
-        return applied.errors if is_sure or has_hole or not is_flux_only else []
+        return [] if _may_flux_succeed(applied) else applied.errors
     try:
         if not applied.is_inexact:
             applied.built().manifests()
+        if applied.recipe.needs_function and (reason := why_not_exact(applied)):
+            return _unless_flux_can_build(applied, reason)
     except (InlayError, RunError) as failure:
         return applied.in_context(failure)
     return []
 
 
-def _add_copies(
-    rendering: Rendering, cluster: Cluster, layout: Layout, repository: Repository
-) -> None:
-    checkout, claims, files = repository.checkout, layout.claims, rendering.files[cluster.name]
+def _may_flux_succeed(applied: Applied) -> bool:
+    """Where our build has failed. Such a path is left to Flux, not refused."""
+    recipe = applied.recipe
+    lacks_files = any(not gap.filled_by_flux for node in recipe.tree.top.nodes for gap in node.gaps)
+    if recipe.needs_function or lacks_files or (recipe.tree.problems() and not applied.doubt):
+        return False
+    return applied.is_inexact or all(isinstance(e, UnknownFieldError) for e in applied.errors)
 
-    def copy(path: str) -> File:
-        return File(checkout.read(path), checkout.is_executable(path))
 
-    files.update(
-        {path: copy(path) for path, users in claims.files.items() if cluster.name in users}
+def _unless_flux_can_build(applied: Applied, why_left: str) -> list[InlayError]:
+    if not applied.recipe.needs_function:
+        return []
+    remedy = "move the part that needs the function into a path of its own"
+    return applied.in_context(
+        InlayError(f"its path needs the function, but {why_left}", remedy=remedy)
     )
-    rendered = {path: file for other in rendering.files.values() for path, file in other.items()}
-    places = set(layout.places.values())
-    # A generator fails if its inputs are gone, even where Flux now builds rendered files instead.
-    for path in sorted(
-        {
-            p
-            for artifact in cluster.generators
-            if isinstance(artifact, Artifact)
-            for p in artifact.inputs
-        }
-    ):
-        folder, name = posixpath.split(path)
-        if path in rendered:
-            files[path] = rendered[path]
-        elif not (name in NAMES and (folder or ".") in places):
-            digest = hashlib.sha256(checkout.read(path)).hexdigest()
-            if layout.held.get(path, digest) == digest:
-                files[path] = copy(path)
-    served = [files for files in cluster.sources.values() if isinstance(files, Served)]
-    sparse = [
-        p.rstrip("/")
-        for s in served
-        if s.settings.kind == "GitRepository"
-        for p in s.settings.prefixes
-    ]
-    for folder in (*sparse, *(f for f, users in claims.folders.items() if cluster.name in users)):
-        if not any(is_within(path, folder) for path in files):
-            files[join(folder, ".keep")] = _KEEP
-    if any(s.is_file(path) and not s.would_serve(path) for path in files for s in served):
-        files[IGNORE_FILE] = _NO_DEFAULTS

@@ -8,7 +8,7 @@ from helm_inlay.fleet import own_sources
 from helm_inlay.fleet.cluster import Broken, Cluster, source_of
 from helm_inlay.fleet.listing import Listing
 from helm_inlay.fleet.objects import Object
-from helm_inlay.fleet.own_sources import BOOTSTRAP, Key
+from helm_inlay.fleet.own_sources import BOOTSTRAP, BOOTSTRAP_SOURCE, Key, address_of
 from helm_inlay.fleet.repository import Repository
 from helm_inlay.fleet.served import Served
 from helm_inlay.fleet.spec_fields import items
@@ -50,46 +50,76 @@ class SourceFiles:
             return self.cluster.sources[realm, key]
         if own_sources.is_named(key, self.repository.named_sources):
             return self._take(key, realm)
-        serving = self._serving or Key("GitRepository", BOOTSTRAP, BOOTSTRAP)
-        if key.kind == serving.kind and (own := self._spec(serving, "")):
-            spec = self._spec(key, realm)
-            if spec and own_sources.address_of(key.kind, spec) == own_sources.address_of(
-                key.kind, own
-            ):
-                return self._take(key, realm)
-        return None
+        is_same = self._has_the_clusters_address(key, realm)
+        if own_sources.is_bootstrap(key) and is_same is False:
+            if realm:  # another cluster's bootstrap, from a repository of its own
+                return None
+            self.cluster.apart.add(key)
+        return self._take(key, realm) if is_same or own_sources.is_bootstrap(key) else None
 
     def adopt_only_source(self, waiting: list[Object]) -> bool:
         """If nothing says which source is this repository, and there is but one, it is."""
+        if self.cluster.sources or self.repository.named_sources:
+            return False
         keys = {source_of(declared.item) for declared in waiting}
         keys |= {key for generator in self.generators for key in _aliases(generator).values()}
         keys = {key for key in keys if key.kind in own_sources.KINDS}
-        if self.cluster.sources or self.repository.named_sources or len(keys) != 1:
+        if len(keys) != 1:
             return False
-        self.serve_cluster(keys.pop())
+        key = keys.pop()
+        ours, theirs = self._spec(BOOTSTRAP_SOURCE, ""), self._spec(key, "")
+        if ours and theirs and key.kind == BOOTSTRAP_SOURCE.kind:  # and its address is another
+            return False
+        self.serve_cluster(key)
         return True
 
-    def generate(self) -> None:
-        """Make the artifacts of each ArtifactGenerator that copies from this repository."""
-        for generator in list(self.generators):
-            realm = generator.applied.realm
-            try:
-                sources = {alias: self.of(key, realm) for alias, key in _aliases(generator).items()}
-                if not any(sources.values()):
-                    continue
-                from helm_inlay.fleet.artifacts import artifacts_of
+    def generate(self, *, partly: bool) -> None:
+        """Make the artifacts of each ArtifactGenerator that copies only from this repository.
 
-                for name, artifact in artifacts_of(generator.spec, sources).items():  # type: ignore[arg-type]
-                    if artifact.inputs:
-                        key = Key("ExternalArtifact", generator.item.namespace, name)
-                        self.cluster.sources[realm, key] = artifact
-                        self.cluster.generators[artifact] = generator
+        With `partly`, also of those whose other sources have not turned out to be it.
+        """
+        while ready := [one for one in self.generators if self._is_ready(one, partly=partly)]:
+            generator = ready[0]
+            self.generators.remove(generator)
+            try:
+                self._generate(generator)
             except InlayError as error:
                 error.at(scope=generator.item.label, where=generator.locate())
-                self.cluster.broken.append(
-                    Broken(generator.item.id, generator.applied.place, [error])
-                )
-            self.generators.remove(generator)
+                broken = Broken(generator.item.id, generator.applied.place, [error])
+                self.cluster.broken.append(broken)
+
+    def _is_ready(self, generator: Object, *, partly: bool) -> bool:
+        try:
+            ours = [self.of(key, generator.applied.realm) for key in _aliases(generator).values()]
+        except InlayError:
+            return True  # to be reported
+        return any(ours) and (partly or all(ours))
+
+    def _generate(self, generator: Object) -> None:
+        from helm_inlay.fleet.artifacts import Artifact, artifacts_of
+
+        realm = generator.applied.realm
+        sources: dict[str, Served | Artifact | None] = {}
+        for alias, key in _aliases(generator).items():
+            files = self.of(key, realm)
+            sources[alias] = files if isinstance(files, Served | Artifact) else None
+            if not files:  # a later path may yet show that it is this repository
+                self._find(key, realm, needed=True)
+        for name, artifact in artifacts_of(generator.spec, sources).items():
+            if artifact.inputs:
+                key = Key("ExternalArtifact", generator.item.namespace, name)
+                self.cluster.sources[realm, key] = artifact
+                self.cluster.generators[artifact] = generator
+
+    def _has_the_clusters_address(self, key: Key, realm: str) -> bool | None:
+        """None if the repository does not define both sources."""
+        serving = self._serving or BOOTSTRAP_SOURCE
+        if key.kind != serving.kind and not own_sources.is_bootstrap(key):
+            return False
+        own = self._spec(serving, "")
+        if not own or not (spec := self._spec(key, realm)):
+            return None
+        return address_of(key.kind, spec) == address_of(serving.kind, own)
 
     def _take(self, key: Key, realm: str) -> Served:
         files = self.repository.served(key.kind, self._spec(key, realm, needed=True))

@@ -44,6 +44,10 @@ class Variables:
         """Without any variable, Flux does not substitute at all."""
         return bool(self.settings or self.outside or self.is_always_on)
 
+    @property
+    def has_doubts(self) -> bool:
+        return any(setting.doubt for setting in self.settings.values())
+
     def define(self, name: str, setting: Setting) -> None:
         value = setting.value and setting.value.replace("\n", "")
         self.settings[name] = setting._replace(value=value)
