@@ -15,6 +15,7 @@ from helm_inlay.sources.files import Tree
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from helm_inlay.engine.plan.obstacle import Obstacle
     from helm_inlay.engine.plan.plan import Plan
     from helm_inlay.engine.reading.catalog import Catalog
     from helm_inlay.engine.release import Release
@@ -143,9 +144,9 @@ class Host(ABC):
 
     # Writing
 
-    def obstacle(self, builder: Builder) -> str:
-        """Why this release's values must all stay by reference, and what would change that."""
-        return ""
+    def obstacle(self, builder: Builder) -> Obstacle | None:
+        """What keeps this release's references from going inline, if anything does."""
+        return None
 
     def name_for(self, item: Item, release: Item) -> str:
         """The name by which `release` is to refer to an object that stays."""

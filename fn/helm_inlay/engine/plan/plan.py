@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from helm_inlay.engine.plan.holders import Holders, name_taken
+from helm_inlay.engine.plan.obstacle import Obstacle
 from helm_inlay.engine.plan.size import check_size
 from helm_inlay.engine.plan.split import Split
 from helm_inlay.engine.stack.build import Builder, Reference
@@ -17,9 +18,9 @@ _SHOWN_KEYS = 5
 
 
 class Plan:
-    """With an `obstacle` nothing goes inline: `spec.values` and the references stay as they are."""
+    """With an `obstacle` the references stay as they are, and it says what goes inline."""
 
-    def __init__(self, builder: Builder, rest: Map, obstacle: str = "") -> None:
+    def __init__(self, builder: Builder, rest: Map, obstacle: Obstacle | None = None) -> None:
         self.stack = stack = builder.stack
         self.holders = Holders(Item(rest))
         self.values: Map = stack.written
@@ -31,7 +32,7 @@ class Plan:
         self._obstacle = obstacle
         self._reasons: dict[str, dict[KeyPath, None]] = {}
         if obstacle:
-            self._keep_all(builder)
+            self._keep_references(builder, obstacle)
         else:
             self._split(rest)
         for ref in _refs_of(stack):
@@ -53,7 +54,8 @@ class Plan:
     def stays(self) -> list[str]:
         """What stayed by reference, why, and what would let it go inline."""
         if self._obstacle:
-            return [f"all values ({self._obstacle})"] if self.values_from else []
+            what = "all but the layers" if self._obstacle.lifted else "all values"
+            return [f"{what} ({self._obstacle.reason})"] if self.values_from else []
         by_reason: dict[str, dict[str, None]] = {}
         for entry in self.placed:
             if entry.unread:
@@ -77,11 +79,12 @@ class Plan:
                 self.placed[entry] = self._references(entry, split.kept.get(entry))
                 self.values_from += self.placed[entry]
 
-    def _keep_all(self, builder: Builder) -> None:
+    def _keep_references(self, builder: Builder, obstacle: Obstacle) -> None:
+        self.values = obstacle.values
         for level in (*builder.lower, *builder.upper):
             if isinstance(level, Reference):
                 self.values_from.append(self._naming(level.ref, level.item))
-            else:
+            elif level not in obstacle.lifted:
                 self.values_from += self._references(level, None if level.unread else level.data)
 
     def _references(self, entry: Entry, kept: Map | None) -> list[Map]:

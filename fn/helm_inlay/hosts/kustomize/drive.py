@@ -44,7 +44,7 @@ class Driver:
             if step := mirror.stops[stop]:
                 items = read_stream(text, "", checked=True)
                 host = BuildHost([*items], Item(step.data), tree, step.directory, self.options)
-                kept = host.defer()
+                kept = host.defer(tree, tree.node_of(step))
                 locks.extend(host.used_locks)
                 return write_stream(self._as_flux_would(kept, items, step, tree))
             tapped.append(text)

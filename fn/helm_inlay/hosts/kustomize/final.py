@@ -9,24 +9,11 @@ from helm_inlay.engine.host import Options, root_of
 from helm_inlay.hosts.kustomize import steps as kinds
 from helm_inlay.hosts.kustomize.host import KustomizeHost
 from helm_inlay.hosts.kustomize.naming import hash_of
+from helm_inlay.hosts.kustomize.order import in_legacy_order
 from helm_inlay.hosts.kustomize.tree import Tree
 from helm_inlay.krm.item import HASH_SUFFIX, NEEDS_HASH, Item
 from helm_inlay.krm.resource_list import read_stream
 from helm_inlay.model.data import Map, to_json
-
-# The kinds that kustomize prints before ConfigMaps.
-_FIRST = [
-    "Namespace",
-    "ResourceQuota",
-    "StorageClass",
-    "CustomResourceDefinition",
-    "ServiceAccount",
-    "PodSecurityPolicy",
-    "Role",
-    "ClusterRole",
-    "RoleBinding",
-    "ClusterRoleBinding",
-]
 
 
 class BuildHost(KustomizeHost):
@@ -88,15 +75,7 @@ class FinalHost(BuildHost):
         added = [item for item in self.package.items[self._given :] if not item.dropped]
         if not added or self.inputs.top.listing.get("sortOptions"):
             return items + added
-        order = {kind: rank for rank, kind in enumerate([*_FIRST, "ConfigMap", "Secret"])}
-
-        def rank(item: Item) -> tuple[int, str]:
-            is_data = item.kind in ("ConfigMap", "Secret")
-            return order.get(
-                item.kind, len(order)
-            ), f"{item.namespace or '~X'}|{item.name}" if is_data else ""
-
-        return sorted(items + added, key=rank)
+        return in_legacy_order(items + added)
 
     def _notice_hash(self, item: Item) -> None:
         suffix = re.search(HASH_SUFFIX, item.name) if self._is_exact and not item.twin else None

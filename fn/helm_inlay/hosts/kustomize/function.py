@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 
 from helm_inlay.engine.host import Options, root_of
+from helm_inlay.engine.plan.obstacle import Obstacle
 from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.run import Outcome, run
 from helm_inlay.engine.stack.build import Builder
@@ -33,7 +34,7 @@ def run_as_function(items: list[Item], config: Item | None, directory: str) -> O
     )
     if outlook and outlook.has_later_run and not host.has_records:
         outcome = Outcome()
-        outcome.items = host.defer()
+        outcome.items = host.defer(outlook.tree, outlook.node)
         return outcome
     return run(host)
 
@@ -70,8 +71,8 @@ class FunctionHost(KustomizeHost):
 
         return Obstacles(self.outlook)
 
-    def obstacle(self, builder: Builder) -> str:
-        return self._obstacles.of(builder) if self._obstacles else ""
+    def obstacle(self, builder: Builder) -> Obstacle | None:
+        return self._obstacles.of(builder) if self._obstacles else None
 
     def name_for(self, item: Item, release: Item) -> str:
         outlook = self.outlook
@@ -98,11 +99,12 @@ class FunctionHost(KustomizeHost):
         """Without `nameReference`, only we can make a reference and its object agree."""
         from helm_inlay.hosts.kustomize.naming import give_final_name, hash_of
 
-        later = self._obstacles and self._obstacles.touches.of_object(item.kind, "", item.names)
-        if not (self._obstacles and (touch := next(later or iter(()), None))):
+        obstacles = self._obstacles
+        touches = list(obstacles.touches.of_object(item.kind, "", item.names)) if obstacles else []
+        if not (obstacles and touches):
             give_final_name(item, f"{item.name}-{hash_of(item)}")
         elif item.kind == "Secret":
-            raise self._obstacles.error(touch.step, f"{item.label}, and so its name,")
+            raise obstacles.error(touches[0].step, f"{item.label}, and so its name,")
         else:
             give_final_name(item, f"{release.name}-inlay-{item.name}")
             self.watch(item)
@@ -113,9 +115,8 @@ class FunctionHost(KustomizeHost):
         specs = self.outlook.tree.field_specs if self.outlook else []
         named = named_elsewhere(config_maps, self.package, specs)
         if obstacles := self._obstacles:
-            named.update(
-                i for i in config_maps if any(map(obstacles.named_elsewhere, set(i.names)))
-            )
+            naming = obstacles.elsewhere.naming
+            named.update(item for item in config_maps if any(map(naming, set(item.names))))
         return named
 
     def keep(self, builder: Builder, plan: Plan) -> None:

@@ -21,6 +21,7 @@ from helm_inlay.sources import lock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from helm_inlay.hosts.kustomize.inputs import Node
     from helm_inlay.hosts.kustomize.origins import TreeOrigins
     from helm_inlay.hosts.kustomize.records import Records
     from helm_inlay.hosts.kustomize.tree import Tree
@@ -55,8 +56,9 @@ class KustomizeHost(Host):
 
         return Records(self)
 
-    def defer(self) -> list[Item]:
-        """Only pick and generate releases, and leave the rest to a later run."""
+    def defer(self, build: Tree, node: Node) -> list[Item]:
+        """Only pick and generate releases for this node, and leave the rest to a later run."""
+        from helm_inlay.hosts.kustomize.namesakes import set_apart
         from helm_inlay.hosts.kustomize.pending import leave_pending
 
         errors: list[InlayError] = []
@@ -66,6 +68,7 @@ class KustomizeHost(Host):
             raise RunError(errors)
         for release in releases:
             leave_pending(release)
+        set_apart(self.package.remaining(), node, build.top, build.colliding_generators)
         return self.package.remaining()
 
     def specs(self) -> list[Spec]:

@@ -25,12 +25,17 @@ def hash_of(item: Item) -> str:
 
 
 def give_final_name(item: Item, name: str) -> None:
-    """In place of kustomize's hash. Whatever else names the object is still put right."""
+    """In place of kustomize's hash."""
+    rename(item, name)
+    item.replace(without_annotations(item.data, NEEDS_HASH))
+
+
+def rename(item: Item, name: str) -> None:
+    """As kustomize does, so that whatever names the object is still put right."""
     history = {
         "previousNames": item.names,
         "previousNamespaces": item.namespaces,
         "previousKinds": [item.kind] * len(item.names),
     }
     item.annotate({INTERNAL + field: ",".join(values) for field, values in history.items()})
-    data = without_annotations(item.data, NEEDS_HASH)
-    item.replace({**data, "metadata": {**data["metadata"], "name": name}})
+    item.replace({**item.data, "metadata": {**item.metadata, "name": name}})

@@ -4,43 +4,58 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from helm_inlay.engine.plan.obstacle import Obstacle
 from helm_inlay.engine.stack.build import Builder
 from helm_inlay.engine.stack.entry import reach
 from helm_inlay.hosts.kustomize import steps as kinds
 from helm_inlay.hosts.kustomize import touches as may
+from helm_inlay.hosts.kustomize.elsewhere import Elsewhere
 from helm_inlay.hosts.kustomize.outlook import Outlook
+from helm_inlay.hosts.kustomize.references import References
 from helm_inlay.hosts.kustomize.steps import Place, Step
 from helm_inlay.hosts.kustomize.touches import Touch, Touches
-from helm_inlay.model.data import MISSING, Map, get, leaves, same, to_json
-from helm_inlay.model.dollars import any_verbatim
+from helm_inlay.model.data import get, same
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.spec import DATA_KINDS
 
-_OF_LAYERS = "what a layer reads or makes"
-_ON_INLINE = "values that go inline"
+_AT_THE_END = "at the end"  # the kind of a step that follows even the outermost function
+_FOR_ALL_LAYERS = ("vars", "context", "anchors")  # a later spec sets these for earlier ones too
 
 
 class Obstacles:
     def __init__(self, outlook: Outlook) -> None:
         self.outlook = outlook
         self.tree = outlook.tree
-        # Whoever lists another function right after this one wants it to see the inline values.
+        self.elsewhere = Elsewhere(outlook)
         self.touches = Touches(
             [[step for step in future if not self._is_chosen(step)] for future in outlook.futures]
         )
 
-    def of(self, builder: Builder) -> str:
-        """Why nothing may go inline. An error if the layers cannot stay by reference either."""
-        if not (builder.lower or builder.upper):
-            return ""
-        found = [*self._by_steps(builder), *self._at_the_end(builder)]
-        if not found:
-            return ""
-        if fatal := next((touch for touch in found if _is_fatal(touch, builder)), None):
-            raise self.error(fatal.step, "its values or their sources")
-        return (
-            f"{self.tree.places.where(found[0].step.place)} may yet change them; "
-            f"{self._remedy(found[0].step)}"
-        )
+    def of(self, builder: Builder) -> Obstacle | None:
+        """Raises an error if the release has no form that is sure to be right."""
+        references = References(builder, self.touches, self.elsewhere)
+        self._refuse_loose_references(references)
+        if not (builder.references or builder.has_layers):
+            return None
+        found = [
+            *self._of_the_release(builder),
+            *self._of_references(builder, references),
+            *self._of_what_layers_read(builder),
+            *self._of_vars(builder),
+            *self._of_configurations(builder),
+        ]
+        # Some matter only to a layer that has had to move.
+        causes = [touch for touch in found if _stops_inlining(touch, builder)]
+        if not causes:
+            return None
+        from helm_inlay.hosts.kustomize.fallback import fall_back
+
+        step = causes[0].step
+        reason = f"{self.tree.places.where(step.place)} may yet change them; {self._remedy(step)}"
+        result = fall_back(builder, found, references, reason)
+        if isinstance(result, Touch):
+            raise self.error(result.step, "its values or their sources")
+        return result
 
     def error(self, step: Step, subject: str) -> InlayError:
         return InlayError(
@@ -52,120 +67,135 @@ class Obstacles:
     def _remedy(self, step: Step) -> str:
         if step.kind == _AT_THE_END:
             return "use `helm-inlay build`, which inlines after it"
-        return (
-            f"list the function last in {self.tree.name(self.tree.top.file)}, or use `helm-inlay "
-            "build`"
-        )
+        top = self.tree.name(self.tree.top.file)
+        return f"list the function last in {top}, or use `helm-inlay build`"
 
     def _is_chosen(self, step: Step) -> bool:
+        """Whoever lists another function right after this one wants it to see inline values."""
         return step.kind == kinds.FOREIGN and step.directory == self.outlook.node.directory
 
-    def _by_steps(self, builder: Builder) -> Iterator[Touch]:
-        if not self.touches.steps:
-            return
-        release, stack, catalog = builder.release.item, builder.stack, builder.catalog
-        has_containers = any('ontainers"' in entry.json for entry in stack.entries)
-        yield from self.touches.of_release(release, has_containers=has_containers)
-        for item in {entry.item for entry in stack.entries if entry.item}:
-            yield from self.touches.of_object(item.kind, "", item.names)
-        for reference in builder.references:
-            names = reference.item.names if reference.item else [reference.ref["name"]]
-            for touch in self.touches.of_object(reference.ref["kind"], "", names):
-                # One that an overlay supplies would move the layers' place among the references.
-                yield (
-                    touch if reference.item or not builder.steps else Touch(touch.step, _OF_LAYERS)
-                )
-        holder = f"{release.name}-inlay"
-        others = [(kind, "", [holder]) for kind in ("ConfigMap", "Secret")]
-        if any(
-            step.layer.object_ or step.layer.source_ref or step.scope.objects
-            for step in builder.steps
-        ):
-            others += [(item.kind, item.group, item.names) for item in catalog.consumed]
-            others += [
-                (kind, "", [name]) for name in catalog.missed for kind in ("ConfigMap", "Secret")
-            ]
-            for name in catalog.missed:
-                if file := self.named_elsewhere(name):
-                    yield Touch(Step(kinds.GENERATOR, {}, Place(file), ""), _OF_LAYERS)
-        for other in others:
-            yield from (Touch(touch.step, _OF_LAYERS) for touch in self.touches.of_object(*other))
+    def _refuse_loose_references(self, references: References) -> None:
+        """Without `nameReference`, only the function keeps a reference on its renamed object."""
+        builder, release = references.builder, references.release
+        unseen = [(None, each.ref) for each in builder.references if not each.item]
+        for step, ref in (*references.added(), *unseen):
+            kind, name = ref["kind"], ref["name"]
+            if self.tree.fixes_references_to(kind):
+                continue
+            item = builder.host.referent(ref, release)
+            if step and item and (item.needs_hash or self.outlook.final_names(item.name) != {name}):
+                raise self._loose(step, kind, name)
+            for namespace in references.namespaces:
+                for each in self.elsewhere.declared(kind, name, namespace):
+                    if each.is_hashed or each.names[-1] != name:
+                        raise self._loose(each.step, kind, name)
 
-    def _at_the_end(self, builder: Builder) -> Iterator[Touch]:
-        """`vars` and `configurations`, which act after every function."""
-        stack = builder.stack
+    def _loose(self, step: Step, kind: str, name: str) -> InlayError:
+        return InlayError(
+            f"{kind} {name} is renamed after the function has run, and its valuesFrom entry is not",
+            self.tree.places.where(step.place),
+            remedy=f"configure `nameReference` for spec/valuesFrom/name, {self._remedy(step)}",
+        )
+
+    def _of_the_release(self, builder: Builder) -> Iterator[Touch]:
+        for touch in self.touches.of_release(builder.release.item):
+            if touch.what != may.LAYERS:
+                yield touch
+                continue
+            specs = [get(data, ("spec",)) for data in (touch.step.data, *self.elsewhere.specs)]
+            if any(get(spec, (field,)) for spec in specs for field in _FOR_ALL_LAYERS):
+                yield Touch(touch.step, may.ANYTHING)
+            elif any(specs):
+                yield touch
+        for kind in DATA_KINDS if builder.results else ():
+            for touch in self.touches.of_object(kind, "", [f"{builder.release.item.name}-inlay"]):
+                yield Touch(touch.step, may.ANYTHING)
+
+    def _of_references(self, builder: Builder, references: References) -> Iterator[Touch]:
+        for reference in builder.references:
+            ref, item = reference.ref, reference.item
+            for touch in self.touches.of_object(
+                ref["kind"], "", item.names if item else [ref["name"]]
+            ):
+                yield touch if ref["kind"] == "ConfigMap" else Touch(touch.step, may.CONTENT)
+            # A ConfigMap that joins the build later moves the layers' place among the references.
+            if (
+                builder.results
+                and not item
+                and references.is_config_map_of_the_build(ref) is not False
+            ):
+                step = self.elsewhere.naming(ref["name"]) or self._some_later_step()
+                yield Touch(step, may.STANDING)
+
+    def _some_later_step(self) -> Step:
+        return Step(kinds.GENERATOR, {}, Place(self.tree.top.file), self.tree.top.directory)
+
+    def _of_what_layers_read(self, builder: Builder) -> Iterator[Touch]:
+        refs = [
+            ref
+            for step in builder.steps
+            for ref in (step.layer.object_, step.layer.source_ref, *step.scope.objects.values())
+            if ref
+        ]
+        kinds_read = {ref.kind for ref in refs}
+        names = {ref.name for ref in refs}
+
+        def is_read(kind: str, its_names: list[str]) -> bool:
+            is_named = not names.isdisjoint(its_names) or "${{" in "".join(names)
+            return is_named and (kind in kinds_read or "${{" in "".join(kinds_read))
+
+        catalog = builder.catalog
+        subjects = [(i.kind, i.group, i.names) for i in catalog.consumed if refs]
+        subjects += [(kind, "", [name]) for name in catalog.missed for kind in kinds_read]
+        for kind, group, its_names in subjects:
+            if is_read(kind, its_names):
+                touches = self.touches.of_object(kind, group, its_names)
+                yield from (Touch(touch.step, may.ANYTHING) for touch in touches)
+        for name in catalog.missed:
+            if any(is_read(kind, [name]) for kind in kinds_read):
+                steps = [d.step for k in DATA_KINDS for d in self.elsewhere.declared(k, name, "")]
+                if step := next(iter(steps), self.elsewhere.naming(name)):
+                    yield Touch(step, may.ANYTHING)
+
+    def _of_vars(self, builder: Builder) -> Iterator[Touch]:
+        """They are filled in after every function, in the fields that `varReference` names."""
+        specs = [spec for owner, spec in self.tree.field_specs if owner == "varReference"]
+        reached = {spec.get("kind") for spec in specs}
+        sources = [entry for entry in builder.stack.entries if entry.item]
         for node in self.tree.top.nodes:
             for index, variable in enumerate(kinds.listed(node.listing, "vars")):
                 step = Step(_AT_THE_END, {}, Place(node.file, ("vars", index)), node.directory)
-                texts = [
-                    f"{entry.json} {entry.text}"
-                    for entry in stack.entries
-                    if entry is not stack.own
-                ]
-                read = [name for entry in stack.entries if entry.item for name in entry.item.names]
-                if get(variable, ("objref", "name")) in read or any(
-                    f"$({get(variable, ('name',))})" in text or "$$" in text for text in texts
-                ):
-                    yield Touch(step, _ON_INLINE)
-                elif str(get(variable, ("fieldref",))).count("spec.values"):
-                    yield Touch(step, may.ANY_VALUE)
+                source = get(variable, ("objref", "name"))
+                if any(entry.item and source in entry.item.names for entry in sources):
+                    yield Touch(step, may.CONTENT)
+                if "spec.values" in str(get(variable, ("fieldref",))):
+                    yield Touch(step, may.VALUES)
+                for text in (f"$({get(variable, ('name',))})", "$$"):
+                    if reached & {None, "HelmRelease"}:
+                        yield Touch(step, may.INLINE, value=text)
+                    if reached & {None, *DATA_KINDS}:
+                        yield Touch(step, may.HELD, value=text)
+                        holding = [entry for entry in sources if text in (entry.text or "")]
+                        for entry in holding:
+                            yield Touch(step, may.ANYTHING if entry.layer else may.CONTENT)
+
+    def _of_configurations(self, builder: Builder) -> Iterator[Touch]:
+        """A transformer that has been told of a field in `spec.values`."""
         for owner, spec in self.tree.field_specs:
-            if owner != "varReference" and _reaches_inline(spec, builder):
+            path = may.spec_path(spec.get("path"))
+            is_for_release = spec.get("kind") in (None, "HelmRelease")
+            if owner != "varReference" and is_for_release and path[:2] == ("spec", "values"):
                 file = next(file for node in self.tree.top.nodes for file in node.configurations)
-                yield Touch(Step(_AT_THE_END, {}, Place(file), ""), _ON_INLINE)
-
-    def named_elsewhere(self, name: str) -> str:
-        """A file of the build that this run does not see, and that may name the object."""
-        seen = set(self.outlook.node.nodes)
-        for node in self.tree.top.nodes:
-            if any(
-                s.kind == kinds.GENERATOR and s.data.get("name") == name for s in node.generating
-            ):
-                seen.update(node.nodes if self.outlook.node not in node.nodes else ())
-        for node in self.tree.top.nodes:
-            for file in sorted(node.paths) if node not in seen else ():
-                if file != node.file and name in self.tree.inputs.text(file):
-                    return file
-            patches = [s.text for s in node.transforming if node not in seen]
-            if name in to_json(patches) or (node.remote and node not in seen):
-                return node.file
-        return ""
+                yield Touch(Step(_AT_THE_END, {}, Place(file), ""), may.INLINE, path[2:])
 
 
-_AT_THE_END = "at the end"
-
-
-def _reaches_inline(spec: Map, builder: Builder) -> bool:
-    path = tuple(step.removesuffix("[]") for step in str(spec.get("path")).split("/"))
-    if path[:2] != ("spec", "values") or spec.get("kind") not in (None, "HelmRelease"):
-        return False
-    return not same(reach(builder.stack.values(), path[2:]), reach(builder.stack.written, path[2:]))
-
-
-def _is_fatal(touch: Touch, builder: Builder) -> bool:
-    """Whether the release would be wrong even with all of its values by reference."""
-    stack, layers = builder.stack, builder.provenances
-    if any(r.item and r.item.is_local_config for r in builder.references) or any_verbatim(
-        stack.written
-    ):
+def _stops_inlining(touch: Touch, builder: Builder) -> bool:
+    stack = builder.stack
+    if touch.what not in (may.INLINE, may.HELD):
         return True
-    if not layers:
-        return False
-    if touch.what in (may.REFERENCES, may.NAME, may.TREATMENT, _OF_LAYERS):
-        return True
-    if builder.anchors or any(layer.removes for layer in layers):
-        return True
-    if stack.was_read and touch.what != _ON_INLINE:
-        return True
-    if touch.what in (may.ADDS_SECRET, may.LAYERS) and any(layer.priority > 0 for layer in layers):
-        return True
-    # A layer above `spec.values` can stand below it only where the two never meet.
-    upper = [entry for entry in builder.results if entry.layer and entry.layer.priority > 1]
-    paths = [path for layer in upper for path, _ in leaves(layer.data)]
-    if upper and any(reference.ref.get("targetPath") for reference in builder.references):
-        return True
-    return any(
-        reach(stack.written, path) is not MISSING
-        or (touch.what == may.ANY_VALUE and (not path or touch.key in (None, path[0])))
-        for path in paths
-    )
+    if touch.what == may.HELD:  # some values may stay by reference in any case
+        return any(touch.value in entry.json for entry in builder.results)
+    if isinstance(touch.value, str):
+        movable = (e for e in stack.entries if e is not stack.own or stack.was_read)
+        return any(touch.value in entry.json for entry in movable)
+    return not same(reach(stack.values(), touch.path), reach(stack.written, touch.path))

@@ -7,24 +7,29 @@ import os
 from helm_inlay.engine.host import root_of
 from helm_inlay.hosts.kustomize import steps as kinds
 from helm_inlay.hosts.kustomize.inputs import Node
+from helm_inlay.hosts.kustomize.parent import kustomize_command
 from helm_inlay.hosts.kustomize.steps import Step
 from helm_inlay.hosts.kustomize.tree import Tree
-from helm_inlay.krm.item import FUNCTION, Item
-
-_ANCESTORS = 5  # a launcher, a version manager's shim or a shell may stand between
-_FLAGS_WITH_VALUES = ("-o", "--output", "-e", "--env", "--mount", "--load-restrictor", "--reorder")
+from helm_inlay.krm.item import Item
+from helm_inlay.model.data import same
 
 
 class Outlook:
-    """`futures` has the steps that follow, for each use of the function's kustomization."""
+    """`node` lists this run as one of `listings`.
 
-    def __init__(
-        self, tree: Tree, node: Node, futures: list[list[Step]], *, runs_exec: bool
-    ) -> None:
+    `futures` has the steps that follow, for each of them and each use of that kustomization.
+    """
+
+    def __init__(self, tree: Tree, node: Node, listings: list[Step], *, runs_exec: bool) -> None:
         self.tree = tree
         self.node = node
-        self.futures = futures
-        self.steps = list(dict.fromkeys(step for future in futures for step in future))
+        self.generates = any(step.generates for step in listings)
+        self.futures = [
+            node.steps[node.steps.index(step) + 1 :] + after
+            for used, after in tree.top.walk()
+            if used is node
+            for step in listings
+        ]
         self._runs_exec = runs_exec
 
     @property
@@ -34,9 +39,11 @@ class Outlook:
 
     @property
     def is_clear(self) -> bool:
-        """Whether kustomize will do no more than hash, sort and print."""
-        ends = any(node.configurations or node.listing.get("vars") for node in self.tree.top.nodes)
-        return not self.steps and not ends and self.node is self.tree.top
+        """Whether this run sees every object, and kustomize will only hash, sort and print."""
+        top = self.tree.top
+        if self.node is not top or self.generates or any(self.futures):
+            return False
+        return not any(node.configurations or node.listing.get("vars") for node in top.nodes)
 
     def final_names(self, name: str) -> set[str]:
         return {kinds.names_through(name, future)[-1] for future in self.futures}
@@ -44,55 +51,23 @@ class Outlook:
     def _can_take_over(self, step: Step) -> bool:
         if step.kind != kinds.OURS or step.generates or step.is_container:
             return False
-        return self._runs_exec or FUNCTION not in Item(step.data).annotations
+        return self._runs_exec or not step.function
 
 
 def find_outlook(directory: str, config: Item) -> Outlook | None:
-    """None if no kustomize is to be seen above this process, as in a container."""
-    command = _kustomize_command()
+    """None in a container, and for a remote base."""
+    command = kustomize_command()
     if not command:
         return None
-    top, words = command
-    tree = Tree.at(top, root_of(top))
+    tree = Tree.at(command.directory, root_of(command.directory))
     here = os.path.realpath(directory).lstrip("/")
-    futures, found = [], None
-    for node, after in tree.top.walk():
-        for step in (*node.generating, *node.transforming) if node.directory == here else ():
-            is_named_so = step.kind == kinds.OURS and Item(step.data).name == config.name
-            if is_named_so and not _is_other_role(step, node, config):
-                found = node
-                futures.append(node.steps[node.steps.index(step) + 1 :] + after)
-    return Outlook(tree, found, futures, runs_exec="--enable-exec" in words) if found else None
+    node = next((node for node in tree.top.nodes if node.directory == here), None)
+    listings = _listings_of(config, node) if node else []
+    return Outlook(tree, node, listings, runs_exec=command.runs_exec) if node and listings else None
 
 
-def _is_other_role(step: Step, node: Node, config: Item) -> bool:
-    """A generator and a transformer may share a name."""
-    namesakes = [s for s in node.steps if s.kind == kinds.OURS and Item(s.data).name == config.name]
-    return len(namesakes) > 1 and step.data.get("spec") != config.data.get("spec")
-
-
-def _kustomize_command() -> tuple[str, list[str]] | None:
-    """The directory that the nearest kustomize or kubectl above is building, and its arguments."""
-    process = os.getppid()
-    try:
-        for _ in range(_ANCESTORS):
-            with open(f"/proc/{process}/cmdline", "rb") as file:
-                program, *words = os.fsdecode(file.read()).removesuffix("\0").split("\0")
-            name = os.path.basename(program)
-            verb = "build" if name.startswith("kustomize") else "kustomize"
-            if name.startswith(("kustomize", "kubectl", "oc")) and verb in words:
-                words = [word.removesuffix("=true") for word in words[words.index(verb) + 1 :]]
-                cwd = os.readlink(f"/proc/{process}/cwd")
-                return os.path.join(cwd, _directory_in(words, cwd)), words
-            with open(f"/proc/{process}/stat", "rb") as file:
-                process = int(file.read().rpartition(b")")[2].split()[1])
-    except OSError:
-        pass
-    return None
-
-
-def _directory_in(words: list[str], cwd: str) -> str:
-    for before, word in zip(["", *words], words, strict=False):
-        if before not in _FLAGS_WITH_VALUES and os.path.isdir(os.path.join(cwd, word)):
-            return word
-    return "."
+def _listings_of(config: Item, node: Node) -> list[Step]:
+    """Two specs of one kustomization may share a name."""
+    ours = [step for step in (*node.generating, *node.transforming) if step.kind == kinds.OURS]
+    named = [step for step in ours if Item(step.data).name == config.name]
+    return [step for step in named if same(step.data.get("spec"), config.data.get("spec"))] or named

@@ -9,8 +9,11 @@ from helm_inlay.engine.specs.targets import matches
 from helm_inlay.hosts.kustomize.steps import Step, listed
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.selectors import Selector
-from helm_inlay.model.data import Data, KeyPath, Map, get
+from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, strings
 from helm_inlay.model.errors import InlayError
+
+# A merge patch finds its object by these, and does not write them.
+_IDENTITY = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))
 
 
 class Subject:
@@ -68,26 +71,37 @@ def pointer_path(text: Data) -> KeyPath:
     return tuple(s.replace("~1", "/").replace("~0", "~") for s in str(text).split("/")[1:])
 
 
-def written_paths(document: Data) -> list[KeyPath]:
-    """The fields that a patch writes or reads, as deep as is certain, and at most three steps."""
-    if isinstance(document, list):
-        pointers = (get(operation, (f,)) for operation in document for f in ("path", "from"))
-        return [pointer_path(pointer)[:3] for pointer in pointers if isinstance(pointer, str)]
-    if not isinstance(document, dict) or document.get("$patch") == "delete":
-        return []
-    identity = [("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace")]
-    return [path for path in _merged_paths(document, ()) if path not in identity]
+class Edit:
+    """A field that a patch writes or reads. `value` is MISSING unless it is simply set to that."""
+
+    def __init__(self, path: KeyPath, value: Data = MISSING) -> None:
+        self.path = path
+        self.value = value
 
 
-def _merged_paths(node: Map, path: KeyPath) -> Iterator[KeyPath]:
+def edits_of(document: Data) -> Iterator[Edit]:
+    """Of one document of a patch."""
+    if isinstance(document, dict):
+        if document.get("$patch") != "delete":
+            yield from (edit for edit in _merged(document, ()) if edit.path not in _IDENTITY)
+        return
+    for operation in document if isinstance(document, list) else ():
+        sets = get(operation, ("op",)) in ("add", "replace")
+        for field in ("path", "from"):
+            if isinstance(pointer := get(operation, (field,)), str):
+                yield Edit(pointer_path(pointer), get(operation, ("value",)) if sets else MISSING)
+
+
+def _merged(node: Map, path: KeyPath) -> Iterator[Edit]:
     if "$patch" in node or (path and not node):
-        yield path
+        yield Edit(path)
         return
     for key, value in node.items():
-        if isinstance(value, dict) and len(path) < 2:
-            yield from _merged_paths(value, (*path, key))
+        if isinstance(value, dict):
+            yield from _merged(value, (*path, key))
         else:
-            yield (*path, key)
+            is_plain = value is not None and "$patch" not in strings(value)
+            yield Edit((*path, key), value if is_plain else MISSING)
 
 
 def meet(one: KeyPath, other: KeyPath) -> bool:

@@ -100,8 +100,19 @@ class Step:
         return target if isinstance(target, dict) else None
 
     @property
+    def creates(self) -> bool:
+        """Whether it is a generator of a new ConfigMap or Secret."""
+        return self.kind == GENERATOR and self.data.get("behavior") not in ("merge", "replace")
+
+    @property
+    def function(self) -> str:
+        """How a function is to be run. Empty for one in the plugin directory."""
+        annotations = Item(self.data).annotations
+        return str(annotations.get(FUNCTION) or annotations.get("config.k8s.io/function") or "")
+
+    @property
     def is_container(self) -> bool:
-        return "container" in str(Item(self.data).annotations.get(FUNCTION, "")).partition(":")[0]
+        return bool(re.search(r"""(?m)^\W*container["']?:""", self.function))
 
 
 @cache  # a fleet-wide patch is in every path
@@ -259,3 +270,7 @@ def names_through(name: str, steps: list[Step]) -> list[str]:
         if step.kind in (PREFIX, SUFFIX):
             names.append(step.data + names[-1] if step.kind == PREFIX else names[-1] + step.data)
     return names
+
+
+def namespace_after(namespace: str, steps: list[Step]) -> str:
+    return next((str(step.data) for step in reversed(steps) if step.kind == NAMESPACE), namespace)

@@ -7,21 +7,28 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
+from helm_inlay.engine.specs.short_forms import SHORT_FORMS
 from helm_inlay.hosts.kustomize import steps as kinds
-from helm_inlay.hosts.kustomize.inputs import Node
-from helm_inlay.hosts.kustomize.selecting import Subject, field_path, meet, written_paths
+from helm_inlay.hosts.kustomize.selecting import Edit, Subject, edits_of, field_path, meet
 from helm_inlay.hosts.kustomize.steps import Step, names_through
 from helm_inlay.krm.item import Item
-from helm_inlay.model.data import Data, KeyPath, get, to_json
+from helm_inlay.model.data import MISSING, Data, KeyPath, get, to_json
 from helm_inlay.model.spec import RELEASE_GROUP
 
-# What a step may change. Of a release: a top-level key of `spec.values`, or one of these.
-ANY_VALUE, REFERENCES, ADDS_SECRET = "any value", "references", "a Secret at the end"
-NAME, TREATMENT, LAYERS, CONTENT = "name", "how Flux treats it", "further layers", "content"
+# What a step may change:
+VALUES = "spec.values, at the touch's path"
+INLINE = "inline values that have the touch's path, or its value as text"
+HELD = "the ConfigMap for what stays by reference, if it has the touch's value as text"
+REFERENCES = "spec.valuesFrom, at the touch's path"
+CONTENT = "what an object holds"
+STANDING = "whether an object is in the build, and kept equal to Git"
+LAYERS = "the stack, by a later run of the function"
+ANYTHING = "anything"
 
-_LISTS = ("valuesFrom", "valuesFiles", "valuesFromResource")
-_FLUX_KEYS = r"kustomize\.toolkit\.fluxcd\.io(/|~1)(substitute|ssa|reconcile)|local-config"
+FLUX_KEYS = r"kustomize\.toolkit\.fluxcd\.io(/|~1)(substitute|ssa|reconcile)|local-config"
+_MARKS = (("metadata", "labels"), ("metadata", "annotations"))
 _RENAMERS = ("PrefixTransformer", "SuffixTransformer", "PrefixSuffixTransformer", "HashTransformer")
 _HARMLESS = (
     "LabelTransformer",
@@ -32,67 +39,55 @@ _HARMLESS = (
 
 
 class Touch:
-    """`key` is the top-level key of `spec.values`, if only one is touched."""
+    """`value` is MISSING unless the step simply sets the path to it."""
 
-    def __init__(self, step: Step, what: str, key: str | None = None) -> None:
+    def __init__(self, step: Step, what: str, path: KeyPath = (), value: Data = MISSING) -> None:
         self.step = step
         self.what = what
-        self.key = key
+        self.path = path
+        self.value = value
 
 
 class Touches:
+    """`futures` has the steps that follow, for each use of a kustomization."""
+
     def __init__(self, futures: list[list[Step]]) -> None:
         self.futures = futures
         self.steps = list(dict.fromkeys(step for future in futures for step in future))
-        self._may_rename = any(map(renames, self.steps))
+        self.may_rename = any(map(renames, self.steps))
 
-    def of_release(self, release: Item, *, has_containers: bool) -> Iterator[Touch]:
+    def of_release(self, release: Item) -> Iterator[Touch]:
         subject = self._subject("HelmRelease", RELEASE_GROUP, release.names)
         for step in self.steps:
-            yield from _of_anything(step)
-            if step.kind == kinds.IMAGES and has_containers:
-                yield Touch(step, ANY_VALUE)
-            elif step.kind == kinds.OURS and get(step.data, ("spec",)) and not step.generates:
+            if _may_change_anything(step):
+                yield Touch(step, ANYTHING)
+            elif step.kind == kinds.IMAGES:
+                yield from _of_images(step)
+            elif step.kind == kinds.OURS and not step.generates:
                 yield Touch(step, LAYERS)
-            elif _appends_secrets(step, subject):
-                yield Touch(step, ADDS_SECRET)
-            else:
-                for path in _paths(step, subject):
-                    yield from _in_release(step, path)
+            for edit in _edits(step, subject):
+                yield from _of_release_field(step, edit)
 
     def of_object(self, kind: str, group: str, names: list[str]) -> Iterator[Touch]:
         subject = self._subject(kind, group, names)
         for step in self.steps:
             if step.kind == kinds.GENERATOR:
                 if step.data["kind"] == kind and step.data.get("name") in subject.names:
-                    yield Touch(step, CONTENT)
-            elif step.kind == kinds.PATCH and any(subject.patched_by(step)):
-                # A patch without a target fails if its object is gone.
-                paths = [path for path in _paths(step, subject) if not _is_mere_mark(path)]
-                if paths or step.target is None or "$patch" in step.text:
-                    yield Touch(step, CONTENT)
-            elif any(not _is_mere_mark(path) for path in _paths(step, subject)):
+                    yield Touch(step, CONTENT if is_plain_generator(step) else STANDING)
+                continue
+            edits = [edit for edit in _edits(step, subject) if not _is_mere_mark(edit.path)]
+            is_patched = step.kind == kinds.PATCH and any(subject.patched_by(step))
+            if (is_patched and "$patch" in step.text) or not all(map(_only_fills, edits)):
+                yield Touch(step, STANDING)
+            elif edits or (is_patched and step.target is None):  # which fails if it is dropped
                 yield Touch(step, CONTENT)
 
     def _subject(self, kind: str, group: str, names: list[str]) -> Subject:
         later = [name for future in self.futures for name in names_through(names[-1], future)]
-        subject = Subject(kind, group, [*names, *later])
-        return _Anyone(kind, group, subject.names) if self._may_rename else subject
+        return (_AnyName if self.may_rename else Subject)(kind, group, [*names, *later])
 
 
-def steps_since_a_run(node: Node, config: Item | None) -> list[Step]:
-    """The patches and the like between this run and the earlier ones, as far as they are seen."""
-    ours = [index for index, step in enumerate(node.steps) if step.kind == kinds.OURS]
-    mine = [i for i in ours if config and Item(node.steps[i].data).name == config.name]
-    end = mine[-1] if mine else len(node.steps)
-    earlier = [index for index in ours if index < end and not node.steps[index].generates]
-    steps = node.steps[earlier[-1] + 1 if earlier else 0 : end]
-    for base in () if earlier else node.bases:
-        steps += steps_since_a_run(base, None)
-    return [step for step in steps if step.kind != kinds.FOREIGN]
-
-
-class _Anyone(Subject):
+class _AnyName(Subject):
     """An object that may come to have any name."""
 
     def is_selected_by(self, target: Data) -> bool:
@@ -104,63 +99,10 @@ class _Anyone(Subject):
         return super().patched_by(step)
 
 
-def _paths(step: Step, subject: Subject) -> list[KeyPath]:
-    """The fields of this object that a step writes or reads."""
-    if step.kind == kinds.PATCH:
-        documents = [document for _, document in subject.patched_by(step)]
-        named = [("metadata", "name")] if documents and step.data.get("options") else []
-        return [*named, *(path for document in documents for path in written_paths(document))]
-    if step.kind == kinds.REPLACEMENT:
-        source = get(step.data, ("source",))
-        read = (
-            [field_path(str(source.get("fieldPath") or "kind"))]
-            if subject.is_selected_by(source)
-            else []
-        )
-        return [*read, *(path for path, _ in subject.replaced_by(step))]
-    if step.kind in (kinds.BUILTIN, kinds.MARKS):
-        paths = re.findall(r'"path":"([^"]*)"', to_json(step.data))
-        return [tuple(path.split("/")) for path in paths if not path.startswith("metadata/")]
-    return []
-
-
-def _of_anything(step: Step) -> Iterator[Touch]:
-    kind = get(step.data, ("kind",))
-    if step.kind == kinds.BUILTIN and kind in _RENAMERS:
-        yield Touch(step, NAME)
-    elif (step.kind == kinds.BUILTIN and kind not in _HARMLESS) or step.kind == kinds.FOREIGN:
-        if not step.generates:
-            yield Touch(step, REFERENCES)
-    elif step.kind in (kinds.MARKS, kinds.BUILTIN) and re.search(_FLUX_KEYS, to_json(step.data)):
-        yield Touch(step, TREATMENT)
-
-
-def _in_release(step: Step, path: KeyPath) -> Iterator[Touch]:
-    if any(meet(path, ("spec", field)) for field in _LISTS):
-        yield Touch(step, REFERENCES)
-    elif meet(path, ("spec", "values")):
-        yield Touch(step, ANY_VALUE, str(path[2]) if path[2:] and path[2] != "*" else None)
-    elif path[:1] == ("metadata",) and not _is_mere_mark(path):
-        yield Touch(step, TREATMENT if path[1:2] in (("labels",), ("annotations",)) else NAME)
-
-
-def _is_mere_mark(path: KeyPath) -> bool:
-    """Whether it sets one label or annotation that means nothing to Flux."""
-    is_mark = len(path) > 2 and path[:2] in (("metadata", "labels"), ("metadata", "annotations"))
-    return is_mark and not re.search(_FLUX_KEYS, str(path[2]))
-
-
-def _appends_secrets(step: Step, subject: Subject) -> bool:
-    documents = [d for _, d in subject.patched_by(step)] if step.kind == kinds.PATCH else []
-    return bool(documents) and all(
-        isinstance(document, list)
-        and all(
-            (get(op, ("op",)), get(op, ("path",)), get(op, ("value", "kind")))
-            == ("add", "/spec/valuesFrom/-", "Secret")
-            for op in document
-        )
-        for document in documents
-    )
+def is_plain_generator(step: Step) -> bool:
+    """Whether its object has data, and nothing that tells Flux to treat it otherwise."""
+    has_data = any(map(step.data.get, ("files", "envs", "literals")))
+    return has_data and not re.search(FLUX_KEYS, to_json(step.data.get("options")))
 
 
 def renames(step: Step, kind: str = "") -> bool:
@@ -170,14 +112,88 @@ def renames(step: Step, kind: str = "") -> bool:
         wanted = get(target, ("kind",))
         return not (kind and isinstance(wanted, str) and wanted.isalnum() and wanted != kind)
 
+    def is_name(path: KeyPath) -> bool:
+        return meet(path, ("metadata", "name"))
+
     if step.kind == kinds.PATCH:
-        paths = [path for d in step.documents if isinstance(d, list) for path in written_paths(d)]
-        may = step.data.get("options") or any(meet(path, ("metadata", "name")) for path in paths)
-        return bool(may) and is_for(step.target)
+        operations = (document for document in step.documents if isinstance(document, list))
+        writes_name = any(is_name(edit.path) for each in operations for edit in edits_of(each))
+        return bool(step.data.get("options") or writes_name) and is_for(step.target)
     if step.kind == kinds.REPLACEMENT:
         return any(
-            meet(field_path(str(path)), ("metadata", "name")) and is_for(get(target, ("select",)))
+            is_name(field_path(str(path))) and is_for(get(target, ("select",)))
             for target in kinds.listed(step.data, "targets")
             for path in kinds.listed(target, "fieldPaths") or ["metadata.name"]
         )
     return step.kind == kinds.BUILTIN and get(step.data, ("kind",)) in _RENAMERS
+
+
+def spec_path(text: Data) -> KeyPath:
+    """The steps of a field spec's `a/b[]/c`."""
+    return tuple(step.removesuffix("[]") for step in str(text).split("/"))
+
+
+def _edits(step: Step, subject: Subject) -> Iterator[Edit]:
+    """The fields of this object that a step writes or reads."""
+    if step.kind == kinds.PATCH:
+        for _, document in subject.patched_by(step):
+            yield from edits_of(document)
+            if step.data.get("options"):
+                yield Edit(("metadata", "name"))
+    elif step.kind == kinds.REPLACEMENT:
+        if subject.is_selected_by(source := get(step.data, ("source",))):
+            yield Edit(field_path(str(source.get("fieldPath") or "kind")), _SOME_TEXT)
+        yield from (Edit(path, _SOME_TEXT) for path, _ in subject.replaced_by(step))
+    elif step.kind in (kinds.BUILTIN, kinds.MARKS):
+        yield from (Edit(path) for path in _own_paths(step) if path[0] != "metadata")
+
+
+# What a replacement leaves in a field: something, of a type that is not known.
+_SOME_TEXT = object()
+
+
+def _own_paths(step: Step) -> Iterator[KeyPath]:
+    """Those of the field specs in its configuration."""
+    return map(spec_path, re.findall(r'"path":"([^"]*)"', to_json(step.data)))
+
+
+def _may_change_anything(step: Step) -> bool:
+    if step.generates:
+        return False
+    if step.kind == kinds.BUILTIN and get(step.data, ("kind",)) not in _HARMLESS:
+        return True
+    if step.kind in (kinds.MARKS, kinds.BUILTIN):
+        return bool(re.search(FLUX_KEYS, to_json(step.data)))
+    return step.kind == kinds.FOREIGN
+
+
+def _of_images(step: Step) -> Iterator[Touch]:
+    """kustomize looks for `containers` and `initContainers` everywhere."""
+    yield Touch(step, INLINE, value='ontainers":')
+    for path in _own_paths(step):
+        if path[:2] == ("spec", "values"):
+            yield Touch(step, INLINE, path[2:])
+
+
+def _of_release_field(step: Step, edit: Edit) -> Iterator[Touch]:
+    path = edit.path
+    if any(meet(path, ("spec", field)) for field in SHORT_FORMS):
+        yield Touch(step, ANYTHING)
+    elif path[:2] == ("spec", "valuesFrom"):
+        yield Touch(step, REFERENCES, path[2:], edit.value)
+    elif path[:2] == ("spec", "values"):
+        known = tuple(takewhile(lambda key: key != "*", path[2:]))
+        yield Touch(step, VALUES, known, edit.value if known == path[2:] else MISSING)
+    elif path[0] == "metadata" and not _is_mere_mark(path):
+        yield Touch(step, ANYTHING)
+
+
+def _is_mere_mark(path: KeyPath) -> bool:
+    """Whether it sets one label or annotation that means nothing to Flux."""
+    return len(path) > 2 and path[:2] in _MARKS and not re.search(FLUX_KEYS, str(path[2]))
+
+
+def _only_fills(edit: Edit) -> bool:
+    """Whether the object is the same one afterwards, and still has data."""
+    is_data = edit.path[:1] not in ((), ("metadata",), ("*",))
+    return is_data and edit.value is not MISSING and edit.value not in (None, {})

@@ -74,6 +74,13 @@ class Tree:
             found[-1].where = error.where or self.places.where(place)
         return found
 
+    def node_of(self, step: Step) -> Node:
+        return self._nodes_by_directory[step.directory]
+
+    @cached_property
+    def _nodes_by_directory(self) -> dict[str, Node]:
+        return {node.directory: node for node in self.top.nodes}
+
     def steps_of(self, *wanted: str) -> list[Step]:
         return [step for step in self.top.all_steps if step.kind in wanted]
 
@@ -110,6 +117,12 @@ class Tree:
             for kind in ("HelmRelease", "HelmValues")
             for written in self.places.of(file, kind)
         )
+
+    @cached_property
+    def colliding_generators(self) -> set[Step]:
+        from helm_inlay.hosts.kustomize.namesakes import colliding_generators
+
+        return colliding_generators(self.top)
 
     @cached_property
     def field_specs(self) -> list[tuple[str, Map]]:

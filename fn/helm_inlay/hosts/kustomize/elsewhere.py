@@ -1,0 +1,89 @@
+"""The objects of a build that one run of the function does not see, as their files tell them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from helm_inlay.hosts.kustomize import steps as kinds
+from helm_inlay.hosts.kustomize.declared import Declared, generated_in
+from helm_inlay.hosts.kustomize.inputs import Node
+from helm_inlay.hosts.kustomize.outlook import Outlook
+from helm_inlay.hosts.kustomize.steps import Place, Step
+from helm_inlay.model.data import Map, to_json
+from helm_inlay.model.spec import DATA_KINDS
+
+
+class Elsewhere:
+    def __init__(self, outlook: Outlook) -> None:
+        self.outlook = outlook
+        self.tree = outlook.tree
+        # A generator is shown nothing. A component is shown more, but the package answers for that.
+        self._seen = set() if outlook.generates else set(outlook.node.nodes)
+        self._unseen = [node for node in self.tree.top.nodes if node not in self._seen]
+
+    def declared(self, kind: str, name: str, namespace: str) -> list[Declared]:
+        """What a reference from a release that ends in this namespace may mean."""
+        found = self._by_name.get((kind, name), [])
+        return [each for each in found if "" in (namespace, each.namespace)] or [
+            each for each in found if each.namespace == namespace
+        ]
+
+    @cached_property
+    def hidden_by(self) -> Step | None:
+        """A remote base or someone else's generator, which may add any object."""
+        for node in self._unseen:
+            if node.remote:
+                return _declaration(node, node.file)
+            for step in node.generating:
+                if step.kind == kinds.FOREIGN:
+                    return step
+        return None
+
+    @cached_property
+    def specs(self) -> list[Map]:
+        """Those under `resources:`, which a later run will apply."""
+        files = (file for node in self._unseen for file in node.resources)
+        return [
+            each.item.data for file in files for each in self.tree.places.of(file, "HelmValues")
+        ]
+
+    def naming(self, name: str) -> Step | None:
+        """A file that may name an object of this run's."""
+        # Where another base generates its own object of that name, it means that one.
+        namesakes = [
+            node
+            for node in self._unseen
+            if self.outlook.node not in node.nodes
+            and any(step.creates and step.data.get("name") == name for step in node.generating)
+        ]
+        apart = {below for node in namesakes for below in node.nodes}
+        for node in (node for node in self._unseen if node not in apart):
+            for file in sorted(node.paths - {node.file}):
+                if name in self.tree.inputs.text(file):
+                    return _declaration(node, file)
+            steps = [(step.text, step.data) for step in node.transforming]
+            if node.remote or name in to_json([steps, node.listing.get("vars")]):
+                return _declaration(node, node.file)
+        return None
+
+    @cached_property
+    def _by_name(self) -> dict[tuple[str, str], list[Declared]]:
+        found: dict[tuple[str, str], list[Declared]] = {}
+        for node, after in self.tree.top.walk():
+            if node not in self._seen:
+                for each in (*generated_in(node, after), *self._written_in(node, after)):
+                    for name in set(each.names):
+                        found.setdefault((each.kind, name), []).append(each)
+        return found
+
+    def _written_in(self, node: Node, after: list[Step]) -> Iterator[Declared]:
+        for file in node.resources:
+            step, steps = _declaration(node, file), node.steps + after
+            for item in (w.item for kind in DATA_KINDS for w in self.tree.places.of(file, kind)):
+                is_plain = not (item.may_be_filled or item.is_local_config)
+                yield Declared(step, item.kind, item.name, item.namespace, steps, is_plain=is_plain)
+
+
+def _declaration(node: Node, file: str) -> Step:
+    return Step(kinds.GENERATOR, {}, Place(file), node.directory)
