@@ -238,7 +238,7 @@ class Tree:
             values["b"] = "${{ vars.env }}"
             if is_item:  # it is then an object like any other, which `images` reaches
                 values.pop("containers", None)
-            layer = {"values": values}
+            layer = {"values": values, "template": True}
         else:
             layer = {"file": level.file(json.dumps(values))}
         return layer | ({"priority": priority} if priority else {}), (priority, values)
