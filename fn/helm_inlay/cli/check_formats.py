@@ -8,7 +8,7 @@ from helm_inlay.charts.check import Report, Unchecked
 from helm_inlay.charts.findings import Finding, Use
 from helm_inlay.cli.console import count, say
 from helm_inlay.cli.coverage import Coverage
-from helm_inlay.cli.markdown import COMMENT_BYTES, code, fitting, size_of
+from helm_inlay.cli.markdown import COMMENT_BYTES, code, fitting, size_of, table_row
 from helm_inlay.cli.terminal import Terminal, printable
 from helm_inlay.model.data import Map, show_path
 
@@ -42,7 +42,7 @@ def markdown(report: Report, revision: str, coverage: Coverage) -> str:
             (f.source, f.kind, show_path(f.path), f.message, _reach(f, coverage))
             for f in report.findings
         )
-        rows = (f"| {' | '.join(map(code, row))} |\n" for row in cells)
+        rows = (table_row(*map(code, row)) for row in cells)
         room = COMMENT_BYTES - size_of(text + end)
         text += fitting(rows, len(report.findings), room, "check") + "\n"
     return text + end

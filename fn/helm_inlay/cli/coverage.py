@@ -7,11 +7,13 @@ from argparse import Namespace
 from typing import NamedTuple
 
 from helm_inlay.cli.console import count, say
+from helm_inlay.cli.terminal import printable
 from helm_inlay.fleet.selection import Request
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError
 
 _SHOWN_UNSEEN = 10
+_ALWAYS_NAMED = 4
 
 
 def request_of(arguments: Namespace) -> Request:
@@ -24,12 +26,10 @@ class Coverage(NamedTuple):
     unseen: list[str]
 
     def __str__(self) -> str:
-        where = (
-            f"in {count(len(self.clusters), 'cluster')}"
-            if self.clusters
-            else "built alone, in no cluster"
-        )
-        return f"{count(self.releases, 'release')}{' ' if self.clusters else ', '}{where}"
+        releases = count(self.releases, "release")
+        if not self.clusters:
+            return f"{releases}, built alone, in no cluster"
+        return f"{releases} in {count(len(self.clusters), 'cluster')}"
 
     def require_some(self, directory: str) -> None:
         if not self.releases:
@@ -53,7 +53,14 @@ class Coverage(NamedTuple):
         common = os.path.commonpath([os.path.dirname(cluster) for cluster in self.clusters])
         return ", ".join(cluster.removeprefix(f"{common}/") for cluster in clusters)
 
+    def among(self, clusters: list[str], all_clusters: list[str]) -> str:
+        """As `name`, or by those that are left out if that is much shorter."""
+        others = [cluster for cluster in all_clusters if cluster not in clusters]
+        if len(clusters) < max(_ALWAYS_NAMED + 1, 2 * len(others)):
+            return self.name(clusters)
+        return f"all but {self.name(others)}" if others else f"all {len(all_clusters)}"
+
     def _unseen_lines(self) -> list[str]:
         more = len(self.unseen) - _SHOWN_UNSEEN
         rest = [f"and {more} more that it could not see; -o json lists them"] if more > 0 else []
-        return [*self.unseen[:_SHOWN_UNSEEN], *rest]
+        return [*map(printable, self.unseen[:_SHOWN_UNSEEN]), *rest]

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 
 from helm_inlay.cli.console import options_of, progress_line
 from helm_inlay.cli.coverage import Coverage, request_of
-from helm_inlay.cli.diff_text import grouped, print_text
+from helm_inlay.cli.diff_lines import grouped
+from helm_inlay.cli.diff_text import print_text
+from helm_inlay.cli.explain import variable_as_json
 from helm_inlay.cli.terminal import Terminal, print_json
 from helm_inlay.fleet.changes import Cell, Change, ReleaseChange, change_of
 from helm_inlay.fleet.compare import Pair, compare
@@ -79,7 +81,7 @@ def _cell(cell: Cell | None) -> Map | None:
     more = {
         "unless": cell.unless,
         "pending": cell.pending,
-        "variables": [v._asdict() for v in cell.variables],
+        "variables": list(map(variable_as_json, cell.variables)),
     }
     value = {"unread": True} if cell.unread else {"value": cell.value}
     return {**value, "source": cell.source, **{name: part for name, part in more.items() if part}}

@@ -5,39 +5,32 @@ from __future__ import annotations
 from argparse import Namespace
 from fnmatch import fnmatchcase
 
-from helm_inlay.cli.console import builds_for
+from helm_inlay.cli.console import builds_for, say
 from helm_inlay.cli.coverage import Coverage, request_of
-from helm_inlay.cli.explain_text import Explained, print_releases, print_table
-from helm_inlay.cli.terminal import Terminal, print_json
+from helm_inlay.cli.explain_table import print_table
+from helm_inlay.cli.explain_text import Explained, print_releases
+from helm_inlay.cli.terminal import Terminal, print_json, printable
 from helm_inlay.fleet.selection import Selection
+from helm_inlay.fleet.views import ReleaseView
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, show_path
 from helm_inlay.model.errors import InlayError, suggestion
 from helm_inlay.model.setpath import parse_path
-from helm_inlay.model.trace import Overridden, Row
+from helm_inlay.model.trace import Overridden, Row, Variable
+
+_NAMED_RELEASES = 10
 
 
 def run(arguments: Namespace) -> int:
     pattern = arguments.release or "*"
-    namespace, _, name = pattern.rpartition("/")
     path = parse_path(arguments.path.removeprefix(".")) if arguments.path else ()
     with builds_for(arguments) as builds:
-        selection = Selection.of(request_of(arguments), builds)
-        survey = selection.survey(lambda other: fnmatchcase(other, name))
-        views = [
-            v for v in survey.views if not namespace or fnmatchcase(v.manifest.namespace, namespace)
-        ]
-        if arguments.release and not views and (known := selection.release_names()):
-            hint = suggestion(pattern, [*known, *(view.id for view in survey.views)])
-            raise InlayError(
-                f"there is no HelmRelease {pattern}",
-                remedy=hint or f"there are {', '.join(known[:10])}",
-            )
+        views, unseen = _matching(Selection.of(request_of(arguments), builds), pattern)
         explained = [Explained(view, view.trace.rows) for view in views]
         if arguments.charts:
             from helm_inlay.cli.explain_charts import explained_with_charts
 
             explained = explained_with_charts(views, arguments)
-    coverage = Coverage(len(views), sorted({view.cluster for view in views} - {""}), survey.unseen)
+    coverage = Coverage(len(views), sorted({view.cluster for view in views} - {""}), unseen)
     coverage.require_some(arguments.directory)
     is_glob = any(char in pattern for char in "*?[")
     if path:
@@ -52,17 +45,28 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
+def _matching(selection: Selection, pattern: str) -> tuple[list[ReleaseView], list[str]]:
+    """The releases that the pattern means, and what could not be seen."""
+    namespace, _, name = pattern.rpartition("/")
+    survey = selection.survey(lambda other: fnmatchcase(other, name))
+    views = [v for v in survey.views if fnmatchcase(v.manifest.namespace, namespace or "*")]
+    is_misspelt = not views and not survey.unreadable and pattern != "*"
+    if is_misspelt and (known := selection.release_names()):
+        hint = suggestion(pattern, [*known, *(view.id for view in survey.views)])
+        say(map(printable, survey.unseen))
+        raise InlayError(
+            f"there is no HelmRelease {pattern}",
+            remedy=hint or f"there are {', '.join(known[:_NAMED_RELEASES])}",
+        )
+    return views, survey.unseen
+
+
 def _at_path(
     explained: list[Explained], path: KeyPath, *, only_setters: bool, has_defaults: bool
 ) -> list[Explained]:
     def is_near(row: Row) -> bool:
-        if len(row.path) < len(path) and row.path == path[: len(row.path)] and only_setters:
-            return (
-                row.unread
-                or not isinstance(row.value, list | dict)
-                or get(row.value, path[len(row.path) :]) is not MISSING
-            )
-        return row.path[: len(path)] == path[: len(row.path)]
+        is_on_path = row.path[: len(path)] == path[: len(row.path)]
+        return is_on_path and (not only_setters or _may_set(row, path))
 
     found = [one._replace(rows=list(filter(is_near, one.rows))) for one in explained]
     if not any(one.rows or one.view.trace.unread for one in found):
@@ -75,30 +79,42 @@ def _at_path(
     return [one for one in found if one.rows or not only_setters]
 
 
+def _may_set(row: Row, path: KeyPath) -> bool:
+    """A row above the path sets it by holding it, or by a null, which removes its default."""
+    is_open = row.unread or row.value is None or (row.pending and isinstance(row.value, str))
+    return bool(is_open) or get(row.value, path[len(row.path) :]) is not MISSING
+
+
 def _as_json(explained: Explained) -> Map:
     view = explained.view
     return {
         "name": view.manifest.name,
         "namespace": view.manifest.namespace,
         "cluster": view.cluster or None,
-        "values": [
-            {
-                "path": show_path(row.path),
-                **_setter(row),
-                "inline": row.inline,
-                "overrode": [
-                    _setter(old) | ({"path": show_path(old.path)} if old.path != row.path else {})
-                    for old in row.overrode
-                ],
-                "unless": row.unless,
-                **({"default": mark} if (mark := explained.marks.get(row.path)) else {}),
-                **({"variables": [v._asdict() for v in row.variables]} if row.variables else {}),
-            }
-            for row in explained.rows
-        ],
+        "values": [_row_as_json(row, explained.marks.get(row.path)) for row in explained.rows],
         "unread": [{"source": entry.source, **entry.fields} for entry in view.trace.unread],
         "stays": view.trace.stays,
     }
+
+
+def _row_as_json(row: Row, mark: str | None) -> Map:
+    overrode = [
+        _setter(old) | ({"path": show_path(old.path)} if old.path != row.path else {})
+        for old in row.overrode
+    ]
+    optional = {"default": mark, "variables": list(map(variable_as_json, row.variables))}
+    return {
+        "path": show_path(row.path),
+        **_setter(row),
+        "inline": row.inline,
+        "overrode": overrode,
+        "unless": row.unless,
+        **{name: part for name, part in optional.items() if part},
+    }
+
+
+def variable_as_json(variable: Variable) -> Map:
+    return {name: part for name, part in variable._asdict().items() if part or name != "draft"}
 
 
 def _setter(row: Row | Overridden) -> dict[str, Data]:

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
-from helm_inlay.cli.console import say
 from helm_inlay.cli.coverage import Coverage
-from helm_inlay.cli.terminal import Terminal, printable, shown, width_of
+from helm_inlay.cli.terminal import Terminal, padded, printable, shown, width_of
 from helm_inlay.fleet.views import ReleaseView
 from helm_inlay.model.data import KeyPath, show_path
 from helm_inlay.model.trace import Row, Variable
 
-_WIDEST_COLUMN = 60
+_WIDEST_COLUMN = 72
 _LINES_OF_A_VALUE = 4
 _MARKS = {"is": " (default)", "removes": " (removes the default)"}
 
@@ -26,68 +25,108 @@ class Explained(NamedTuple):
     marks: Mapping[KeyPath, str] = {}
 
 
-class _Lines(NamedTuple):
-    """A row as it is printed. `below` has each further line with its colour."""
+class _Fact(NamedTuple):
+    """A value as it is printed. `below` has each further line with its colour."""
 
     value: str
     source: str
-    below: tuple[tuple[str, str], ...]
+    below: tuple[tuple[str, str], ...] = ()
+
+
+class _Line(NamedTuple):
+    """`label` is a key, or the clusters for which a key has this value."""
+
+    indent: int
+    label: str
+    colour: str
+    fact: _Fact
+
+    @property
+    def text(self) -> str:
+        return f"{' ' * self.indent}{self.label}: {self.fact.value}".rstrip()
+
+
+# By key, each of its values with the clusters that get it.
+_Facts = dict[str, dict[_Fact, list[str]]]
 
 
 def print_releases(
     explained: list[Explained], coverage: Coverage, terminal: Terminal, *, in_full: bool
 ) -> None:
+    most = None if in_full else _LINES_OF_A_VALUE
     for index, (name, group) in enumerate(groupby(explained, lambda one: one.view.id)):
         print(end="\n" if index else "")
-        _print_release(
-            name, list(group), coverage, terminal, None if in_full else _LINES_OF_A_VALUE
-        )
+        _print_release(name, list(group), coverage, terminal, most)
 
 
 def _print_release(
     name: str, group: list[Explained], coverage: Coverage, terminal: Terminal, most: int | None
 ) -> None:
-    clusters = [one.view.cluster for one in group]
-    terminal.pair(name, "bold", coverage.name(clusters) if any(clusters) else "", indent=0)
-    variants: dict[str, dict[_Lines, list[str]]] = {}
+    values: _Facts = {}
+    variables: _Facts = {}
     stays: dict[str, list[str]] = {}
     for view, rows, marks in group:
         for row in rows:
-            variants.setdefault(printable(show_path(row.path)), {}).setdefault(
-                _lines(row, marks.get(row.path, "")), []
-            ).append(view.cluster)
+            _add(values, show_path(row.path), _of_row(row, marks.get(row.path, "")), view.cluster)
+            for variable in row.variables:
+                _add(variables, f"${{{variable.name}}}", _of_variable(variable), view.cluster)
         for line in view.trace.stays:
             stays.setdefault(line, []).append(view.cluster)
-    widths = (width_of(path + lines.value) + 2 for path in variants for lines in variants[path])
-    column = max(
-        (width for width in widths if width <= min(_WIDEST_COLUMN, terminal.width // 2)), default=0
-    )
-    for path, by_lines in variants.items():
-        for (value, source, below), where in by_lines.items():
-            padding = " " * (column - width_of(path + value) - 2)
-            if width_of(f"  {path}: {value}{padding}  {source}") <= terminal.width:
-                key, origin = terminal.paint(path, "cyan"), terminal.paint(source, "dim")
-                print(f"  {key}: {value}{padding}  {origin}")
-            else:
-                terminal.line(f"{path}: {value}", 2, "cyan", most=most)
-                terminal.line(f"from {source}", 6, "dim")
-            if len(where) < len(group):
-                terminal.line(f"in {coverage.name(where)}", 6, "green")
-            for text, colour in below:
-                terminal.line(text, 6, colour, most=most)
-    if not variants:
+
+    clusters = list(dict.fromkeys(one.view.cluster for one in group))
+    terminal.pair(name, "bold", coverage.name(clusters), indent=0)
+    _print_lines(list(_lines(values, 2, clusters, coverage)), terminal, most)
+    if not values:
         terminal.line("no known values", 2, "dim")
+    if variables:
+        terminal.line("Variables:", 2, "yellow")
+        _print_lines(list(_lines(variables, 4, clusters, coverage)), terminal, most)
     if stays:
         terminal.line("Stays by reference:", 2, "yellow")
     for line, where in stays.items():
-        terminal.line(line + (f", in {coverage.name(where)}" if len(where) < len(group) else ""), 4)
+        is_everywhere = set(where) == set(clusters)
+        terminal.line(line if is_everywhere else f"{line}, in {coverage.among(where, clusters)}", 4)
 
 
-def _lines(row: Row, mark: str) -> _Lines:
-    below = [
-        (describe_variable(v), "yellow" if v.doubt or v.value is None else "dim")
-        for v in row.variables
-    ]
+def _add(facts: _Facts, key: str, fact: _Fact, cluster: str) -> None:
+    where = facts.setdefault(printable(key), {}).setdefault(fact, [])
+    if cluster not in where:
+        where.append(cluster)
+
+
+def _lines(facts: _Facts, indent: int, clusters: list[str], coverage: Coverage) -> Iterator[_Line]:
+    for key, by_fact in facts.items():
+        if all(len(where) == len(clusters) for where in by_fact.values()):
+            yield from (_Line(indent, key, "cyan", fact) for fact in by_fact)
+            continue
+        yield _Line(indent, key, "cyan", _Fact("", ""))
+        for fact, where in by_fact.items():
+            label = printable(f"in {coverage.among(where, clusters)}")
+            yield _Line(indent + 2, label, "green", fact)
+
+
+def _print_lines(lines: list[_Line], terminal: Terminal, most: int | None) -> None:
+    """The sources stand in one column, as far as there is room for them."""
+    longest_source = max((width_of(line.fact.source) for line in lines), default=0)
+    widest = min(_WIDEST_COLUMN, max(terminal.width - longest_source - 2, terminal.width // 2))
+    widths = (width_of(line.text) for line in lines if line.fact.source)
+    column = max((width for width in widths if width <= widest), default=0)
+    for line in lines:
+        indent, label, colour, (_, source, below) = line
+        beside = (padded(line.text, column), line.text) if source else ()
+        text = next((text for text in beside if terminal.fits(f"{text}  {source}")), "")
+        parts = [text] if text else terminal.wrapped(line.text.lstrip(), indent, indent + 4, most)
+        end = indent + len(label)
+        parts[0] = " " * indent + terminal.paint(parts[0][indent:end], colour) + parts[0][end:]
+        print("\n".join(parts) + (f"  {terminal.paint(source, 'dim')}" if text else ""))
+        if source and not text:
+            terminal.line(f"from {source}", indent + 4, "dim")
+        for note, note_colour in below:
+            terminal.line(note, indent + 4, note_colour, most=most)
+
+
+def _of_row(row: Row, mark: str) -> _Fact:
+    below = []
     for old in row.overrode[: -1 if mark == "repeats" else None]:
         was = shown(old.value, unread=old.unread)
         was = was if old.path == row.path else f"{show_path(old.path)}: {was}"
@@ -97,52 +136,17 @@ def _lines(row: Row, mark: str) -> _Lines:
     if mark == "repeats":
         below.append((f"only repeats the default from {row.overrode[-1].source}", "yellow"))
     note = _MARKS.get(mark) or ("" if row.inline or row.unread else " (by reference)")
-    source = printable(row.source) + note
-    return _Lines(shown(row.value, unread=row.unread), source, tuple(below))
+    used = "".join(f" ${{{variable.name}}}" for variable in row.variables)
+    source = printable(row.source + note + (used and f" with{used}"))
+    return _Fact(shown(row.value, unread=row.unread), source, tuple(below))
 
 
-def describe_variable(variable: Variable) -> str:
-    name = f"${{{variable.name}}}"
+def _of_variable(variable: Variable) -> _Fact:
+    below = ((f"unless {variable.doubt} sets it", "yellow"),) if variable.doubt else ()
+    return _Fact(variable_value(variable), printable(variable.source), below)
+
+
+def variable_value(variable: Variable) -> str:
     if variable.value is None:
-        return f"{name} is not known: it is up to {variable.source}"
-    if not variable.source:
-        return f"{name} is not set"
-    doubt = f", unless {variable.doubt} sets it" if variable.doubt else ""
-    return f"{name} is {shown(variable.value)} from {variable.source}{doubt}"
-
-
-def print_table(
-    explained: list[Explained], path: KeyPath, coverage: Coverage, terminal: Terminal
-) -> None:
-    """Who sets a key: one line for each release and value."""
-    found: dict[tuple[str, str, str], list[str]] = {}
-    for view, rows, _ in explained:
-        for row in rows:
-            key = "" if row.path == path else f"{show_path(row.path)}: "
-            doubts = [
-                *row.unless,
-                *(variable.doubt for variable in row.variables if variable.doubt),
-            ]
-            value = (
-                key
-                + shown(row.value, unread=row.unread)
-                + (f" (unless {' or '.join(dict.fromkeys(doubts))})" if doubts else "")
-            )
-            found.setdefault((view.id, value, row.source), []).append(view.cluster)
-    several = len(coverage.clusters) > 1
-
-    def where(clusters: list[str]) -> str:
-        return (
-            f"all {len(clusters)}"
-            if len(clusters) == len(coverage.clusters) > 2
-            else coverage.name(clusters)
-        )
-
-    table = [[*cells, *([where(clusters)] if several else [])] for cells, clusters in found.items()]
-    terminal.table(
-        ["RELEASE", "VALUE", "SOURCE", *["CLUSTERS"] * several],
-        table,
-        ["bold", "cyan", "dim", "green"],
-    )
-    if not found:
-        say([f"no known value sets {show_path(path)}, but an entry that only Flux reads may"])
+        return shown(variable.draft) if variable.draft else "(not known)"
+    return shown(variable.value) if variable.source else "(not set)"

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from helm_inlay.cli.console import builds_for, say
 from helm_inlay.cli.coverage import Coverage, request_of
-from helm_inlay.fleet.locks import Drift, gather
+from helm_inlay.cli.terminal import printable, where_they_part
+from helm_inlay.fleet.locks import Drift, LockFile, gather
 from helm_inlay.fleet.selection import Selection
 from helm_inlay.model.data import to_json
 from helm_inlay.sources.atomic import write_atomically
-from helm_inlay.sources.lock import FILE_NAME
+from helm_inlay.sources.lock import FILE_NAME, Read
 
 _SHOWN_LENGTH = 120
 
@@ -26,14 +27,11 @@ def run(arguments: Namespace) -> int:
         coverage.require_some(arguments.directory)
     for file in locking.files:
         path = Path(os.path.relpath(file.directory), FILE_NAME)
-        state = "has drifted; run `helm-inlay lock`" if arguments.check else "is written"
         if file.drift and not arguments.check:
             write_atomically(path, file.text())
-        print(
-            f"{path} {state if file.drift else 'is up to date'}",
-            *map(_line, file.drift),
-            sep="\n  ",
-        )
+        print(printable(f"{path} {_state(file, is_check=arguments.check)}"))
+        for drift in file.drift:
+            print(printable(f"  {_line(drift)}"))
     if not locking.files:
         print("Nothing is read from a cluster or a Flux source, so there is nothing to lock.")
     say(
@@ -44,19 +42,21 @@ def run(arguments: Namespace) -> int:
     return int(arguments.check and any(file.drift for file in locking.files))
 
 
+def _state(file: LockFile, *, is_check: bool) -> str:
+    if not file.drift:
+        return "is up to date"
+    if not is_check:
+        return "is written"
+    return f"{'has drifted' if file.exists else 'is missing'}; run `helm-inlay lock`"
+
+
 def _line(drift: Drift) -> str:
-    context, source, select = drift.key.context, drift.key.source, drift.key.select
-    before, after = (
-        ("absent" if read.is_absent else to_json(read.stored)) if read else "not read"
-        for read in (drift.old, drift.new)
-    )
-    # Show the place where two long values part.
-    alike = next((i for i, (a, b) in enumerate(zip(before, after, strict=False)) if a != b), 0)
-    start = max(alike - _SHOWN_LENGTH // 3, 0)
-    change = " -> ".join(
-        ("..." if start else "")
-        + text[start : start + _SHOWN_LENGTH]
-        + ("..." if len(text) > start + _SHOWN_LENGTH else "")
-        for text in (before, after)
-    )
-    return f"{source}{context and f' in {context}'}, {select}: {change}"
+    key = drift.key
+    before, after = where_they_part(_result(drift.old), _result(drift.new), _SHOWN_LENGTH)
+    return f"{key.source}{key.context and f' in {key.context}'}, {key.select}: {before} -> {after}"
+
+
+def _result(read: Read | None) -> str:
+    if not read:
+        return "not read"
+    return "absent" if read.is_absent else to_json(read.stored)

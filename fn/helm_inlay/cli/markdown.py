@@ -12,11 +12,16 @@ _LONGEST_CELL = 400
 
 
 def code(text: str) -> str:
-    """A code span, also for a table, that no character of the text can end."""
+    """A code span that no character of the text can end."""
     text = text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "..."
-    text = printable(text).replace("|", "\\|")
+    text = printable(text)
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return text and (f"{fence} {text} {fence}" if "`" in text else f"`{text}`")
+
+
+def table_row(*cells: str) -> str:
+    """A bar would end its cell, even in a code span."""
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |\n"
 
 
 def size_of(text: str) -> int:

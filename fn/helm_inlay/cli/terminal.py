@@ -7,6 +7,7 @@ import os
 import shutil
 import sys
 import textwrap
+from os.path import commonpath
 from unicodedata import east_asian_width
 
 from helm_inlay.model.data import Data, Map
@@ -14,7 +15,6 @@ from helm_inlay.yamlio.dump import flow
 
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _NARROWEST = 30
-_WIDEST_CELL = 48
 
 
 class Terminal:
@@ -30,78 +30,44 @@ class Terminal:
         )
 
     def paint(self, text: str, colour: str) -> str:
-        return f"\x1b[{_CODES[colour]}m{text}\x1b[0m" if self._colours and colour else text
+        has_colour = self._colours and colour and text
+        return f"\x1b[{_CODES[colour]}m{text}\x1b[0m" if has_colour else text
+
+    def fits(self, text: str, indent: int = 0) -> bool:
+        return indent + width_of(printable(text)) <= self.width
+
+    def wrapped(self, text: str, indent: int, hanging: int, most: int | None = None) -> list[str]:
+        """A terminal gets at `most` that many lines."""
+        text = printable(text)
+        if self.fits(text, indent):
+            return [" " * indent + text]
+        lines = textwrap.wrap(
+            _two_for_wide(text),
+            self.width - (not text.isascii()),  # a wide character may end the line
+            initial_indent=" " * indent,
+            subsequent_indent=" " * hanging,
+            break_on_hyphens=False,
+            max_lines=most,
+            placeholder=" ...",
+        )
+        return [line.replace("\0", "") for line in lines]
 
     def line(
         self, text: str, indent: int = 0, colour: str = "", *, most: int | None = None
     ) -> None:
-        """Print with a hanging indent. A terminal gets at `most` that many lines."""
-        text = printable(text)
-        lines = [" " * indent + text]
-        if width_of(lines[0]) > self.width:
-            lines = textwrap.wrap(
-                _two_for_wide(text),
-                self.width - (not text.isascii()),
-                initial_indent=" " * indent,
-                subsequent_indent=" " * (indent + 4),
-                break_on_hyphens=False,
-                max_lines=most,
-                placeholder=" ...",
-            )
-        print(*(self.paint(line.replace("\0", ""), colour) for line in lines), sep="\n")
+        """Print with a hanging indent."""
+        for line in self.wrapped(text, indent, indent + 2, most):
+            print(self.paint(line, colour))
 
     def pair(self, text: str, colour: str, aside: str, indent: int = 2) -> None:
         """A text, and a dim one beside it or, if there is no room, below it."""
         text, aside = printable(text), printable(aside)
-        if aside and indent + width_of(text + aside) + 2 <= self.width:
+        if aside and self.fits(f"{text}  {aside}", indent):
             print(f"{' ' * indent}{self.paint(text, colour)}  {self.paint(aside, 'dim')}")
             return
         self.line(text, indent, colour)
-        if aside:
-            self.line(aside, indent + 4, "dim")
-
-    def table(self, titles: list[str], rows: list[list[str]], colours: list[str]) -> None:
-        """The last column wraps. Where the others do not fit, each row becomes a few lines."""
-        rows = [list(map(printable, row)) for row in rows]
-        widths = [
-            max(
-                n
-                for cell in (title, *(row[i] for row in rows))
-                if (n := width_of(cell)) <= _WIDEST_CELL * (1 + (i > 1))
-            )
-            for i, title in enumerate(titles[:-1])
-        ]
-        start = sum(widths) + 2 * len(widths)
-        is_narrow = (
-            start
-            + min(
-                max((width_of(row[-1]) for row in rows), default=0), 2 * _WIDEST_CELL // len(titles)
-            )
-            > self.width
-        )
-        for row in rows if is_narrow or not rows else [titles, *rows]:
-            cells = [
-                cell + " " * (width - width_of(cell))
-                for cell, width in zip(row, widths, strict=False)
-            ]
-            room = self.width - width_of("  ".join(cells)) - 2
-            if (
-                is_narrow
-                or room < min(width_of(row[-1]), 16)
-                or (" " not in row[-1] and room < width_of(row[-1]))
-            ):
-                self.pair(row[0], "bold", row[1], indent=0)
-                for cell, colour in zip(row[2:], colours[2:], strict=False):
-                    self.line(cell, 4, colour)
-                continue
-            first, *rest = textwrap.wrap(row[-1], room, break_on_hyphens=False) or [""]
-            painted = (
-                self.paint(cell, "dim" if row is titles else colour)
-                for cell, colour in zip([*cells, first], colours, strict=False)
-            )
-            print("  ".join(painted))
-            for line in rest:
-                print(" " * (self.width - room) + self.paint(line, colours[len(row) - 1]))
+        for line in self.wrapped(aside, indent + 4, indent + 4) if aside else ():
+            print(self.paint(line, "dim"))
 
 
 def printable(text: str) -> str:
@@ -116,6 +82,10 @@ def width_of(text: str) -> int:
     return len(_two_for_wide(text))
 
 
+def padded(text: str, width: int) -> str:
+    return text + " " * (width - width_of(text))
+
+
 def _two_for_wide(text: str) -> str:
     """With a NUL, which no printable text has, after each character that takes two columns."""
     if text.isascii():
@@ -126,6 +96,18 @@ def _two_for_wide(text: str) -> str:
 def shown(value: Data, *, unread: bool = False) -> str:
     """A value on one line."""
     return "(not read)" if unread else printable(flow(value))
+
+
+def where_they_part(old: str, new: str, length: int) -> tuple[str, str]:
+    """Two texts cut to a length, so that their first difference is still in them."""
+    alike = len(commonpath([old, new]))
+    start = max(alike - length // 3, 0) if max(len(old), len(new)) > length else 0
+
+    def cut(text: str) -> str:
+        end = start + length
+        return "..." * bool(start) + text[start:end] + "..." * (len(text) > end)
+
+    return cut(old), cut(new)
 
 
 def print_json(content: Map) -> None:

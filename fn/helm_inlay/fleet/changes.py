@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from helm_inlay.fleet.changed_parts import changed_parts
 from helm_inlay.fleet.chart_source import chart_facts
 from helm_inlay.fleet.compare import Pair
 from helm_inlay.fleet.views import ReleaseView
-from helm_inlay.model.data import MISSING, Data, leaves, same, show_path, to_json
-from helm_inlay.model.trace import Variable
+from helm_inlay.model.data import MISSING, Data, same, show_path
+from helm_inlay.model.dollars import Verbatim, is_substitutable
+from helm_inlay.model.trace import Unread, Variable
 
 REFERENCES = "(valuesFrom)"
 
@@ -27,16 +27,20 @@ class Cell(NamedTuple):
 
     def has_effect_of(self, other: Cell) -> bool:
         """What the chart gets: not where a value is written, but who may override it."""
-        return (
-            same(self.value, other.value)
-            and self[2:5] == other[2:5]
-            and (not self.unread or self.source == other.source)
-            and self.doubts == other.doubts
-        )
+        return self.has_value_of(other) and self._doubts == other._doubts
+
+    def has_value_of(self, other: Cell) -> bool:
+        return same(self.value, other.value) and self._unknown == other._unknown
 
     @property
-    def doubts(self) -> list[tuple[str, str]]:
-        return [(variable.name, variable.doubt) for variable in self.variables if variable.doubt]
+    def _unknown(self) -> object:
+        """What decides the parts of the value that are not known."""
+        variables = {variable.meaning for variable in self.variables if variable.value is None}
+        return self.unread and self.source, self.pending, variables
+
+    @property
+    def _doubts(self) -> object:
+        return self.unless, {(v.name, v.doubt) for v in self.variables if v.doubt}
 
 
 class Change(NamedTuple):
@@ -54,13 +58,13 @@ class Change(NamedTuple):
         if not old or not new or same(old.value, new.value):
             return [self]
         return [
-            Change(
-                self.path + part,
-                None if was is MISSING else old._replace(value=was),
-                None if now is MISSING else new._replace(value=now),
-            )
-            for part, was, now in _parts(old.value, new.value, "")
+            Change(self.path + part, _holding(old, was), _holding(new, now))
+            for part, was, now in changed_parts(old.value, new.value)
         ]
+
+
+def _holding(cell: Cell, part: Data) -> Cell | None:
+    return None if part is MISSING else cell._replace(value=part)
 
 
 class ReleaseChange(NamedTuple):
@@ -73,7 +77,7 @@ class ReleaseChange(NamedTuple):
 
 def change_of(pair: Pair) -> ReleaseChange | None:
     old, new = pair
-    chart = _between(*({n: Cell(*f) for n, f in chart_facts(v).items()} if v else {} for v in pair))
+    chart = _between(_chart_cells(old), _chart_cells(new))
     values = _between(_cells(old), _cells(new))
     kind = "changed" if old and new else "added" if new else "removed"
     if kind == "changed" and not chart and not values:
@@ -89,6 +93,10 @@ def _between(old: dict[str, Cell], new: dict[str, Cell]) -> list[Change]:
     ]
 
 
+def _chart_cells(view: ReleaseView | None) -> dict[str, Cell]:
+    return {name: Cell(*fact) for name, fact in chart_facts(view).items()} if view else {}
+
+
 def _cells(view: ReleaseView | None) -> dict[str, Cell]:
     """Each value by its path. What only Flux reads counts too: the references, and their texts."""
     if not view:
@@ -99,45 +107,21 @@ def _cells(view: ReleaseView | None) -> dict[str, Cell]:
         )
         for row in view.trace.rows
     }
-    refs = [
-        " ".join([e.source, *(f"{k}={v}" for k, v in e.fields.items())]) for e in view.trace.unread
-    ]
-    if refs:
-        cells[REFERENCES] = Cell(refs, "references that only Flux reads")
-    for ref, entry in zip(refs, view.trace.unread, strict=True):
+    references = list(map(_reference, view.trace.unread))
+    if references:
+        cells[REFERENCES] = Cell(references, "references that only Flux reads")
+    for reference, entry in zip(references, view.trace.unread, strict=True):
         if entry.text is not None:
-            waits = ("substituted",) if type(entry.text) is str and "$" in entry.text else ()
-            cells[f"({ref})"] = Cell(
-                str.__str__(entry.text), "a text that only Flux reads", pending=waits
+            is_pending = is_substitutable(entry.text) and not isinstance(entry.text, Verbatim)
+            cells[f"({reference})"] = Cell(
+                str.__str__(entry.text),
+                "a text that only Flux reads",
+                pending=("substituted",) * is_pending,
+                variables=entry.variables,
             )
     return cells
 
 
-def _parts(old: Data, new: Data, at: str) -> Iterator[tuple[str, Data, Data]]:
-    if isinstance(old, dict) and isinstance(new, dict) and old and new:
-        for key in {**old, **new}:
-            yield from _parts(
-                old.get(key, MISSING), new.get(key, MISSING), f"{at}.{show_path((key,))}"
-            )
-    elif isinstance(old, list) and isinstance(new, list):
-        for index, was, now in _aligned(old, new):
-            yield from _parts(was, now, f"{at}[{index}]")
-    elif isinstance(old, str) and isinstance(new, str) and "\n" in old.strip() + new.strip():
-        for index, was, now in _aligned(old.split("\n"), new.split("\n")):
-            yield f"{at} (line {index + 1})", was, now
-    elif not same(old, new):
-        yield at, old, new
-
-
-def _aligned(old: list[Data], new: list[Data]) -> Iterator[tuple[int, Data, Data]]:
-    """Each item that changes, with its index: the new one, unless it is removed."""
-    before, after = (
-        [to_json(sorted(map(str, leaves(item)))) for item in side] for side in (old, new)
-    )
-    for tag, start, end, new_start, new_end in SequenceMatcher(
-        None, before, after, autojunk=False
-    ).get_opcodes():
-        for offset in range(max(end - start, new_end - new_start) * (tag != "equal")):
-            was = old[start + offset] if start + offset < end else MISSING
-            now = new[new_start + offset] if new_start + offset < new_end else MISSING
-            yield (start if now is MISSING else new_start) + offset, was, now
+def _reference(entry: Unread) -> str:
+    fields = (f"{name}={value}" for name, value in sorted(entry.fields.items()))
+    return " ".join([entry.source, *fields])

@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import posixpath
+import re
+from collections.abc import Callable, Container
 from typing import NamedTuple
 
+from helm_inlay.fleet.listing import Listing
 from helm_inlay.fleet.own_sources import Key, key_of
 from helm_inlay.fleet.views import ReleaseView
+from helm_inlay.hosts.kustomize.steps import listed
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, Map, get
 from helm_inlay.sources.network import without_credentials
+from helm_inlay.sources.served import from_root
+
+CHART_FILE = "Chart.yaml"
 
 
 class ChartRef(NamedTuple):
@@ -56,7 +64,29 @@ def chart_facts(view: ReleaseView) -> dict[str, Fact]:
     else:
         facts["source"] = Fact(str(key), view.locate(*field))
     if files := view.files_of(key):
-        folder = posixpath.normpath(str(spec.get("chart") or "."))
-        digest = hashlib.sha256(repr([(p, files.read(p)) for p in files.below(folder)]).encode())
-        facts["files"] = Fact(f"sha256:{digest.hexdigest()[:12]}", files.origin(folder))
+        folder = from_root(str(spec.get("chart") or ".")) or "."
+        parts = with_dependencies(folder, files.paths, files.read)
+        parts.update(from_root(str(file)) for file in listed(spec, "valuesFiles"))
+        paths = {path for part in parts for path in (part, *files.below(part))} & files.paths
+        facts["files"] = Fact(digest_of(files, sorted(paths)), files.origin(folder))
     return facts
+
+
+def with_dependencies(folder: str, files: Container[str], read: Callable[[str], bytes]) -> set[str]:
+    """A chart's path, and those of the charts that it takes from the same source."""
+    found, waiting = set(), [folder]
+    while waiting:
+        found.add(chart := waiting.pop())
+        for name in (CHART_FILE, "requirements.yaml"):
+            file = posixpath.normpath(f"{chart}/{name}")
+            text = read(file).decode(errors="replace") if file in files else ""
+            places = re.findall(r"""file://([^\s"',}]+)""", text)
+            waiting += {from_root(f"{chart}/{place}") or "." for place in places} - found
+    return found
+
+
+def digest_of(files: Listing, paths: list[str]) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        digest.update(os.fsencode(path) + hashlib.sha256(files.read(path)).digest())
+    return f"sha256:{digest.hexdigest()[:12]}"

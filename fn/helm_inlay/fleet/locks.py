@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import os
+from collections import Counter
+from functools import partial
 from typing import NamedTuple
 
 from helm_inlay.engine.host import root_of
-from helm_inlay.fleet.selection import Selection
+from helm_inlay.fleet.selection import Picked, Selection
+from helm_inlay.fleet.views import name_of
 from helm_inlay.krm.item import LOCAL_CONFIG
 from helm_inlay.model.errors import Collect, RunError
 from helm_inlay.model.spec import API_VERSION
@@ -28,6 +31,7 @@ class LockFile(NamedTuple):
     directory: str
     reads: dict[Key, Read]
     drift: list[Drift]
+    exists: bool
 
     def text(self) -> str:
         # Locks of several directories may meet as items of one build, so each has its own name.
@@ -51,36 +55,45 @@ class Locking(NamedTuple):
 
 
 def gather(selection: Selection, directory: str) -> Locking:
+    errors = list(selection.errors)
     reads: dict[str, dict[Key, Read]] = {}
     unlocked: set[str] = set()
-    errors, releases, clusters = list(selection.errors), 0, set()
-    for _, applied, _ in selection.picked:
-        if applied.recipe.needs_function or applied.names("HelmRelease") is None:
-            applied.recipe.start()
-    for cluster, applied, _ in selection.picked:
-        names, recipe = applied.names("HelmRelease"), applied.recipe
-        count = len(names or ())
-        if recipe.needs_function or names is None or recipe.tree.problems():
-            with Collect(errors, lambda: applied.place, scope=cluster.name):  # noqa: B023
+    releases: Counter[str] = Counter()
+    for one in filter(_may_read, selection.picked):
+        one.applied.recipe.start()
+    for one in selection.picked:
+        applied, tree = one.applied, one.applied.recipe.tree
+        count = len(applied.names("HelmRelease") or ())
+        with Collect(errors, partial(str, applied.place), scope=one.cluster.name):
+            if _may_read(one):
                 built = applied.built()
                 count = len(built.outcome.releases)
-                for one in (*built.early_locks, *built.outcome.locks):
-                    reads.setdefault(one.directory, {}).update(one.reads)
-                    unlocked |= one.unlocked
-        for folder in {recipe.directory, *recipe.tree.locked}:
-            reads.setdefault(recipe.tree.on_disk(folder), {})
-        releases += count
-        clusters |= {cluster.name} if count and cluster.name else set()
+                for used in (*built.early_locks, *built.outcome.locks):
+                    reads.setdefault(used.directory, {}).update(used.reads)
+                    unlocked |= used.unlocked
+        # A lock that nothing reads any more has drifted too.
+        for folder in {applied.recipe.directory, *tree.locked}:
+            reads.setdefault(tree.on_disk(folder), {})
+        releases[name_of(one.cluster, applied)] += count
     if errors:
         raise RunError(errors)
-    # Paths that were not selected may use a lock outside the directory, so its reads are kept.
-    inside = os.path.join(os.path.realpath(directory), "")
+    # A read is dropped only if every path that may use its lock has been built.
+    is_complete = selection.has_every_cluster and not selection.obscured
+    top = os.path.join(os.path.realpath(directory), "")
     files = [
-        _updated(folder, found, prune=f"{folder}/".startswith(inside))
+        _updated(folder, found, prune=is_complete and f"{folder}/".startswith(top))
         for folder, found in sorted(reads.items())
         if found or lock.exists(folder)
     ]
-    return Locking(files, sorted(unlocked), releases, sorted(clusters))
+    clusters = sorted(name for name, count in releases.items() if name and count)
+    return Locking(files, sorted(unlocked), releases.total(), clusters)
+
+
+def _may_read(one: Picked) -> bool:
+    """Whether it takes a build to know its reads, or its releases."""
+    recipe = one.applied.recipe
+    is_known = one.applied.names("HelmRelease") is not None and not recipe.tree.problems()
+    return recipe.needs_function or not is_known
 
 
 def _updated(directory: str, reads: dict[Key, Read], *, prune: bool) -> LockFile:
@@ -93,7 +106,7 @@ def _updated(directory: str, reads: dict[Key, Read], *, prune: bool) -> LockFile
         for key in sorted({*stored, *current})
         if key not in stored or not stored[key].same_as(current.get(key))
     ]
-    return LockFile(directory, current, drift)
+    return LockFile(directory, current, drift, bool(found))
 
 
 def _of_other_contexts(stored: dict[Key, Read], reads: dict[Key, Read]) -> dict[Key, Read]:

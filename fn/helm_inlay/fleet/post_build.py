@@ -57,8 +57,10 @@ def variables_of(
 
 def _setting(holder: Object, path: tuple[str, ...], locate: Callable[[], str]) -> Setting:
     value = _text(holder.item.mapping_at(*path[:-1]).get(path[-1]))
-    if has_ciphertext(value) or holder.shown.is_unknown(value):
+    if has_ciphertext(value):
         return Setting(None, locate)
+    if holder.shown.is_unknown(value):
+        return Setting(None, locate, draft=holder.applied.variables.drafted(value))
     applied = holder.applied
     if applied.may_alter(holder.raw.kind):
         return Setting(value, locate, applied.label)

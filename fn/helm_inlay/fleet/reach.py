@@ -5,13 +5,15 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import cached_property
 
 from helm_inlay.fleet.applied import Applied
-from helm_inlay.fleet.artifacts import Artifact
+from helm_inlay.fleet.chart_source import CHART_FILE, digest_of, with_dependencies
+from helm_inlay.fleet.checkout import Checkout
 from helm_inlay.fleet.cluster import Cluster
 from helm_inlay.fleet.listing import parents_of
 from helm_inlay.fleet.own_sources import KINDS
-from helm_inlay.fleet.variables import names_in
+from helm_inlay.fleet.variables import Variables, names_in
 from helm_inlay.hosts.kustomize.census import layers_may_read, may_compose_names
 from helm_inlay.krm.item import HASH_SUFFIX
 from helm_inlay.model.data import to_json
@@ -22,86 +24,123 @@ _SHARED = ("ConfigMap", "Secret", "HelmRepository", "HelmChart", *KINDS)
 _ANY = ""  # a name that stands in every text
 
 
-def reached(
-    old: Cluster | None, new: Cluster | None, changed: set[str], *, has_links: bool
-) -> set[Applied]:
-    """The paths of one cluster, at either revision, whose releases may differ."""
-    before, after = ({(a.realm, a.id): a for a in c.applied} if c else {} for c in (old, new))
-    pairs = [(before.get(key), after.get(key)) for key in {**before, **after}]
-    dirty = [pair for pair in pairs if _differs(*pair, changed, has_links)]
-    found = {applied for pair in dirty for applied in pair if applied}
-    clean = [(was, now) for was, now in pairs if was and now and now not in found]
-    names = set(_chart_folders(changed, [c for c in (old, new) if c]))
-    if clean:
-        for applied in found:
-            if any(applied.may_hold(kind, bool) for kind in _SHARED):
-                applied.recipe.start()
-        for was, now in dirty:
-            names.update(name for name, _ in _shared(was) ^ _shared(now))
-    for _ in range(2):  # a source, then the HelmChart that names it
-        for was, now in clean:
-            if names and now not in found and _may_name(now, names):
-                found.update((was, now))
-                charts = now.names("HelmChart")
-                names.update([_ANY] if charts is None else charts)
-    return found
+class Reach:
+    """A path is reached if its own build may differ, or if it may name something that does."""
 
+    def __init__(self, old: Checkout, new: Checkout) -> None:
+        self._checkouts = old, new
+        self._changed = old.changed
+        self._file_names = set(map(posixpath.basename, old.changed))
 
-def _differs(was: Applied | None, now: Applied | None, changed: set[str], has_links: bool) -> bool:
-    if not was or not now or was.recipe.fingerprint != now.recipe.fingerprint:
-        return True
-    recipe, old, new = now.recipe, was.variables, now.variables
-    if recipe.needs_function and changed:
-        is_opaque = recipe.is_kpt or has_links or recipe.tree.foreign
-        if is_opaque or layers_may_read(recipe.tree, changed):
+    def paths(self, old: Cluster | None, new: Cluster | None) -> set[Applied]:
+        """The paths of one cluster, at either revision, whose releases may differ."""
+        before, after = _by_id(old), _by_id(new)
+        pairs = [(before.get(key), after.get(key)) for key in {**before, **after}]
+        differing = [pair for pair in pairs if self._differs(*pair)]
+        found = {applied for pair in differing for applied in pair if applied}
+        alike = [(was, now) for was, now in pairs if was and now and now not in found]
+        if not old or not new or not any(_has_users(now) for _, now in alike):
+            return found
+        for applied in filter(_shares, found):
+            applied.recipe.start()
+        names = {name for was, now in differing for name, _ in _shared(was) ^ _shared(now)}
+        names.update(self._charts, _changed_artifacts(old, new))
+        for _ in range(2):  # a source, then the HelmChart that names it
+            for was, now in alike:
+                if now not in found and self._may_name(now, names):
+                    found.update((was, now))
+                    charts = now.names("HelmChart")
+                    names.update([_ANY] if charts is None else charts)
+        return found
+
+    def _differs(self, was: Applied | None, now: Applied | None) -> bool:
+        if not was or not now or was.recipe.fingerprint != now.recipe.fingerprint:
             return True
-    if "$" not in recipe.text and not recipe.needs_function:
-        return False
-    used = {*old.settings, *new.settings, _ANY} if recipe.needs_function else names_in(recipe.text)
-    return old.is_on != new.is_on or any(old.effect_of(n) != new.effect_of(n) for n in used)
+        recipe, old, new = now.recipe, was.variables, now.variables
+        if not recipe.needs_function:
+            return "$" in recipe.text and _differ_in(old, new, names_in(recipe.text))
+        has_links = any(checkout.links for checkout in self._checkouts)
+        is_opaque = recipe.is_kpt or has_links or recipe.tree.foreign
+        if self._changed and (is_opaque or layers_may_read(recipe.tree, self._changed)):
+            return True
+        return _differ_in(old, new, [*old.settings, *new.settings, _ANY])  # a layer may use any
+
+    def _may_name(self, applied: Applied, names: set[str]) -> bool:
+        recipe = applied.recipe
+        if "valuesFiles" in recipe.text and "sourceRef" in recipe.text:
+            names = names | self._file_names
+        if not names or not _has_users(applied):
+            return False
+        if recipe.needs_function or "<<" in recipe.text or may_compose_names(recipe.tree):
+            return True
+        try:
+            text = applied.variables.text(recipe.text)[0]
+        except InlayError:
+            return True
+        return any(name in text or name in recipe.text for name in names)
+
+    @cached_property
+    def _charts(self) -> set[str]:
+        """The changed charts of this repository, each by the last step of its path."""
+        folders = {".", *parents_of(self._changed)} if self._changed else set()
+        names = {name for name in self._file_names if name.endswith(".tgz")}
+        for checkout in self._checkouts:
+            for file in checkout.files:
+                folder, name = posixpath.split(file)
+                if name != CHART_FILE:
+                    continue
+                parts = with_dependencies(folder or ".", checkout.files, checkout.read)
+                if ".sourceignore" in self._file_names or parts & (folders | self._changed):
+                    names.add(posixpath.basename(folder))
+        return names
+
+
+def _shares(applied: Applied) -> bool:
+    """Whether it may have an object that a release of another path uses."""
+    return any(applied.may_hold(kind, bool) for kind in _SHARED)
+
+
+def _by_id(cluster: Cluster | None) -> dict[tuple[str, str], Applied]:
+    return {(applied.realm, applied.id): applied for applied in cluster.applied} if cluster else {}
+
+
+def _has_users(applied: Applied) -> bool:
+    return any(applied.may_hold(kind, bool) for kind in ("HelmRelease", "HelmChart"))
+
+
+def _differ_in(old: Variables, new: Variables, names: list[str]) -> bool:
+    def differs(name: str) -> bool:
+        if (effect := old.effect_of(name)) != new.effect_of(name):
+            return True
+        return effect[0] is None and old.variable(name).meaning != new.variable(name).meaning
+
+    return old.is_on != new.is_on or any(map(differs, names))
 
 
 def _shared(applied: Applied | None) -> set[tuple[str, str]]:
     """The name and content of each object that another path's release may use."""
-    kinds = [kind for kind in _SHARED if applied and applied.may_hold(kind, bool)]
-    if not applied or not kinds:
+    if not applied:
         return set()
+    found = set()
     try:
-        objects = [one.item for kind in kinds for one in applied.objects(kind)]
+        for kind in _SHARED:
+            for one in applied.objects(kind) if applied.may_hold(kind, bool) else ():
+                unknown = [applied.variables.variable(n).meaning for n in sorted(one.shown.unknown)]
+                doubts = [v.doubt for v in applied.variables.used_in(one.raw.text) if v.doubt]
+                content = to_json([one.item.data, unknown, doubts])
+                found.add((re.sub(HASH_SUFFIX, "", one.item.name), content))
     except (InlayError, RunError):
         return {(_ANY, str(id(applied)))}
-    return {(re.sub(HASH_SUFFIX, "", item.name), to_json(item.data)) for item in objects}
+    return found
 
 
-def _may_name(applied: Applied, names: set[str]) -> bool:
-    recipe = applied.recipe
-    if not any(applied.may_hold(kind, bool) for kind in ("HelmRelease", "HelmChart")):
-        return False
-    if recipe.needs_function or "<<" in recipe.text or may_compose_names(recipe.tree):
-        return True
-    try:
-        text = applied.variables.text(recipe.text)[0]
-    except InlayError:
-        return True
-    return any(name in text or name in recipe.text for name in names)
-
-
-def _chart_folders(changed: set[str], clusters: list[Cluster]) -> Iterator[str]:
-    """A chart of this repository is named by its path, or by the artifact that holds it."""
-    served = {files for cluster in clusters for files in cluster.sources.values()}
-    for folder in {".", *parents_of(changed)} if changed else ():
-        if any(files.is_file(posixpath.normpath(f"{folder}/Chart.yaml")) for files in served):
-            yield posixpath.basename(folder).strip(".")
-            # Any other chart may depend on this one by its path.
-            for files in served:
-                for chart in (path for path in files.paths if path.endswith("/Chart.yaml")):
-                    if b"file://" in files.read(chart):
-                        yield chart.split("/")[-2]
-    for cluster in clusters:
-        for (_, key), files in cluster.sources.items():
-            if isinstance(files, Artifact) and not changed.isdisjoint(files.inputs):
-                has_chart = any(path.endswith("Chart.yaml") for path in files.paths)
-                yield from [key.name] if has_chart or files.gaps else ()
-        for text in (applied.recipe.text for applied in cluster.applied):
-            if "valuesFile" in text:
-                yield from (path for path in changed if path in text)
+def _changed_artifacts(old: Cluster, new: Cluster) -> Iterator[str]:
+    """The generated artifacts that hold a chart, and whose files differ."""
+    for where in {*old.sources, *new.sources}:
+        sides = [cluster.sources.get(where) for cluster in (old, new)]
+        if where[1].kind == "ExternalArtifact" and any(
+            path.endswith((CHART_FILE, ".tgz")) for files in sides if files for path in files.paths
+        ):
+            before, after = (files and digest_of(files, files.below(".")) for files in sides)
+            if before != after:
+                yield where[1].name

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from helm_inlay.engine.host import root_of
@@ -11,12 +11,15 @@ from helm_inlay.fleet.alone import recipe_alone
 from helm_inlay.fleet.applied import Applied
 from helm_inlay.fleet.builds import Builds
 from helm_inlay.fleet.checkout import Checkout
-from helm_inlay.fleet.cluster import Cluster
+from helm_inlay.fleet.cluster import Cluster, path_of
 from helm_inlay.fleet.discovery import Discovery
 from helm_inlay.fleet.repository import Repository, check_directory
-from helm_inlay.fleet.views import ReleaseView, views_of
+from helm_inlay.fleet.survey import Picked, Survey, failure_note
 from helm_inlay.hosts.files import is_within
-from helm_inlay.model.errors import Collect, InlayError, RunError
+from helm_inlay.hosts.kustomize.census import release_files
+from helm_inlay.model.errors import InlayError
+
+__all__ = ["Picked", "Request", "Selection", "open_repository"]
 
 
 class Request(NamedTuple):
@@ -25,24 +28,6 @@ class Request(NamedTuple):
     directory: str
     clusters: list[str]
     sources: list[str]
-
-
-class Picked(NamedTuple):
-    """With `within`, only the releases that are written below that directory."""
-
-    cluster: Cluster
-    applied: Applied
-    within: str = ""
-
-
-class Survey:
-    def __init__(self) -> None:
-        self.views: list[ReleaseView] = []
-        self.unseen: list[str] = []  # what the answer could not take into account
-
-    @property
-    def clusters(self) -> list[str]:
-        return sorted({view.cluster for view in self.views} - {""})
 
 
 def open_repository(request: Request, builds: Builds) -> Repository:
@@ -54,15 +39,19 @@ def open_repository(request: Request, builds: Builds) -> Repository:
 
 
 class Selection:
-    """`errors` are those of the selected paths that cannot even be read."""
+    """`errors` are those of the selected paths that cannot even be read.
+
+    `obscured` has, by cluster, the errors of other paths, which may have led to selected ones.
+    """
 
     def __init__(self, repository: Repository, place: str, clusters: list[str]) -> None:
         self.repository = repository
         self.place = place
         self.picked: list[Picked] = []
         self.errors: list[InlayError] = []
+        self.obscured: dict[str, list[InlayError]] = {}
         self.unseen: list[str] = []
-        self.is_reached = False
+        self.has_every_cluster = not clusters
         discovery = Discovery(repository)
         directories = clusters or discovery.directories
         own = [directory for directory in directories if is_within(directory, place)]
@@ -70,6 +59,7 @@ class Selection:
         for directory in own if place in directories and place != "." else directories:
             if repository.files.is_dir(directory):
                 self._take(discovery.cluster(directory), is_whole=directory in own)
+        self.unseen = list(dict.fromkeys(self.unseen))
 
     @classmethod
     def of(cls, request: Request, builds: Builds) -> Selection:
@@ -82,87 +72,69 @@ class Selection:
             selection.take_alone(request.directory)
         return selection
 
+    @property
+    def is_reached(self) -> bool:
+        return bool(self.picked or self.errors)
+
     def take_alone(self, directory: str, root: str = "") -> None:
         cluster = Cluster.alone(recipe_alone(directory, self.repository.builds, root))
         self.picked = [Picked(cluster, cluster.applied[0])]
-        if reason := cluster.applied[0].recipe.unseen:
-            self.unseen.append(f"{cluster.applied[0].place} is seen only in part: {reason}")
+        self._note_if_partial(cluster.applied[0])
 
     def survey(
         self, is_wanted: Callable[[str], object] = bool, picked: list[Picked] | None = None
     ) -> Survey:
-        """The releases whose names are wanted. Only paths that may have one are built."""
-        survey, errors = Survey(), list(self.errors if picked is None else ())
-        survey.unseen = list(self.unseen)
-        chosen = [
-            one
-            for one in (self.picked if picked is None else picked)
-            if one.applied.may_hold("HelmRelease", is_wanted)
-            or one.applied.recipe.tree.problems()
-            or not one.cluster.name
-        ]
-        for one in chosen:
-            one.applied.recipe.start()
-        for one in chosen:
-            with Collect(errors, str, scope=one.cluster.name):
-                for view in self._views(one, is_wanted):
-                    if view.stacked.builder:
-                        survey.views.append(view)
-                    else:
-                        survey.unseen.append(f"release {view.id}: {view.stacked.left}")
-        for view in survey.views:
-            with Collect(errors, str):
-                _ = view.trace
-        if errors:
-            raise RunError(errors)
-        survey.views.sort(key=lambda view: (view.id, view.cluster))
+        """The releases whose names are wanted: of every selected path, or of those `picked`."""
+        survey = Survey(self.unseen, self.errors if picked is None else [])
+        survey.take(self.picked if picked is None else picked, is_wanted)
         return survey
 
     def release_names(self) -> list[str]:
         """As far as the files tell."""
-        return sorted(
-            {name for one in self.picked for name in one.applied.names("HelmRelease") or ()}
-        )
-
-    def _views(self, one: Picked, is_wanted: Callable[[str], object]) -> Iterator[ReleaseView]:
-        for view in views_of(one.cluster, one.applied):
-            is_inside = not one.within or is_within(view.locate().rpartition(":")[0], one.within)
-            if is_wanted(view.manifest.name) and is_inside:
-                yield view
+        names = (one.applied.names("HelmRelease") or () for one in self.picked)
+        return sorted({name for some in names for name in some})
 
     def _take(self, cluster: Cluster, *, is_whole: bool) -> None:
-        picked = [
-            one
-            for applied in cluster.applied
-            if (one := Picked(cluster, applied) if is_whole else self._reach(cluster, applied))
-        ]
-        self.picked += picked
-        self.is_reached |= bool(picked)
-        selected = {one.applied for one in picked}
-        for broken in cluster.broken:
-            if is_whole or is_within(broken.place, self.place):
-                self.is_reached = True
-                self.errors += [error.copy().at(scope=cluster.name) for error in broken.errors]
         for applied in cluster.applied:
-            errors = applied.errors if applied.may_lead_on else []
-            if applied in selected:
-                self.errors += [error.copy().at(scope=cluster.name) for error in errors]
-                if reason := applied.doubt or applied.recipe.unseen:
-                    self.unseen.append(f"{applied.label} is seen only in part: {reason}")
-            elif errors and picked:
-                self.unseen.append(
-                    f"what {applied.label} applies, as it fails: {errors[0].where}: "
-                    f"{errors[0].reason}"
-                )
-        for subject, reason, _ in cluster.unfollowed if is_whole else ():
-            self.unseen.append(f"{subject.item.label} is not followed: {reason}")
-        self.unseen = list(dict.fromkeys(self.unseen))
+            one = Picked(cluster, applied) if is_whole else self._reach(cluster, applied)
+            failure = applied.errors if applied.may_lead_on else []
+            errors = [error.copy().at(scope=cluster.name) for error in failure]
+            if one:
+                self.picked.append(one)
+                self.errors += errors
+                self._note_if_partial(applied)
+            elif errors:
+                self.obscured.setdefault(cluster.name, []).extend(errors)
+                self.unseen.append(failure_note(errors[0]))
+        for broken in cluster.broken:
+            errors = [error.copy().at(scope=cluster.name) for error in broken.errors]
+            if is_whole or is_within(broken.place, self.place):
+                self.errors += errors
+            else:
+                self.obscured.setdefault(cluster.name, []).extend(errors)
+                self.unseen.append(failure_note(errors[0]))
+        for unfollowed in cluster.unfollowed:
+            item = unfollowed.subject.item
+            if is_whole or (item.kind == "Kustomization" and is_within(path_of(item), self.place)):
+                self.unseen.append(f"{item.label} is not followed: {unfollowed.reason}")
+
+    def _note_if_partial(self, applied: Applied) -> None:
+        if reason := applied.doubt or applied.recipe.unseen:
+            self.unseen.append(f"{applied.label} is seen only in part: {reason}")
 
     def _reach(self, cluster: Cluster, applied: Applied) -> Picked | None:
-        tree = applied.recipe.tree
+        """Of a path that includes the directory: the releases that the directory brings in.
+
+        One that brings in none, such as a component, may change any of them.
+        """
         if is_within(applied.place, self.place):
             return Picked(cluster, applied)
+        tree = applied.recipe.tree
         inside = {path for path in tree.top.all_paths if is_within(tree.name(path), self.place)}
-        if any(tree.places.of(path, "HelmRelease") for path in inside.intersection(tree.resources)):
-            return Picked(cluster, applied, self.place)
-        return Picked(cluster, applied) if inside else None
+        if not inside:
+            return None
+        nodes = [node for node in tree.top.nodes if node.file in inside]
+        if any(node.listing.get("kind") == "Component" for node in nodes):
+            return Picked(cluster, applied)
+        brought = inside.union(*(node.all_paths for node in nodes))
+        return Picked(cluster, applied, frozenset(map(tree.name, release_files(tree) & brought)))

@@ -21,6 +21,7 @@ class Setting(NamedTuple):
     value: str | None
     locate: Callable[[], str]
     doubt: str = ""
+    draft: str = ""  # its text, if only other variables in that are not known
 
 
 class Substituted(NamedTuple):
@@ -83,14 +84,20 @@ class Variables:
         return (self._fill(text, unknown, False) if self.is_on else text), not unknown
 
     def used_in(self, text: str) -> list[Variable]:
-        found = []
-        for name in names_in(text) if self.is_on else ():
-            value, doubt = self.effect_of(name)
-            setting = self.settings.get(name)
-            found.append(
-                Variable(name, value, setting.locate() if setting else self.outside, doubt)
-            )
-        return found
+        return list(map(self.variable, names_in(text))) if self.is_on else []
+
+    def variable(self, name: str) -> Variable:
+        value, doubt = self.effect_of(name)
+        if setting := self.settings.get(name):
+            return Variable(name, value, setting.locate(), doubt, setting.draft)
+        return Variable(name, value, self.outside, doubt)
+
+    def drafted(self, text: str) -> str:
+        """A substituted text, with what is known of the variables that are still in it."""
+        for name in names_in(text):
+            if (setting := self.settings.get(name)) and setting.draft:
+                text = text.replace(f"${{{name}}}", setting.draft)
+        return text
 
     def _fill(self, text: str, unknown: set[str], surely: bool) -> str:
         def lookup(name: str) -> str | None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property
+from contextlib import suppress
+from functools import cache, cached_property
 
 from helm_inlay.engine.host import Origins
 from helm_inlay.engine.run import Stacked, run
@@ -13,9 +14,13 @@ from helm_inlay.fleet.applied import Applied
 from helm_inlay.fleet.cluster import Cluster
 from helm_inlay.fleet.listing import Listing
 from helm_inlay.fleet.objects import MadeObject
-from helm_inlay.fleet.own_sources import Key
+from helm_inlay.fleet.own_sources import Key, key_of
+from helm_inlay.fleet.post_build import holders_of
 from helm_inlay.hosts.kustomize.final import FinalHost
+from helm_inlay.hosts.kustomize.origins import TreeOrigins
+from helm_inlay.hosts.kustomize.steps import listed
 from helm_inlay.krm.item import Item
+from helm_inlay.model.data import KeyPath, get, to_json
 from helm_inlay.model.errors import InlayError, RunError, errors_of
 from helm_inlay.model.spec import RELEASE_GROUP
 from helm_inlay.model.trace import Trace, Variable
@@ -26,6 +31,7 @@ class InPath(Surroundings):
         self.cluster = cluster
         self.applied = applied
         self.made = made
+        self.knows_variables = bool(cluster.name)
 
     @property
     def origins(self) -> Origins:
@@ -43,14 +49,49 @@ class InPath(Surroundings):
     def variables(self, text: str) -> list[Variable]:
         return self.applied.variables.used_in(text)
 
+    def inherited(self, item: Item, path: KeyPath) -> list[Variable]:
+        origins, parents = self.origins, _parents(self.applied)
+        if not parents or not isinstance(origins, TreeOrigins):
+            return []
+        spots = origins.spots(item, path, get(item.as_written().data, path))
+        if not spots or spots[-1][0].file in _files(self.applied):
+            return []
+        # From the path that has the file, each Kustomization on the way down fills in its own.
+        spot, found = spots[-1][0], []
+        text = to_json(spot.value())
+        depth = next((n for n, parent in enumerate(parents, 1) if spot.file in _files(parent)), 0)
+        for parent in reversed(parents[:depth]):
+            with suppress(InlayError):
+                used, text = parent.variables.used_in(text), parent.variables.text(text)[0]
+                found += used
+        return found
+
     def elsewhere(self, kind: str, namespace: str, name: str) -> tuple[Item, Surroundings] | None:
-        found = self.cluster.name and self.cluster.find(
-            Key(kind, namespace, name), self.applied.realm
-        )
+        key = Key(kind, namespace, name)
+        found = self.cluster.find(key, self.applied.realm) if self.cluster.name else None
         if not found or found.raw.group:
             return None
         made = found if isinstance(found, MadeObject) else None
         return found.raw, InPath(self.cluster, found.applied, made)
+
+
+def _parents(applied: Applied) -> list[Applied]:
+    """The paths that declare it in turn, the nearest first."""
+    chain = [applied]
+    while (declared := chain[-1].declared) and declared.applied not in chain:
+        chain.append(declared.applied)
+    return chain[1:]
+
+
+@cache
+def _files(applied: Applied) -> set[str]:
+    tree = applied.recipe.tree
+    return set(map(tree.name, tree.top.all_paths))
+
+
+def name_of(cluster: Cluster, applied: Applied) -> str:
+    """The cluster that gets the path's objects. Empty for a directory that is built alone."""
+    return " -> ".join(filter(None, (cluster.name, applied.realm)))
 
 
 class ReleaseView:
@@ -65,7 +106,7 @@ class ReleaseView:
     @property
     def cluster(self) -> str:
         """Empty for a directory that is built alone."""
-        return " -> ".join(filter(None, (self.around.cluster.name, self.applied.realm)))
+        return name_of(self.around.cluster, self.applied)
 
     @property
     def id(self) -> str:
@@ -83,7 +124,17 @@ class ReleaseView:
 
     def locate(self, *path: str | int) -> str:
         """The `file:line` of one of the release's own fields."""
-        return self.around.origins.locate(self.stacked.release.item, path)
+        release = self.stacked.release
+        where = self.around.origins.locate(release.item, path)
+        made = release.generation
+        return where or (made.spec.locate(("release", *path)) if made else "")
+
+    def needs(self) -> list[Key]:
+        """The objects that its values and its variables come from."""
+        refs = listed(self.manifest.mapping_at("spec"), "valuesFrom")
+        keys = [key_of({**ref, "namespace": ""}, self.manifest) for ref in refs]
+        kustomization = self.applied.kustomization
+        return keys + (holders_of(kustomization) if kustomization else [])
 
     def find(self, key: Key) -> Item | None:
         """An object of the release's cluster, with its variables substituted."""
@@ -97,18 +148,18 @@ class ReleaseView:
 def views_of(cluster: Cluster, applied: Applied) -> Iterator[ReleaseView]:
     """Builds the path. A release that cannot be read at all has no `stacked.builder`."""
     try:
-        built = applied.built()
         around = InPath(cluster, applied)
-        yield from (ReleaseView(stacked, around) for stacked in built.outcome.releases)
-        for _, objects, _ in applied.resource_sets():
-            for made in (
-                o for o in objects if (o.raw.kind, o.raw.group) == ("HelmRelease", RELEASE_GROUP)
-            ):
-                host = FinalHost(
-                    [Item(made.raw.data)], None, applied.recipe.tree, applied.recipe.builds.options
-                )
-                for stacked in run(host).releases:
-                    stacked.plan, stacked.left = None, "a ResourceSet makes the release"
-                    yield ReleaseView(stacked, InPath(cluster, applied, made))
+        yield from (ReleaseView(stacked, around) for stacked in applied.built().outcome.releases)
+        for made in applied.objects("HelmRelease", RELEASE_GROUP):
+            if isinstance(made, MadeObject):
+                yield from _of_resource_set(cluster, made)
     except (InlayError, RunError) as failure:
         raise RunError(applied.in_context(failure)) from None
+
+
+def _of_resource_set(cluster: Cluster, made: MadeObject) -> Iterator[ReleaseView]:
+    recipe = made.applied.recipe
+    host = FinalHost([Item(made.raw.data)], None, recipe.tree, recipe.builds.options)
+    for stacked in run(host).releases:
+        stacked.plan, stacked.left = None, "a ResourceSet makes the release"
+        yield ReleaseView(stacked, InPath(cluster, made.applied, made))

@@ -8,12 +8,22 @@ from helm_inlay.model.data import Data, KeyPath, Map
 
 
 class Variable(NamedTuple):
-    """`value` is None if it is not known. `doubt` names an object that may override it."""
+    """`value` is None if it is not known. `doubt` names an object that may override it.
+
+    `draft` is its text, if only other variables in that are not known.
+    """
 
     name: str
     value: str | None
     source: str
     doubt: str
+    draft: str = ""
+
+    @property
+    def meaning(self) -> tuple[str | None, ...]:
+        """What decides its value. Where it is written counts only if nothing else is known."""
+        holder = "" if self.value is not None or self.draft else self.source.partition(":")[0]
+        return self.name, self.value, self.doubt, self.draft, holder
 
 
 class Overridden(NamedTuple):
@@ -51,6 +61,7 @@ class Unread(NamedTuple):
     fields: Map
     text: str | None
     shape: Data
+    variables: tuple[Variable, ...] = ()  # those of `text`
 
 
 class Trace(NamedTuple):

@@ -10,6 +10,7 @@ from __future__ import annotations
 from helm_inlay.engine.stack.entry import MAYBE, SET, Entry, Unread, is_wild, reach
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, clone, get, leaves, merge, nest, same
+from helm_inlay.model.dollars import any_substituted
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.setpath import assign, stem_of
 
@@ -106,6 +107,6 @@ def _contested(below: list[Entry], own: Map, settled: list[Entry]) -> dict[KeyPa
 def _may_vary(entry: Entry) -> bool:
     """Whether it is unknown which maps there are once Flux has merged the entry."""
     if not entry.unread:
-        return "${" in entry.json
+        return "${" in entry.json and any_substituted(entry.data)
     is_open = not entry.paths and any(node is MAYBE for _, node in leaves(entry.data))
     return is_open or not entry.unread.is_certain

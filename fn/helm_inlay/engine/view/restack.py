@@ -5,18 +5,26 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
+from functools import lru_cache, partial
+from itertools import takewhile
 
 from helm_inlay.engine.host import Origins
 from helm_inlay.engine.run import Stacked
 from helm_inlay.engine.stack.aliasing import push_own
 from helm_inlay.engine.stack.build import Builder, Reference
-from helm_inlay.engine.stack.entry import Entry, reach
+from helm_inlay.engine.stack.entry import Entry
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.engine.stack.values_from import read_reference
 from helm_inlay.krm.item import HASH_SUFFIX, Item
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, leaves, merge, nest, strings
-from helm_inlay.model.dollars import SUBSTITUTE, Verbatim, any_substituted, verbatim
+from helm_inlay.model.dollars import (
+    SUBSTITUTE,
+    Verbatim,
+    any_substituted,
+    is_substitutable,
+    verbatim,
+)
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.spec import DEFAULT_KEY
 from helm_inlay.model.trace import Variable
@@ -27,6 +35,8 @@ from helm_inlay.yamlio.values import read_values
 
 class Surroundings(ABC):
     """What Flux does to the objects of one path, and what else their cluster has."""
+
+    knows_variables: bool  # false without a cluster, where any ${VAR} is still to be filled in
 
     @property
     @abstractmethod
@@ -43,6 +53,10 @@ class Surroundings(ABC):
     def variables(self, text: str) -> list[Variable]: ...
 
     @abstractmethod
+    def inherited(self, item: Item, path: KeyPath) -> list[Variable]:
+        """The variables that a parent filled into the patch that set this field."""
+
+    @abstractmethod
     def elsewhere(self, kind: str, namespace: str, name: str) -> tuple[Item, Surroundings] | None:
         """An object of the cluster, before its own path's substitution."""
 
@@ -56,14 +70,15 @@ class Restacked:
         self._written: dict[object, tuple[Callable[[KeyPath], Data], Surroundings]] = {}
         release = builder.release
         source = Item(text=stacked.text, listed=False) if stacked.text else Item(release.data)
-        self.manifest, _ = around.substituted(source)
+        self.manifest, is_known = around.substituted(source)
         self._is_substituted = Item(release.data).is_substituted
         self._refs = self.manifest.mapping_at("spec").get("valuesFrom") or []
         values = release.field("values")
         if release.generation or release.past.record:  # their strings know what each `$` means
             own = self._substituted(values)
         else:
-            own = self._marked(*around.substituted(source))
+            own = self.manifest.mapping_at("spec", "values")
+            own = verbatim(own) if is_known else own
         self.stack = Stack(
             Entry("spec.values", own, self._locate_own),
             substituted=True,
@@ -71,7 +86,7 @@ class Restacked:
             removed=release.past.removed,
         )
         self.stack.is_for_viewing = True
-        self._note(self.stack.own, partial(reach, values), around)
+        self._note(self.stack.own, partial(_written_at, values), around)
         for level in builder.lower:
             self._push(level)
         push_own(self.stack)
@@ -80,26 +95,33 @@ class Restacked:
         builder.resolve_anchors(self.stack)
 
     def variables(self, entry: Entry, path: KeyPath) -> list[Variable]:
-        if entry.find_line not in self._written:
-            return []
-        written_at, around = self._written[entry.find_line]
-        node = written_at(path)
-        texts = strings(list(node) if isinstance(node, dict) else node)
-        return around.variables("\n".join(t for t in texts if not isinstance(t, Verbatim)))
+        found = []
+        if entry is self.stack.own:
+            field = ("spec", "values", *self._as_written(path))
+            found += self.around.inherited(self.builder.release.item, field)
+        if entry.find_line in self._written:
+            written_at, around = self._written[entry.find_line]
+            texts = (text for text in strings(written_at(path)) if not isinstance(text, Verbatim))
+            found += around.variables("\n".join(texts))
+        return list({variable.name: variable for variable in reversed(found)}.values())[::-1]
+
+    def is_settled(self, entry: Entry, variables: list[Variable]) -> bool:
+        """Whether any `$` that is left in a value with these variables reaches the chart."""
+        is_traced = self.around.knows_variables and entry.find_line in self._written
+        return is_traced and all(variable.value is not None for variable in variables)
 
     def setters(self, path: KeyPath) -> list[tuple[str, Data]]:
+        return self.builder.setters(self._as_written(path), self.around.origins)
+
+    def _as_written(self, path: KeyPath) -> KeyPath:
         """A value that a variable makes is written at the nearest key above it."""
         values = self.builder.release.field("values")
         while path and get(values, path) is MISSING:
             path = path[:-1]
-        return self.builder.setters(path, self.around.origins)
+        return path
 
     def _locate_own(self, path: KeyPath) -> str:
         return next((where for where, _ in reversed(self.setters(path))), "")
-
-    def _marked(self, release: Item, is_known: bool) -> Data:
-        values = release.mapping_at("spec", "values")
-        return verbatim(values) if is_known else values
 
     def _note(
         self, entry: Entry, written_at: Callable[[KeyPath], Data], around: Surroundings
@@ -111,11 +133,8 @@ class Restacked:
 
     def _push(self, level: Reference | Entry) -> None:
         if isinstance(level, Reference):
-            ref = (
-                self._refs[level.index]
-                if "$" in str(level.ref) and level.index < len(self._refs)
-                else level.ref
-            )
+            has_variable = "$" in str(level.ref) and level.index < len(self._refs)
+            ref = self._refs[level.index] if has_variable else level.ref
             entry = self._read(ref, level.item, f"valuesFrom[{level.index}]")
         elif level.ref:
             entry = self._read(level.ref.fields, level.item, level.label)
@@ -146,7 +165,7 @@ class Restacked:
             raise error.at(layer=label) from None
         if entry:
             entry.label = re.sub(HASH_SUFFIX, "", entry.label)
-            if not entry.unread and raw.is_substituted_by_flux:
+            if not entry.is_secret and raw.is_substituted_by_flux:
                 text = str(raw.mapping_at("data").get(key))
                 self._note(entry, partial(_in_text, text, entry), around)
         return entry
@@ -155,7 +174,7 @@ class Restacked:
         entry = layer.copy()
         if not layer.unread:
             entry.change(self._substituted(layer.data))
-            self._note(entry, partial(reach, layer.data), self.around)
+            self._note(entry, partial(_written_at, layer.data), self.around)
         elif (
             layer.text
             and not (layer.is_secret or layer.unread.is_withheld)
@@ -168,7 +187,7 @@ class Restacked:
                 entry = Entry(layer.label, next(filter(None, documents), {}))
                 entry.text, entry.layer = text, layer.layer
                 entry.find_line = lambda path: f"{layer.label}:{line_in(text, 0, path)}"
-                self._note(entry, partial(_in_text, layer.text, entry), self.around)
+            self._note(entry, partial(_in_text, layer.text, entry), self.around)
         return entry
 
     def _substituted(self, data: Data) -> Data:
@@ -185,12 +204,33 @@ class Restacked:
         return result
 
 
+def _written_at(written: Data, path: KeyPath) -> Data:
+    """What gives the value at `path`, before substitution."""
+    for key in path:
+        if not isinstance(written, dict):
+            break
+        if key not in written:  # a variable makes the key
+            return {name: value for name, value in written.items() if is_substitutable(name)}
+        written = written[key]
+    return written
+
+
 def _in_text(written: str, entry: Entry, path: KeyPath) -> Data:
     """Substitution keeps a text's lines, which is all that is left if it was not YAML before."""
-    if "$" not in written or entry.is_assignment:
+    if "$" not in written or entry.is_assignment or entry.unread:
         return written
-    try:
-        return reach(read_values(written, "", first_only=True)[0], path)
-    except InlayError:
-        number = line_in(entry.text or "", 0, path)
-        return written.split("\n")[number - 1 : number]
+    with suppress(InlayError, IndexError):
+        if found := _written_at(_parsed(written), path):
+            return found
+    lines, value = written.split("\n"), get(entry.data, path)
+    first = last = min(line_in(entry.text or "", 0, path), len(lines))
+    if isinstance(value, list) or "\n" in str(value):  # it goes on below its key
+        depth = len(lines[first - 1]) - len(lines[first - 1].lstrip()) if first else 0
+        goes_on = re.compile(rf"\s*(#|$)| {{{depth}}}[ -]").match
+        last += sum(1 for _ in takewhile(goes_on, lines[first:]))
+    return lines[first - 1 : last]
+
+
+@lru_cache(maxsize=16)
+def _parsed(text: str) -> Data:
+    return read_values(text, "", first_only=True)[0]

@@ -32,22 +32,17 @@ def trace(stacked: Stacked, final: Restacked) -> Trace:
         # What is left is an empty map, which no merge replaces.
         elif setters := [e for e in entries if not e.unread and get(e.data, path) == {}]:
             rows.append(_row(path, _Leaf(setters[-1], path, {}), final, inline))
-    unread = [
-        Unread(
-            entry.label,
-            {
-                k: v
-                for k, v in (entry.ref.fields if entry.ref else {}).items()
-                if k not in ("kind", "name")
-            },
-            None if entry.is_secret or (entry.item and entry.item.is_encrypted) else entry.text,
-            entry.data,
-        )
-        for entry in entries
-        if entry.unread
-    ]
+    unread = [_unread(entry, final) for entry in entries if entry.unread]
     stays = plan.stays() if plan else [f"everything ({stacked.left})"] * bool(entries[1:])
     return Trace(final.stack.values(), rows, unread, stays)
+
+
+def _unread(entry: Entry, final: Restacked) -> Unread:
+    ref = entry.ref.fields if entry.ref else {}
+    fields = {name: value for name, value in ref.items() if name not in ("kind", "name")}
+    if entry.is_secret or (entry.item and entry.item.is_encrypted):
+        return Unread(entry.label, fields, None, entry.data)
+    return Unread(entry.label, fields, entry.text, entry.data, tuple(final.variables(entry, ())))
 
 
 def _row(path: KeyPath, leaf: _Leaf, final: Restacked, inline: Map) -> Row:
@@ -61,20 +56,24 @@ def _row(path: KeyPath, leaf: _Leaf, final: Restacked, inline: Map) -> Row:
     ]
     winner, *beaten = _history(leaf, final)
     beaten += [old for earlier in leaf.overrode for old in _history(earlier, final)]
-    node = reach(inline, path)
+    variables = [] if entry.unread else final.variables(entry, path)
+    texts = () if final.is_settled(entry, variables) else strings([*path, leaf.value])
     return Row(
         path,
         winner.value,
         winner.source,
         winner.unread,
-        inline=not entry.unread
-        and node is not MISSING
-        and (get(inline, path) is node or "$" in str(node)),
+        inline=not entry.unread and _is_inline(path, inline),
         overrode=tuple(old for old in beaten if old != winner),
         unless=tuple(dict.fromkeys(other.label for other in rivals)),
-        variables=tuple(final.variables(entry, path)),
-        pending=tuple(map(_quoting, filter(_is_pending, strings([*path, leaf.value])))),
+        variables=tuple(variables),
+        pending=tuple(map(_quoting, filter(_is_pending, texts))),
     )
+
+
+def _is_inline(path: KeyPath, inline: Map) -> bool:
+    """Whether the rendered `spec.values` has it, or a variable that makes it."""
+    return get(inline, path) is not MISSING or "$" in str(reach(inline, path) or "")
 
 
 def _history(leaf: _Leaf, final: Restacked) -> list[Overridden]:

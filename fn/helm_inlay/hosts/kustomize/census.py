@@ -8,9 +8,10 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 from helm_inlay.hosts.kustomize import steps as kinds
+from helm_inlay.hosts.kustomize.inputs import Node
 from helm_inlay.hosts.kustomize.touches import renames
 from helm_inlay.hosts.kustomize.tree import Tree
-from helm_inlay.model.data import Data, get, strings, to_json
+from helm_inlay.model.data import Data, Map, get, strings, to_json
 from helm_inlay.sources import lock
 
 
@@ -18,9 +19,9 @@ from helm_inlay.sources import lock
 def names_of(tree: Tree, kind: str) -> list[str] | None:
     """One for each object of the kind, less any hash. None if only a build can tell."""
     files = [file for file in tree.resources if kind in tree.inputs.text(file)]
-    makes = kind == "HelmRelease" and any(get(spec, ("spec", "release")) for spec in _specs(tree))
-    wrappers = ("List", f"{kind}List", "ResourceSet")
-    if makes or tree.foreign or any(tree.places.of(f, w) for f in files for w in wrappers):
+    makes = kind == "HelmRelease" and any(map(_makes_releases, _specs(tree)))
+    is_wrapped = any(tree.places.of(file, other) for file in files for other in _wrappers(kind))
+    if makes or is_wrapped or tree.foreign:
         return None
     names = []
     for node, after in tree.top.walk():
@@ -35,6 +36,49 @@ def names_of(tree: Tree, kind: str) -> list[str] | None:
         names += [kinds.names_through(name, node.steps + after)[-1] for name in given]
     changes = (renames(step, kind) for step in tree.top.all_steps)
     return None if names and any(changes) else names
+
+
+def release_files(tree: Tree) -> set[str]:
+    """The files in which a release is written, or a spec that makes some."""
+    files = {step.place.file for step in tree.steps_of(kinds.OURS) if _makes_releases(step.data)}
+    for file in tree.resources:
+        specs = (written.item.data for written in tree.places.of(file, "HelmValues"))
+        if (
+            "HelmRelease" in tree.inputs.text(file)
+            and any(
+                tree.places.of(file, kind) for kind in ("HelmRelease", *_wrappers("HelmRelease"))
+            )
+        ) or any(map(_makes_releases, specs)):
+            files.add(file)
+    return files
+
+
+def without_idle_patches(tree: Tree, node: Node) -> Map:
+    """A kustomization's patches, less those that name only objects that none of the files has.
+
+    Those are for a remote base that is left out, and kustomize would fail on them.
+    """
+
+    def is_here(patch: Data) -> bool:
+        kind, name = get(patch, ("kind",)), str(get(patch, ("metadata", "name")))
+        if not kind or (kind in ("ConfigMap", "Secret") and tree.steps_of(kinds.GENERATOR)):
+            return True
+        names = names_of(tree, str(kind))
+        # It may name the object as it is before a prefix is added.
+        return names is None or any(name in other for other in names)
+
+    idle = {
+        step.place.path[:2]
+        for step in node.transforming
+        if step.kind == kinds.PATCH and step.place.file == node.file and step.target is None
+        if step.documents and not any(map(is_here, step.documents))
+    }
+    return {
+        field: [
+            e for i, e in enumerate(kinds.listed(node.listing, field)) if (field, i) not in idle
+        ]
+        for field in {str(path[0]) for path in idle if path} & {"patches", "patchesStrategicMerge"}
+    }
 
 
 def may_delete(tree: Tree) -> bool:
@@ -69,12 +113,20 @@ def layers_may_read(tree: Tree, paths: set[str]) -> bool:
         if re.search("valuesFiles|layers|HelmValues", step.text)
     ]
     endings = {_ending(text) for text in strings(written)}
-    return any(fnmatchcase(f"/{path}", ending) for path in paths for ending in endings) or any(
-        path.endswith(text.rpartition("/")[2])
-        for text in strings(written)
-        if "[" in text
+    # A name with a bracket may be meant as it is, or as a glob.
+    literal = tuple(text.rpartition("/")[2] for text in strings(written) if "[" in text)
+    return any(
+        path.endswith(literal) or any(fnmatchcase(f"/{path}", ending) for ending in endings)
         for path in paths
     )
+
+
+def _wrappers(kind: str) -> tuple[str, ...]:
+    return "List", f"{kind}List", "ResourceSet"
+
+
+def _makes_releases(spec: Data) -> bool:
+    return bool(get(spec, ("spec", "release")))
 
 
 def _ending(pattern: str) -> str:

@@ -11,6 +11,7 @@ import shutil
 from collections.abc import Iterator
 
 from helm_inlay.hosts.kustomize import steps as kinds
+from helm_inlay.hosts.kustomize.census import without_idle_patches
 from helm_inlay.hosts.kustomize.inputs import NAMES, Node, join
 from helm_inlay.hosts.kustomize.schema import NO_SCHEMA, SCHEMA_FILE, merges_of, needs_schema
 from helm_inlay.hosts.kustomize.steps import Step
@@ -39,6 +40,8 @@ class Mirror:
         self.content = {path: tree.files.read(path) for path in tree.top.all_paths}
         for node in tree.top.nodes:
             edits: Map = dict(self._with_stops(node))
+            if any(without.intersection(below.absent) for below in node.nodes if without):
+                edits.update(without_idle_patches(tree, node))
             if node is tree.top and tap:
                 listed = edits.get("transformers") or kinds.listed(node.listing, "transformers")
                 edits["transformers"] = [*listed, self._stop(node, None)]

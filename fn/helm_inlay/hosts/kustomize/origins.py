@@ -14,6 +14,7 @@ from helm_inlay.hosts.kustomize.inputs import Node
 from helm_inlay.hosts.kustomize.places import Places, Written
 from helm_inlay.hosts.kustomize.selecting import Subject, meet, pointer_path
 from helm_inlay.hosts.kustomize.steps import Step, listed, names_through
+from helm_inlay.hosts.kustomize.touches import renames
 from helm_inlay.hosts.spots import Spot
 from helm_inlay.krm.item import HASH_SUFFIX, Item
 from helm_inlay.model.data import MISSING, Data, KeyPath, get, same
@@ -28,6 +29,18 @@ class Source:
         self.steps = steps
 
 
+class _Write:
+    """What one step would put at a field. `value` is `MISSING` if only kustomize knows it.
+
+    `added` is what a JSON patch puts inside the field.
+    """
+
+    def __init__(self, spot: Spot, value: Data = MISSING, added: Data = MISSING) -> None:
+        self.spot = spot
+        self.value = value
+        self.added = added
+
+
 class TreeOrigins(Origins):
     def __init__(self, top: Node, places: Places, is_here: Callable[[Item, Node], bool]) -> None:
         """`is_here` says whether a spec is listed by that kustomization."""
@@ -37,6 +50,7 @@ class TreeOrigins(Origins):
         self._is_here = is_here
         self._by_kind: dict[str, dict[str, list[Source]]] = {}
         self._found: dict[Item, tuple[Source, Subject]] = {}
+        self._aimed: dict[Item, list[tuple[Step, list[tuple[int, Data]]]]] = {}
 
     def locate(self, item: Item, path: KeyPath) -> str:
         if item.kind == "HelmValues" and (config := self._config(item)):
@@ -51,7 +65,7 @@ class TreeOrigins(Origins):
 
     def spots(self, item: Item, path: KeyPath, value: Data) -> list[tuple[Spot, Data]]:
         """As `setters`. A step that cannot have given `value` is taken not to have applied."""
-        found = list(self._candidates(item, path))
+        found = [(write.spot, write.value) for write in self._writes(item, path)]
         fitting = [i for i, (_, was) in enumerate(found) if was is MISSING or same(was, value)]
         found = found[: fitting[-1] + 1] if fitting else found
         earlier = [(spot, was) for spot, was in found[:-1] if was is not MISSING]
@@ -59,11 +73,12 @@ class TreeOrigins(Origins):
 
     def list_entry(self, item: Item, path: KeyPath, entry: Data) -> Spot | None:
         """Where an entry of the list at `path` is written, whichever place it had there."""
-        for spot, _ in reversed(list(self._candidates(item, path))):
-            candidates: list[Spot] = [*spot.items(), spot.at(("value",)) or spot]
-            for candidate in candidates:
-                if same(candidate.value(), entry):
-                    return candidate
+        for write in reversed(list(self._writes(item, path))):
+            if write.added is not MISSING and same(write.added, entry):
+                return write.spot.at(("value",))
+            for index, other in enumerate(write.value if isinstance(write.value, list) else ()):
+                if same(other, entry):
+                    return write.spot.at((index,))
         return None
 
     def locate_text(self, item: Item, key: str, line: int) -> str:
@@ -103,7 +118,8 @@ class TreeOrigins(Origins):
         index = self._index(item.kind)
         found = list(dict.fromkeys(s for name in item.names for s in index.get(name, ())))
         if not found and not item.needs_hash and item.kind not in ("ConfigMap", "Secret"):
-            found = list({s for sources in index.values() for s in sources})  # renamed by a patch
+            every = dict.fromkeys(source for sources in index.values() for source in sources)
+            found = [s for s in every if any(renames(step, item.kind) for step in s.steps)]
 
         def closeness(source: Source) -> tuple[bool, ...]:
             assert source.written
@@ -143,25 +159,38 @@ class TreeOrigins(Origins):
                     return self.places.spot(step.place)
         return None
 
-    def _candidates(self, item: Item, path: KeyPath) -> Iterator[tuple[Spot, Data]]:
-        """What each step would set there. The value is `MISSING` if only kustomize knows it."""
+    def _writes(self, item: Item, path: KeyPath) -> Iterator[_Write]:
         source, subject = self._identify(item)
         last: Data = MISSING
         if source.written and source.written.spot and (spot := source.written.spot.at(path)):
-            yield spot, (last := spot.value())
-        for step in source.steps:
-            if step.kind == kinds.PATCH:
-                for index, _ in subject.patched_by(step):
-                    for spot, last in _set_by(self.places.patch(step)[index : index + 1], path):
-                        yield spot, last
-            elif step.kind == kinds.REPLACEMENT:
+            yield _Write(spot, last := spot.value())
+        for step, documents in self._steps_aimed_at(item):
+            for index, document in documents:
+                # A parent may have substituted the patch, so its text says only where it is.
+                roots = self.places.patch(step)
+                root = roots[index] if index < len(roots) else self.places.spot(step.place)
+                for write in _patched(document, root, path) if root else ():
+                    last = write.value
+                    yield write
+            if step.kind == kinds.REPLACEMENT:
                 for field, at in subject.replaced_by(step):
                     if meet(field, path) and (spot := self.places.spot(step.place.at(*at))):
-                        yield spot, MISSING
+                        yield _Write(spot)
             elif step.kind == kinds.IMAGES and str(path[-1]).endswith("ontainers"):
                 name = get(step.data, ("name",))
                 if str(name) in str(last) and (spot := self.places.spot(step.place)):
-                    yield spot, MISSING
+                    yield _Write(spot)
+
+    def _steps_aimed_at(self, item: Item) -> list[tuple[Step, list[tuple[int, Data]]]]:
+        """Those that may set a field, each patch with its documents that apply."""
+        if item not in self._aimed:
+            source, subject = self._identify(item)
+            self._aimed[item] = aimed = []
+            for step in source.steps:
+                documents = list(subject.patched_by(step)) if step.kind == kinds.PATCH else []
+                if documents or step.kind in (kinds.REPLACEMENT, kinds.IMAGES):
+                    aimed.append((step, documents))
+        return self._aimed[item]
 
     def _generators(self, item: Item) -> Iterator[tuple[Step, list[Step]]]:
         names = (*item.names, _unhashed(item))
@@ -185,23 +214,39 @@ class TreeOrigins(Origins):
                 name, _, text = str(literal).partition("=")
                 if name == key and (spot := self.places.spot(step.place.at("literals", index))):
                     yield text, spot.line_of_text
-        for spot, text in self._candidates(item, ("data", key)):
-            yield (text, spot.line_of_text) if isinstance(text, str) else (None, _always(str(spot)))
+        for write in self._writes(item, ("data", key)):
+            if isinstance(write.value, str):
+                yield write.value, write.spot.line_of_text
+            else:
+                yield None, _always(str(write.spot))
 
 
-def _set_by(documents: list[Spot], path: KeyPath) -> Iterator[tuple[Spot, Data]]:
-    for document in documents:
-        if spot := document.at(path):
-            yield spot, spot.value()
-        for operation in document.items():
-            pointer, kind = pointer_path(operation.text("path")), operation.text("op")
-            if kind == "test" or not meet(pointer, path):
-                continue
-            value = operation.at(("value",))
-            if len(pointer) > len(path) or kind in ("copy", "move"):
-                yield operation, MISSING
-            elif value and (spot := value.at(path[len(pointer) :])):
-                yield spot, spot.value()
+def _patched(document: Data, root: Spot, path: KeyPath) -> Iterator[_Write]:
+    if not isinstance(document, list):
+        if (value := get(document, path)) is not MISSING:
+            yield _Write(_closest(root, path), value)
+        return
+    for index, operation in enumerate(document):
+        pointer, kind = pointer_path(get(operation, ("path",))), get(operation, ("op",))
+        if kind == "test" or not meet(pointer, path):
+            continue
+        given, below = get(operation, ("value",)), path[len(pointer) :]
+        named = _closest(root, (index, "path"))
+        if len(pointer) > len(path) or kind in ("copy", "move"):
+            yield _Write(_on_line(_closest(root, (index,)), named), added=given)
+        elif (value := get(given, below)) is not MISSING:
+            spot = _closest(root, (index, "value", *below))
+            yield _Write(spot if below else _on_line(spot, named), value)
+
+
+def _closest(root: Spot, path: KeyPath) -> Spot:
+    """The spot at `path`, or the nearest above it: a variable may stand for a key or a map."""
+    return next(filter(None, (root.at(path[:n]) for n in range(len(path), 0, -1))), root)
+
+
+def _on_line(spot: Spot, named: Spot) -> Spot:
+    """An operation's key is in its `path`, so that line stands for it."""
+    return Spot(spot.file, spot.node, named.line, spot.offset, is_fixed=spot.is_fixed)
 
 
 def _unhashed(item: Item) -> str:

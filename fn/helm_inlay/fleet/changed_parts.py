@@ -1,0 +1,46 @@
+"""The parts in which two lists, or two texts of many lines, differ."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from itertools import zip_longest
+
+from helm_inlay.model.data import MISSING, Data, get, same, show_path
+
+# Beyond this many items, the best alignment would take too long to find.
+_EXACT_UP_TO = 2000
+
+
+def changed_parts(old: Data, new: Data, at: str = "") -> Iterator[tuple[str, Data, Data]]:
+    """Each with its path below the two values. An added or removed part is `MISSING` once."""
+    if same(old, new):
+        return
+    if isinstance(old, dict) and isinstance(new, dict) and old and new:
+        for key in {**old, **new}:
+            was, now = old.get(key, MISSING), new.get(key, MISSING)
+            yield from changed_parts(was, now, f"{at}.{show_path((key,))}")
+    elif isinstance(old, list) and isinstance(new, list):
+        for index, was, now in _aligned(old, new):
+            yield from changed_parts(was, now, f"{at}[{index}]")
+    elif isinstance(old, str) and isinstance(new, str) and "\n" in old.strip() + new.strip():
+        for index, was, now in _aligned(old.split("\n"), new.split("\n")):
+            yield from changed_parts(was, now, f"{at} (line {index + 1})")
+    else:
+        yield at, old, new
+
+
+def _aligned(old: list[Data], new: list[Data]) -> Iterator[tuple[int, Data, Data]]:
+    """The items that correspond, with their index: the new one, unless the item is removed."""
+    before, after = list(map(_identity, old)), list(map(_identity, new))
+    matcher = SequenceMatcher(None, before, after, autojunk=len(after) > _EXACT_UP_TO)
+    for _, start, end, new_start, new_end in matcher.get_opcodes():
+        pairs = zip_longest(old[start:end], new[new_start:new_end], fillvalue=MISSING)
+        for offset, (was, now) in enumerate(pairs):
+            yield (start if now is MISSING else new_start) + offset, was, now
+
+
+def _identity(item: Data) -> str:
+    """An item with a name, such as an environment variable, is the same while it keeps that."""
+    return json.dumps(get(item, ("name",)) or item, sort_keys=True)
