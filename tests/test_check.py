@@ -426,7 +426,8 @@ def test_diff_names_what_a_new_chart_breaks_and_the_defaults_that_change(fleet):
             "apps/shop.yaml:7",
             "  ! limits: the chart does not read this key; did you mean resources.limits?  "
             "apps/shop.yaml:8",
-            "  ~ (default) image.policy: Always -> Never  app@2.0.0/values.yaml:4",
+            "  ~ (default) image.policy: Always -> Never  app@2.0.0/values.yaml:4, "
+            "was app@1.0.0/values.yaml:4",
             "  + (default) resources.limits: {}  app@2.0.0/values.yaml:5",
         ],
     )

@@ -306,6 +306,17 @@ any key at the top:
       values: {replcas: 2, admin: {port: 2}}
       faults: [no-effect replcas replicas]
 
+fallback:
+  files:
+    values.yaml: "resources: {operator: {limits: {cpu: 1}}}"
+    templates/a.yaml: "resources: {{ .Values.resources.operator | default .Values.resources | toJson }}"
+  cases:
+    a level too high, where the chart's default wins:
+      values: {resources: {limits: {cpu: 2}}}
+      faults: [no-effect resources.limits resources.operator.limits]
+    once that default is gone:
+      values: {resources: {operator: null, limits: {cpu: 2}}}
+
 random:
   files:
     values.yaml: "user: a"

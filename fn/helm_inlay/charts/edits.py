@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from helm_inlay.model.data import Data, KeyPath, Map
+from helm_inlay.model.data import Data, KeyPath, Map, merge, nest
 
 
 def removed(values: Map, paths: Iterable[KeyPath]) -> Map:
@@ -15,9 +15,9 @@ def changed(values: Map, paths: Iterable[KeyPath]) -> Map:
     return _edited(values, paths, lambda key, value: {key: _other(value)})
 
 
-def renamed(values: Map, path: KeyPath, name: str) -> Map:
-    """The value under another key, and changed so that it cannot equal a default."""
-    return _edited(values, [path], lambda _, value: {name: _other(value)})
+def moved(values: Map, path: KeyPath, target: KeyPath) -> Map:
+    """The value elsewhere in its map, and changed so that it cannot equal a default."""
+    return _edited(values, [path], lambda _, value: nest(target[len(path) - 1 :], _other(value)))
 
 
 def _other(value: Data) -> Data:
@@ -39,7 +39,8 @@ def _edited(values: Map, paths: Iterable[KeyPath], edit: Callable[[str, Data], M
             return [*data[:step], rebuilt(data[step], rest), *data[step + 1 :]]
         if rest:
             return {**data, step: rebuilt(data[step], rest)}
-        return {key: item for key, item in data.items() if key != step} | edit(step, data[step])
+        rest_of_map = {key: item for key, item in data.items() if key != step}
+        return merge(rest_of_map, edit(step, data[step]))
 
     for each in paths:
         values = rebuilt(values, each)

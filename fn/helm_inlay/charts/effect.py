@@ -17,6 +17,7 @@ from helm_inlay.charts.templates.reads import Use
 from helm_inlay.model.data import Data, KeyPath, Map, get
 
 _REASON = "the chart does not read this key"
+_UNUSED = "this key changes nothing that the chart renders"
 _MOST_LOOKALIKES = 8
 
 
@@ -29,7 +30,7 @@ class Effects:
         self._render = render
         self._usual = usual
         self._steady: Counter[str] | None = None
-        self._lookalikes: dict[KeyPath, KeyPath] = {}
+        self._lookalikes: dict[KeyPath, list[KeyPath]] = {}
 
     def faults(self, skip: set[KeyPath], hidden_templates: bool) -> Iterator[Fault]:
         """`hidden_templates` says that `tpl` may run a text that we cannot see."""
@@ -44,13 +45,12 @@ class Effects:
         ]
         for path in self._idle(suspects):
             yield Fault("no-effect", path, _REASON, unread[path], is_about_key=True)
-        # A map that templates go through key by key may hold any name. But if the name that this
-        # one resembles does something there, the map is in use and this key is not.
-        for path, meant in list(self._lookalikes.items())[:_MOST_LOOKALIKES]:
-            if self._usual.succeeded and self._idle([path]):
-                corrected = edits.renamed(self._values, path, str(meant[-1]))
-                if not self._is_same(corrected):
-                    yield Fault("no-effect", path, _REASON, meant, is_about_key=True)
+        # A map that templates print or go through may hold any name. But if the key that this one
+        # resembles does something, the map is in use and this key is not.
+        for path, (meant, *others) in list(self._lookalikes.items())[:_MOST_LOOKALIKES]:
+            is_idle = self._usual.succeeded and self._idle([path])
+            if is_idle and not self._is_same(edits.moved(self._values, path, meant)):
+                yield Fault("no-effect", path, _UNUSED, () if others else meant, is_about_key=True)
 
     def _unread(self, data: Data, path: KeyPath, skip: set[KeyPath]) -> Iterator[KeyPath]:
         known = self._known
@@ -65,10 +65,9 @@ class Effects:
                 if key in names or known.schemas.has_pattern_for(path, key):
                     yield from self._unread(item, inner, skip)
                 elif known.reads.reaches(inner):
-                    below = list(self._unread(item, inner, skip))
-                    if meant := known.respelt(inner, self._values):
-                        self._lookalikes[inner] = meant
-                    yield from below
+                    if lookalikes := known.lookalikes(inner, self._values):
+                        self._lookalikes[inner] = lookalikes
+                    yield from self._unread(item, inner, skip)
                 elif names or not path:  # else the map is the user's to fill
                     yield inner
 

@@ -30,11 +30,19 @@ class Known:
     def names(self, path: KeyPath) -> set[str]:
         return self.declared(path) | self.reads.names(path)
 
-    def respelt(self, path: KeyPath, values: Map) -> KeyPath:
+    def _respelt(self, path: KeyPath, values: Map) -> KeyPath:
         """A key beside `path` that looks like it and is not set, if there is one."""
         parent = path[:-1]
         unset = (name for name in self.names(parent) if get(values, (*parent, name)) is MISSING)
         return (*parent, name) if (name := _closest(str(path[-1]), unset)) else ()
+
+    def lookalikes(self, path: KeyPath, values: Map) -> list[KeyPath]:
+        """The keys of the same map that are spelt like this one, or have its name a level down."""
+        if respelt := self._respelt(path, values):
+            return [respelt]
+        parent, key = path[:-1], path[-1]
+        inner = ((*parent, name) for name in sorted(self.declared(parent)))
+        return [(*each, key) for each in inner if key in self.declared(each)]
 
     def meant(self, path: KeyPath, values: Map) -> KeyPath:
         """The known key that is nearest in spelling or in place, if any is near."""
@@ -46,13 +54,13 @@ class Known:
             return sum(self.reads.reaches((*candidate, *inner)) for inner in below)
 
         parent = path[:-1]
-        near = self.respelt(path, values)
+        near = self._respelt(path, values)
         if not near and (name := _closest(str(path[-1]), self.names(parent) - {path[-1]})):
             near = (*parent, name)
         moves = [
             move
             for move in self._moves(path, values)
-            if move != path and self._is_named(move)
+            if move != path and self._is_named(move) and _lists_in(move) == _lists_in(path)
             if isinstance(value, dict | list | None) or not self.names(move)
         ]
         return max(filter(None, [near, *moves]), key=fit, default=())
@@ -77,6 +85,10 @@ class Known:
             for name in ours + (fitting if len(fitting) == 1 else []):
                 yield (*path[:at], name, *path[at:])
         yield from ((*path[:at], key) for at in reversed(range(len(parent))))
+
+
+def _lists_in(path: KeyPath) -> int:
+    return sum(isinstance(step, int) for step in path)
 
 
 def _closest(key: str, names: Iterable[str]) -> str:

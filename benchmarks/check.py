@@ -1,0 +1,204 @@
+"""Measure `helm-inlay check` on a repository whose charts are in the cache.
+
+python benchmarks/check.py DIR             its time, against one `helm template` for each release
+python benchmarks/check.py DIR --seed 300  how many seeded mistakes it finds
+"""
+
+import argparse
+import copy
+import random
+import resource
+import statistics
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from helm_inlay.charts import edits
+from helm_inlay.charts.chart import Chart
+from helm_inlay.charts.defaults import Defaults
+from helm_inlay.charts.fetch import Fetcher
+from helm_inlay.charts.helm import Capabilities, Helm, write_chart
+from helm_inlay.charts.judge import Judge
+from helm_inlay.charts.locate import Locator
+from helm_inlay.charts.release import install_of
+from helm_inlay.charts.schemas import Schemas
+from helm_inlay.charts.workshop import Workshop
+from helm_inlay.engine.host import Options
+from helm_inlay.fleet.builds import Builds
+from helm_inlay.fleet.selection import Request, Selection
+from helm_inlay.model.data import MISSING, get, show_path
+from helm_inlay.yamlio.dump import dump
+
+_DEEPEST = 6
+
+
+class Releases:
+    """Those whose charts are cached, with each chart in a directory that plain Helm can render."""
+
+    def __init__(self, directory, scratch):
+        fetcher = Fetcher(offline=True)
+        locator = Locator(fetcher, [], is_trusted=False)
+        with (
+            Builds(Options({})) as builds,
+            Workshop(locator, Capabilities(), lambda *_: None, lambda *_: None) as workshop,
+        ):
+            views = Selection.of(Request(directory, [], []), builds).survey().views
+            found = zip(workshop.charts(views), map(install_of, views), strict=True)
+            self.all = [(chart, install) for chart, install in found if isinstance(chart, Chart)]
+        self.helm, self._judges, self._folders = Helm(scratch), {}, {}
+        for digest, chart in {chart.digest: chart for chart, _ in self.all}.items():
+            self._judges[digest] = Judge(chart, self.helm, fetcher.document, Capabilities())
+            self._folders[digest] = folder = self.helm.new_folder() / "chart"
+            write_chart(chart, folder, Schemas(chart, folder.parent, fetcher.document).roots)
+
+    def judge(self, chart, install):
+        return self._judges[chart.digest].judge(install)
+
+    def template(self, chart, install, values):
+        command = ["helm", "template", install.name, self._folders[chart.digest], "--values=-"]
+        return subprocess.run(command, input=dump(values), capture_output=True, text=True)
+
+
+def timed(action):
+    """Seconds on the clock, and of the CPU in other processes."""
+
+    def now():
+        return time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    start = now()
+    action()
+    return [end - begin for begin, end in zip(start, now(), strict=True)]
+
+
+def measure_time(releases, directory, runs):
+    def serially():
+        for chart, install in releases.all:
+            releases.template(chart, install, install.values)
+
+    def check():
+        subprocess.run(["helm-inlay", "check", directory, "--offline"], capture_output=True)
+
+    samples = [(timed(serially), timed(check)) for _ in range(runs)]
+    theirs, ours = (
+        [statistics.median(column) for column in zip(*side, strict=True)]
+        for side in zip(*samples, strict=True)
+    )
+    for chart, install in releases.all:
+        releases.judge(chart, install)
+    print(f"{len(releases.all)} releases, the median of {runs} runs")
+    print(f"helm template, one after another: {theirs[0]:.1f} s, {theirs[1]:.1f} s of CPU")
+    print(f"helm-inlay check: {ours[0]:.1f} s, {ours[1]:.1f} s of CPU")
+    print(f"ratio: {ours[0] / theirs[0]:.2f}, {ours[1] / theirs[1]:.2f} in CPU")
+    print(f"renders for each release: {len(releases.helm.renders) / len(releases.all):.2f}")
+
+
+def keys_of(data, path=()):
+    steps = data if isinstance(data, dict) else range(len(data)) if isinstance(data, list) else ()
+    for step in steps:
+        if isinstance(step, str):
+            yield (*path, step)
+        yield from keys_of(data[step], (*path, step))
+
+
+def mistake(values, path, chance):
+    """Where a key ends up when it is misspelt, or is a level too high or too low."""
+    parent, key = path[:-1], path[-1]
+    at = chance.randrange(max(len(key) - 1, 1))
+    start, letter, rest = key[:at], key[at], key[at + 1 :]
+    spellings = [start + rest, start + letter * 2 + rest, start + rest[:1] + letter + rest[1:]]
+    spellings += [f"{start}x{rest}", f"{key}s", key.lower()]
+    places = [path[:-2]] * bool(parent) + [(*parent, other) for other in get(values, parent)]
+    options = chance.choice(
+        [
+            [(*parent, spelling) for spelling in spellings if spelling],
+            [(*place, key) for place in places if isinstance(get(values, place), dict)],
+        ]
+    )
+    options = [o for o in options if get(values, o) is MISSING and o[: len(path)] != path]
+    return chance.choice(options) if options else None
+
+
+def outcome(releases, chart, install, path, target):
+    """Plain Helm decides whether the mistake is one that a check could find."""
+    values = copy.deepcopy(install.values)
+    get(values, target[:-1])[target[-1]] = get(values, path[:-1]).pop(path[-1])
+    unknown = {target + u[len(path) :] if u[: len(path)] == path else u for u in install.unknown}
+    verdict = releases.judge(chart, replace(install, values=values, unknown=frozenset(unknown)))
+    at_key = [fault for fault in verdict.faults if fault.path[: len(target)] == target]
+    usual = releases.template(chart, install, values)
+    is_refused = "specifications of the schema" in usual.stderr
+    if is_refused != any(fault.kind == "schema" for fault in verdict.faults):
+        return "disagrees with Helm's schema check"
+    if at_key and at_key[0].instead == path:
+        return "found, with the right suggestion"
+    if at_key or any(fault.kind != "no-effect" for fault in verdict.faults):
+        return "found"
+    if usual.returncode:
+        return "missed"
+    if get(Defaults(chart).values, target) is not MISSING:
+        return "(the chart declares the new key)"
+    variants = values, edits.removed(values, [target]), edits.changed(values, [target])
+    again, *others = (releases.template(chart, install, v).stdout.splitlines() for v in variants)
+    steady = Counter(usual.stdout.splitlines()) & Counter(again)
+    is_idle = all(len(lines) == len(again) and steady <= Counter(lines) for lines in others)
+    return "missed" if is_idle else "(the new key reaches the output)"
+
+
+def measure_recall(releases, count):
+    chance, sound = random.Random(0), {}
+    for chart, install in releases.all:
+        verdict = releases.judge(chart, install)
+        if not verdict.doubt and all(fault.kind == "no-effect" for fault in verdict.faults):
+            install = replace(
+                install, values=edits.removed(install.values, (f.path for f in verdict.faults))
+            )
+            sound.setdefault(chart.name, []).extend([(chart, install)] * bool(install.values))
+    # A chart gets more mistakes the more releases it has, but no chart gets nearly all.
+    groups = list(filter(None, sound.values()))
+    seeds = []
+    while len(seeds) < count:
+        chart, install = chance.choice(chance.choices(groups, [len(g) ** 0.5 for g in groups])[0])
+        by_depth = {}
+        for path in keys_of(install.values):
+            by_depth.setdefault(min(len(path), _DEEPEST), []).append(path)
+        path = chance.choice(chance.choice(list(by_depth.values())))
+        if target := mistake(install.values, path, chance):
+            seeds.append((chart, install, path, target))
+    with ThreadPoolExecutor(2) as pool:
+        outcomes = list(pool.map(lambda seed: outcome(releases, *seed), seeds))
+    rows = {}
+    for (chart, _, path, target), result in zip(seeds, outcomes, strict=True):
+        if result.startswith(("missed", "disagrees")):
+            print(f"{result}: {chart}: {show_path(path)} as {show_path(target)}")
+        for row in ("all", f"chart {chart.name}", f"depth {min(len(target), _DEEPEST)}"):
+            rows.setdefault(row, Counter())[result] += 1
+    for name, results in sorted(rows.items()):
+        found = sum(n for result, n in results.items() if result.startswith("found"))
+        print(f"{name}: {found} of {sum(n for r, n in results.items() if r[0] != '(')}")
+    print(*(f"{number:5} {result}" for result, number in rows["all"].most_common()), sep="\n")
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("directory", metavar="DIR")
+    parser.add_argument("--seed", type=int, metavar="COUNT", help="make this many mistakes")
+    parser.add_argument("--runs", type=int, default=3)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        releases = Releases(arguments.directory, Path(scratch))
+        if not releases.all:
+            parser.error("no release has its chart in the cache; run `helm-inlay check` first")
+        if arguments.seed:
+            measure_recall(releases, arguments.seed)
+        else:
+            measure_time(releases, arguments.directory, arguments.runs)
+
+
+if __name__ == "__main__":
+    main()
