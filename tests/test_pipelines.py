@@ -5,6 +5,7 @@ import shutil
 import sys
 
 from support import flux
+from support.chart_servers import chart, chart_registry
 from support.fixtures import network
 from support.harness import commit, parse, release, run, write
 from support.programs import ROOT
@@ -23,15 +24,20 @@ import helm_inlay.__main__
 def test_the_workflow_passes_actionlint_and_its_commands_run(tmp_path):
     assert run("actionlint", PIPELINES / "workflow.yaml").ok().out == ""
     fleet = shutil.copytree(ROOT / "examples/flux", tmp_path / "fleet")
-    env = {"BASE": commit(fleet), "GITHUB_STEP_SUMMARY": tmp_path / "summary"}
-    write(fleet, {"apps/production/values.yaml": "replicaCount: 4"})
     steps = parse((PIPELINES / "workflow.yaml").read_text())[0]["jobs"]["render"]["steps"]
     commands = [step["run"] for step in steps if step.get("run", "").startswith("helm-inlay")]
-    assert [run("bash", "-ec", command, cwd=fleet, env=env).code for command in commands] == [
-        0,
-        0,
-        0,
-    ]
+    podinfo = chart(tmp_path / "podinfo", "podinfo", files={"values.yaml": "replicaCount: 1"})
+    with chart_registry(tmp_path / "registry", podinfo) as registry:
+        source = registry.oci_repository("podinfo", "podinfo", ref={"tag": "1.0.0"})
+        base = commit(
+            fleet, {f"clusters/{c}/charts.yaml": source for c in ("production", "staging")}
+        )
+        env = {"BASE": base, "GITHUB_STEP_SUMMARY": tmp_path / "summary"}
+        write(fleet, {"apps/production/values.yaml": "replicaCount: 4\nreplicas: 4"})
+        results = {c.split()[1]: run("bash", "-ec", c, cwd=fleet, env=env) for c in commands}
+    assert {name: result.code for name, result in results.items() if result.code} == {"check": 1}
+    (annotation,) = results["check"].out.splitlines()
+    assert annotation.startswith("::error file=apps/production/values.yaml,line=2,")
     assert "| `replicaCount` | `3` | `4` |" in (tmp_path / "summary").read_text()
 
 

@@ -30,6 +30,14 @@ jobs:
       env:
         BASE: ${{ github.event.pull_request.base.sha }}
 
+    - uses: azure/setup-helm@v4
+      if: github.event_name == 'pull_request'
+    - name: Refuse new values that a chart would reject or ignore
+      if: github.event_name == 'pull_request'
+      run: helm-inlay check --against "$BASE" -o github
+      env:
+        BASE: ${{ github.event.pull_request.base.sha }}
+
     - uses: fluxcd/flux2/action@v2.8.8
       if: github.event_name == 'push'
     - name: Push the artifact that the clusters follow

@@ -14,7 +14,7 @@ from helm_inlay.charts.generated import generated_chart
 from helm_inlay.fleet.chart_source import chart_of
 from helm_inlay.fleet.checkout import Checkout
 from helm_inlay.fleet.listing import Listing
-from helm_inlay.fleet.own_sources import KINDS, Key, is_named, key_of
+from helm_inlay.fleet.own_sources import KINDS, Key, is_bootstrap, is_named, key_of
 from helm_inlay.fleet.path_pattern import expand
 from helm_inlay.fleet.served import Served
 from helm_inlay.fleet.spec_fields import field, items
@@ -98,7 +98,7 @@ class Locator:
         )
 
     def _own_files(self, view: ReleaseView, key: Key) -> Listing | None:
-        if view.cluster or not is_named(key, self._named_sources):
+        if view.cluster or not (is_bootstrap(key) or is_named(key, self._named_sources)):
             return view.files_of(key)
         root = view.applied.recipe.files.on_disk()
         return self._once(root, lambda: Served(Checkout.of_work_tree(root), key.kind, None))
