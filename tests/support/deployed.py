@@ -75,6 +75,16 @@ class Deployed:
     def releases(self):
         return {name: item for name, item in self.objects.items() if item["kind"] == "HelmRelease"}
 
+    def names(self, item):
+        """Whether the name of an object occurs, other than for a namesake in another namespace."""
+        name = item["metadata"]["name"]
+        return any(
+            other.get(_SPOKE) == item.get(_SPOKE)
+            and key_beside(other, item["kind"], name) not in self.objects
+            and re.search(rf"(?<![a-z0-9]-){re.escape(name)}", json.dumps(other))
+            for other in self.objects.values()
+        )
+
     def referents(self, release):
         refs = release["spec"].get("valuesFrom") or []
         return [key_beside(release, ref["kind"], ref["name"]) for ref in refs]
@@ -140,7 +150,10 @@ class Deployed:
         root = flux.kustomization(name, self._entry, ("GitRepository", name))
         root["metadata"]["namespace"] = namespace
         self.root = key_of(root)
+        patches = self._instance_patches
         self._apply(self._patched(root))
+        if patches != self._instance_patches:
+            return
         applied = None
         for _ in range(8):  # once it is bootstrapped, its own fields apply to its directory
             own = self.objects.get(self.root)

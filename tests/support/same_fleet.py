@@ -83,7 +83,6 @@ def _object_differences(old, new):
         {name for release in side.releases().values() for name in side.referents(release)}
         for side in (old, new)
     )
-    text = json.dumps(list(new.objects.values()))
     for name, item in old.objects.items():
         own_name = item["metadata"]["name"]
         if name in new.objects:
@@ -91,7 +90,7 @@ def _object_differences(old, new):
             yield from (f"{name} {change}" for change in found)
         elif name not in consumed:
             yield f"{name} is lost"
-        elif name in made or (_HASHED.fullmatch(own_name) and own_name in text):
+        elif name in made or (_HASHED.fullmatch(own_name) and new.names(item)):
             yield f"{name} is dropped, but still named"
     yield from (
         f"{name} is extra" for name in sorted(new.objects.keys() - old.objects.keys() - made)

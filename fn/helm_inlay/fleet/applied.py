@@ -94,14 +94,17 @@ class Applied:
         return []
 
     def in_context(self, failure: InlayError | RunError) -> list[InlayError]:
-        """An error without a line is about a field of the Kustomization itself."""
-        return [
-            error.at(
-                scope=self.label if self.id else "",
-                where=error.where or (self.declared.locate() if self.declared else self.place),
-            )
-            for error in errors_of(failure)
-        ]
+        scope = self.label if self.id else ""
+        return [error.at(scope=scope, where=self._locate(error)) for error in errors_of(failure)]
+
+    def _locate(self, error: InlayError) -> str:
+        """An error without a line is about the Kustomization itself."""
+        if error.where or not self.declared:
+            return error.where or self.place
+        from helm_inlay.hosts.kustomize.failure import FluxFieldError
+
+        spot = self.declared.spot(error.field) if isinstance(error, FluxFieldError) else None
+        return str(spot or self.declared.locate())
 
     @cached_property
     def origins(self) -> Origins:

@@ -120,14 +120,17 @@ class Artifact(Listing):
         )
         for step, source, there in candidates:
             place = _place_in(source, there) if step >= last else None
-            if place is None:
-                continue
-            routes = list(self._routes(place))
-            first = min([self._first_steps.get(path, step), *(n for n, _, _ in routes)])
-            merged = any(merges and n > first and n >= step for n, _, merges in routes)
-            if {to for _, to, _ in routes} == {path} and not merged:
+            if place and self._leads_only_to(place, path, step):
                 return place
+            if place and source.is_dir(posixpath.dirname(there) or "."):
+                break  # what is rendered there would overwrite what an earlier copy brings
         return None
+
+    def _leads_only_to(self, place: str, path: str, step: int) -> bool:
+        routes = list(self._routes(place))
+        first = min([self._first_steps.get(path, step), *(n for n, _, _ in routes)])
+        merged = any(merges and n > first and n >= step for n, _, merges in routes)
+        return {to for _, to, _ in routes} == {path} and not merged
 
     def arrivals(self, place: str) -> set[str]:
         """Where a new or changed file of the repository would be copied to."""

@@ -124,8 +124,8 @@ class Needs:
         for tree in trees:
             self._add_tree(files, tree.top)
             self._guess(_mentions_of(tree), subject)
-        if needy := next((tree for tree in trees if tree.uses_function), None):
-            self.errors.append(self._needs_function(needy, subject))
+        if needy := [tree for tree in trees if tree.uses_function]:
+            self.errors.append(self._needs_function(needy[-1], subject))
 
     def _add_tree(self, files: Listing, top: Node) -> None:
         cluster = self.cluster.name

@@ -1,7 +1,4 @@
-"""Say why kustomize has failed: the cause first, and the line that it comes from.
-
-kustomize gives one sentence that wraps the cause in the path of every level above it.
-"""
+"""Say why kustomize has failed: the cause first, and the line that it comes from."""
 
 from __future__ import annotations
 
@@ -9,27 +6,26 @@ import re
 from collections.abc import Iterator
 
 from helm_inlay.hosts.kustomize import steps as kinds
+from helm_inlay.hosts.kustomize.causes import RESOURCE, Cause, cause_in
 from helm_inlay.hosts.kustomize.inputs import Node
 from helm_inlay.hosts.kustomize.process import FailedError
 from helm_inlay.hosts.kustomize.steps import Place
 from helm_inlay.hosts.kustomize.tree import Tree
 from helm_inlay.hosts.spots import documents
-from helm_inlay.model.data import Data, get, to_json
+from helm_inlay.model.data import Data, KeyPath, get, to_json
 from helm_inlay.model.errors import InlayError, RunError, suggestion
 from helm_inlay.sources.files import decode
 from helm_inlay.yamlio.load import Reader
 
-_LEVEL = r"(?:recursed \w+ (?:of|from)|couldn't make target for) path '([^']*)': "
-_WRAPPERS = (
-    r"^(?:Error: |error: |accumulating (?:resources|components): |accumulateDirectory: \"?"
-    r"|accumulation err='|merging from generator [^}]*\}+: |invalid Kustomization: |json: "
-    r"|trouble configuring builtin \w+ with config: `(?s:.*)`: )+"
-)
-_LONGEST = 300
-
 
 class UnknownFieldError(InlayError):
     """kustomize refuses a field of the outermost kustomization, which Flux reads less strictly."""
+
+
+class FluxFieldError(InlayError):
+    """The fault is in a field of the Flux Kustomization, which only the caller can locate."""
+
+    field: KeyPath = ()
 
 
 def explain_failure(failure: FailedError, tree: Tree) -> RunError:
@@ -72,49 +68,65 @@ def _check_manifest(document: Data, where: str) -> None:
 
 
 def _from_message(failure: FailedError, tree: Tree) -> InlayError:
-    said = "\n".join(line for line in failure.said.splitlines() if not line.startswith("# Warning"))
-    said = said.replace(f"{failure.folder}/", "").replace(failure.folder, ".")
-    *levels, cause = re.split(_LEVEL, said.strip())
-    node = next((n for n in tree.top.nodes if levels[-1:] == [n.directory]), tree.top)
-    cause = re.sub(_WRAPPERS, "", cause).partition("': must build at directory")[0]
-    cause = re.sub(r'(?s)\[patch: ".*"\]', "an inline patch", cause.replace('\\"', '"'))
-    cause = " ".join(cause.split()).rstrip('"' if cause.count('"') % 2 else "")
-    if cause.startswith("external plugins disabled") or "external plugins disabled" in cause:
-        plugin = cause.rpartition(" ")[2]
-        return InlayError(
-            f"a remote base lists the function {plugin}",
-            tree.name(node.file),
-            remedy="pass --allow-exec if you trust it",
-        )
-    shown = cause if len(cause) <= _LONGEST else f"{cause[:_LONGEST]}..."
-    is_skipped = node is tree.top and re.match("unknown field|cannot unmarshal", cause)
-    return (UnknownFieldError if is_skipped else InlayError)(
-        f"{shown} (kustomize failed)", _likeliest(cause, node, tree)
-    )
+    cause = cause_in(failure.said, failure.folder)
+    node = next((one for one in tree.top.nodes if one.directory == cause.directory), tree.top)
+    if "external plugins disabled" in cause.quoted:
+        reason = f"a remote base lists the function {cause.quoted.split()[-1]}"
+        return InlayError(reason, tree.name(node.file), remedy="pass --allow-exec if you trust it")
+    if cause.step == RESOURCE and (copies := _copies(cause, node, tree))[1:]:
+        return InlayError(f"{cause.reason}: also at {copies[0]}", copies[-1], remedy=cause.remedy)
+    if re.match("unknown field|cannot unmarshal", cause.quoted):
+        kind = UnknownFieldError if node is tree.top else InlayError
+        return kind(cause.reason, _line_of_field(cause, node, tree))
+    place = _likeliest(cause, node, tree)
+    if place and not place.file and place.path:
+        error = FluxFieldError(cause.reason, remedy=cause.remedy)
+        error.field = place.path
+        return error
+    where = tree.places.where(place) if place else ""
+    return InlayError(cause.reason, where or _start_of(node, tree), remedy=cause.remedy)
 
 
-def _likeliest(cause: str, node: Node, tree: Tree) -> str:
+def _start_of(node: Node, tree: Tree) -> str:
+    return f"{tree.name(node.file)}:1" if node.file else tree.name(node.directory)
+
+
+def _copies(cause: Cause, node: Node, tree: Tree) -> list[str]:
+    """Where objects of its kind and name are written."""
+    kind, name = cause.subject or ("", "")
+    files = dict.fromkeys(file for below in node.nodes for file in below.resources)
+    found = [one for file in files for one in tree.places.of(file, kind) if one.name == name]
+    namespaces = [one.namespace for one in found]
+    twins = [one for one in found if namespaces.count(one.namespace) > 1]
+    return [str(one.spot) for one in twins or found]
+
+
+def _line_of_field(cause: Cause, node: Node, tree: Tree) -> str:
+    named = re.search(r'unknown field "(\w+)"|struct field [\w.]*?(\w+) of', cause.quoted)
+    text = tree.inputs.text(node.file) if node.file else ""
+    if named and (found := re.search(rf"\b{named[1] or named[2]}\b\W*:", text)):
+        line = text.count("\n", 0, found.start()) + 1
+        return f"{tree.name(node.file)}:{line}"
+    return _start_of(node, tree)
+
+
+def _likeliest(cause: Cause, node: Node, tree: Tree) -> Place | None:
     """The field of the kustomization that has most of the names that the cause gives."""
-    words = {w.strip(".:") for w in re.findall(r"/[\w/~.-]+|[\w-]+", cause)}
-    words |= {part for word in words for part in word.split("/") if "." in word}
-    if unknown := re.search(r'unknown field "(\w+)"', cause):
-        text = tree.inputs.text(node.file) if node.file else ""
-        if found := re.search(rf"\b{unknown[1]}\b\W*:", text):
-            return f"{tree.name(node.file)}:{text.count(chr(10), 0, found.start()) + 1}"
-    wanted = kinds.PATCH if re.search("patch|operation", cause) else ""
-    candidates = [
-        (step.place, step.text or to_json(step.data))
-        for step in (node.steps or tree.top.all_steps)
-        if step.kind == wanted or not wanted
-    ]
-    entries = enumerate(kinds.listed(node.listing, "resources"))
-    candidates += [
-        (Place(node.file, ("resources", i)), str(entry)) for i, entry in entries if not wanted
-    ]
+    steps = [s for s in node.steps or tree.top.all_steps if cause.step in ("", s.kind)]
+    texts = [(step.place, f"{step.file} {step.text or to_json(step.data)}") for step in steps]
+    if cause.step in ("", RESOURCE):
+        entries = enumerate(kinds.listed(node.listing, "resources"))
+        texts += [(Place(node.file, ("resources", i)), str(entry)) for i, entry in entries]
+    names = _words(" ".join(cause.subject) if cause.subject and steps else cause.quoted)
 
-    def shared(candidate: tuple[Place, str]) -> int:
-        return sum(map(len, words & set(re.findall(r"/[\w/~.-]+|[\w-]+", candidate[1]))))
+    def likeness(candidate: tuple[Place, str]) -> tuple[int, int]:
+        words = _words(candidate[1])
+        return sum(map(len, names & words)), -len(words)
 
-    best = max(candidates, key=shared, default=None)
-    where = tree.places.where(best[0]) if best and shared(best) else ""
-    return where or (f"{tree.name(node.file)}:1" if node.file else tree.name(node.directory))
+    best = max(texts, key=likeness, default=None)
+    return best[0] if best and (likeness(best)[0] or len(texts) == 1) else None
+
+
+def _words(text: str) -> set[str]:
+    """Names, JSON pointers, and the names of files."""
+    return {word.strip(".:") for word in re.findall(r"/[\w/~.-]+|[\w-]+", text)}
