@@ -30,7 +30,9 @@ ELSEWHERE = {
     "docker-registry": "install Debian's docker-registry",
     "git": "install git",
     "kpt": "see https://kpt.dev/installation",
+    "lsof": "install lsof",
     "openssl": "install openssl",
+    "ps": "install procps",
 }
 
 

@@ -54,6 +54,10 @@ class Driver:
             self._refuse_remote_functions(tree)
         text = self._run(mirror, answer if mirror.stops else None)
         items = read_stream(text, "", checked=True)
+        if mirror.stands_for and tree.top.listing.get("buildMetadata"):
+            from helm_inlay.hosts.kustomize.build_metadata import with_real_configs
+
+            items = [with_real_configs(item, mirror) for item in items]
         built = KustomizeBuilt(tree, items, tapped[0] if tapped else None, self.options)
         built.early_locks = locks
         return built

@@ -78,14 +78,13 @@ class _Form:
             return True
         if (lists := self.references.in_the_end) is None:
             return False
-        # A reference with a targetPath may write into the maps of `spec.values`.
-        assignments = [ref for entries in lists for ref in entries if ref.get("targetPath")]
-        assignments += [e.ref.fields for e in self.kept if e.ref and e.is_assignment and not sunk]
-        if any(_may_assign_in(ref, layer.data) for ref in assignments for layer in moved):
-            return False
-        return all(_rank(layer) > 0 for layer in self.lifted) or all(
-            ref.get("targetPath") for entries in lists for ref in self._above_layers(entries)
-        )
+        listed = [ref for entries in lists for ref in entries]
+        for layer in moved:
+            others = [each.ref.fields for each in self.kept if each.ref and each is not layer]
+            if any(_may_write_into_inline(ref, layer) for ref in (*listed, *others)):
+                return False
+        above = [ref for entries in lists for ref in self._above_layers(entries)]
+        return not any(_may_set(ref, e) for e in self.lifted if _rank(e) == 0 for ref in above)
 
     def is_spoilt_by(self, touch: Touch) -> bool:
         ranks = {_rank(layer) for layer in self.kept}
@@ -166,7 +165,12 @@ def _is_alike(old: Data, new: Data) -> bool:
     return not isinstance(old, str | dict | list)
 
 
-def _may_assign_in(ref: Map, layer: Data) -> bool:
-    """Whether a `targetPath` may start with one of the layer's top-level keys."""
-    key = re.match(r"([\w-]+)(?:[.\[]|$)", str(ref["targetPath"]))
-    return not key or reach(layer, (key[1],)) is not MISSING
+def _may_set(ref: Map, layer: Entry) -> bool:
+    """Whether a reference may set something at one of the layer's top-level keys."""
+    key = re.match(r"([\w-]+)(?:[.\[]|$)", str(ref.get("targetPath") or ""))
+    return not key or reach(layer.data, (key[1],)) is not MISSING
+
+
+def _may_write_into_inline(ref: Map, layer: Entry) -> bool:
+    """Below the top level, a `targetPath` writes into the very maps of `spec.values`."""
+    return not re.fullmatch(r"[\w-]*", str(ref.get("targetPath") or "")) and _may_set(ref, layer)

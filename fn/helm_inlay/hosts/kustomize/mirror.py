@@ -16,6 +16,7 @@ from helm_inlay.hosts.kustomize.inputs import NAMES, Node, join
 from helm_inlay.hosts.kustomize.schema import NO_SCHEMA, SCHEMA_FILE, merges_of, needs_schema
 from helm_inlay.hosts.kustomize.steps import Step
 from helm_inlay.hosts.kustomize.tree import Tree
+from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Map, to_json
 from helm_inlay.model.spec import API_VERSION
 from helm_inlay.yamlio.dump import dump
@@ -37,6 +38,8 @@ class Mirror:
         self.fetches = not without.issuperset(tree.remote)
         self.needs_schema = needs_schema(tree)
         self.stops: list[Step | None] = []
+        # The config and the file that each added file stands for.
+        self.stands_for: dict[str, tuple[Item, str] | None] = {}
         self.content = {path: tree.files.read(path) for path in tree.top.all_paths}
         for node in tree.top.nodes:
             edits: Map = dict(self._with_stops(node))
@@ -68,6 +71,9 @@ class Mirror:
                         names.append(self._add(node, item.text))
                     elif field != "validators":  # where it may change nothing
                         names.append(self._stop(node, steps[0]))
+                    else:
+                        continue
+                    self.stands_for[names[-1]] = item, steps[0].place.file if steps else node.file
                 yield field, names
 
     def _stop(self, node: Node, step: Step | None) -> str:
@@ -79,6 +85,7 @@ class Mirror:
     def _add(self, node: Node, text: str) -> str:
         name = f".helm-inlay-{len(self.content)}.yaml"
         self.content[join(node.directory, name)] = text.encode()
+        self.stands_for[name] = None
         return name
 
     def _surround(self, directory: str, folder: str) -> None:
