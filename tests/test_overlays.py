@@ -21,7 +21,7 @@ from support.harness import (
     write,
 )
 from support.levels import GENERATED, WAYS, json_patch, layer, level, patch
-from support.trees import NAME_REFERENCE
+from support.trees import COMPONENT, NAME_REFERENCE
 
 
 @pytest.mark.parametrize(
@@ -367,3 +367,20 @@ def test_a_kpt_package_with_a_kustomization_is_rendered_and_then_built(tmp_path)
     run("kpt", "fn", "render", "--allow-exec", tmp_path).ok()
     assert built.items == run("kustomize", "build", tmp_path).items
     assert built.spec("p-app")["values"] == {"a": "layer", "b": "patch"}
+
+
+def test_flux_fields_reach_a_release_that_the_paths_own_transformer_makes(tmp_path):
+    def build(**fields):
+        owner = flux.kustomization("app", "./app", ("GitRepository", "flux-system"), **fields)
+        commit(tmp_path, {"cluster/app.yaml": owner})
+        return run("helm-inlay", "build", "--flux", "cluster", cwd=tmp_path)
+
+    made = {key: release(valuesFrom=[ref("v")])[key] for key in ("metadata", "spec")}
+    plain = config_map("v", "{a: base, b: base}")
+    level(tmp_path / "app", [plain], {"release": made, **layer(b="layer")})
+    patches = [*patch(values={"c": "flux"}), {"patch": json.dumps(config_map("v", "a: flux"))}]
+    built = build(patches=patches, namePrefix="p-", targetNamespace="prod")
+    assert built.find("HelmRelease")["metadata"] == {"name": "p-app", "namespace": "prod"}
+    assert built.values == {"a": "flux", "b": "layer", "c": "flux"}
+    level(tmp_path / "part", [], patches=patch(values={"d": 1}), **COMPONENT)
+    build(components=["../part"]).fails("app/inlay.yaml:1", "list the spec under `generators:`")

@@ -106,7 +106,15 @@ def test_a_reference_that_would_dangle_is_refused(tmp_path):
 
 def test_an_optional_layer_does_not_miss_an_overlays_object_in_silence(tmp_path):
     level(tmp_path / "base", [release()], {"layers": [{"object": ref("more"), "optional": True}]})
-    kustomize(level(tmp_path / "top", ["../base", MORE])).fails("objects.yaml: this may change")
+    kustomize(level(tmp_path / "top", ["../base", MORE])).fails("objects.yaml:1: this may change")
+
+
+def test_a_patch_that_cannot_be_read_may_do_anything(tmp_path):
+    base(tmp_path)
+    absolute = write(tmp_path, {"patch.yaml": release(valuesFrom=[ref("s", "Secret")])})
+    top = level(tmp_path / "top", ["../base"], patches=[{"path": f"{absolute}/patch.yaml"}])
+    result = run(*KUSTOMIZE, "--load-restrictor=LoadRestrictionsNone", top)
+    result.fails("kustomization.yaml:4: this may change")
 
 
 def wiped_by_a_patch(folder, function=FUNCTION):

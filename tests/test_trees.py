@@ -195,7 +195,9 @@ class Objects:
         yield from (f"{key} is named, but not there" for key in self.named() - self.all.keys())
         for key in wanted.all.keys() - self.all.keys():
             is_generated = key[0] == "ConfigMap" and len(key[2].rpartition("-")[2]) == 10
-            is_renamed = any(wanted.all[key].get("data") == i.get("data") for i in self.all.values())
+            is_renamed = any(
+                wanted.all[key].get("data") == i.get("data") for i in self.all.values()
+            )
             if not (is_generated and (key in wanted.named() or is_renamed)):
                 yield f"{key} is lost"
         for key in self.all.keys() - wanted.all.keys() - self.named():

@@ -21,6 +21,7 @@ BUILD_FIELDS = (
 )
 _REPLACED = {"namespace": "targetNamespace", "namePrefix": "namePrefix", "nameSuffix": "nameSuffix"}
 _TARGET = ("group", "version", "kind", "name", "namespace", "labelSelector", "annotationSelector")
+_RENAMES = ("namespace", "namePrefix", "nameSuffix")
 _IMAGE = ("name", "newName", "newTag", "digest")
 
 
@@ -59,7 +60,11 @@ def as_flux_edits(inputs: Inputs, plain: Node, fields: Map) -> Node:
             listing["images"] = [*listing["images"]]
             listing["images"][own] = _merged(listing["images"][own], image)
             node.from_flux["images", own] = ("spec", "images", index)
-    for_any = {"namespace": fields.get("targetNamespace"), "patches": patches, "images": images}
+    for_any = {
+        **{name: listing[name] for name in _RENAMES if (name,) in node.from_flux},
+        "patches": [patch for patch in patches if "target" in patch],
+        "images": images,
+    }
     node.flux_fields = {name: value for name, value in for_any.items() if value}
     return inputs.filled(node)
 

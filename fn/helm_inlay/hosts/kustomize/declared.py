@@ -27,10 +27,17 @@ class Declared:
         self._is_plain = is_plain
 
     @property
+    def may_move(self) -> bool:
+        """Whether it may end elsewhere than in `namespace`, or not in the build at all."""
+        touches = Touches([self._after]).of_object(self.kind, "", self.names[:1])
+        return any(touch.what == STANDING for touch in touches) or any(
+            get(step.data, ("kind",)) == "NamespaceTransformer" for step in self._after
+        )
+
+    @property
     def is_as_in_git(self) -> bool:
         """Whether it surely ends in the build, with content that is not the cluster's to decide."""
-        touches = Touches([self._after]).of_object(self.kind, "", self.names[:1])
-        return self._is_plain and not any(touch.what == STANDING for touch in touches)
+        return self._is_plain and not self.may_move
 
 
 def generated_in(node: Node, after: list[Step]) -> Iterator[Declared]:

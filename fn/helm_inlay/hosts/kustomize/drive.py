@@ -17,7 +17,7 @@ from helm_inlay.hosts.kustomize.mirror import Mirror
 from helm_inlay.hosts.kustomize.process import Answer, FailedError, Kustomize
 from helm_inlay.hosts.kustomize.steps import Step
 from helm_inlay.hosts.kustomize.tree import Tree
-from helm_inlay.krm.item import FUNCTION, Item
+from helm_inlay.krm.item import Item
 from helm_inlay.krm.resource_list import read_stream, write_stream
 from helm_inlay.model.data import Map, to_json
 from helm_inlay.model.errors import InlayError, RunError
@@ -125,14 +125,19 @@ class Driver:
         self, items: list[Item], given: list[Item], step: Step, tree: Tree
     ) -> list[Item]:
         """Transformers run last, so what they make has missed the fields that Flux adds."""
-        fields = tree.top.flux_fields
-        if not fields or step not in tree.top.transforming:
-            return items
         known = set(given)
         made = [item for item in items if item not in known]
-        return [item for item in items if item in known] + (
-            self.objects(made, fields) if made else []
-        )
+        if not made or step not in tree.top.transforming:
+            return items
+        if any(path[0] == "components" for path in tree.top.from_flux):
+            raise InlayError(
+                "the Flux Kustomization's components would miss the releases that this spec makes",
+                tree.places.where(step.place),
+                remedy="list the spec under `generators:`, or in a base",
+            )
+        if not tree.top.flux_fields:
+            return items
+        return [item for item in items if item in known] + self.objects(made, tree.top.flux_fields)
 
 
 class KustomizeBuilt(Built):
@@ -173,9 +178,7 @@ def _foreign(tree: Tree) -> list[InlayError]:
     errors = []
     for step in tree.foreign:
         config = Item(step.data)
-        program = re.search(
-            r"""(?:path|image)\W*?:\s*["']?([^\s"',}]+)""", str(config.annotations.get(FUNCTION))
-        )
+        program = re.search(r"""(?:path|image)\W*?:\s*["']?([^\s"',}]+)""", step.function)
         errors.append(
             InlayError(
                 f"{config.kind} {config.name} would run "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -25,15 +26,13 @@ class Elsewhere:
     def declared(self, kind: str, name: str, namespace: str) -> list[Declared]:
         """What a reference from a release that ends in this namespace may mean."""
         found = self._by_name.get((kind, name), [])
-        return [each for each in found if "" in (namespace, each.namespace)] or [
-            each for each in found if each.namespace == namespace
-        ]
+        return [e for e in found if not namespace or e.namespace in ("", namespace) or e.may_move]
 
     @cached_property
     def hidden_by(self) -> Step | None:
-        """A remote base or someone else's generator, which may add any object."""
+        """A remote base, a chart or someone else's generator, which may add any object."""
         for node in self._unseen:
-            if node.remote:
+            if node.remote or node.listing.get("helmCharts"):
                 return _declaration(node, node.file)
             for step in node.generating:
                 if step.kind == kinds.FOREIGN:
@@ -58,12 +57,14 @@ class Elsewhere:
             and any(step.creates and step.data.get("name") == name for step in node.generating)
         ]
         apart = {below for node in namesakes for below in node.nodes}
+        mentions = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])").search
         for node in (node for node in self._unseen if node not in apart):
             for file in sorted(node.paths - {node.file}):
-                if name in self.tree.inputs.text(file):
+                if mentions(self.tree.inputs.text(file)):
                     return _declaration(node, file)
-            steps = [(step.text, step.data) for step in node.transforming]
-            if node.remote or name in to_json([steps, node.listing.get("vars")]):
+            steps = [step.documents or step.data for step in node.transforming]
+            steps += [step.target for step in node.transforming if step.kind == kinds.PATCH]
+            if node.remote or mentions(to_json([steps, node.listing.get("vars")])):
                 return _declaration(node, node.file)
         return None
 

@@ -67,7 +67,7 @@ class KustomizeHost(Host):
         if errors:
             raise RunError(errors)
         for release in releases:
-            leave_pending(release)
+            leave_pending(release, with_copy=build.may_replace_annotations)
         set_apart(self.package.remaining(), node, build.top, build.colliding_generators)
         return self.package.remaining()
 
@@ -83,7 +83,7 @@ class KustomizeHost(Host):
     def restore(self, releases: list[Release], catalog: Catalog) -> None:
         if self.has_records:
             self.records.restore(releases, catalog)
-        waiting = [release for release in releases if PENDING in release.item.annotations]
+        waiting = [r for r in releases if PENDING in r.item.annotations or PENDING in r.item.data]
         if waiting:
             from helm_inlay.hosts.kustomize.pending import Pending
 

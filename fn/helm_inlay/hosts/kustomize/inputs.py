@@ -45,6 +45,7 @@ class Node:
         self.gaps: list[Gap] = []
         self.absent: list[str] = []  # the entries that are remote or lie in a gap
         self.problems: list[tuple[Place, InlayError]] = []
+        self.unread: list[Place] = []  # the entries that may have steps which are not among ours
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -214,7 +215,10 @@ class _Filler:
         written = [
             c for node in found.nodes for file in node.resources for c in self._configs(file)
         ]
-        if not found.all_steps or not self.inputs.build:
+        if not found.all_steps:
+            return written
+        if not self.inputs.build:
+            self.node.unread.append(Place(found.file))
             return written
         items = read_stream(self.inputs.build(self.inputs, found), found.file)
         if len(items) < len(written):
@@ -259,6 +263,8 @@ class _Filler:
                 )
         except InlayError as error:
             node.problems.append((place, error))
+        if place.path[:1] not in (("resources",), ("bases",)):
+            node.unread.append(place)
         return ""
 
     def _below(self, path: str, name: str) -> Node:

@@ -24,8 +24,9 @@ class Outlook:
         self.tree = tree
         self.node = node
         self.generates = any(step.generates for step in listings)
+        unread = _unread_steps(tree, node)
         self.futures = [
-            node.steps[node.steps.index(step) + 1 :] + after
+            node.steps[node.steps.index(step) + 1 :] + after + unread
             for used, after in tree.top.walk()
             if used is node
             for step in listings
@@ -64,6 +65,17 @@ def find_outlook(directory: str, config: Item) -> Outlook | None:
     node = next((node for node in tree.top.nodes if node.directory == here), None)
     listings = _listings_of(config, node) if node else []
     return Outlook(tree, node, listings, runs_exec=command.runs_exec) if node and listings else None
+
+
+def _unread_steps(tree: Tree, node: Node) -> list[Step]:
+    """One for each entry above this kustomization, such as a remote component, that may do
+    anything.
+    """
+    if not any(other.unread for other in tree.top.nodes):
+        return []
+    above = [other for other in tree.top.nodes if other is not node and node in other.nodes]
+    above += [below for other in above for part in other.components for below in part.nodes]
+    return [Step(kinds.UNREAD, {}, place, n.directory) for n in above for place in n.unread]
 
 
 def _listings_of(config: Item, node: Node) -> list[Step]:

@@ -15,17 +15,20 @@ from helm_inlay.engine.reading.scope import Member
 from helm_inlay.engine.release import Generation, Release, Settings, Site
 from helm_inlay.engine.specs.collect import Spec, decode_spec
 from helm_inlay.krm.item import PENDING, Item, without_annotations
-from helm_inlay.model.data import Map, map_strings, strings, to_json
+from helm_inlay.model.data import Map, map_strings, strings, to_json, without
 from helm_inlay.model.dollars import pack, unpack
 from helm_inlay.sources.source import LiveObject, PackageObject, Source
 
 
-def leave_pending(release: Release) -> None:
+def leave_pending(release: Release, *, with_copy: bool) -> None:
+    """`with_copy` puts it in a field too, for a build that may replace annotations whole."""
     sites = [s for s in release.sites if s.specs or s.settings.variables or s.settings.context]
     if sites:
         content = to_json([_stored_site(site, release.generation) for site in sites]).encode()
         encoded = binascii.b2a_base64(zlib.compress(content, 1), newline=False)
         release.item.annotate({PENDING: encoded.decode()})
+        if with_copy:
+            release.item.replace({**release.item.data, PENDING: encoded.decode()})
 
 
 def _stored_site(site: Site, generation: Generation | None) -> Map:
@@ -60,8 +63,9 @@ class Pending:
         self.specs: dict[str, Spec] = {}
 
     def restore(self, release: Release) -> None:
-        content = zlib.decompress(binascii.a2b_base64(release.item.annotations[PENDING]))
-        release.data = without_annotations(release.data, PENDING)
+        encoded = release.item.annotations.get(PENDING) or release.item.data[PENDING]
+        content = zlib.decompress(binascii.a2b_base64(encoded))
+        release.data = without(without_annotations(release.data, PENDING), (PENDING,))
         release.item.replace(release.data)
         for stored in json.loads(content):
             site = Site(Settings(**stored["settings"]), stored["release"])

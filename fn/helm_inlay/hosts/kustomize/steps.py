@@ -16,6 +16,7 @@ from helm_inlay.yamlio.load import Reader
 GENERATOR, PATCH, REPLACEMENT, IMAGES = "generator", "patch", "replacement", "images"
 NAMESPACE, PREFIX, SUFFIX = "namespace", "namePrefix", "nameSuffix"
 MARKS, BUILTIN, OURS, FOREIGN = "labels or annotations", "builtin", "ours", "foreign"
+UNREAD = "unread"  # stands for steps whose files could not be read
 
 # Go reads JSON keys in any case, so each that names a file is brought to its usual spelling.
 FIELDS = [

@@ -164,7 +164,10 @@ def _may_change_anything(step: Step) -> bool:
         return True
     if step.kind in (kinds.MARKS, kinds.BUILTIN):
         return bool(re.search(FLUX_KEYS, to_json(step.data)))
-    return step.kind == kinds.FOREIGN
+    if step.kind == kinds.PATCH:  # one that is remote, or that only kustomize can take apart
+        lists = (str(get(document, ("kind",))).endswith("List") for document in step.documents)
+        return not step.documents or any(lists)
+    return step.kind in (kinds.FOREIGN, kinds.UNREAD)
 
 
 def _of_images(step: Step) -> Iterator[Touch]:

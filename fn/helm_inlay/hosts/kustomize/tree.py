@@ -119,6 +119,14 @@ class Tree:
         )
 
     @cached_property
+    def may_replace_annotations(self) -> bool:
+        """kustomize puts its own back after a JSON patch, but not after these."""
+        return any("$patch" in step.text for step in self.steps_of(kinds.PATCH)) or any(
+            re.search(r'"metadata(\.annotations)?"', to_json(step.data))
+            for step in self.steps_of(kinds.REPLACEMENT)
+        )
+
+    @cached_property
     def colliding_generators(self) -> set[Step]:
         from helm_inlay.hosts.kustomize.namesakes import colliding_generators
 
