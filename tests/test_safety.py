@@ -285,6 +285,20 @@ def test_no_view_reads_a_file_that_git_ignores(files, repository):
     assert_never_shown(repository)
 
 
+def test_an_ignored_directory_that_is_named_is_read(repository):
+    write(repository / "out", {**app({"file": "v.yaml"}), "app/v.yaml": "a: 1"})
+    assert "out/app/v.yaml:1" in inlay(repository, "explain", "out/app").ok().out
+
+
+def test_the_old_revisions_files_are_read_under_a_named_root(repository):
+    commit(repository, {**app({"file": "v.yaml"}), "app/v.yaml": "a: 1"})
+    write(repository, {"app/v.yaml": "a: 2"})
+    assert (
+        "~ a: 1 -> 2"
+        in inlay(repository, "diff", "app", env={"HELM_INLAY_ROOT": repository}).fails().out
+    )
+
+
 EMIT = {"valuesKey": "k", "targetPath": "password", "secret": "emit"}
 
 

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from helm_inlay.engine.host import ROOT_VARIABLE, root_of
 from helm_inlay.fleet.builds import Builds
+from helm_inlay.fleet.caution import Cautious, is_ignored
 from helm_inlay.fleet.checkout import Checkout
 from helm_inlay.fleet.recipe import Recipe
 from helm_inlay.fleet.served import Served
@@ -51,7 +52,10 @@ def recipe_alone(directory: str, builds: Builds, root: str = "") -> Recipe:
     place = os.path.relpath(directory, root)
     if place.partition("/")[0] == "..":
         raise InlayError(f"this is outside {ROOT_VARIABLE}", directory)
-    files = Workspace(root, place, builds.options.reads.check_file)
+    reads = builds.options.reads
+    if isinstance(reads, Cautious) and is_ignored(directory):
+        reads.trust(directory)
+    files = Workspace(root, place, reads.check_file)
     files.is_repository = is_repository
     return Recipe(Inputs(files, builds.driver.configs), place, None, builds)
 

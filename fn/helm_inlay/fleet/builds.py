@@ -40,6 +40,7 @@ class Builds:
 
     def __enter__(self) -> Builds:
         self.scratch = self.kustomize.__enter__().scratch
+        self.options.reads.trust(self.scratch)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -50,6 +51,7 @@ class Builds:
         """The same builds, for runs with other options."""
         other = copy(self)
         other.options, other.driver = options, Driver(self.kustomize, options)
+        options.reads.trust(self.scratch)
         return other
 
     def start(self, key: Hashable, directory: str, prepare: Callable[[], Job]) -> Future[Built]:

@@ -8,6 +8,7 @@ from functools import cache
 from helm_inlay.engine.host import root_of
 from helm_inlay.engine.reading.reads import Reads, WithheldError
 from helm_inlay.fleet.checkout import Checkout
+from helm_inlay.hosts.files import is_within
 
 
 class Trusting(Reads):
@@ -15,7 +16,9 @@ class Trusting(Reads):
 
     def is_private(self, file: str) -> bool:
         root = root_of(os.path.dirname(file))
-        return os.path.isfile(file) and os.path.relpath(file, root) not in _checkout(root).files
+        path = os.path.relpath(file, root)
+        is_inside = os.path.isfile(file) and not path.startswith("../")
+        return is_inside and path not in _checkout(root).files
 
 
 class Cautious(Trusting):
@@ -28,10 +31,14 @@ class Cautious(Trusting):
 
     def __init__(self, allowed: frozenset[tuple[str, ...]] | None = None) -> None:
         self.allowed = allowed
+        self._trusted: tuple[str, ...] = ()
         self.wanted: set[tuple[str, ...]] = set()
 
+    def trust(self, directory: str) -> None:
+        self._trusted += (os.path.join(directory, ""),)
+
     def check_file(self, file: str) -> None:
-        if self.is_private(file):
+        if not file.startswith(self._trusted) and self.is_private(file):
             name = os.path.relpath(file, root_of(os.path.dirname(file)))
             raise WithheldError(name, "Git ignores it")
 
@@ -46,6 +53,13 @@ class Cautious(Trusting):
         self.wanted.add(key)
         if key not in self.allowed:
             raise WithheldError(subject, "only one of the two revisions reads it so")
+
+
+def is_ignored(directory: str) -> bool:
+    """Whether Git would commit nothing of it."""
+    root = root_of(directory)
+    place = os.path.relpath(directory, root)
+    return not any(is_within(path, place) for path in _checkout(root).files)
 
 
 @cache

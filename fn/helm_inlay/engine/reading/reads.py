@@ -25,6 +25,9 @@ class Reads:
         """Whether Git would not commit this file on disk."""
         return False
 
+    def trust(self, directory: str) -> None:
+        """Let every file below it be read: it is a copy of a revision, or was asked for by name."""
+
     def check_file(self, file: str) -> None:
         """Raises a `WithheldError`, as `check_remote` does."""
 

@@ -60,6 +60,9 @@ class Kustomize:
             self._is_closed = True
             for process in self._running:
                 process.kill()
+            for name in os.listdir(self.scratch):
+                if name.endswith((".request", ".reply")):  # a relay may be waiting to open it
+                    os.close(os.open(f"{self.scratch}/{name}", os.O_RDWR))
             shutil.rmtree(self.scratch, ignore_errors=True)
 
     def build(
