@@ -21,6 +21,13 @@ from support.harness import (
 CASES = parse((Path(__file__).parent / "data/reported-cases.yaml").read_text())[0]
 
 
+def held(result):
+    """What the release gets from the ConfigMap for values that stay by reference."""
+    refs = [entry for entry in result.spec().get("valuesFrom", []) if entry["name"] == "app-inlay"]
+    texts = [result.find("ConfigMap", "app-inlay")["data"][entry["valuesKey"]] for entry in refs]
+    return {key: value for text in texts for key, value in parse(text)[0].items()}
+
+
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_a_reported_case_holds(case, build):
     items = [release(**case.get("release", {})), *case.get("resources", [])]
@@ -35,6 +42,7 @@ def test_a_reported_case_holds(case, build):
         return
     assert result.values == case["values"]
     assert result.kinds == case.get("kinds", result.kinds)
+    assert held(result) == case.get("byReference", {})
 
 
 def test_the_default_order_is_references_layers_own_values_then_target_paths(inlay):
@@ -316,11 +324,11 @@ def test_a_patch_applies_every_operation(inlay):
     assert result.values == {
         "a": 1,
         "b": 1,
-        "m": {},
         "moved": 2,
         "l": [1, None],
         "whole": {"new": 1},
     }
+    assert held(result) == {"m": {}}
 
 
 @pytest.mark.parametrize(

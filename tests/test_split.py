@@ -45,7 +45,12 @@ CASES = {
     "an empty map stays": (["{a: {}, b: 1}"], "b: 1", {0: "a: {}"}),
     "unless something fills it": (["a: {}", "a: {b: 1}"], "a: {b: 1}", {}),
     "or it was inline already": (["a: {}", "own a: {}"], "a: {}", {}),
-    "or it is inside a list": (["a: [{}, {b: {}}]"], "a: [{}, {b: {}}]", {}),
+    "an empty map that is inline is never filled": (
+        ["a: {b: 1}", "own a: {}"], "a: {}", {0: "a: {b: 1}"},
+    ),
+    "a parent that is left empty goes too": (["a: {b: {}}"], "{}", {0: "a: {b: {}}"}),
+    "an empty map stays under a variable key": (["a:\n  ${V}: {}"], "{}", {0: "a:\n  ${V}: {}"}),
+    "an empty map inside a list is safe": (["a: [{}, {b: {}}]"], "a: [{}, {b: {}}]", {}),
 }  # fmt: skip
 
 

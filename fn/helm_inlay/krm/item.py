@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from helm_inlay.model.data import Data, Map, get
-from helm_inlay.model.dollars import SUBSTITUTE
+from helm_inlay.model.dollars import SUBSTITUTE, has_placeholder
 from helm_inlay.model.errors import InlayError
 from helm_inlay.yamlio.load import load_one
 from helm_inlay.yamlio.scalars import CORE_WORDS
@@ -24,7 +24,7 @@ _NOT_KEPT_EQUAL = {
     "kustomize.toolkit.fluxcd.io/ssa": ("ifnotpresent", "ignore", "merge"),
     "kustomize.toolkit.fluxcd.io/reconcile": ("disabled",),
 }
-_DATA_FIELDS = ("data", "stringData", "binaryData")
+DATA_FIELDS = ("data", "stringData", "binaryData")
 _LEGACY_PATH = "config.kubernetes.io/path"
 _HOST_ANNOTATIONS = (
     INTERNAL,
@@ -198,9 +198,9 @@ class Item:
 
     @property
     def is_cluster_owned(self) -> bool:
-        """Whether Flux lets the cluster's copy differ from this one."""
+        """Whether Flux lets the cluster's copy differ from this one, or a variable decides that."""
         return any(
-            str(marks.get(key)).lower() in values
+            str(marks[key]).lower() in values or has_placeholder(str(marks[key]))
             for marks in (self.annotations, self.labels)
             for key, values in _NOT_KEPT_EQUAL.items()
             if key in marks
@@ -209,7 +209,7 @@ class Item:
     @property
     def may_be_filled(self) -> bool:
         """Whether the content of this ConfigMap or Secret is the cluster's to decide."""
-        return self.is_cluster_owned or not any(map(self.data.get, _DATA_FIELDS))
+        return self.is_cluster_owned or not any(map(self.data.get, DATA_FIELDS))
 
     @property
     def is_encrypted(self) -> bool:

@@ -29,7 +29,7 @@ from helm_inlay.engine.plan.inlinable import blocker, key_blocker, may_be_blocke
 from helm_inlay.engine.stack.aliasing import HELD
 from helm_inlay.engine.stack.entry import Entry, is_wild, reach
 from helm_inlay.engine.stack.stack import Stack
-from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, merge, nest, show_path
+from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, leaves, merge, nest, show_path
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.setpath import stem_of
 
@@ -39,6 +39,10 @@ _RESET = "it clears what an unread entry sets below it; remove it, or the map th
 _EMPTY = (
     "inline, server-side apply may turn its {} into null; remove it if the chart has no default "
     "there"
+)
+_FILLS_EMPTY = (
+    "inline, server-side apply would turn the {} in spec.values into null once these keys are "
+    "gone; remove that {}"
 )
 _MAY_BE_MAP = "a ${VAR} at this key may be a map, which would merge; set the key only once"
 
@@ -52,14 +56,15 @@ class Split:
         self.kept: dict[Entry, Map] = {}
         self.reasons: dict[str, dict[KeyPath, None]] = {}
         # Where none of these has a part, a plain merge is the answer.
-        self._may_stay = {entry for entry in stack.entries if self._may_need_to_stay(entry)}
+        self._may_stay = {e for e in stack.entries if e.unread or may_be_blocked(e.json)}
+        if self._fills_own_empty_map():
+            self._may_stay.add(stack.own)
         self._setters = [entry for entry in stack.entries if entry.unread and entry.is_assignment]
+        # Maps that decide what a targetPath does, and so are inline even if they are empty.
+        self._needed = {stem[:depth] for stem in stack.contested for depth in range(len(stem))}
         self.inline: Map = self._split_root() if self._may_stay else stack.values()
-
-    def _may_need_to_stay(self, entry: Entry) -> bool:
-        if entry.unread or may_be_blocked(entry.json):
-            return True
-        return ":{}" in entry.json and entry.data is not self.stack.written
+        if any(":{}" in entry.json for entry in stack.entries if entry.data is not stack.written):
+            self.inline = self._without_empty_maps(self.inline, ())
 
     def guard_for(self, setter: Entry) -> Map:
         """Empty maps to put before a `targetPath` reference, so that it shares none with `inline`.
@@ -132,6 +137,9 @@ class Split:
             self._keep([parts[last]], path, _MAY_BE_MAP if is_wild(node) else _RESET)
             parts, over_unread = parts[last + 1 :], is_wild(node)
         maps = [node for entry, node in parts if not entry.unread]
+        if path and (self.stack.own, {}) in parts and get(self.stack.written, path) == {}:
+            self._keep([part for part in parts if part[1]], path, _FILLS_EMPTY)
+            return {}
         parts = [part for part in setters_inside if part not in parts] + parts
         inline = {}
         for key in dict.fromkeys(key for node in maps for key in node):
@@ -142,17 +150,34 @@ class Split:
                 value := self._split(children, (*path, key), over_unread=over_unread)
             ) is not MISSING:
                 inline[key] = value
-        if inline or (maps and over_unread and setters_inside):
+        if maps and over_unread and setters_inside:
+            self._needed.add(path)
             return inline
-        return self._empty_map(parts, path) if {} in maps else MISSING
+        return inline if inline or {} in maps else MISSING
 
-    def _empty_map(self, parts: list[Part], path: KeyPath) -> Data:
-        if not path or get(self.stack.written, path) == {}:
-            return {}
-        self._keep(
-            [(e, node) for e, node in parts if node == {} and not e.unread][-1:], path, _EMPTY
+    def _fills_own_empty_map(self) -> bool:
+        stack = self.stack
+        return ":{}" in stack.own.json and any(
+            value == {} and get(stack.values(), path) for path, value in leaves(stack.written)
         )
-        return MISSING
+
+    def _without_empty_maps(self, inline: Map, path: KeyPath) -> Map:
+        """Server-side apply stores null for a map whose last key goes, so no `{}` may be new."""
+        result = dict(inline)
+        for key, node in inline.items():
+            if type(node) is not dict:
+                continue
+            at = (*path, key)
+            result[key] = rest = self._without_empty_maps(node, at) if node else node
+            if not rest and at not in self._needed and get(self.stack.written, at) != {}:
+                del result[key]
+                if not node:
+                    self._keep([(self._last_with_empty_map(at), node)], at, _EMPTY)
+        return result
+
+    def _last_with_empty_map(self, path: KeyPath) -> Entry:
+        known = (entry for entry in reversed(self.stack.entries) if not entry.unread)
+        return next(entry for entry in known if get(entry.data, path) == {})
 
     def _drop_overridden(
         self, parts: list[Part], path: KeyPath, over_unread: bool, setters_inside: list[Part]

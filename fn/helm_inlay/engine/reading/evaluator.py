@@ -8,6 +8,7 @@ from helm_inlay.engine.reading.gate import Gate
 from helm_inlay.engine.reading.scope import Scope
 from helm_inlay.expr.syntax import EvaluationError, MissingKeyError, chains, plain_chain
 from helm_inlay.expr.template import as_string, expand, expand_text, parse
+from helm_inlay.krm.item import DATA_FIELDS
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, merge, nest, strings
 from helm_inlay.model.dollars import derive, has_placeholder
 from helm_inlay.model.errors import AbsentError, InlayError, suggestion
@@ -185,6 +186,8 @@ class Evaluator:
                 if source is self.source:
                     raise
                 raise error.required(".".join(map(str, place))) from None
+            if not path or path[0] in DATA_FIELDS:
+                self.gate.refuse_seed(source)
             part = _pruned(view, path)
             if not place:  # `status` is there to ask `has()` of, even before a controller sets it
                 part = {path[0]: {}, **(part if isinstance(part, dict) else {})}

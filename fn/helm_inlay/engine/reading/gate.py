@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.model.data import Data, strings, to_json
 from helm_inlay.model.errors import AbsentError, InlayError
+from helm_inlay.model.spec import DATA_KINDS
 from helm_inlay.sources.lock import Key
 from helm_inlay.sources.source import LiveObject, Source, has_ciphertext
 
@@ -89,6 +90,16 @@ class Gate:
                 f"{label} is secret, and this use would expose it", remedy=f"{CHOICES}", public=True
             )
         self.secrets.append(label)
+
+    def refuse_seed(self, source: Source) -> None:
+        """A ConfigMap or Secret in Git may be only the first content of the cluster's."""
+        item = source.item
+        if item and item.kind in DATA_KINDS and item.is_cluster_owned and not item.is_local_config:
+            raise InlayError(
+                f"Flux does not keep {item.label} equal to Git, so its content is not known",
+                remedy="read it with `live: true`, or name it in valuesFrom",
+                public=True,
+            )
 
     def refuse_ciphertext(self, value: Data, label: str) -> None:
         if any(map(has_ciphertext, strings(value))):

@@ -12,7 +12,7 @@ from helm_inlay.engine.release import Release, Site
 from helm_inlay.engine.specs.collect import Spec
 from helm_inlay.engine.specs.short_forms import SHORT_FORMS, short_form
 from helm_inlay.engine.stack.aliasing import push_own
-from helm_inlay.engine.stack.entry import Entry, Provenance
+from helm_inlay.engine.stack.entry import Entry, Provenance, Unread
 from helm_inlay.engine.stack.layers import Step
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.engine.stack.values_from import check_reference, read_reference
@@ -20,6 +20,8 @@ from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath, Map, get
 from helm_inlay.model.errors import Collect, InlayError, RunError, errors_of
 from helm_inlay.model.spec import DEFAULT_MARKERS
+
+_FROZEN = "Flux does not keep the release equal to Git, so inline values would not follow it"
 
 
 class Reference:
@@ -51,6 +53,7 @@ class Builder:
         self.lower: list[Reference | Entry] = []
         self.upper: list[Reference | Entry] = []
         self.anchors = release.past.anchors
+        self._is_frozen = release.item.is_cluster_owned
         self._below, self._above = self._order()
         self.steps = [level for level in (*self._below, *self._above) if isinstance(level, Step)]
 
@@ -197,13 +200,20 @@ class Builder:
         if isinstance(level, Reference):
             with self._errors_of_reference(level.index):
                 if entry := read_reference(level.ref, level.item, stack, self.catalog):
-                    stack.push(entry)
+                    stack.push(self._unless_frozen(entry))
             return [level]
         try:
             return [*level.apply(stack)] if isinstance(level, Step) else self._push_earlier(level)
         except (InlayError, RunError) as failure:
             self.errors += errors_of(failure)
             return []
+
+    def _unless_frozen(self, entry: Entry) -> Entry:
+        """A release that Flux does not update still follows its references, whatever they gain."""
+        reaches_cluster = entry.item and not entry.item.is_local_config
+        if self._is_frozen and self.has_layers and reaches_cluster:
+            return entry.leave_unread(entry.unread or Unread(_FROZEN))
+        return entry
 
     def _push_earlier(self, entry: Entry) -> list[Reference | Entry]:
         if entry.ref:  # the Secret that it names may have changed since

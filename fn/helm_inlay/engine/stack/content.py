@@ -12,7 +12,7 @@ from helm_inlay.engine.reading.places import TextPlace
 from helm_inlay.model.data import Data, KeyPath, describe
 from helm_inlay.model.dollars import Verbatim, as_text
 from helm_inlay.model.errors import AbsentError, InlayError
-from helm_inlay.model.spec import DATA_KINDS, DEFAULT_KEY, Layer
+from helm_inlay.model.spec import DEFAULT_KEY, Layer
 from helm_inlay.sources.source import File, Source, has_ciphertext
 from helm_inlay.yamlio.values import UnsettledError, read_values
 
@@ -40,12 +40,7 @@ def sources_of(
             # Refused even while absent, so that the spec does not break on the day it appears.
             evaluator.gate.admit(f"Secret {evaluator.name(ref.name)}")
         source = evaluator.find(ref)
-        if (item := source.item) and item.kind in DATA_KINDS and item.is_cluster_owned:
-            raise InlayError(
-                f"Flux does not keep {item.label} equal to Git, so its content is not known",
-                remedy="read it with `live: true`, or name it in valuesFrom",
-                public=True,
-            )
+        evaluator.gate.refuse_seed(source)
         return [source]
     if layer.values is not None:
         return [Source(label, layer.values)]
