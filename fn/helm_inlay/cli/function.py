@@ -42,7 +42,7 @@ def _run(items: list[Item], config: Item | None, *, in_place: bool) -> Outcome:
     if in_place:
         from helm_inlay.hosts.kpt.host import KptHost
 
-        outcome = run(KptHost(list(items), config, os.getcwd(), Options()))
+        outcome = run(KptHost(list(items), config, os.getcwd(), Options(may_fork=True)))
     else:
         from helm_inlay.hosts.kustomize.function import run_as_function
 

@@ -26,7 +26,7 @@ ROOT_VARIABLE = "HELM_INLAY_ROOT"
 
 
 class Options:
-    """What a command adds to its runs. The function alone has none of it."""
+    """What a command adds to its runs. The function has only `may_fork`, as it owns its process."""
 
     def __init__(
         self,
@@ -35,11 +35,13 @@ class Options:
         locking: bool = False,
         allow_exec: bool = False,
         reads: Reads | None = None,
+        may_fork: bool = False,
     ) -> None:
         self.variables = variables or {}
         self.reads = reads or Reads()
         self.locking = locking
         self.allow_exec = allow_exec
+        self.may_fork = may_fork
         self.connections: dict[object, Data] = {}  # shared by the command's runs
 
     def with_reads(self, reads: Reads) -> Options:

@@ -11,7 +11,7 @@ from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import Release
 from helm_inlay.engine.specs.pick import pick
 from helm_inlay.engine.stack.build import Builder
-from helm_inlay.engine.stack.layers import prefetch
+from helm_inlay.engine.stack.early import likely_texts, prefetch
 from helm_inlay.krm.item import Item
 from helm_inlay.model.errors import Collect, InlayError, RunError
 from helm_inlay.sources.lock import Lock
@@ -65,11 +65,17 @@ def run(host: Host) -> Outcome:
         with errors_of(release):
             if release.is_picked:
                 outcome.releases.append(_prepared(release, catalog))
-    prefetch([step for each in outcome.releases if each.builder for step in each.builder.steps])
-    for each in outcome.releases:
-        with errors_of(each.release):
-            if note := _inlay(each, output, host):
-                outcome.notes.append(Note(each.release.item, note))
+    builders = [each.builder for each in outcome.releases if each.builder]
+    if host.options.may_fork:
+        catalog.parser.start(text for builder in builders for text in likely_texts(builder))
+    try:
+        prefetch([step for builder in builders for step in builder.steps])
+        for each in outcome.releases:
+            with errors_of(each.release):
+                if note := _inlay(each, output, host):
+                    outcome.notes.append(Note(each.release.item, note))
+    finally:
+        catalog.parser.close()
     if errors:
         raise RunError(errors)
     host.finish(output.finish())

@@ -27,6 +27,8 @@ class _Missing:
 
 MISSING: Data = _Missing()
 
+_ESCAPES = {ord(char): f"\\{char}" for char in "\\.[,="}
+
 to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
@@ -159,4 +161,4 @@ def show_path(path: KeyPath) -> str:
 
 
 def escape_key(key: str) -> str:
-    return "".join(f"\\{char}" if char in "\\.[,=" else char for char in key)
+    return key.translate(_ESCAPES)

@@ -167,11 +167,13 @@ class File(Source):
     def text(self) -> str:
         return self._read()
 
-    def documents(self, text: str, *, substituted: bool) -> list[Data]:
+    def documents(
+        self, text: str, *, substituted: bool, parse: Callable[..., list[Data]] = read_values
+    ) -> list[Data]:
         """The parsed `text`, which is this file's own or the lock's copy of it."""
         substituted = substituted or "$" not in text
         if substituted not in self._documents:
-            self._documents[substituted] = read_values(text, self.label, substituted=substituted)
+            self._documents[substituted] = parse(text, self.label, substituted=substituted)
         return self._documents[substituted]
 
     @property

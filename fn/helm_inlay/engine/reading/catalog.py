@@ -12,6 +12,7 @@ from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.sources.files import GLOB_CHARS
 from helm_inlay.sources.lock import Key, Lock
 from helm_inlay.sources.source import File, LiveObject, PackageObject, Source
+from helm_inlay.yamlio.ahead import Parser
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ class Catalog:
         self.package = host.package
         self.consumed: list[Item] = []  # the objects of the package that were read
         self.missed: set[str] = set()  # the names that layers did not find in it
+        self.parser = Parser()
         self._sources: dict[object, Data] = {}
         self._locks: dict[tuple[str, ...], Lock] = {}
         self._reader: tuple[str, Item | None] = host.top, None

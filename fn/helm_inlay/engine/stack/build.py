@@ -55,7 +55,8 @@ class Builder:
         self.anchors = release.past.anchors
         self._is_frozen = release.item.is_cluster_owned
         self._below, self._above = self._order()
-        self.steps = [level for level in (*self._below, *self._above) if isinstance(level, Step)]
+        self.levels = [*self._below, *self._above]
+        self.steps = [level for level in self.levels if isinstance(level, Step)]
 
     @property
     def has_layers(self) -> bool:

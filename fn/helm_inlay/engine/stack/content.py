@@ -14,7 +14,7 @@ from helm_inlay.model.dollars import Verbatim, as_text
 from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.model.spec import DEFAULT_KEY, Layer
 from helm_inlay.sources.source import File, Source, has_ciphertext
-from helm_inlay.yamlio.values import UnsettledError, read_values
+from helm_inlay.yamlio.values import UnsettledError
 
 Locate = Callable[[KeyPath], str]
 Content = tuple[Data, Locate]
@@ -60,10 +60,10 @@ def contents_of(
     layer: Layer, evaluator: Evaluator, locate: Locate, *, substituted: bool
 ) -> list[Content]:
     """The documents of `evaluator.source`. `locate` finds a field of the layer itself."""
-    source = evaluator.source
+    source, read_values = evaluator.source, evaluator.catalog.parser.read_values
     if isinstance(source, File) and not layer.selects:
         text = evaluator.gate.read([source], "text", lambda: source.text)
-        parse = None if layer.format == "text" else source.documents
+        parse = None if layer.format == "text" else partial(source.documents, parse=read_values)
         return _parsed(text, TextPlace(source.label), parse, substituted)
     if layer.values is not None and not layer.selects:
         return [(layer.values, lambda path: locate(("values", *path)))]

@@ -16,7 +16,7 @@ from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.model.data import KeyPath, escape_key
 from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.model.setpath import parse_path, stem_of
-from helm_inlay.model.spec import Layer, ObjectRef
+from helm_inlay.model.spec import Layer
 from helm_inlay.sources.source import File, has_ciphertext
 from helm_inlay.yamlio.dump import dump
 
@@ -137,26 +137,3 @@ class Step:
         return [
             evaluator.path(p, escape_key) for p in ([paths] if isinstance(paths, str) else paths)
         ]
-
-
-def prefetch(steps: list[Step]) -> None:
-    """Set off live reads side by side: named objects first, as a layer's name may need them."""
-    if steps and not steps[0].scope.catalog.host.options.reads.starts_early:
-        return
-    for scope in dict.fromkeys(step.scope for step in steps):
-        for named in scope.objects.values():
-            _start(named, scope, may_be_secret=False)
-    for step in steps:
-        layer = step.layer
-        if ref := layer.source_ref.as_object() if layer.source_ref else layer.object_:
-            _start(ref, step.scope, may_be_secret=bool(layer.secret))
-
-
-def _start(ref: ObjectRef, scope: Scope, *, may_be_secret: bool) -> None:
-    """A Secret is asked for only by a layer that has said what becomes of it."""
-    evaluator = Evaluator(scope)
-    try:
-        if ref.live and (may_be_secret or evaluator.name(ref.kind) != "Secret"):
-            evaluator.find(ref).start()
-    except InlayError:
-        return  # it fails again in its layer, which reports it

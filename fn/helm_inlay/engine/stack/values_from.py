@@ -102,7 +102,7 @@ def read_reference(
         )
     if entry.is_assignment:
         return _read_assignment(entry, entry.ref, stack, place)
-    return _read_document(entry, place)
+    return _read_document(entry, place, catalog)
 
 
 def document_shape(text: str | None) -> Data:
@@ -141,10 +141,10 @@ def _assignments(ref: ValuesRef, text: str) -> list[tuple[KeyPath, Data]]:
     return parse_assignments(fields["targetPath"], text, literal=bool(fields.get("literal")))
 
 
-def _read_document(entry: Entry, place: TextPlace) -> Entry:
+def _read_document(entry: Entry, place: TextPlace, catalog: Catalog) -> Entry:
     text, name = entry.text or "", place.name
     try:
-        documents = read_values(
+        documents = catalog.parser.read_values(
             text, name, substituted=not isinstance(text, Verbatim), first_only=True
         )
     except UnsettledError as error:

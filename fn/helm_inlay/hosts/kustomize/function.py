@@ -51,7 +51,7 @@ class FunctionHost(KustomizeHost):
         *,
         is_last: bool,
     ) -> None:
-        super().__init__(items, config, top, Options(), self._own_tree)
+        super().__init__(items, config, top, Options(may_fork=True), self._own_tree)
         self.outlook = outlook
         # After a container, each run restores from a record and leaves one in its turn.
         self._is_last = is_last and not (self.has_records and outlook and outlook.has_later_run)
