@@ -491,3 +491,34 @@ def test_a_terminal_gets_a_progress_line_and_nothing_is_left_behind(tmp_path):
     os.close(ours)
     assert (done.returncode, done.stdout.splitlines()[-1]) == (1, b"3 findings")
     assert list((tmp_path / "tmp").iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "reason"),
+    [
+        ({"app/values.schema.json": '{"type": 3}'}, [], "is not valid JSON Schema"),
+        ({"app/charts/sub.tgz": "text"}, [], "charts/sub.tgz: it is not a packaged chart"),
+        ({"apps/shop.yaml": release("{}", "chart: {spec: {chart: app}}")}, [], "with a kind"),
+        ({}, ["--kube-version=new"], "write it like"),
+    ],
+)
+def test_a_broken_chart_or_option_is_an_error_and_no_finding(fleet, files, options, reason):
+    chart(fleet.folder / "app")
+    fleet.write({"apps/shop.yaml": release("{}", by_path("app")), **files})
+    assert fleet.run("check", *options).fails(reason, code=2).out.startswith("No findings, and 1")
+
+
+def test_a_packaged_chart_is_read_from_a_bucket(fleet, index, tmp_path):
+    (tmp_path / "s3").mkdir()
+    with servers.s3(tmp_path / "s3") as (endpoint, client):
+        archive = (index.folder / "app-2.0.0.tgz").read_bytes()
+        client.put_object(Bucket="values", Key="charts/app.tgz", Body=archive)
+        spec = {"endpoint": endpoint, "bucketName": "values", "insecure": True}
+        source = by_path("charts/app.tgz", ref("bucket", "Bucket"))
+        fleet.write(
+            {
+                "sources/bucket.yaml": manifest(SOURCES, "Bucket", "bucket", spec=spec),
+                "apps/shop.yaml": release("limits: {}", source),
+            }
+        )
+        assert fleet.findings(**servers.S3_ENV) == ["apps/shop.yaml:7 no-effect limits"]

@@ -79,6 +79,8 @@ class Helm:
             raise InlayError(f"helm template ended with status {done.returncode}")
         if said.startswith("unknown flag"):
             raise InlayError("this helm is too old", remedy=_NEEDED)
+        if said.startswith("invalid kube version"):
+            raise InlayError("Helm cannot read --kube-version", remedy="write it like 1.33.0")
         return Rendering(False, said.partition("\nUse --debug flag")[0].strip())
 
 

@@ -32,6 +32,8 @@ class Judge:
     def __init__(
         self, chart: Chart, helm: Helm, fetch: Callable[[str], bytes], cluster: Capabilities
     ) -> None:
+        if chart.is_library:
+            raise InlayError(f"{chart} is a library chart, which cannot be installed")
         for dependency in chart.dependencies:
             if dependency.key not in chart.subcharts:
                 raise InlayError(f"the chart {chart} lacks its dependency {dependency.name}")
@@ -86,6 +88,8 @@ class Judge:
         for name, error in self._schemas.missing.items():
             if name in report:
                 raise error.copy()
+        if "is not valid against metaschema" in report:
+            raise InlayError(f"a schema of {self.chart} is not valid JSON Schema")
         faults = schema_faults(
             report, self.chart, install, merged, known, lambda p: self._may_be_off(p, install)
         )

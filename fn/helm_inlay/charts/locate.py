@@ -20,7 +20,7 @@ from helm_inlay.fleet.served import Served
 from helm_inlay.fleet.spec_fields import field, items
 from helm_inlay.fleet.views import ReleaseView
 from helm_inlay.krm.item import Item
-from helm_inlay.model.data import Map, to_json
+from helm_inlay.model.data import Map, get, to_json
 from helm_inlay.model.errors import InlayError
 
 Getter = Callable[[], Chart]
@@ -40,8 +40,11 @@ class Locator:
     def getter(self, view: ReleaseView) -> Getter:
         """Asks the fleet, which threads cannot share. Any thread may then call the result."""
         release = view.manifest.mapping_at("spec")
-        if not release.get("chart") and not release.get("chartRef"):
-            raise InlayError("it has neither `chart` nor `chartRef`")
+        refs = release.get("chartRef"), get(release, ("chart", "spec", "sourceRef"))
+        if not any(get(ref, ("kind",)) and get(ref, ("name",)) for ref in refs):
+            raise InlayError(
+                "it needs `chartRef` or `chart.spec.sourceRef`, with a kind and a name"
+            )
         spec, key = chart_of(view.manifest, view)
         if key.kind == "ExternalArtifact" and not spec:
             return self._generated(view, key)
@@ -52,8 +55,8 @@ class Locator:
         address = [key.kind, source.mapping_at("spec"), spec]
         return self._cached(address, partial(self._packaged, source.data, spec))
 
-    def _cached(self, question: object, get: Getter) -> Getter:
-        return partial(self._once, to_json(question), get)
+    def _cached(self, question: object, make: Getter) -> Getter:
+        return partial(self._once, to_json(question), make)
 
     def _packaged(self, source: Map, spec: Map) -> Chart:
         if spec:
@@ -123,13 +126,15 @@ class Locator:
                     }
                     return self._cached(
                         [spec, [name for name, _ in used.values()]],
-                        partial(_generate, spec, {alias: get for alias, (_, get) in used.items()}),
+                        partial(
+                            _generate, spec, {alias: read for alias, (_, read) in used.items()}
+                        ),
                     )
         raise InlayError(f"no ArtifactGenerator of this repository makes {key}")
 
 
 def _generate(spec: Map, sources: dict[str, Callable[[], Listing]]) -> Chart:
-    return generated_chart(spec, {alias: get() for alias, get in sources.items()})
+    return generated_chart(spec, {alias: read() for alias, read in sources.items()})
 
 
 def _source(view: ReleaseView, key: Key) -> Item:
