@@ -67,6 +67,9 @@ class Reach:
 
     def _may_name(self, applied: Applied, names: set[str]) -> bool:
         recipe = applied.recipe
+        # A generator may make a chart of other sources too, whose files are not known here.
+        if self._changed and "ExternalArtifact" in recipe.text and "chartRef" in recipe.text:
+            return _has_users(applied)
         if "valuesFiles" in recipe.text and "sourceRef" in recipe.text:
             names = names | self._file_names
         if not names or not _has_users(applied):
