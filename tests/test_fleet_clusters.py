@@ -53,6 +53,15 @@ LAYOUTS = {
         {**cluster_files(owner("all", "./clusters/all")), "clusters/all/it.yaml": owner("one")},
         [LAB],
     ),
+    "apps-beside": (
+        {
+            **cluster_files(owner("on", "./k8s/apps/on"), directory="k8s/flux"),
+            "k8s/apps/on/it.yaml": settings(),
+            "k8s/apps/off/it.yaml": owner("one"),
+        },
+        ["k8s/flux"],
+    ),
+    "top": ({**cluster_files(directory="hub"), "archive/it.yaml": owner("gone")}, ["hub"]),
     "awaiting-bootstrap": ({"hub/flux-system/gotk-sync.yaml": ""}, ["hub"]),
     "overlays": ({**BASE, **overlay("a"), **overlay("b")}, ["clusters/a", "clusters/b"]),
     "overlay-beside-synced": ({**cluster_files(), **BASE, **overlay("b")}, ["clusters/b", LAB]),

@@ -202,22 +202,27 @@ def test_what_a_template_that_is_not_followed_may_name_is_copied(tmp_path):
     assert flux.build_path(fleet.out, a).ok().out == flux.build_path(fleet.root, a).ok().out
 
 
-def test_a_path_with_a_remote_base_is_left_with_all_that_it_names(tmp_path):
+@pytest.mark.parametrize("builds_without_it", [True, False])
+def test_a_path_with_a_remote_base_is_left_with_all_that_it_names(builds_without_it, tmp_path):
+    copying = {"source": {"name": "of-the-base"}, "targets": [{"select": {"name": "web"}}]}
     listing = {
         "resources": ["https://example.invalid/base.yaml", "it.yaml"],
-        "patches": [{"path": "patch.yaml"}],
+        "patches": [adding("/spec/path", "./apps/three", "Kustomization", name="of-the-base")],
+        "replacements": [] if builds_without_it else [copying],
     }
     ingress = manifest("networking.k8s.io/v1", "Ingress", "web", spec={"path": "/"})
-    files = {
+    copied = {
         "apps/remote/kustomization.yaml": listing,
         "apps/remote/it.yaml": [owner("two"), ingress],
-        "apps/remote/patch.yaml": config_map("of-the-base", "a: 1"),
-        **app("two"),
+        **app("three"),
+        **({} if builds_without_it else app("two")),
     }
-    fleet = Fleet(tmp_path).commit(cluster_files(owner("remote"), owner("one")), files, app("one"))
+    fleet = Fleet(tmp_path).commit(
+        cluster_files(owner("remote"), owner("one")), copied, app("one"), app("two")
+    )
     assert "it has the remote base" in fleet.build().ok().err
-    assert fleet.rendered() == ["apps/one", LAB]
-    for name in files:
+    assert fleet.rendered() == ["apps/one", *["apps/two"] * builds_without_it, LAB]
+    for name in copied:
         assert (fleet.out / name).read_bytes() == (fleet.root / name).read_bytes()
 
 
@@ -241,6 +246,14 @@ def test_charts_come_with_their_values_files_and_dependencies_and_nothing_is_add
     fleet.check(cluster_files(owner("web"), owner("crds", "./charts/web/crds")), files)
     assert len(fleet.deployed().charts["HelmRelease apps/web"]) == 8
     assert not (fleet.out / "charts/unused").exists()
+
+
+def test_a_chart_of_a_source_with_our_name_in_another_namespace_claims_nothing(tmp_path):
+    spec = {"chart": "./", "sourceRef": ref(OURS[1], OURS[0])}
+    files = {"apps/web/it.yaml": release("web", chartRef=None, chart={"spec": spec})}
+    fleet = Fleet(tmp_path).commit(cluster_files(owner("web")), files)
+    fleet.build().ok()
+    assert fleet.rendered() == ["apps/web", LAB]
 
 
 def test_a_file_that_flux_would_hide_by_default_stays_visible_if_the_source_showed_it(fleet):

@@ -4,13 +4,17 @@ import json
 import shutil
 import sys
 
+import pytest
+
 from support import flux
 from support.chart_servers import chart, chart_registry
 from support.fixtures import network
-from support.harness import commit, parse, release, run, write
+from support.fleets import Fleet, app, git_source, owner, setting
+from support.harness import commit, config_map, parse, release, run, write
 from support.programs import ROOT
 from support.servers import kubeconfig
 
+FLUX = ROOT / "examples/flux"
 PIPELINES = ROOT / "examples/pipelines"
 # The client looks for the pod's account at fixed paths, which a test must not write to.
 AS_POD = """
@@ -23,7 +27,7 @@ import helm_inlay.__main__
 
 def test_the_workflow_passes_actionlint_and_its_commands_run(tmp_path):
     assert run("actionlint", PIPELINES / "workflow.yaml").ok().out == ""
-    fleet = shutil.copytree(ROOT / "examples/flux", tmp_path / "fleet")
+    fleet = shutil.copytree(FLUX, tmp_path / "fleet")
     steps = parse((PIPELINES / "workflow.yaml").read_text())[0]["jobs"]["render"]["steps"]
     commands = [step["run"] for step in steps if step.get("run", "").startswith("helm-inlay")]
     podinfo = chart(tmp_path / "podinfo", "podinfo", files={"values.yaml": "replicaCount: 1"})
@@ -39,6 +43,25 @@ def test_the_workflow_passes_actionlint_and_its_commands_run(tmp_path):
     (annotation,) = results["check"].out.splitlines()
     assert annotation.startswith("::error file=apps/production/values.yaml,line=2,")
     assert "| `replicaCount` | `3` | `4` |" in (tmp_path / "summary").read_text()
+
+
+@pytest.mark.parametrize("form", ["bootstrap", "instance"])
+def test_a_cluster_that_has_switched_to_the_artifact_gets_the_same_from_it(form, cluster, tmp_path):
+    staging, example = "clusters/staging", (PIPELINES / f"{form}.yaml").read_text()
+    name = "rendered" if form == "bootstrap" else "flux-system"
+    child = owner("one", source=("OCIRepository", name), patches=[setting("b: 2")])
+    files = {f"{staging}/instance.yaml": example}
+    if form == "bootstrap":
+        files = {
+            f"{staging}/rendered.yaml": parse((FLUX / staging / "sync.yaml").read_text())[0],
+            f"{staging}/flux-system/kustomization.yaml": example,
+            f"{staging}/flux-system/gotk-components.yaml": config_map("components", ""),
+            f"{staging}/flux-system/gotk-sync.yaml": [git_source(), owner("flux-system", staging)],
+        }
+    fleet = Fleet(tmp_path, cluster).commit(files, {f"{staging}/apps.yaml": child}, app("one"))
+    fleet.build().ok()
+    assert fleet.rendered() == [f"_inlay/{staging}/flux-system/one", staging]
+    fleet.holds(staging, own_sources=[f"flux-system/{name}"])
 
 
 def test_the_cron_job_refreshes_its_release_and_may_do_nothing_else(cluster, tmp_path):

@@ -17,16 +17,17 @@ jobs:
     - uses: actions/checkout@v4
       with:
         fetch-depth: 0
+        submodules: recursive
     - run: pipx install "$HELM_INLAY_URL"
       env:
         HELM_INLAY_URL: ${{ vars.HELM_INLAY_URL }}
 
     - name: Render every cluster
-      run: helm-inlay build --flux clusters/staging clusters/production -o rendered
+      run: helm-inlay build --flux -o rendered
 
     - name: Show the values that change
       if: github.event_name == 'pull_request'
-      run: helm-inlay diff apps/production --against "$BASE" -o markdown >> "$GITHUB_STEP_SUMMARY" || test $? = 1
+      run: helm-inlay diff --against "$BASE" -o markdown >> "$GITHUB_STEP_SUMMARY" || test $? = 1
       env:
         BASE: ${{ github.event.pull_request.base.sha }}
 
@@ -40,11 +41,14 @@ jobs:
 
     - uses: fluxcd/flux2/action@v2.8.8
       if: github.event_name == 'push'
+      with:
+        version: 2.8.8 # without it, the action installs the newest
     - name: Push the artifact that the clusters follow
       if: github.event_name == 'push'
       run: |
         echo "$PASSWORD" | docker login registry.example.com --username ci --password-stdin
         flux push artifact oci://registry.example.com/fleet/rendered:latest --path rendered \
+          --ignore-paths .git/ \
           --source "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" --revision "$GITHUB_REF_NAME@sha1:$GITHUB_SHA"
       env:
         PASSWORD: ${{ secrets.REGISTRY_PASSWORD }}
@@ -56,6 +60,6 @@ jobs:
         CONTENT: ${{ secrets.KUBECONFIG }}
     - name: Check the lock against the cluster
       if: github.event_name == 'schedule'
-      run: helm-inlay lock --check apps/production
+      run: helm-inlay lock --check clusters/production
       env:
         KUBECONFIG: ${{ runner.temp }}/kubeconfig

@@ -25,7 +25,7 @@ class Discovery:
     @cached_property
     def directories(self) -> list[str]:
         """Those that Flux is told to sync, and those with Kustomizations that nothing applies."""
-        return sorted({*self._declared.synced, *orphans(self._declared, self._inputs_of)})
+        return sorted({*self._declared.synced, *orphans(self._declared, self.cluster)})
 
     def cluster(self, directory: str) -> Cluster:
         if directory not in self._clusters:
@@ -48,7 +48,3 @@ class Discovery:
         ):
             return [directory]
         return [other for other in self.directories if is_within(other, directory)] or [directory]
-
-    def _inputs_of(self, directory: str) -> set[str]:
-        recipes = (applied.recipe for applied in self.cluster(directory).applied)
-        return {one.files.origin(path) for one in recipes for path in one.tree.top.all_paths}

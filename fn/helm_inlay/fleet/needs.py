@@ -23,6 +23,7 @@ from helm_inlay.hosts.kustomize.tree import Tree
 from helm_inlay.krm.item import Item
 from helm_inlay.model.errors import InlayError
 
+_PLACEHOLDER = r"\$\{[^}]*\}|<<.*?>>"
 _NAMES_A_SOURCE = "GitRepository|Bucket|OCIRepository|ExternalArtifact"
 # The first two are followed, and the others only mention a source.
 _NO_READERS = {"Kustomization", "ArtifactGenerator", "ResourceSet", "CustomResourceDefinition"}
@@ -58,24 +59,24 @@ class Needs:
     def add_readers(self, applied: Applied) -> None:
         """Charts, and whatever else another controller reads from this repository."""
         for reader in _readers(applied):
-            for mention in mentions_in(reader.sure.item.data):
-                for files in self._sources(mention, reader) if mention.ref else ():
+            item = _as_applied(reader)
+            for mention in (one for one in mentions_in(item.data) if one.ref):
+                for files in self._sources(mention, item, applied.realm, is_placed=True):
                     self._add_read(files, mention.fixed_part, reader)
 
     def _not_followed(self, mentions: Iterable[Mention]) -> Iterator[Mention]:
         followed = {applied.recipe.directory for applied in self.cluster.applied}
         return (one for one in mentions if one.fixed_part not in followed)
 
-    def _sources(self, mention: Mention, subject: Object | None) -> set[Listing]:
-        """Those of this repository that a reference may mean."""
+    def _sources(
+        self, mention: Mention, user: Item, realm: str, *, is_placed: bool
+    ) -> set[Listing]:
+        """Those of this repository that it may mean. `is_placed`: it is in `user`'s namespace."""
         cluster, ref = self.cluster, mention.ref
-        is_built = bool(subject and not subject.applied.errors)
-        user = subject.item if subject else Item({"metadata": {"namespace": BOOTSTRAP}})
         key = key_of(ref, user)
-        if ref and (files := cluster.source_files(key, subject.applied.realm if subject else "")):
+        if files := cluster.source_files(key, realm):
             return {files}
-        is_plain = not re.search(r"\$\{|<<", str(key))
-        if is_built and is_plain and ref.get("namespace"):
+        if (is_placed or ref.get("namespace")) and not re.search(_PLACEHOLDER, str(key)):
             return set()
         kind, name = (_as_glob(ref.get(field)) for field in ("kind", "name"))
         return {
@@ -85,8 +86,10 @@ class Needs:
         }
 
     def _guess(self, mentions: Iterable[Mention], subject: Object | None) -> None:
+        user = subject.item if subject else Item({"metadata": {"namespace": BOOTSTRAP}})
+        realm = subject.applied.realm if subject else ""
         for mention in mentions:
-            for files in self._sources(mention, subject):
+            for files in self._sources(mention, user, realm, is_placed=False):
                 if mention.is_built and files.is_dir(mention.fixed_part):
                     self._add_built(files, mention.fixed_part, subject)
                 else:
@@ -155,7 +158,7 @@ class Needs:
 
 
 def _as_glob(text: object) -> str:
-    return re.sub(r"\$\{[^}]*\}|<<.*?>>", "*", text) if isinstance(text, str) else "*"
+    return re.sub(_PLACEHOLDER, "*", text) if isinstance(text, str) else "*"
 
 
 def _mentions_of(tree: Tree) -> Iterator[Mention]:
@@ -177,6 +180,13 @@ def _unsure_mentions(declared: Object) -> Iterator[Mention]:
         yield from in_patches
     if not all(declared.is_sure("spec", name) for name in ("path", "components", "sourceRef")):
         yield from (one for one in mentions_in(data) if one not in in_patches)
+
+
+def _as_applied(reader: Object) -> Item:
+    try:
+        return reader.sure.item
+    except InlayError:  # Flux fails on it in any tree, unless it has no variable to substitute
+        return reader.raw
 
 
 def _readers(applied: Applied) -> list[Object]:

@@ -7,8 +7,9 @@ is more likely an app that is switched off.
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
+from helm_inlay.fleet.cluster import Cluster
 from helm_inlay.fleet.declarations import Declarations, folder_of
 from helm_inlay.fleet.listing import parents_of
 from helm_inlay.fleet.own_sources import BOOTSTRAP
@@ -16,27 +17,30 @@ from helm_inlay.hosts.files import is_within
 from helm_inlay.hosts.kustomize.inputs import NAMES, Node
 
 
-def orphans(declared: Declarations, inputs_of: Callable[[str], set[str]]) -> Iterator[str]:
-    """`inputs_of` walks a cluster, and gives all the files that it builds from."""
+def orphans(declared: Declarations, walk: Callable[[str], Cluster]) -> Iterator[str]:
     loose = {
         one.file
         for one in declared.kustomizations
         if not any(is_within(one.file, directory) for directory in declared.synced)
     }
-    clusters, unwalked = set(declared.synced), sorted(declared.synced)
-    reached: set[str] = set()
+    clusters = set(declared.synced)
     for directory in _candidates(declared, loose):
         held = loose.intersection(declared.inputs.node(directory).all_paths)
-        if not held or (clusters and folder_of(directory) not in map(folder_of, clusters)):
-            continue
-        while unwalked:
-            reached |= inputs_of(unwalked.pop())
-        # Clusters may share all their Kustomizations, and differ only in what they patch.
-        own = {file for file in held if is_within(file, directory)} or held
-        if own - reached or not any(is_within(file, directory) for file in reached):
+        is_sibling = not clusters or folder_of(directory) in map(folder_of, clusters)
+        if held and is_sibling and not _is_part_of(map(walk, sorted(clusters)), directory, held):
             clusters.add(directory)
-            unwalked.append(directory)
             yield directory
+
+
+def _is_part_of(clusters: Iterable[Cluster], directory: str, held: set[str]) -> bool:
+    """`held` are the files with Kustomizations that a build of the directory would read."""
+    paths = [applied for cluster in clusters for applied in cluster.applied]
+    if any(is_within(applied.place, directory) for applied in paths):
+        return True
+    read = {a.recipe.files.origin(file) for a in paths for file in a.recipe.tree.top.all_paths}
+    # Clusters may share all their Kustomizations, and differ only in what they patch.
+    own = {file for file in held if is_within(file, directory)} or held
+    return own <= read and any(is_within(file, directory) for file in read)
 
 
 def _candidates(declared: Declarations, loose: set[str]) -> list[str]:
@@ -53,9 +57,9 @@ def _candidates(declared: Declarations, loose: set[str]) -> list[str]:
 
 
 def _siblings(declared: Declarations, loose: set[str]) -> set[str]:
-    homes = set(map(folder_of, declared.synced - {"."}))
+    homes = set(map(folder_of, declared.synced)) - {"."}  # the top has all sorts of directories
     overlays = {folder_of(file) for file in declared.files.paths if _is_kustomization(file)}
-    folders = (parents_of(loose) | overlays) - declared.synced - {"."}
+    folders = (parents_of(loose) | overlays) - declared.synced
     return {folder for folder in folders if folder_of(folder) in homes}
 
 
