@@ -2,9 +2,11 @@
 
 import pytest
 
+from support import flux
 from support.fixtures import NETWORK, live, network
 from support.harness import (
     LOCAL,
+    commit,
     helm_values,
     kustomize,
     manifest,
@@ -193,3 +195,85 @@ def test_a_lock_of_format_one_works_as_an_item_and_any_other_is_refused(change, 
         "helm-inlay", stdin=resource_list([release(), FORMAT_ONE | change], spec), cwd=tmp_path
     )
     assert result.fails(message) if message else result.values == {"id": "$$1"}
+
+
+def fleet_that_reads(folder, cluster, name):
+    """Each of two clusters applies `apps`, which gathers an app with a spec and one without."""
+    cluster.apply(network(name, networkID="first"))
+    files = {
+        "apps/kustomization.yaml": {"resources": ["a", "b"]},
+        "apps/a/kustomization.yaml": {"resources": ["r.yaml"], "transformers": ["inlay.yaml"]},
+        "apps/a/r.yaml": release("a"),
+        "apps/a/inlay.yaml": helm_values("a", layers=[live(name)]),
+        "apps/b/kustomization.yaml": {"resources": ["r.yaml"]},
+        "apps/b/r.yaml": release("b"),
+    }
+    for site in ("lab", "prod"):
+        source = "GitRepository", "flux-system"
+        files[f"clusters/{site}/apps.yaml"] = flux.kustomization("apps", "./apps", source)
+    commit(folder, files)
+    return folder
+
+
+@pytest.mark.parametrize("directory", [".", "clusters/lab", "apps", "apps/a"])
+def test_a_lock_covers_a_cluster_or_the_repository(directory, cluster, tmp_path):
+    name = f"covered-{len(directory)}"
+    folder = fleet_that_reads(tmp_path, cluster, name)
+
+    def lock_here(*flags):
+        return run("helm-inlay", "lock", *flags, directory, cwd=folder, env=cluster.env)
+
+    assert f"apps/a/{LOCK} is missing" in lock_here("--check").fails().out
+    assert "covers" in lock_here().ok().err
+    assert [str(path.relative_to(folder)) for path in folder.rglob(LOCK)] == [f"apps/a/{LOCK}"]
+    assert lock_here("--check").ok().out == f"apps/a/{LOCK} is up to date\n"
+    cluster.apply(network(name, networkID="second"))
+    assert '"first" -> "second"' in lock_here("--check").fails().out
+
+
+@pytest.mark.parametrize("has_spec", [True, False], ids=["a spec", "a short form"])
+def test_a_lock_counts_from_whichever_directory_the_build_starts(has_spec, cluster, tmp_path):
+    name = f"anywhere-{int(has_spec)}"
+    folder = fleet_that_reads(tmp_path / "repository", cluster, name)
+    if not has_spec:
+        entry = {**NETWORK, "name": name, "sourcePath": "/status/networkID", "targetPath": "id"}
+        files = {
+            "a/r.yaml": release("a", valuesFromResource=[entry]),
+            "a/kustomization.yaml": {"resources": ["r.yaml"]},
+        }
+        write(folder / "apps", files)
+    # It is made while no cluster applies the directory.
+    (folder / "clusters").rename(tmp_path / "clusters")
+    lock(folder / "apps/a", cluster.env).ok()
+    (tmp_path / "clusters").rename(folder / "clusters")
+    write(folder, {"all/kustomization.yaml": {"resources": ["../apps"]}})
+    if not has_spec:
+        listing = {"resources": ["../apps"], "transformers": ["inlay.yaml"]}
+        write(folder / "all", {"kustomization.yaml": listing, "inlay.yaml": helm_values()})
+    cluster.apply(network(name, networkID="second"))
+
+    def inlay(*arguments):
+        return run("helm-inlay", *arguments, cwd=folder, env=cluster.env).ok()
+
+    results = [inlay("build", place) for place in ("apps/a", "apps", "all")]
+    results += [
+        inlay("build", "--flux", "clusters/lab"),
+        kustomize(folder / "all", env=cluster.env),
+    ]
+    assert [result.spec("a")["values"] for result in results] == [{"id": "first"}] * 5
+    assert "id: first" in inlay("explain", ".", "a").out
+    drifted = run("helm-inlay", "lock", "--check", cwd=folder, env=cluster.env).fails()
+    assert drifted.out.startswith(f"apps/a/{LOCK} has drifted")
+
+
+def test_a_read_is_dropped_only_if_no_cluster_can_need_it(cluster, tmp_path):
+    folder = fleet_that_reads(tmp_path, cluster, "dropped")
+    lock(folder, cluster.env).ok()
+    write(folder, {"apps/a/inlay.yaml": helm_values("a", layers=[live("main")])})
+
+    def reads(*arguments):
+        run("helm-inlay", "lock", *arguments, cwd=folder, env=cluster.env).ok()
+        return [read["value"] for read in parse((folder / "apps/a" / LOCK).read_text())[0]["reads"]]
+
+    assert reads("clusters/lab") == reads("--cluster", "clusters/lab") == ["first", "net-0042"]
+    assert reads() == ["net-0042"]

@@ -9,7 +9,9 @@ import pytest
 
 from helm_inlay.model.errors import InlayError, RunError
 from support import flux
+from support.edited_fleets import block, config_map, kustomization, patch
 from support.harness import helm_values, inlay_here, manifest, ref, release, secret, write
+from support.two_clusters import CHARTS, Repository, app
 
 MARKER = "zq7marker4x"
 DOCUMENT = f"db:\n  password: {MARKER}\n  host: public\n"
@@ -263,3 +265,79 @@ def test_a_planted_marker_appears_in_no_output_over_random_specs(tmp_path, monke
             text = str(failure)
         assert_no_marker(text)
     assert passed > 100
+
+
+def fleet_with_secret_variables(folder, value):
+    """A plain Secret sets variables: for values, references, sources, and a child's fields."""
+    from_secret = "postBuild: {substituteFrom: [{kind: Secret, name: vars}]}\n"
+    child = "postBuild: {substitute: {PASSED: 'x-${PIN}'}}\n" + block(
+        "patches",
+        patch("- {op: add, path: /spec/values/patched, value: 'p${PIN}'}\n", "HelmRelease"),
+    )
+    refs = "valuesFrom: [{kind: ConfigMap, name: site}, {kind: Secret, name: s}]\n"
+    values = "pin: ${PIN}\nshort: ${PIN:0:9}\nk${TEXT}: ${#PIN}\ndb: {password: own}\n"
+    return Repository(folder).write(
+        {
+            "clusters/lab/vars.yaml": {
+                **secret("vars", {"PIN": value}, namespace="flux-system"),
+                "stringData": {"TEXT": value},
+            },
+            "clusters/lab/apps.yaml": kustomization("apps", "overlays/lab", from_secret),
+            "clusters/lab/config.yaml": kustomization("config", "config/lab", from_secret),
+            "clusters/lab/team.yaml": kustomization("team", "team", from_secret),
+            "config/lab/charts.yaml": CHARTS.replace("charts.example", "${PIN}.example"),
+            "config/lab/site.yaml": config_map("site", "values.yaml: |\n  ${TEXT}\n"),
+            "config/lab/s.yaml": manifest(
+                "v1",
+                "Secret",
+                "s",
+                stringData={"values.yaml": f"db: {{password: {value}}}\n{value}: 1"},
+            ),
+            "bases/shop/release.yaml": app("shop", values, refs),
+            "team/child.yaml": kustomization("child", "tool", child),
+            "tool/release.yaml": app("tool", "passed: ${PASSED}\n"),
+        }
+    )
+
+
+FLEET_VIEWS = [
+    ("explain",),
+    ("explain", "-o", "json"),
+    ("explain", ".", "*", "pin"),
+    *(("diff", "-o", form) for form in ("text", "json", "markdown")),
+]
+
+
+def test_no_view_of_a_fleet_shows_a_secrets_variable(tmp_path):
+    fleet = fleet_with_secret_variables(tmp_path, MARKER)
+    for view in (*FLEET_VIEWS, ("lock",)):
+        done = fleet.run(*view).fails(code=int(view[0] == "diff"))
+        assert view == ("lock",) or "${PIN}" in done.out
+        assert_no_marker(done.out + done.err)
+        assert MARKER[:9] not in done.out
+    assert "x-${PIN}" in fleet.run("explain", ".", "tool").out
+    fleet.commit().replace("clusters/lab/vars.yaml", MARKER, f"{MARKER}new")
+    assert fleet.run("diff").ok().out == ""
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("config/lab/s.yaml", ": 1", f": ${{{MARKER}"),
+        ("config/lab/s.yaml", ": 1", f": ${{NONE:?{MARKER}}}"),
+        ("config/lab/s.yaml", ": 1", f": ${{{MARKER}}} *{MARKER} ["),
+        ("config/lab/s.yaml", "stringData:", f"stringData:\n  a: ${{{MARKER}:0:0}}*{MARKER}"),
+        ("clusters/lab/vars.yaml", f"TEXT: {MARKER}", f"TEXT: [{MARKER}]\n  {MARKER}: 1"),
+        ("clusters/lab/vars.yaml", f"TEXT: {MARKER}", f"TEXT: *{MARKER}"),
+        ("clusters/lab/vars.yaml", f"TEXT: {MARKER}", f"TEXT: !!int {MARKER}"),
+        ("team/child.yaml", "./tool", "./${PIN}"),
+        ("team/child.yaml", "op: add, path: /spec/values/", "op: replace, path: /spec/${PIN}/"),
+    ],
+)
+def test_no_error_of_a_fleet_quotes_a_secret(file, old, new, tmp_path):
+    fleet = fleet_with_secret_variables(tmp_path, MARKER)
+    fleet.commit().replace(file, old, new)
+    for view in (("explain", "-o", "json"), ("diff", "-o", "json")):
+        done = fleet.run(*view)
+        assert "internal error" not in done.err and "helm-inlay: " in done.err
+        assert_no_marker(done.out + done.err)

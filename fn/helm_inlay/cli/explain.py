@@ -52,7 +52,7 @@ def _matching(selection: Selection, pattern: str) -> tuple[list[ReleaseView], li
     views = [v for v in survey.views if fnmatchcase(v.manifest.namespace, namespace or "*")]
     is_misspelt = not views and not survey.unreadable and pattern != "*"
     if is_misspelt and (known := selection.release_names()):
-        hint = suggestion(pattern, [*known, *(view.id for view in survey.views)])
+        hint = f"did you mean '{survey.views[0].id}'?" if survey.views else suggestion(name, known)
         say(map(printable, survey.unseen))
         raise InlayError(
             f"there is no HelmRelease {pattern}",

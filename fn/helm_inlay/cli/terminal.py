@@ -7,7 +7,6 @@ import os
 import shutil
 import sys
 import textwrap
-from os.path import commonpath
 from unicodedata import east_asian_width
 
 from helm_inlay.model.data import Data, Map
@@ -100,7 +99,8 @@ def shown(value: Data, *, unread: bool = False) -> str:
 
 def where_they_part(old: str, new: str, length: int) -> tuple[str, str]:
     """Two texts cut to a length, so that their first difference is still in them."""
-    alike = len(commonpath([old, new]))
+    differences = (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    alike = next(differences, min(len(old), len(new)))
     start = max(alike - length // 3, 0) if max(len(old), len(new)) > length else 0
 
     def cut(text: str) -> str:

@@ -35,7 +35,17 @@ def open_repository(request: Request, builds: Builds) -> Repository:
     start = os.path.realpath(request.directory)
     while not os.path.isdir(start):
         start = os.path.dirname(start)
-    return Repository(Checkout.of_work_tree(root_of(start)), builds, request.sources)
+    return Repository(_checkout_of(start), builds, request.sources)
+
+
+def _checkout_of(directory: str) -> Checkout:
+    """A submodule belongs to the repository in which the command runs."""
+    root, outer = root_of(directory), root_of(os.getcwd())
+    if root.startswith(f"{outer}/") and os.path.exists(f"{outer}/.gitmodules"):
+        checkout = Checkout.of_work_tree(outer)
+        if os.path.relpath(root, outer) in checkout.submodules:
+            return checkout
+    return Checkout.of_work_tree(root)
 
 
 class Selection:
@@ -112,7 +122,8 @@ class Selection:
                 self.errors += errors
             else:
                 self.obscured.setdefault(cluster.name, []).extend(errors)
-                self.unseen.append(failure_note(errors[0]))
+                if self.repository.files.is_dir(broken.place):  # a missing path has no objects
+                    self.unseen.append(failure_note(errors[0]))
         for unfollowed in cluster.unfollowed:
             item = unfollowed.subject.item
             if is_whole or (item.kind == "Kustomization" and is_within(path_of(item), self.place)):

@@ -194,7 +194,8 @@ class Reader:
     def alias(self, event: Data, depth: int) -> Data:
         name = event.anchor
         if name not in self.anchors:
-            raise self.error(f"no anchor &{name} is defined above in this document", event)
+            # Its name is not shown: it may be a password that starts with a star.
+            raise self.error("the anchor of this *alias is not defined above it", event)
         if (value := self.anchors[name]) is MISSING:
             raise self.error(f"the anchor &{name} contains itself", event)
         nodes, height = self.measure(value)

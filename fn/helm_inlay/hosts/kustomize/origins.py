@@ -16,8 +16,9 @@ from helm_inlay.hosts.kustomize.selecting import Subject, meet, pointer_path
 from helm_inlay.hosts.kustomize.steps import Step, listed, names_through
 from helm_inlay.hosts.kustomize.touches import renames
 from helm_inlay.hosts.spots import Spot
+from helm_inlay.hosts.spots import documents as documents_in
 from helm_inlay.krm.item import HASH_SUFFIX, Item
-from helm_inlay.model.data import MISSING, Data, KeyPath, get, same
+from helm_inlay.model.data import MISSING, Data, KeyPath, get, map_strings, same
 
 
 class Source:
@@ -73,11 +74,12 @@ class TreeOrigins(Origins):
 
     def list_entry(self, item: Item, path: KeyPath, entry: Data) -> Spot | None:
         """Where an entry of the list at `path` is written, whichever place it had there."""
+        entry = _trimmed(entry)
         for write in reversed(list(self._writes(item, path))):
-            if write.added is not MISSING and same(write.added, entry):
+            if write.added is not MISSING and same(_trimmed(write.added), entry):
                 return write.spot.at(("value",))
             for index, other in enumerate(write.value if isinstance(write.value, list) else ()):
-                if same(other, entry):
+                if same(_trimmed(other), entry):
                     return write.spot.at((index,))
         return None
 
@@ -169,7 +171,7 @@ class TreeOrigins(Origins):
                 # A parent may have substituted the patch, so its text says only where it is.
                 roots = self.places.patch(step)
                 root = roots[index] if index < len(roots) else self.places.spot(step.place)
-                for write in _patched(document, root, path) if root else ():
+                for write in _patched(document, root or _nowhere(), path):
                     last = write.value
                     yield write
             if step.kind == kinds.REPLACEMENT:
@@ -239,6 +241,21 @@ def _patched(document: Data, root: Spot, path: KeyPath) -> Iterator[_Write]:
             yield _Write(spot if below else _on_line(spot, named), value)
 
 
+def _trimmed(data: Data) -> Data:
+    """kustomize trims a patch, and with it a text at the patch's end."""
+    return map_strings(data, str.rstrip)
+
+
+def _nowhere() -> Spot:
+    """For a patch that cannot be found. The line of an earlier setter would be a wrong answer."""
+    return _Nowhere("", documents_in("{}", "")[0].node, 0)
+
+
+class _Nowhere(Spot):
+    def __str__(self) -> str:
+        return "a patch"
+
+
 def _closest(root: Spot, path: KeyPath) -> Spot:
     """The spot at `path`, or the nearest above it: a variable may stand for a key or a map."""
     return next(filter(None, (root.at(path[:n]) for n in range(len(path), 0, -1))), root)
@@ -246,7 +263,7 @@ def _closest(root: Spot, path: KeyPath) -> Spot:
 
 def _on_line(spot: Spot, named: Spot) -> Spot:
     """An operation's key is in its `path`, so that line stands for it."""
-    return Spot(spot.file, spot.node, named.line, spot.offset, is_fixed=spot.is_fixed)
+    return type(spot)(spot.file, spot.node, named.line, spot.offset, is_fixed=spot.is_fixed)
 
 
 def _unhashed(item: Item) -> str:
