@@ -109,6 +109,35 @@ def test_an_optional_layer_does_not_miss_an_overlays_object_in_silence(tmp_path)
     kustomize(level(tmp_path / "top", ["../base", MORE])).fails("objects.yaml:1: this may change")
 
 
+@pytest.mark.parametrize("in_base", [True, False], ids=["replaces", "supplies"])
+def test_an_overlay_decides_the_secret_that_a_bases_layer_names(in_base, tmp_path, cluster):
+    def generator(word, **more):
+        return [{"name": "s", "namespace": "apps", "literals": [f"key={word}"], **more}]
+
+    layers = [{"object": ref("s", "Secret"), "valuesKey": "key", "targetPath": "password"}]
+    own = {"secretGenerator": generator("base")} if in_base else {}
+    level(tmp_path / "base", [release()], {"layers": layers}, **own)
+    later = generator("overlay", behavior="replace" if in_base else "create")
+    built = kustomize(level(tmp_path / "top", ["../base"], secretGenerator=later, **NAMES))
+    assert flux.chart_values(cluster, built.objects) == {"password": "overlay"}
+    loose = kustomize(level(tmp_path / "top", ["../base"], secretGenerator=later))
+    loose.fails("after the function has run")
+
+
+@pytest.mark.parametrize(
+    ("layers", "patches"),
+    [
+        ([{"object": ref("v")}], json_patch("add", "/data/values.yaml", "a: 1", kind="ConfigMap")),
+        ([{"valuesExpr": "values.own", "targetPath": "copy"}], patch(values={"own": 2})),
+        ([{"patch": [{"op": "remove", "path": "/a"}]}], patch(values={"own": 2})),
+    ],
+    ids=["an object", "the values so far", "a patch layer"],
+)
+def test_a_layer_whose_input_may_yet_change_is_refused(layers, patches, tmp_path):
+    base(tmp_path, {"layers": layers})
+    kustomize(level(tmp_path / "top", ["../base"], patches=patches)).fails("this may change")
+
+
 def test_a_patch_that_cannot_be_read_may_do_anything(tmp_path):
     base(tmp_path)
     absolute = write(tmp_path, {"patch.yaml": release(valuesFrom=[ref("s", "Secret")])})

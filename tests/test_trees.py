@@ -5,6 +5,7 @@
 
 import json
 import os
+import re
 from base64 import b64decode
 from collections import Counter
 
@@ -18,7 +19,7 @@ OWNER = "kustomize.toolkit.fluxcd.io/name"
 NOT_COMPARED = (OWNER, "kustomize.toolkit.fluxcd.io/namespace", "reconcile.fluxcd.io/watch")
 IN_THE_CLUSTER = json.dumps({"a": "cluster", "m": {"b": "cluster"}})
 SOURCE = ("GitRepository", "flux-system")
-REFUSAL = "after the function has run"
+REFUSAL = re.compile("after the function has run|and it must stay by reference")
 
 
 def test_every_way_to_build_gives_the_chart_what_flux_gives_it(cluster, tmp_path_factory):
@@ -60,7 +61,7 @@ def verdicts(trees, server, folder, env):
         comparisons[tree, "build"] = Comparison(tree, without_fields, alone)
         plain = kustomize(ours / tree.top, env=env)
         if plain.code:
-            yield tree, "kustomize", "refused" if REFUSAL in plain.err else plain.err
+            yield tree, "kustomize", "refused" if REFUSAL.search(plain.err) else plain.err
         else:
             comparisons[tree, "kustomize"] = Comparison(tree, without_fields, plain.objects)
     stacks = [stack for each in comparisons.values() for pair in each.stacks for stack in pair]

@@ -10,15 +10,16 @@ from helm_inlay.engine.stack.entry import reach
 from helm_inlay.hosts.kustomize import steps as kinds
 from helm_inlay.hosts.kustomize import touches as may
 from helm_inlay.hosts.kustomize.elsewhere import Elsewhere
+from helm_inlay.hosts.kustomize.last_steps import AT_THE_END, touches_at_the_end
 from helm_inlay.hosts.kustomize.outlook import Outlook
 from helm_inlay.hosts.kustomize.references import References
 from helm_inlay.hosts.kustomize.steps import Place, Step
 from helm_inlay.hosts.kustomize.touches import Touch, Touches
+from helm_inlay.krm.item import Item
 from helm_inlay.model.data import get, same
 from helm_inlay.model.errors import InlayError
-from helm_inlay.model.spec import DATA_KINDS
+from helm_inlay.model.spec import DATA_KINDS, ObjectRef
 
-_AT_THE_END = "at the end"  # the kind of a step that follows even the outermost function
 _FOR_ALL_LAYERS = ("vars", "context", "anchors")  # a later spec sets these for earlier ones too
 
 
@@ -37,12 +38,17 @@ class Obstacles:
         self._refuse_loose_references(references)
         if not (builder.references or builder.has_layers):
             return None
+        read = [
+            item
+            for wanted in _objects_read_by_layers(builder)
+            for item in builder.catalog.consumed
+            if _may_mean(wanted.kind, [item.kind]) and _may_mean(wanted.name, item.names)
+        ]
         found = [
             *self._of_the_release(builder),
-            *self._of_references(builder, references),
-            *self._of_what_layers_read(builder),
-            *self._of_vars(builder),
-            *self._of_configurations(builder),
+            *self._of_references(references),
+            *self._of_what_layers_read(builder, read),
+            *touches_at_the_end(self.tree, builder, read),
         ]
         # Some matter only to a layer that has had to move.
         causes = [touch for touch in found if _stops_inlining(touch, builder)]
@@ -65,7 +71,7 @@ class Obstacles:
         )
 
     def _remedy(self, step: Step) -> str:
-        if step.kind == _AT_THE_END:
+        if step.kind == AT_THE_END:
             return "use `helm-inlay build`, which inlines after it"
         top = self.tree.name(self.tree.top.file)
         return f"list the function last in {top}, or use `helm-inlay build`"
@@ -77,7 +83,7 @@ class Obstacles:
     def _refuse_loose_references(self, references: References) -> None:
         """Without `nameReference`, only the function keeps a reference on its renamed object."""
         builder, release = references.builder, references.release
-        unseen = [(None, each.ref) for each in builder.references if not each.item]
+        unseen = [(None, ref) for ref, item in references.named if not item]
         for step, ref in (*references.added(), *unseen):
             kind, name = ref["kind"], ref["name"]
             if self.tree.fixes_references_to(kind):
@@ -109,84 +115,44 @@ class Obstacles:
                 yield touch
         for kind in DATA_KINDS if builder.results else ():
             for touch in self.touches.of_object(kind, "", [f"{builder.release.item.name}-inlay"]):
-                yield Touch(touch.step, may.ANYTHING)
+                yield Touch(touch.step, may.HELD, value="")
 
-    def _of_references(self, builder: Builder, references: References) -> Iterator[Touch]:
-        for reference in builder.references:
-            ref, item = reference.ref, reference.item
-            for touch in self.touches.of_object(
-                ref["kind"], "", item.names if item else [ref["name"]]
-            ):
-                yield touch if ref["kind"] == "ConfigMap" else Touch(touch.step, may.CONTENT)
+    def _of_references(self, references: References) -> Iterator[Touch]:
+        builder = references.builder
+        for ref, item in references.named:
+            kind, name = ref["kind"], ref["name"]
+            for touch in self.touches.of_object(kind, "", item.names if item else [name]):
+                yield touch if kind == "ConfigMap" else Touch(touch.step, may.CONTENT)
+            if item or not builder.results or references.is_config_map_of_the_build(ref) is False:
+                continue
             # A ConfigMap that joins the build later moves the layers' place among the references.
-            if (
-                builder.results
-                and not item
-                and references.is_config_map_of_the_build(ref) is not False
-            ):
-                step = self.elsewhere.naming(ref["name"]) or self._some_later_step()
-                yield Touch(step, may.STANDING)
+            anywhere = Step(kinds.GENERATOR, {}, Place(self.tree.top.file), "")
+            yield Touch(self.elsewhere.naming(name) or anywhere, may.STANDING)
 
-    def _some_later_step(self) -> Step:
-        return Step(kinds.GENERATOR, {}, Place(self.tree.top.file), self.tree.top.directory)
+    def _of_what_layers_read(self, builder: Builder, read: list[Item]) -> Iterator[Touch]:
+        """A layer is made now, so it would miss any change, and any object that is yet to come."""
+        touching = self.touches.of_object
+        steps = [touch.step for i in read for touch in touching(i.kind, i.group, i.names)]
+        for wanted in _objects_read_by_layers(builder):
+            for name in (name for name in builder.catalog.missed if _may_mean(wanted.name, [name])):
+                steps += [each.step for each in self.elsewhere.declared(wanted.kind, name, "")]
+                steps += [touch.step for touch in touching(wanted.kind, "", [name])]
+                steps += filter(None, [self.elsewhere.naming(name)])
+        return (Touch(step, may.ANYTHING) for step in steps)
 
-    def _of_what_layers_read(self, builder: Builder) -> Iterator[Touch]:
-        refs = [
-            ref
-            for step in builder.steps
-            for ref in (step.layer.object_, step.layer.source_ref, *step.scope.objects.values())
-            if ref
-        ]
-        kinds_read = {ref.kind for ref in refs}
-        names = {ref.name for ref in refs}
 
-        def is_read(kind: str, its_names: list[str]) -> bool:
-            is_named = not names.isdisjoint(its_names) or "${{" in "".join(names)
-            return is_named and (kind in kinds_read or "${{" in "".join(kinds_read))
+def _objects_read_by_layers(builder: Builder) -> Iterator[ObjectRef]:
+    for step in builder.steps:
+        layer = step.layer
+        if layer.object_ and (layer.object_.kind != "Secret" or layer.secret):  # else a reference
+            yield layer.object_
+        if layer.source_ref:
+            yield layer.source_ref.as_object()
+        yield from step.scope.objects.values()
 
-        catalog = builder.catalog
-        subjects = [(i.kind, i.group, i.names) for i in catalog.consumed if refs]
-        subjects += [(kind, "", [name]) for name in catalog.missed for kind in kinds_read]
-        for kind, group, its_names in subjects:
-            if is_read(kind, its_names):
-                touches = self.touches.of_object(kind, group, its_names)
-                yield from (Touch(touch.step, may.ANYTHING) for touch in touches)
-        for name in catalog.missed:
-            if any(is_read(kind, [name]) for kind in kinds_read):
-                steps = [d.step for k in DATA_KINDS for d in self.elsewhere.declared(k, name, "")]
-                if step := next(iter(steps), self.elsewhere.naming(name)):
-                    yield Touch(step, may.ANYTHING)
 
-    def _of_vars(self, builder: Builder) -> Iterator[Touch]:
-        """They are filled in after every function, in the fields that `varReference` names."""
-        specs = [spec for owner, spec in self.tree.field_specs if owner == "varReference"]
-        reached = {spec.get("kind") for spec in specs}
-        sources = [entry for entry in builder.stack.entries if entry.item]
-        for node in self.tree.top.nodes:
-            for index, variable in enumerate(kinds.listed(node.listing, "vars")):
-                step = Step(_AT_THE_END, {}, Place(node.file, ("vars", index)), node.directory)
-                source = get(variable, ("objref", "name"))
-                if any(entry.item and source in entry.item.names for entry in sources):
-                    yield Touch(step, may.CONTENT)
-                if "spec.values" in str(get(variable, ("fieldref",))):
-                    yield Touch(step, may.VALUES)
-                for text in (f"$({get(variable, ('name',))})", "$$"):
-                    if reached & {None, "HelmRelease"}:
-                        yield Touch(step, may.INLINE, value=text)
-                    if reached & {None, *DATA_KINDS}:
-                        yield Touch(step, may.HELD, value=text)
-                        holding = [entry for entry in sources if text in (entry.text or "")]
-                        for entry in holding:
-                            yield Touch(step, may.ANYTHING if entry.layer else may.CONTENT)
-
-    def _of_configurations(self, builder: Builder) -> Iterator[Touch]:
-        """A transformer that has been told of a field in `spec.values`."""
-        for owner, spec in self.tree.field_specs:
-            path = may.spec_path(spec.get("path"))
-            is_for_release = spec.get("kind") in (None, "HelmRelease")
-            if owner != "varReference" and is_for_release and path[:2] == ("spec", "values"):
-                file = next(file for node in self.tree.top.nodes for file in node.configurations)
-                yield Touch(Step(_AT_THE_END, {}, Place(file), ""), may.INLINE, path[2:])
+def _may_mean(template: str, names: list[str]) -> bool:
+    return template in names or "${{" in template
 
 
 def _stops_inlining(touch: Touch, builder: Builder) -> bool:

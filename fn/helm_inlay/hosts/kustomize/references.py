@@ -10,6 +10,7 @@ from helm_inlay.hosts.kustomize import steps as kinds
 from helm_inlay.hosts.kustomize.elsewhere import Elsewhere
 from helm_inlay.hosts.kustomize.steps import Step
 from helm_inlay.hosts.kustomize.touches import REFERENCES, STANDING, Touch, Touches
+from helm_inlay.krm.item import Item
 from helm_inlay.model.data import MISSING, Data, Map, get
 from helm_inlay.model.spec import DATA_KINDS, RELEASE_GROUP
 
@@ -25,6 +26,12 @@ class References:
         self.touches = touches
         self.elsewhere = elsewhere
         self.written = [reference.ref for reference in builder.references]
+
+    @cached_property
+    def named(self) -> list[tuple[Map, Item | None]]:
+        """Each entry so far with its object, those that layers have become too."""
+        of_layers = [(e.ref.fields, e.item) for e in self.builder.results if e.ref]
+        return [(each.ref, each.item) for each in self.builder.references] + of_layers
 
     @cached_property
     def edits(self) -> list[Touch]:
