@@ -12,6 +12,7 @@ from support.harness import (
     config_map,
     helm_values,
     kustomize,
+    manifest,
     ref,
     release,
     run,
@@ -102,6 +103,15 @@ def test_a_reference_that_would_dangle_is_refused(tmp_path):
     level(tmp_path / "base", [release(valuesFrom=[ref("v", optional=True)])], {})
     top = level(tmp_path / "top", ["../base"], namespace="apps", **GENERATED)
     kustomize(top).fails("ConfigMap v is renamed after", "configure `nameReference`")
+
+
+def test_a_pods_config_map_never_loses_its_hash(tmp_path):
+    base(tmp_path)
+    pod = manifest("v1", "Pod", "pod", spec={"volumes": [{"configMap": {"name": "v"}}]})
+    patches = json_patch("add", "/data/other", "x", kind="ConfigMap")
+    patches[0]["target"]["name"] = "v"
+    top = level(tmp_path / "top", ["../base", pod], patches=patches)
+    kustomize(top).fails("this may change ConfigMap apps/v, and so its name")
 
 
 def test_an_optional_layer_does_not_miss_an_overlays_object_in_silence(tmp_path):

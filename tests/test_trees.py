@@ -18,6 +18,7 @@ BATCH = 30  # trees in one repository, as starting a program takes longer than b
 OWNER = "kustomize.toolkit.fluxcd.io/name"
 NOT_COMPARED = (OWNER, "kustomize.toolkit.fluxcd.io/namespace", "reconcile.fluxcd.io/watch")
 IN_THE_CLUSTER = json.dumps({"a": "cluster", "m": {"b": "cluster"}})
+HASH = "[2456789bcdfghkmt]{10}"
 SOURCE = ("GitRepository", "flux-system")
 REFUSAL = re.compile("after the function has run|and it must stay by reference")
 
@@ -194,17 +195,20 @@ class Objects:
 
     def differences_from(self, wanted):
         yield from (f"{key} is named, but not there" for key in self.named() - self.all.keys())
+        # A base that settles a generated name itself does so before an overlay's suffix.
+        text = re.sub(rf'(-{HASH})(-[\w-]+)"', r'\2\1"', json.dumps(list(self.all.values())))
+        yield from Objects(json.loads(text))._differences_from(wanted)
+
+    def _differences_from(self, wanted):
+        # What a base had to keep by reference is left over if nothing names it in the end.
+        kept = {key: item for key, item in self.of_kind("ConfigMap").items() if "-inlay" in key[2]}
         for key in wanted.all.keys() - self.all.keys():
-            is_generated = key[0] == "ConfigMap" and len(key[2].rpartition("-")[2]) == 10
-            is_renamed = any(
-                wanted.all[key].get("data") == i.get("data") for i in self.all.values()
-            )
-            if not (is_generated and (key in wanted.named() or is_renamed)):
+            is_generated = key[0] == "ConfigMap" and re.search(f"-{HASH}$", key[2])
+            is_kept = any(wanted.all[key].get("data") == item["data"] for item in kept.values())
+            if not (is_generated and (key in wanted.named() or is_kept)):
                 yield f"{key} is lost"
-        for key in self.all.keys() - wanted.all.keys() - self.named():
-            # What a base had to keep by reference is left over once a later run has inlined it.
-            if not (key[0] == "ConfigMap" and "-inlay" in key[2]):
-                yield f"{key} is extra"
+        for key in self.all.keys() - wanted.all.keys() - self.named() - kept.keys():
+            yield f"{key} is extra"
         for key in self.all.keys() & wanted.all.keys():
             changes = release_values.changes(comparable(wanted.all[key]), comparable(self.all[key]))
             yield from (f"{key} {change}" for change in changes)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from helm_inlay.hosts.kustomize import steps as kinds
@@ -47,26 +47,31 @@ class Elsewhere:
             each.item.data for file in files for each in self.tree.places.of(file, "HelmValues")
         ]
 
-    def naming(self, name: str) -> Step | None:
-        """A file that may name an object of this run's."""
-        # Where another base generates its own object of that name, it means that one.
-        namesakes = [
-            node
-            for node in self._unseen
-            if self.outlook.node not in node.nodes
-            and any(step.creates and step.data.get("name") == name for step in node.generating)
-        ]
-        apart = {below for node in namesakes for below in node.nodes}
+    def naming(self, name: str, besides: Sequence[Step] = ()) -> Step | None:
+        """A file that may name an object of this run's, other than in these steps."""
         mentions = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])").search
+        apart = self._with_their_own(name)
         for node in (node for node in self._unseen if node not in apart):
-            for file in sorted(node.paths - {node.file}):
+            for file in node.resources:
                 if mentions(self.tree.inputs.text(file)):
                     return _declaration(node, file)
-            steps = [step.documents or step.data for step in node.transforming]
-            steps += [step.target for step in node.transforming if step.kind == kinds.PATCH]
-            if node.remote or mentions(to_json([steps, node.listing.get("vars")])):
+            for step in (step for step in node.transforming if step not in besides):
+                content = [step.target, step.documents] if step.kind == kinds.PATCH else step.data
+                if mentions(to_json(content)):
+                    return step
+            if node.remote or node.unread or mentions(to_json(node.listing.get("vars"))):
                 return _declaration(node, node.file)
         return None
+
+    def _with_their_own(self, name: str) -> set[Node]:
+        """Where another base generates an object of that name, it means that one."""
+        return {
+            below
+            for node in self._unseen
+            if any(step.creates and step.data.get("name") == name for step in node.generating)
+            if self.outlook.node not in node.nodes
+            for below in node.nodes
+        }
 
     @cached_property
     def _by_name(self) -> dict[tuple[str, str], list[Declared]]:

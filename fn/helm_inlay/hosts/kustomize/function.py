@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 
 from helm_inlay.engine.host import Options, root_of
@@ -17,6 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from helm_inlay.hosts.kustomize.obstacles import Obstacles
     from helm_inlay.hosts.kustomize.outlook import Outlook
+    from helm_inlay.hosts.kustomize.steps import Step
     from helm_inlay.hosts.kustomize.tree import Tree
 
 
@@ -100,23 +102,26 @@ class FunctionHost(KustomizeHost):
         from helm_inlay.hosts.kustomize.naming import give_final_name, hash_of
 
         obstacles = self._obstacles
-        touches = list(obstacles.touches.of_object(item.kind, "", item.names)) if obstacles else []
-        if not (obstacles and touches):
+        touches = obstacles.touches.of_object(item.kind, "", item.names) if obstacles else ()
+        changing = [touch.step for touch in touches]
+        if not (obstacles and changing):
             give_final_name(item, f"{item.name}-{hash_of(item)}")
-        elif item.kind == "Secret":
-            raise obstacles.error(touches[0].step, f"{item.label}, and so its name,")
+        elif item.kind == "Secret" or self.still_named([item], besides=changing):
+            # Its name must follow its content, which is not final yet.
+            raise obstacles.error(changing[0], f"{item.label}, and so its name,")
         else:
             give_final_name(item, f"{release.name}-inlay-{item.name}")
             self.watch(item)
 
-    def still_named(self, config_maps: list[Item]) -> set[Item]:
+    def still_named(self, config_maps: list[Item], besides: Sequence[Step] = ()) -> set[Item]:
         from helm_inlay.hosts.kustomize.usage import named_elsewhere
 
         specs = self.outlook.tree.field_specs if self.outlook else []
         named = named_elsewhere(config_maps, self.package, specs)
         if obstacles := self._obstacles:
-            naming = obstacles.elsewhere.naming
-            named.update(item for item in config_maps if any(map(naming, set(item.names))))
+            for item in config_maps:
+                if any(obstacles.elsewhere.naming(name, besides) for name in set(item.names)):
+                    named.add(item)
         return named
 
     def keep(self, builder: Builder, plan: Plan) -> None:
