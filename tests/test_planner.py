@@ -54,6 +54,15 @@ def test_a_variable_means_what_it_meant_and_holds_back_only_its_own_key(written,
     assert judged
 
 
+@pytest.mark.parametrize("start", ["", "\ufeff"])
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_text_from_windows_is_substituted_only_if_flux_would(start, end, cluster):
+    items = from_text(start + 'a: x.${V}\nb: "${V}"\nc: |\n  ${V}\n  d\n'.replace("\n", end))
+    wanted = flux.chart_values(cluster, flux.without_hashes(items), {"V": "004"})
+    assert wanted["a"] == ("x.${V}" if start else "x.004")
+    assert flux.chart_values(cluster, inlay_here(items).objects, {"V": "004"}) == wanted
+
+
 def test_a_text_that_is_not_yaml_until_substituted_stays_whole(inlay, cluster):
     text = "a: 1\n${MORE}\n"
     result = inlay(files={"v.yaml": text}, layers=[{"file": "v.yaml"}])

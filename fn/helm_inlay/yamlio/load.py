@@ -71,7 +71,9 @@ class Reader:
             while event := self.next_event():
                 if type(event) is DocumentStartEvent:
                     self.anchors.clear()
-                    yield self.node(self.next_event(), 0)
+                    document = self.node(self.next_event(), 0)
+                    self.next_event()  # its end, where a line that broke it off is noticed
+                    yield document
         except yaml.YAMLError as error:
             raise syntax_error(error, self.text, self.name) from None
 

@@ -28,6 +28,8 @@ from helm_inlay.yamlio.values import UnsettledError, read_values
 
 SECRET = "a Secret is never inlined"
 _FILLED = "the cluster decides its content; to inline it, give it data that Flux keeps equal to Git"
+# Flux substitutes in an object's YAML, where Go has escaped every character of such a text.
+_ESCAPED = "its byte order mark keeps Flux from substituting in it; save the file without one"
 _FIELDS = {
     "kind": str,
     "name": str,
@@ -143,6 +145,8 @@ def _assignments(ref: ValuesRef, text: str) -> list[tuple[KeyPath, Data]]:
 
 def _read_document(entry: Entry, place: TextPlace, catalog: Catalog) -> Entry:
     text, name = entry.text or "", place.name
+    if text.startswith("\ufeff") and is_substitutable(text) and not isinstance(text, Verbatim):
+        return entry.leave_unread(Unread(_ESCAPED), document_shape(text))
     try:
         documents = catalog.parser.read_values(
             text, name, substituted=not isinstance(text, Verbatim), first_only=True

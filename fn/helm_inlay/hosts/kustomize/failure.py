@@ -78,6 +78,8 @@ def _from_message(failure: FailedError, tree: Tree) -> InlayError:
     if re.match("unknown field|cannot unmarshal", cause.quoted):
         kind = UnknownFieldError if node is tree.top else InlayError
         return kind(cause.reason, _line_of_field(cause, node, tree))
+    if "kind should be Kustomization" in cause.quoted:
+        return InlayError(cause.reason, _start_of(node, tree))
     place = _likeliest(cause, node, tree)
     if place and not place.file and place.path:
         error = FluxFieldError(cause.reason, remedy=cause.remedy)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
@@ -129,7 +130,10 @@ class Inputs:
     def text(self, path: str) -> str:
         """For searching and locating. A generator's file may be any bytes."""
         if path not in self._texts:
-            self._texts[path] = self.files.read(path).decode("utf-8-sig", errors="replace")
+            content = self.files.read(path)
+            # kustomize and Flux also read manifests in UTF-16, which PowerShell's `>` writes.
+            encoding = "utf-16" if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig"
+            self._texts[path] = content.decode(encoding, errors="replace")
         return self._texts[path]
 
     def _scan(self, directory: str) -> Iterator[str]:
