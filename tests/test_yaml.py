@@ -125,14 +125,14 @@ def test_strings_keys_and_numbers_survive_kustomize_flux_and_helm(seed, build, c
     assert [item["spec"]["values"] for item in applied if "spec" in item] == [result.values]
 
 
-def test_a_later_patch_can_change_a_values_type_and_keeps_nulls(build, tmp_path):
+def test_a_later_patch_can_change_a_values_type_and_keeps_nulls(build, cluster, tmp_path):
     build(files={"v.yaml": "a: x\nb:\nc: {}\n"}, layers=[{"file": "v.yaml"}]).ok()
     overlay = {
         "resources": [f"../{tmp_path.name}"],
         "patches": [{"patch": json.dumps(release(values={"a": 3}))}],
     }
     folder = write(tmp_path.with_name(tmp_path.name + "-overlay"), {"kustomization.yaml": overlay})
-    assert kustomize(folder).values == {"a": 3, "b": None, "c": {}}
+    assert flux.chart_values(cluster, kustomize(folder).objects) == {"a": 3, "b": None, "c": {}}
 
 
 WRITTEN = """\

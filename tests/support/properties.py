@@ -2,7 +2,7 @@
 
 import math
 
-from helm_inlay.expr import select, template
+from helm_inlay.expr import jsonpath_syntax, select, template
 from helm_inlay.krm.resource_list import ResourceList
 from helm_inlay.model import setpath
 from helm_inlay.model.data import get, same, show_path
@@ -80,11 +80,11 @@ def templates(text):
 def json_paths(text):
     """Any key can be selected in brackets, and any path selects or is refused."""
     quoted = text.replace("\\", "\\\\").replace("'", "\\'")
-    assert select.select({"a": {text: 1}}, f".a['{quoted}']", "") == 1
+    if text != "*":  # kubectl takes that for a wildcard
+        assert select.select({"a": {text: 1}}, f".a['{quoted}']", "") == 1
     data = {"a": [{"b": 1, "c": "x"}, {"b": [None]}, "s"], "b": {"a": {"b.c": True}}}
     _outcome(lambda: select.select(data, text, ""))
-    select._compile.cache_clear()
-    select.normalise.cache_clear()
+    jsonpath_syntax.parse.cache_clear()
 
 
 _LIST = resource_list([release(values={"a": "x\n- y"}), config_map("c", "a: 1\n")])

@@ -79,8 +79,9 @@ class Declarations:
         return sorted(path for path in self.files.paths if path.endswith((".yaml", ".yml")))
 
     def _manifests_with(self, text: str) -> Iterator[str]:
-        wanted = text.encode()
-        return (file for file in self._manifests if wanted in self.files.read(file))
+        wanted, read = text.encode(), self.files.read
+        # Without its NUL bytes, a file in UTF-16 has the same ASCII.
+        return (file for file in self._manifests if wanted in read(file).replace(b"\0", b""))
 
     def _awaiting_bootstrap(self) -> Iterator[str]:
         """An empty gotk-sync.yaml is how a cluster is prepared for `flux bootstrap`."""

@@ -90,8 +90,7 @@ def _decode(item: Item, directory: str, host: Host, errors: list[InlayError]) ->
         return Spec(body, directory, host)
     if item.kind != "HelmValues":
         kind = item.kind or "map without a kind"
-        reason = f"the functionConfig is a {kind}, not a HelmValues or ConfigMap"
-        errors.append(InlayError(reason, host.origins.locate(item, ("kind",))))
+        errors.append(InlayError(f"the functionConfig is a {kind}, not a HelmValues or ConfigMap"))
         return Spec(body, directory, host)
     try:
         return decode_spec(item, directory, host)
