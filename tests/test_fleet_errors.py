@@ -127,6 +127,20 @@ def test_faults_of_the_fleet_itself_come_in_the_same_run_and_once_for_all_cluste
     ]
 
 
+@pytest.mark.parametrize(
+    ("item", "said"),
+    [
+        ({**owner("one"), "spec": {"sourceref": {}}}, "its sourceRef lacks a kind or a name"),
+        ({**owner("one"), "spec": "text"}, "its sourceRef lacks a kind or a name"),
+        (owner("one", patches="text"), "`patches` must be a list"),
+        (owner("one", postBuild={"substituteFrom": "text"}), "`substituteFrom` must be a list"),
+    ],
+)
+def test_a_kustomization_that_flux_would_refuse_is_an_error_and_not_skipped(item, said, tmp_path):
+    fleet = Fleet(tmp_path).commit(cluster_files(item), app("one"))
+    fleet.build().fails(f"Kustomization flux-system/one: {LAB}/apps.yaml:1: {said}")
+
+
 def test_a_source_that_holds_only_a_directory_is_recognised(tmp_path):
     files = {**cluster_files(owner("one")), **app("one")}
     fleet = Fleet(tmp_path).commit({f"k8s/{name}": content for name, content in files.items()})

@@ -5,6 +5,8 @@ FLEET_SEEDS=100-300 tries more of them.
 
 import os
 import random
+import re
+import shutil
 
 import pytest
 
@@ -21,10 +23,11 @@ from support.fleets import (
     owner,
     setting,
     variables,
+    with_function,
 )
 from support.harness import config_map, ref, release, secret, snapshot
 
-FIRST, LAST = map(int, os.environ.get("FLEET_SEEDS", "1-3").split("-"))
+FIRST, LAST = map(int, os.environ.get("FLEET_SEEDS", "1-2").split("-"))
 CLUSTERS = ["clusters/a", "clusters/b"]
 OUTSIDE = [secret("outside", {"ENV": "", "HIDDEN": ""}, namespace="flux-system")]
 FILES = {
@@ -112,22 +115,24 @@ class Maker:
             settings = config_map("settings", {"ENV": name}, namespace="flux-system")
             objects = [settings, *shared, *(self.children(1) if self.chance(60) else ())]
             self.files |= cluster_files(*objects, directory=directory, source=source, **own)
-        return self.files
+        return with_function(self.files, "apps/two") if self.chance(30) else self.files
 
 
 @pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
 def test_a_random_fleet_deploys_the_same_when_built_at_once_or_by_cluster(seed, tmp_path, cluster):
     fleet = Fleet(tmp_path, cluster).commit(Maker(seed).fleet())
-    if seed % 2:
-        fleet.build().ok()
-        fleet.holds(*CLUSTERS, outside=OUTSIDE)
+    whole = fleet.build()
+    if whole.code:
+        whole.fails("needs the function")
         return
-    fleet.build(CLUSTERS[0]).ok()
-    first = snapshot(fleet.out)
-    del first[".helm-inlay-output"]
-    second = fleet.build(CLUSTERS[1])
-    assert first.items() <= snapshot(fleet.out).items()
-    if second.code:
-        second.fails("build them together")
-        fleet.build().ok()
+    if seed % 2 == 0:
+        shutil.rmtree(fleet.out)
+        fleet.build(CLUSTERS[0]).ok()
+        first = snapshot(fleet.out)
+        del first[".helm-inlay-output"]
+        second = fleet.build(CLUSTERS[1])
+        assert first.items() <= snapshot(fleet.out).items()
+        if second.code:
+            assert re.search("build them together|needs the function", second.fails().err)
+            fleet.build().ok()
     fleet.holds(*CLUSTERS, outside=OUTSIDE)

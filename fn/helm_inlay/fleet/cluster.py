@@ -13,7 +13,7 @@ from helm_inlay.fleet.objects import Object
 from helm_inlay.fleet.own_sources import Key
 from helm_inlay.fleet.recipe import Recipe
 from helm_inlay.krm.item import Item
-from helm_inlay.model.data import Map
+from helm_inlay.model.data import Map, get
 from helm_inlay.model.errors import InlayError, RunError
 
 
@@ -92,9 +92,9 @@ class Cluster:
 
 def path_of(kustomization: Item) -> str:
     """Flux joins it to the root, which no `..` can leave."""
-    path = str(kustomization.mapping_at("spec").get("path") or ".")
+    path = str(get(kustomization.data, ("spec", "path")) or ".")
     return posixpath.normpath(f"/{path.lstrip('/')}").lstrip("/") or "."
 
 
 def source_of(kustomization: Item) -> Key:
-    return own_sources.key_of(kustomization.mapping_at("spec").get("sourceRef"), kustomization)
+    return own_sources.key_of(get(kustomization.data, ("spec", "sourceRef")), kustomization)

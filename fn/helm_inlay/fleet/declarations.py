@@ -16,6 +16,7 @@ from helm_inlay.fleet.own_sources import BOOTSTRAP
 from helm_inlay.fleet.repository import Repository
 from helm_inlay.hosts.kustomize.places import Places
 from helm_inlay.krm.item import Item
+from helm_inlay.model.data import get
 from helm_inlay.model.errors import InlayError
 
 # kustomize's own kind has the same name, and may mention Flux's group in a patch.
@@ -33,8 +34,8 @@ class Declaration(NamedTuple):
     def path(self) -> str:
         """Empty if it names none."""
         try:
-            return path_of(self.item) if self.item.mapping_at("spec").get("path") else ""
-        except InlayError:
+            return path_of(self.item) if get(self.item.data, ("spec", "path")) else ""
+        except InlayError:  # it is reported if a cluster builds this file
             return ""
 
 

@@ -69,6 +69,8 @@ def _keeps_its_shape(whole: Object) -> bool:
 def _may_be_written_out(maker: Object) -> bool:
     """We would fill inputs in before Flux substitutes them, and the operator does so after."""
     spec = maker.raw.mapping_at("spec")
+    if not all(isinstance(spec.get(name), list | None) for name in ("inputs", "resources")):
+        return False
     inputs = to_json(spec.get("inputs"))
     is_typed = re.search(r"\| *(quote|int) *>>", to_json(spec.get("resources")))
     return "<<" not in inputs and not ("$" in inputs and is_typed)

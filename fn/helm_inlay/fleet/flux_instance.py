@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from helm_inlay.fleet.applied import FLUX_GROUP, Applied
 from helm_inlay.fleet.cluster import Cluster, Entry, path_of
-from helm_inlay.fleet.own_sources import BOOTSTRAP
+from helm_inlay.fleet.own_sources import BOOTSTRAP, KINDS
 from helm_inlay.fleet.repository import Repository
 from helm_inlay.hosts.kustomize.steps import PATCH, listed
 from helm_inlay.krm.item import Item
@@ -89,8 +89,11 @@ def _instance_of(document: Data) -> Instance | None:
 
 def _made_for(instance: Instance) -> list[Item]:
     sync = instance.spec["sync"]
-    metadata = {"name": sync.get("name") or instance.namespace, "namespace": instance.namespace}
-    kind = sync.get("kind") or "GitRepository"
+    metadata = {
+        "name": str(sync.get("name") or instance.namespace),
+        "namespace": instance.namespace,
+    }
+    kind = sync["kind"] if sync.get("kind") in KINDS else "GitRepository"
     source = {
         "interval": sync.get("interval") or "1m",
         "url": sync.get("url"),

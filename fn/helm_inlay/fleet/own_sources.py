@@ -31,12 +31,8 @@ BOOTSTRAP_SOURCE = Key("GitRepository", BOOTSTRAP, BOOTSTRAP)
 
 def key_of(ref: Data, user: Item) -> Key:
     """What a reference in this object means."""
-    kind, namespace, name = (get(ref, (field,)) for field in Key._fields)
-    return Key(
-        str(kind),
-        namespace if namespace and isinstance(namespace, str) else user.namespace,
-        str(name),
-    )
+    kind, namespace, name = (str(get(ref, (field,)) or "") for field in Key._fields)
+    return Key(kind, namespace or user.namespace, name)
 
 
 def is_named(key: Key, names: list[str]) -> bool:

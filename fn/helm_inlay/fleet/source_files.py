@@ -122,7 +122,11 @@ class SourceFiles:
         return address_of(key.kind, spec) == address_of(serving.kind, own)
 
     def _take(self, key: Key, realm: str) -> Served:
-        files = self.repository.served(key.kind, self._spec(key, realm, needed=True))
+        try:
+            files = self.repository.served(key.kind, self._spec(key, realm, needed=True))
+        except InlayError as error:
+            found = self._find(key, realm)
+            raise error.at(scope=str(key), where=found.locate() if found else "") from None
         self.cluster.sources[realm, key] = files
         return files
 

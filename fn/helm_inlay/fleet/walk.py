@@ -17,6 +17,7 @@ from helm_inlay.fleet.repository import Repository
 from helm_inlay.fleet.source_files import SourceFiles
 from helm_inlay.hosts.files import is_within
 from helm_inlay.krm.item import Item
+from helm_inlay.model.data import get
 from helm_inlay.model.errors import InlayError, RunError, errors_of
 
 _MOST_WALKS = 12
@@ -133,6 +134,9 @@ class _Walk:
     def _notice(self, declared: Object) -> None:
         """Where two paths declare one Kustomization, either may win: both are followed."""
         item = declared.item
+        if error := _lacks_a_source(declared):
+            self.cluster.broken.append(Broken(item.id, declared.applied.place, [error]))
+            return
         earlier = self._seen.setdefault((declared.applied.realm, item.id), [])
         if earlier:
             self.cluster.repeated.add(item.id)
@@ -207,6 +211,16 @@ class _Walk:
 
 def _are_alike(one: Object, other: Object) -> bool:
     return one.item.data == other.item.data and one.sure.unknown == other.sure.unknown
+
+
+def _lacks_a_source(declared: Object) -> InlayError | None:
+    """To take it for another repository's would leave its path out of the tree."""
+    ref = declared.spec.get("sourceRef")
+    is_whole = all(isinstance(get(ref, (name,)), str) for name in ("kind", "name"))
+    if is_whole or declared.shown.is_unknown(ref) or declared.applied.may_alter("Kustomization"):
+        return None
+    error = InlayError("its sourceRef lacks a kind or a name", remedy="check its spelling")
+    return error.at(scope=declared.item.label, where=declared.locate())
 
 
 def _of_another_source(declared: Object) -> Unfollowed:
