@@ -10,7 +10,6 @@ from __future__ import annotations
 import binascii
 import json
 import zlib
-from itertools import chain
 
 from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.reading.catalog import Catalog
@@ -18,11 +17,7 @@ from helm_inlay.engine.release import Release, with_fields
 from helm_inlay.engine.specs.short_forms import SHORT_FORMS
 from helm_inlay.engine.stack.build import Builder, Reference
 from helm_inlay.hosts import record as stored
-from helm_inlay.hosts.kustomize import steps as kinds
-from helm_inlay.hosts.kustomize import touches as may
 from helm_inlay.hosts.kustomize.host import KustomizeHost
-from helm_inlay.hosts.kustomize.inputs import Node
-from helm_inlay.hosts.kustomize.steps import Step
 from helm_inlay.hosts.record import KIND, VERSION
 from helm_inlay.krm.item import (
     INTERNAL,
@@ -94,15 +89,11 @@ class Records:
 
     def _refuse_steps_since(self, releases: list[Item], consumed: list[Item]) -> None:
         """A patch that sets what is there already, or misses a dropped object, leaves no trace."""
+        from helm_inlay.hosts.kustomize.since import touched_since_a_run
+
         tree = self.host.inputs
-        touches = may.Touches([_steps_since_a_run(tree.top, self.host.config)])
-        found = chain(
-            ((item, touch) for item in releases for touch in touches.of_release(item)),
-            ((i, touch) for i in consumed for touch in touches.of_object(i.kind, "", i.names)),
-        )
-        for item, touch in found:
-            if touch.what not in (may.INLINE, may.LAYERS):  # what these change is seen
-                raise _touched(item).at(where=tree.places.where(touch.step.place))
+        for item, step in touched_since_a_run(tree.top, self.host.config, releases, consumed):
+            raise _touched(item).at(where=tree.places.where(step.place))
 
     def _find(self, line: Map, record: Item) -> Item | None:
         """The release that had this name then, and has been renamed along with the record since."""
@@ -123,18 +114,6 @@ class Records:
         ]
         renames = len(record.history("prefixes")) + len(record.history("suffixes"))
         return max(found, key=lambda item: len(item.names) - then >= renames, default=None)
-
-
-def _steps_since_a_run(node: Node, config: Item | None) -> list[Step]:
-    """The patches and the like between this run and the earlier ones, as far as they are seen."""
-    runs = [index for index, step in enumerate(node.steps) if step.kind == kinds.OURS]
-    this_run = [i for i in runs if config and Item(node.steps[i].data).name == config.name]
-    end = this_run[-1] if this_run else len(node.steps)
-    earlier = [index for index in runs if index < end and not node.steps[index].generates]
-    steps = node.steps[earlier[-1] + 1 if earlier else 0 : end]
-    for base in () if earlier else node.bases:
-        steps += _steps_since_a_run(base, None)
-    return [step for step in steps if step.kind != kinds.FOREIGN]
 
 
 def _touched(item: Item) -> InlayError:
