@@ -66,9 +66,9 @@ def run(host: Host) -> Outcome:
             if release.is_picked:
                 outcome.releases.append(_prepared(release, catalog))
     builders = [each.builder for each in outcome.releases if each.builder]
-    if host.options.may_fork:
-        catalog.parser.start(text for builder in builders for text in likely_texts(builder))
     try:
+        if host.options.may_fork:
+            catalog.parser.start(text for builder in builders for text in likely_texts(builder))
         prefetch([step for builder in builders for step in builder.steps])
         for each in outcome.releases:
             with errors_of(each.release):
