@@ -184,6 +184,8 @@ def test_a_reference_that_may_override_many_values_takes_two_lines(fleet):
 def test_a_failure_is_not_taken_for_a_removal(fleet):
     broken = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: site, namespace: apps}\ndata: [\n"
     fleet.write({"config/lab/site.yaml": broken}).run("diff").fails("site.yaml", code=2)
+    fleet.write({**FILES, "config/lab/charts.yaml": FILES["config/lab/charts.yaml"] + "a: [\n"})
+    fleet.run("diff").fails("charts.yaml", code=2)
     fleet.write({**FILES, f"{PROD}/more.yaml": broken})
     fleet.run("diff", "bases").fails(f"{PROD}/more.yaml", code=2)
     done = fleet.commit().replace(CART, "replicas: 1", "replicas: 2").run("diff", "bases")

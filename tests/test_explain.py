@@ -1,17 +1,11 @@
 """`helm-inlay explain` and `helm-inlay diff`."""
 
-import fcntl
-import os
-import pty
 import re
-import struct
-import termios
 
 import pytest
 
 from support.fixtures import live
 from support.harness import commit, git, manifest, ref, release, run, secret, snapshot, write
-from support.programs import need
 
 MARKER = "hunter2"
 SPEC = """\
@@ -161,22 +155,6 @@ def test_a_suggested_path_can_be_typed_as_it_is_shown(build, tmp_path):
     build(layers=[{"values": {"labels": {"a.b": 1}}}]).ok()
     run("helm-inlay", "explain", tmp_path, "app", "labels.a.b").fails(r"'labels.a\.b'?")
     assert ": 1" in run("helm-inlay", "explain", tmp_path, "app", r"labels.a\.b").ok().out
-
-
-def on_terminal(columns, *command, **env):
-    screen, terminal = pty.openpty()
-    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 50, columns, 0, 0))
-    need("kustomize")
-    script = f'unset COLUMNS; "$@" > {os.ttyname(terminal)}'
-    run("sh", "-c", script, "sh", *command, env={"TERM": "xterm", **env}).ok()
-    return os.read(screen, 65536).decode()
-
-
-def test_a_terminal_gets_colour_and_lines_that_fit(app):
-    assert "\x1b[" in on_terminal(120, "helm-inlay", "explain", app)
-    plain = on_terminal(40, "helm-inlay", "explain", app, NO_COLOR="1")
-    assert "\x1b" not in plain + explain(app).ok().out
-    assert max(map(len, plain.splitlines())) <= 40
 
 
 def diff(*arguments, **options):

@@ -213,6 +213,7 @@ def test_each_variable_has_its_value_and_where_it_is_set(fleet):
         {"name": "OTHER", "value": None, "source": "Secret outside", "doubt": ""},
     ]
     assert [variable["name"] for variable in found["k-mine"]["variables"]] == ["OWN"]
+    assert found["k-mine"]["source"] == fleet.place("bases/cart/release.yaml", "k-$")
     assert words(fleet.run("explain", ".", "cart", "all").ok().out)[4:] == [
         "Variables:",
         "${OWN}:",
@@ -267,6 +268,7 @@ def test_a_terminal_gets_lines_that_fit_and_no_control_character(fleet, columns)
         assert "word word" in text and "\x1b" not in text
         assert max(widths) <= columns, text
     assert "\x1b[1mapps/cart" in fleet.on_terminal(columns, "diff")
+    assert "\x1b" not in fleet.run("explain").ok().out
 
 
 @pytest.mark.parametrize("env", [{"LC_ALL": "C", "PYTHONUTF8": 0}, {"PYTHONIOENCODING": "ascii"}])

@@ -86,6 +86,7 @@ def _print_row(
 def _print_stacked(setters: list[_Setter], terminal: Terminal) -> None:
     for release, group in groupby(setters, lambda setter: setter.release):
         terminal.line(release, 0, "bold")
-        for _, value, source, clusters in group:
+        for value, alike in groupby(group, lambda setter: setter.value):
             terminal.line(value, 2, "cyan", most=_LINES_OF_A_VALUE)
-            terminal.line(source + (clusters and f", in {clusters}"), 6, "dim")
+            for _, _, source, clusters in alike:
+                terminal.line(source + (clusters and f", in {clusters}"), 6, "dim")

@@ -12,6 +12,7 @@ from helm_inlay.engine.host import Options
 from helm_inlay.fleet.applied import Applied
 from helm_inlay.fleet.builds import Builds, Progress
 from helm_inlay.fleet.caution import Cautious
+from helm_inlay.fleet.chart_source import chart_of
 from helm_inlay.fleet.reach import Reach
 from helm_inlay.fleet.repository import Repository, check_directory
 from helm_inlay.fleet.selection import Request, Selection, open_repository
@@ -145,7 +146,8 @@ def _surveys(
     for selection, name in ((new, ""), (old, revision)):
         picked = [one for one in selection.picked if one.applied in wanted]
         with _at(name, errors):
-            surveys.append(selection.survey(picked=picked))
+            surveys.append(survey := selection.survey(picked=picked))
+            survey.require(lambda view: [chart_of(view.manifest, view).source])
     _raise(errors)
     return surveys[1], surveys[0]
 

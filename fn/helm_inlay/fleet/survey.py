@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from helm_inlay.fleet.applied import Applied
 from helm_inlay.fleet.cluster import Cluster
+from helm_inlay.fleet.own_sources import Key
 from helm_inlay.fleet.views import ReleaseView, views_of
 from helm_inlay.krm.item import HASH_SUFFIX
 from helm_inlay.model.errors import Collect, InlayError, RunError
@@ -45,6 +46,7 @@ class Survey:
         self.unbuilt: list[Picked] = []
         self.unseen = list(unseen)  # what the answer could not take into account
         self._errors = list(errors)
+        self._selected: set[Applied] = set()
 
     @property
     def clusters(self) -> list[str]:
@@ -66,16 +68,20 @@ class Survey:
         for view in self.views:
             with Collect(self._errors, str):
                 _ = view.trace
-        selected = {one.applied for one in picked}
-        for cluster, applied in _failed_holders(self.views):
+        self._selected.update(one.applied for one in picked)
+        self.require(ReleaseView.needs)
+        self.views.sort(key=lambda view: (view.id, view.cluster))
+
+    def require(self, needs: Callable[[ReleaseView], list[Key]]) -> None:
+        """An object that is not found may be in a path that fails. That is not its absence."""
+        for cluster, applied in _failed_holders(self.views, needs):
             errors = [error.copy().at(scope=cluster.name) for error in applied.errors]
-            if applied in selected and not applied.recipe.unseen:
+            if applied in self._selected and not applied.recipe.unseen:
                 self._errors += errors
             else:
                 self.unseen.append(failure_note(errors[0]))
         if self._errors:
             raise RunError(self._errors)
-        self.views.sort(key=lambda view: (view.id, view.cluster))
         self.unseen = list(dict.fromkeys(self.unseen))
 
     def _fails_for_what_it_lacks(self, one: Picked) -> bool:
@@ -94,9 +100,11 @@ def failure_note(error: InlayError) -> str:
     return f"another path fails, so its objects are not seen: {error}"
 
 
-def _failed_holders(views: list[ReleaseView]) -> Iterator[tuple[Cluster, Applied]]:
+def _failed_holders(
+    views: list[ReleaseView], needs: Callable[[ReleaseView], list[Key]]
+) -> Iterator[tuple[Cluster, Applied]]:
     """The paths that do not build, and may have an object that a release needs."""
-    needed = ((v.around.cluster, v.applied.realm, key) for v in views for key in v.needs())
+    needed = ((v.around.cluster, v.applied.realm, key) for v in views for key in needs(v))
     for cluster, realm, key in dict.fromkeys(needed):
         names = {key.name, re.sub(HASH_SUFFIX, "", key.name)}
         for applied in () if cluster.find(key, realm) else cluster.applied:

@@ -17,7 +17,7 @@ from helm_inlay.engine.stack.entry import Entry
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.engine.stack.values_from import read_reference
 from helm_inlay.krm.item import HASH_SUFFIX, Item
-from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, leaves, merge, nest, strings
+from helm_inlay.model.data import Data, KeyPath, Map, get, leaves, merge, nest, strings
 from helm_inlay.model.dollars import (
     SUBSTITUTE,
     Verbatim,
@@ -114,11 +114,20 @@ class Restacked:
         return self.builder.setters(self._as_written(path), self.around.origins)
 
     def _as_written(self, path: KeyPath) -> KeyPath:
-        """A value that a variable makes is written at the nearest key above it."""
-        values = self.builder.release.field("values")
-        while path and get(values, path) is MISSING:
-            path = path[:-1]
-        return path
+        """A variable may make a key, or all that is below one."""
+        node, written = self.builder.release.field("values"), []
+        for key in path:
+            if not isinstance(node, dict):
+                break
+            names = [key] if key in node else [name for name in node if self._gives(name, key)]
+            if not names:
+                break
+            written.append(names[0])
+            node = node[names[0]]
+        return tuple(written)
+
+    def _gives(self, written: str, key: str | int) -> bool:
+        return is_substitutable(written) and self.around.substituted_text(written)[0] == key
 
     def _locate_own(self, path: KeyPath) -> str:
         return next((where for where, _ in reversed(self.setters(path))), "")
@@ -175,25 +184,28 @@ class Restacked:
         if not layer.unread:
             entry.change(self._substituted(layer.data))
             self._note(entry, partial(_written_at, layer.data), self.around)
-        elif (
-            layer.text
-            and not (layer.is_secret or layer.unread.is_withheld)
-            and self._is_substituted
-        ):
-            text, is_known = self.around.substituted_text(layer.text)
-            entry.text = text
-            if is_known:
-                documents = read_values(text, layer.label, substituted=False, first_only=True)
-                entry = Entry(layer.label, next(filter(None, documents), {}))
-                entry.text, entry.layer = text, layer.layer
-                entry.find_line = lambda path: f"{layer.label}:{line_in(text, 0, path)}"
-            self._note(entry, partial(_in_text, layer.text, entry), self.around)
+        elif layer.text and not (layer.is_secret or layer.unread.is_withheld):
+            entry = self._of_text(entry, layer.text) if self._is_substituted else entry
+        return entry
+
+    def _of_text(self, entry: Entry, written: str) -> Entry:
+        """A layer that is YAML only once Flux has substituted it."""
+        label, layer = entry.label, entry.layer
+        text, is_known = self.around.substituted_text(written)
+        if is_known:
+            documents = read_values(text, label, substituted=False, first_only=True)
+            values: Data = next(filter(None, documents), {})
+            entry = Entry(label, values, lambda path: f"{label}:{line_in(text, 0, path)}")
+        entry.text, entry.layer = text, layer
+        self._note(entry, partial(_in_text, written, entry), self.around)
         return entry
 
     def _substituted(self, data: Data) -> Data:
         """Value by value, each with the quotes that it was written with."""
-        if not any_substituted(data) or not self._is_substituted:
-            return verbatim(data) if not self._is_substituted else data
+        if not self._is_substituted:
+            return verbatim(data)
+        if not any_substituted(data):
+            return data
         result: Map = {}
         for path, leaf in leaves(data):
             part = nest(path, leaf)
