@@ -384,3 +384,13 @@ def test_flux_fields_reach_a_release_that_the_paths_own_transformer_makes(tmp_pa
     assert built.values == {"a": "flux", "b": "layer", "c": "flux"}
     level(tmp_path / "part", [], patches=patch(values={"d": 1}), **COMPONENT)
     build(components=["../part"]).fails("app/inlay.yaml:1", "list the spec under `generators:`")
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_components_run_leaves_its_users_specs_to_the_user(way, tmp_path):
+    commit(tmp_path)
+    item = helm_values("item", None, layers=[{"file": "v.yaml"}])
+    level(tmp_path / "part", [], layer(a="part"), {"v.yaml": "b: part"}, **COMPONENT)
+    files = {"v.yaml": "{a: top, b: top}"}
+    top = level(tmp_path / "top", [release(), item], {}, files, components=["../part"])
+    assert WAYS[way](top).values == {"a": "top", "b": "top"}

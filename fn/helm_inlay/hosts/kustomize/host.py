@@ -43,6 +43,7 @@ class KustomizeHost(Host):
         self.has_records = bool(self.package.of_kind(RECORD_KIND, GROUP))
         self.used_locks: list[lock.Lock] = []
         self._read_tree = read_tree
+        self._own_specs: set[str] | None = None
         self._has_objects = any(item.kind != "HelmValues" for item in items)
         self.spec_homes: dict[Item, str] = {}
 
@@ -62,6 +63,7 @@ class KustomizeHost(Host):
         from helm_inlay.hosts.kustomize.pending import leave_pending
 
         errors: list[InlayError] = []
+        self._own_specs = build.specs_that_belong_to(node)
         releases = pick(catalog := Catalog(self), errors)
         self.used_locks = catalog.all_locks()
         if errors:
@@ -73,6 +75,8 @@ class KustomizeHost(Host):
 
     def specs(self) -> list[Spec]:
         items = self.package.of_kind("HelmValues", GROUP)
+        if self._own_specs is not None:
+            items = [item for item in items if item.names[0] in self._own_specs]
         if self.config:
             self.spec_homes[self.config] = self.top
         specs = decode_specs([(item, self.top) for item in items], self.config, self)

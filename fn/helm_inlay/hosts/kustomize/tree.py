@@ -74,6 +74,23 @@ class Tree:
             found[-1].where = error.where or self.places.where(place)
         return found
 
+    def specs_that_belong_to(self, node: Node) -> set[str] | None:
+        """The names of those under `resources:` that its run is to take, or None for all it sees.
+
+        A component also sees its user's specs, and leaves them if the user lists the function.
+        """
+        if node.listing.get("kind") != "Component":
+            return None
+        users = [user for user in self.top.nodes if node in user.components]
+        if not users or not all(
+            any(step.kind == kinds.OURS for step in user.transforming)
+            or self.specs_that_belong_to(user) is not None
+            for user in users
+        ):
+            return None
+        files = (file for below in node.nodes for file in below.resources)
+        return {spec.name for file in files for spec in self.places.of(file, "HelmValues")}
+
     def node_of(self, step: Step) -> Node:
         return self._nodes_by_directory[step.directory]
 
