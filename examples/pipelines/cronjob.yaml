@@ -79,7 +79,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           initContainers:
           - name: render
-            image: registry.example.com/helm-inlay:0.1.0 # built from the Dockerfile
+            image: registry.example.com/helm-inlay:0.2.0 # built from the Dockerfile
             command:
             - sh
             - -ec
