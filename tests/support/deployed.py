@@ -39,7 +39,11 @@ def key_beside(user, kind, name):
 
 
 def key_of(item):
-    return key_beside(item, item["kind"], item["metadata"]["name"])
+    """Another group may have a kind of the same name, such as Talos's ServiceAccount."""
+    group = item["apiVersion"].rpartition("/")[0]
+    is_usual = "." not in group or "fluxcd" in group
+    kind = item["kind"] if is_usual else f"{item['kind']}.{group}"
+    return key_beside(item, kind, item["metadata"]["name"])
 
 
 def is_kustomization(item):
