@@ -138,21 +138,33 @@ def outcome(releases, chart, install, path, target):
     if at_key or any(fault.kind != "no-effect" for fault in verdict.faults):
         return "found"
     if usual.returncode:
-        return "missed"
+        return "missed, but Helm's failure is shown as a note" if verdict.doubt else "missed"
     if get(Defaults(chart).values, target) is not MISSING:
         return "(the chart declares the new key)"
-    variants = values, edits.removed(values, [target]), edits.changed(values, [target])
-    again, *others = (releases.template(chart, install, v).stdout.splitlines() for v in variants)
-    steady = Counter(usual.stdout.splitlines()) & Counter(again)
-    is_idle = all(len(lines) == len(again) and steady <= Counter(lines) for lines in others)
-    return "missed" if is_idle else "(the new key reaches the output)"
+    is_findable = is_idle(releases, chart, replace(install, values=values), target)
+    return "missed" if is_findable else "(the new key reaches the output)"
+
+
+def is_idle(releases, chart, install, path):
+    def lines(values):
+        return Counter(releases.template(chart, install, values).stdout.splitlines())
+
+    usual = lines(install.values)
+    for edit in (edits.removed, edits.changed):
+        other = lines(edit(install.values, [path]))
+        if other.total() != usual.total():
+            return False
+        if other != usual and not usual & lines(install.values) <= other:  # less what is random
+            return False
+    return True
 
 
 def measure_recall(releases, count):
     chance, sound = random.Random(0), {}
     for chart, install in releases.all:
         verdict = releases.judge(chart, install)
-        if not verdict.doubt and all(fault.kind == "no-effect" for fault in verdict.faults):
+        renders = not releases.template(chart, install, install.values).returncode
+        if renders and all(fault.kind == "no-effect" for fault in verdict.faults):
             install = replace(
                 install, values=edits.removed(install.values, (f.path for f in verdict.faults))
             )
@@ -170,11 +182,13 @@ def measure_recall(releases, count):
             seeds.append((chart, install, path, target))
     with ThreadPoolExecutor(2) as pool:
         outcomes = list(pool.map(lambda seed: outcome(releases, *seed), seeds))
+        were_idle = list(pool.map(lambda seed: is_idle(releases, *seed[:3]), seeds))
     rows = {}
-    for (chart, _, path, target), result in zip(seeds, outcomes, strict=True):
+    for (chart, _, path, target), result, was_idle in zip(seeds, outcomes, were_idle, strict=True):
         if result.startswith(("missed", "disagrees")):
             print(f"{result}: {chart}: {show_path(path)} as {show_path(target)}")
-        for row in ("all", f"chart {chart.name}", f"depth {min(len(target), _DEEPEST)}"):
+        by_kind = [f"chart {chart.name}", f"depth {min(len(target), _DEEPEST)}"]
+        for row in ["all"] if was_idle else ["all", "all that had an effect", *by_kind]:
             rows.setdefault(row, Counter())[result] += 1
     for name, results in sorted(rows.items()):
         found = sum(n for result, n in results.items() if result.startswith("found"))
