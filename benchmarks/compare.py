@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import tempfile
+from functools import reduce
 from pathlib import Path
 
 import inputs
@@ -43,10 +44,25 @@ UNRESTRICTED = "--load-restrictor=LoadRestrictionsNone"
 
 
 def values_in(timing):
-    releases = [
-        item for item in Result(0, timing.output, "").items if item["kind"] == "HelmRelease"
-    ]
-    return {item["metadata"]["name"]: item["spec"]["values"] for item in releases}
+    """Each release's values. Its `{}` stays in a ConfigMap, which is merged in again."""
+    items = Result(0, timing.output, "").items
+    held = {item["metadata"]["name"]: item for item in items if item["kind"] == "ConfigMap"}
+
+    def values_of(spec):
+        texts = (
+            held[entry["name"]]["data"][entry.get("valuesKey", "values.yaml")]
+            for entry in spec.get("valuesFrom", ())
+        )
+        return reduce(_merged, [*(parse(text)[0] for text in texts), spec["values"]])
+
+    releases = (item for item in items if item["kind"] == "HelmRelease")
+    return {item["metadata"]["name"]: values_of(item["spec"]) for item in releases}
+
+
+def _merged(lower, upper):
+    if not (isinstance(lower, dict) and isinstance(upper, dict)):
+        return upper
+    return {**lower, **{key: _merged(lower.get(key), value) for key, value in upper.items()}}
 
 
 def by_yq(folder, count):
