@@ -467,6 +467,16 @@ def test_only_check_and_diff_with_charts_need_helm(fleet, tmp_path):
         fleet.run(*command, PATH=tmp_path).ok()
 
 
+@pytest.mark.parametrize("command", [["diff"], ["check"], ["explain"], ["build", "--flux"]])
+def test_a_missing_kustomize_is_the_one_error(fleet, tmp_path, command):
+    for name in ("helm", "git", "helm-inlay"):
+        (tmp_path / name).symlink_to(shutil.which(name))
+    fleet.commit({"apps/shop.yaml": release("replicas: 2")})
+    result = fleet.run(*command, PATH=tmp_path)
+    result.fails("kustomize is not on PATH", code=2 if command[0] in ("diff", "check") else 1)
+    assert len(result.err.splitlines()) == 1
+
+
 def test_a_key_stays_text_in_markdown_and_annotations(fleet):
     fleet.write({"apps/a,b.yaml": release('"`|%\\n::x": 1')})
     assert fleet.run("check", "-o", "github").out.splitlines() == [

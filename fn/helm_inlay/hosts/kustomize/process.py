@@ -101,7 +101,11 @@ class Kustomize:
     def _program(self) -> str:
         if program := shutil.which("kustomize"):
             return program
-        raise InlayError("kustomize is not on PATH", remedy="install it")
+        # No InlayError, which a view would take for the fault of one path, and go on.
+        raise FileNotFoundError(
+            "kustomize is not on PATH; install version 5 or later: "
+            "https://kubectl.docs.kubernetes.io/installation/kustomize/"
+        )
 
     @cached_property
     def _plugins(self) -> str:
