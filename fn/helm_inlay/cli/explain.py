@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from argparse import Namespace
 from fnmatch import fnmatchcase
 
@@ -22,6 +23,12 @@ _NAMED_RELEASES = 10
 
 def run(arguments: Namespace) -> int:
     pattern = arguments.release or "*"
+    if not os.path.exists(arguments.directory):
+        raise InlayError(
+            "there is no such directory",
+            arguments.directory,
+            remedy=f"for a release of that name, write `explain . {arguments.directory}`",
+        )
     path = parse_path(arguments.path.removeprefix(".")) if arguments.path else ()
     with builds_for(arguments) as builds:
         views, unseen = _matching(Selection.of(request_of(arguments), builds), pattern)
@@ -70,6 +77,11 @@ def _at_path(
 
     found = [one._replace(rows=list(filter(is_near, one.rows))) for one in explained]
     if not any(one.rows or one.view.trace.unread for one in found):
+        if "*" in path:
+            raise InlayError(
+                f"no key is named *, as in {show_path(path)}",
+                remedy="only RELEASE takes a glob, so end the path before the *",
+            )
         known = {show_path(row.path) for one in explained for row in one.rows}
         raise InlayError(
             f"nothing sets {show_path(path)}, "
