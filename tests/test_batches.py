@@ -35,7 +35,8 @@ def render(tmp_path):
 def assert_as_alone(tmp_path, paths):
     for name in paths:
         rendered = (tmp_path / "out" / name / "manifests.yaml").read_text().partition("\n")[2]
-        assert rendered == run("kustomize", "build", tmp_path / "repo" / name).ok().out
+        as_listed = ["kustomize", "build", "--reorder=none", tmp_path / "repo" / name]
+        assert rendered == run(*as_listed).ok().out
     return len((tmp_path / "calls").read_text())
 
 
@@ -107,7 +108,7 @@ def test_only_the_failing_path_of_a_batch_is_blamed(render):
 
 def large(*more):
     files = {f"f{n}.yaml": config_map(f"c{n * 37 % 100}", "") for n in range(100)}
-    files |= {f"more{n}.yaml": item for n, item in enumerate(more)}
+    files = {"first.yaml": list(more[:1]), **files, "last.yaml": list(more[1:])} if more else files
     return {"kustomization.yaml": {"resources": list(files), "namespace": "moved"}, **files}
 
 
@@ -121,4 +122,4 @@ def test_a_large_path_is_split_unless_its_parts_refer_to_each_other(more, calls,
 
 
 def test_an_object_that_two_shards_have_is_refused(render):
-    render({"large": large(release(), release())}).fails("already registered id")
+    render({"large": large(release(), release())}).fails("is in the build twice")

@@ -125,7 +125,7 @@ def test_only_paths_of_this_repository_are_followed(fleet):
         },
     )
     assert "theirs is not followed" in build_flux(fleet).ok().err
-    assert [item["metadata"]["name"] for item in rendered(fleet, "more")] == ["one", "two"]
+    assert [item["metadata"]["name"] for item in rendered(fleet, "more")] == ["two", "one"]
     assert not (fleet / "rendered/more/deep").exists()
     build_flux(fleet, "--source", "rendered", "--source", "other").ok()
     assert (fleet / "rendered/more/deep").exists()

@@ -150,6 +150,9 @@ def test_the_function_finds_its_files_and_its_releases_get_fluxs_fields(tmp_path
     (item,) = (item for item in after if item["metadata"]["name"] == "made")
     assert (item["metadata"]["namespace"], item["spec"]["suspend"]) == ("tenant", True)
     assert item["spec"]["values"] == {**parse(VALUES)[0], "b": "top"}
+    write(tmp_path, {"extra/kustomization.yaml": {**COMPONENT, "patches": [patch]}})
+    build(tmp_path).fails("components would miss the releases", "under `generators:`")
+    repository(tmp_path, owners, files, transformers=["inlay.yaml"])
     write(tmp_path, {"app/values.yaml": "a: ["})
     build(tmp_path).fails("app/values.yaml:")
 

@@ -12,8 +12,7 @@ from functools import cache
 
 from helm_inlay.hosts.kustomize import steps as kinds
 from helm_inlay.hosts.kustomize.inputs import NAMES
-from helm_inlay.hosts.kustomize.mirror import Mirror, write_files
-from helm_inlay.hosts.kustomize.order import in_legacy_order
+from helm_inlay.hosts.kustomize.mirror import AS_LISTED, Mirror, write_files
 from helm_inlay.hosts.kustomize.schema import NO_SCHEMA, SCHEMA_FILE
 from helm_inlay.hosts.kustomize.touches import renames
 from helm_inlay.hosts.kustomize.tree import Tree
@@ -70,7 +69,7 @@ class Batch:
             end = f"apiVersion: {API_VERSION}\nkind: {_END}\nmetadata: {{name: n{number}}}\n"
             content[f"{_FOLDER}/{number}.yaml"] = end.encode()
             resources += [f"../{mirror.tree.top.directory}", f"{number}.yaml"]
-        listing = {"resources": resources, "sortOptions": {"order": "fifo"}}
+        listing = {"resources": resources, "sortOptions": AS_LISTED}
         if not self._needs_schema:
             content[SCHEMA_FILE], listing["openapi"] = NO_SCHEMA, {"path": f"../{SCHEMA_FILE}"}
         write_files(folder, {**content, f"{_FOLDER}/{NAMES[0]}": to_json(listing).encode()})
@@ -83,7 +82,7 @@ class Batch:
                 builds.append([])
             else:
                 builds[-1].append(item)
-        return list(map(in_legacy_order, builds[:-1]))
+        return builds[:-1]
 
 
 def can_share_a_process(mirror: Mirror) -> bool:

@@ -12,7 +12,7 @@ from helm_inlay.hosts.files import Given
 from helm_inlay.hosts.kustomize import steps as kinds
 from helm_inlay.hosts.kustomize.batch import Batch, entangled
 from helm_inlay.hosts.kustomize.final import BuildHost, FinalHost
-from helm_inlay.hosts.kustomize.inputs import NAMES, Inputs, Node
+from helm_inlay.hosts.kustomize.inputs import NAMES, Inputs, Node, join
 from helm_inlay.hosts.kustomize.mirror import Mirror
 from helm_inlay.hosts.kustomize.process import Answer, FailedError, Kustomize
 from helm_inlay.hosts.kustomize.steps import Step
@@ -129,7 +129,7 @@ class Driver:
         made = [item for item in items if item not in known]
         if not made or step not in tree.top.transforming:
             return items
-        if any(path[0] == "components" for path in tree.top.from_flux):
+        if _has_changing_flux_component(tree.top):
             raise InlayError(
                 "the Flux Kustomization's components would miss the releases that this spec makes",
                 tree.places.where(step.place),
@@ -138,6 +138,22 @@ class Driver:
         if not tree.top.flux_fields:
             return items
         return [item for item in items if item in known] + self.objects(made, tree.top.flux_fields)
+
+
+def _has_changing_flux_component(top: Node) -> bool:
+    """One that only adds objects means nothing to the others."""
+    listed = kinds.listed(top.listing, "components")
+    added = {
+        join(top.directory, listed[int(path[1])])
+        for path in top.from_flux
+        if path[0] == "components"
+    }
+    return any(
+        step.kind != kinds.GENERATOR
+        for component in top.components
+        if component.directory in added
+        for step in component.steps
+    )
 
 
 class KustomizeBuilt(Built):

@@ -70,10 +70,10 @@ class FinalHost(BuildHost):
         return named
 
     def manifests(self) -> list[Item]:
-        """In kustomize's order."""
+        """In the order of the build."""
         items = [item for item in self.final if not item.dropped]
         added = [item for item in self.package.items[self._given :] if not item.dropped]
-        if not added or self.inputs.top.listing.get("sortOptions"):
+        if not added or self._is_exact or self.inputs.top.listing.get("sortOptions"):
             return items + added
         return in_legacy_order(items + added)
 

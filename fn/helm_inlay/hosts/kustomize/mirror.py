@@ -22,13 +22,15 @@ from helm_inlay.model.spec import API_VERSION
 from helm_inlay.yamlio.dump import dump
 
 RELAY_KIND = "Relay"
+AS_LISTED: Map = {"order": "fifo"}
 
 
 class Mirror:
     """`content` has each file by its path. In it, each of our specs calls back as a numbered stop.
 
     With `tap`, a last stop sees the objects before kustomize hashes them and forgets their renames.
-    Entries in `without` are left out.
+    Without it they keep the order in which they are listed, as for Flux. Entries in `without` are
+    left out.
     """
 
     def __init__(
@@ -48,6 +50,8 @@ class Mirror:
             if node is tree.top and tap:
                 listed = edits.get("transformers") or kinds.listed(node.listing, "transformers")
                 edits["transformers"] = [*listed, self._stop(node, None)]
+            elif node is tree.top and not node.listing.get("sortOptions"):
+                edits["sortOptions"] = AS_LISTED
             if node is tree.top and not self.needs_schema and merges_of(tree):
                 self.content[SCHEMA_FILE] = NO_SCHEMA
                 edits["openapi"] = {"path": "../" * _depth(node.directory) + SCHEMA_FILE}

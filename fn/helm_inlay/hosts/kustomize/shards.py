@@ -27,21 +27,21 @@ def shards_of(mirror: Mirror) -> list[Mirror]:
     if count < 2 or not _treats_each_alone(top) or not has_no_last_steps(mirror):
         return []
     sizes = {base.directory: len(base.all_paths) for base in top.bases}
-    groups: list[list[str]] = [[] for _ in range(count)]
-    loads = [0] * count
-    for entry in kinds.listed(top.listing, "resources"):
-        lightest = loads.index(min(loads))
-        groups[lightest].append(entry)
-        loads[lightest] += sizes.get(join(top.directory, str(entry)), 1)
-    return [_shard(tree, entries) for entries in groups if entries] if all(groups[:2]) else []
+    entries = kinds.listed(top.listing, "resources")
+    loads = [sizes.get(join(top.directory, str(entry)), 1) for entry in entries]
+    share = sum(loads) / count
+    groups: dict[int, list[str]] = {}
+    for entry, before in zip(entries, itertools.accumulate(loads, initial=0), strict=False):
+        groups.setdefault(int(before / share), []).append(entry)
+    return [_shard(tree, group) for group in groups.values()] if len(groups) > 1 else []
 
 
 def joined(shards: list[list[Item]]) -> list[Item] | None:
     """None if two have the same object, which kustomize would refuse, or refer to each other's."""
     if entangled(shards):
         return None
-    items = in_legacy_order([item for shard in shards for item in shard])
-    pairs = itertools.pairwise(items)
+    items = [item for shard in shards for item in shard]
+    pairs = itertools.pairwise(in_legacy_order(items))
     return None if any(a.kind == b.kind and a.quick_id == b.quick_id for a, b in pairs) else items
 
 
