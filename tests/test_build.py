@@ -235,3 +235,11 @@ def test_an_encrypted_env_file_is_refused_rather_than_rendered_beyond_decryption
         tmp_path, {"kustomization.yaml": listing, "s.env": f"A={ENCRYPTED}\nsops_mac={ENCRYPTED}\n"}
     )
     run("helm-inlay", "build", tmp_path).fails("list the file under `files`")
+
+
+def test_a_relay_that_dies_fails_the_build_and_does_not_hang_it(tmp_path):
+    need("kustomize")
+    write(tmp_path, {"bin/cat": "#!/bin/sh\nexit 1\n", "app/release.yaml": release()})
+    (tmp_path / "bin/cat").chmod(0o755)
+    path = f"{tmp_path}/bin:{os.environ['PATH']}"
+    run("helm-inlay", "build", "app", cwd=tmp_path, env={"PATH": path}).fails("exit status 1")

@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import Protocol
 
@@ -135,10 +136,12 @@ def _serve(process: subprocess.Popen[bytes], folder: str, answer: Answer) -> tup
 
     def wait() -> None:
         results.append(process.communicate())
-        try:
+        with suppress(OSError):  # the command has been stopped
+            # A relay that has died reads no reply, so nobody may go on waiting for it to.
+            reader = os.open(f"{folder}.reply", os.O_RDONLY | os.O_NONBLOCK)
+            os.remove(f"{folder}.reply")
+            os.close(reader)
             os.close(os.open(f"{folder}.request", os.O_WRONLY))
-        except OSError:  # the command has been stopped
-            pass
 
     threading.Thread(target=wait, daemon=True).start()
     while True:
@@ -150,7 +153,10 @@ def _serve(process: subprocess.Popen[bytes], folder: str, answer: Answer) -> tup
             text = text if failure else answer(int(stop), text)
         except Exception as error:  # kustomize must still get a reply
             failure = error
-        with open(f"{folder}.reply", "w", encoding="utf-8", newline="") as reply:
+        with (
+            suppress(BrokenPipeError),
+            open(f"{folder}.reply", "w", encoding="utf-8", newline="") as reply,
+        ):
             reply.write(text)
     if failure:
         raise failure
