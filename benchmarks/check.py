@@ -29,7 +29,7 @@ from helm_inlay.charts.schemas import Schemas
 from helm_inlay.charts.workshop import Workshop
 from helm_inlay.engine.host import Options
 from helm_inlay.fleet.builds import Builds
-from helm_inlay.fleet.selection import Request, Selection
+from helm_inlay.fleet.views.selection import Request, Selection
 from helm_inlay.model.data import MISSING, get, show_path
 from helm_inlay.yamlio.dump import dump
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from helm_inlay.fleet import output_swap
-from helm_inlay.fleet.output_tree import INDEX, MARK, File, Output
+from helm_inlay.fleet.tree import output_swap
+from helm_inlay.fleet.tree.output_tree import INDEX, MARK, File, Output
 from helm_inlay.model.errors import InlayError, RunError
 from support.harness import commit, git, run, snapshot, write
 

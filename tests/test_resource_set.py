@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from helm_inlay.fleet.resource_set import expand
+from helm_inlay.fleet.clusters.resource_set import expand
 from support import flux
 from support.harness import manifest
 

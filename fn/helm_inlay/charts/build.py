@@ -9,7 +9,7 @@ from pathlib import Path
 
 from helm_inlay.charts import files
 from helm_inlay.charts.chart import METADATA, Chart, Dependency, ValuesFile
-from helm_inlay.fleet.listing import Listing
+from helm_inlay.fleet.files.listing import Listing
 from helm_inlay.hosts.files import is_within
 from helm_inlay.model.errors import InlayError
 from helm_inlay.sources.cache import files_below

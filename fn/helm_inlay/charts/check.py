@@ -17,9 +17,9 @@ from helm_inlay.charts.release import (
     reason_to_leave_out,
 )
 from helm_inlay.charts.workshop import Workshop
-from helm_inlay.fleet.compare import Pair
-from helm_inlay.fleet.selection import Picked, Request, Selection, open_repository
-from helm_inlay.fleet.views import ReleaseView
+from helm_inlay.fleet.views.compare import Pair
+from helm_inlay.fleet.views.release_view import ReleaseView
+from helm_inlay.fleet.views.selection import Picked, Request, Selection, open_repository
 from helm_inlay.hosts.kustomize.census import layers_may_read
 from helm_inlay.model.data import show_path
 from helm_inlay.model.errors import InlayError, RunError

@@ -12,7 +12,7 @@ from helm_inlay.charts.defaults import Defaults
 from helm_inlay.charts.install import Fault, Kind, Verdict
 from helm_inlay.charts.lines import KeyLine, Lines
 from helm_inlay.charts.release import accepted, is_accepted
-from helm_inlay.fleet.views import ReleaseView
+from helm_inlay.fleet.views.release_view import ReleaseView
 from helm_inlay.model.data import MISSING, KeyPath, get, show_path
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.trace import Row

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from functools import reduce
 
 from helm_inlay.charts.chart import METADATA, VALUES, Chart, ValuesFile
-from helm_inlay.fleet.artifacts import Artifact
-from helm_inlay.fleet.copies import Copy
-from helm_inlay.fleet.listing import Listing
+from helm_inlay.fleet.files.artifacts import Artifact
+from helm_inlay.fleet.files.copies import Copy
+from helm_inlay.fleet.files.listing import Listing
 from helm_inlay.fleet.spec_fields import items
 from helm_inlay.model.data import Map, merge
 from helm_inlay.model.errors import InlayError

@@ -11,14 +11,14 @@ from helm_inlay.charts.chart import Chart, ValuesFile
 from helm_inlay.charts.fetch import Fetcher
 from helm_inlay.charts.fetch_memory import Memory
 from helm_inlay.charts.generated import generated_chart
-from helm_inlay.fleet.chart_source import chart_of
-from helm_inlay.fleet.checkout import Checkout
-from helm_inlay.fleet.listing import Listing
-from helm_inlay.fleet.own_sources import KINDS, Key, is_bootstrap, is_named, key_of
-from helm_inlay.fleet.path_pattern import expand
-from helm_inlay.fleet.served import Served
+from helm_inlay.fleet.files.checkout import Checkout
+from helm_inlay.fleet.files.listing import Listing
+from helm_inlay.fleet.files.own_sources import KINDS, Key, is_bootstrap, is_named, key_of
+from helm_inlay.fleet.files.path_pattern import expand
+from helm_inlay.fleet.files.served import Served
 from helm_inlay.fleet.spec_fields import field, items
-from helm_inlay.fleet.views import ReleaseView
+from helm_inlay.fleet.views.chart_source import chart_of
+from helm_inlay.fleet.views.release_view import ReleaseView
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Map, get, to_json
 from helm_inlay.model.errors import InlayError

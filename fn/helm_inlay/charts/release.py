@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from helm_inlay.charts.install import STAND_IN, Install
 from helm_inlay.engine.stack.entry import is_wild
-from helm_inlay.fleet.views import ReleaseView
+from helm_inlay.fleet.views.release_view import ReleaseView
 from helm_inlay.model.data import Data, KeyPath, get, put
 from helm_inlay.model.dollars import Verbatim, has_placeholder, is_substitutable
 from helm_inlay.model.errors import InlayError

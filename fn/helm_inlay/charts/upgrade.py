@@ -12,10 +12,10 @@ from helm_inlay.charts.findings import Finding, Judged, findings_of
 from helm_inlay.charts.install import Verdict
 from helm_inlay.charts.release import install_of, reason_to_leave_out
 from helm_inlay.charts.workshop import Workshop
-from helm_inlay.fleet.changes import Cell, Change
-from helm_inlay.fleet.chart_source import chart_facts, chart_of
-from helm_inlay.fleet.compare import Pair
-from helm_inlay.fleet.views import ReleaseView
+from helm_inlay.fleet.views.changes import Cell, Change
+from helm_inlay.fleet.views.chart_source import chart_facts, chart_of
+from helm_inlay.fleet.views.compare import Pair
+from helm_inlay.fleet.views.release_view import ReleaseView
 from helm_inlay.model.data import MISSING, KeyPath, Map, get, leaves, same, show_path
 from helm_inlay.model.errors import InlayError
 

@@ -16,7 +16,7 @@ from helm_inlay.charts.install import Install, Verdict
 from helm_inlay.charts.judge import Judge
 from helm_inlay.charts.locate import Locator
 from helm_inlay.fleet.builds import Progress
-from helm_inlay.fleet.views import ReleaseView
+from helm_inlay.fleet.views.release_view import ReleaseView
 from helm_inlay.model.errors import InlayError
 
 T = TypeVar("T")

@@ -9,13 +9,13 @@ from contextlib import ExitStack
 
 from helm_inlay.cli.console import builds_for, count, say
 from helm_inlay.fleet.builds import Builds
-from helm_inlay.fleet.render import Rendering, render_alone
 from helm_inlay.fleet.repository import check_directory
+from helm_inlay.fleet.tree.render import Rendering, render_alone
 from helm_inlay.model.errors import InlayError, RunError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from helm_inlay.fleet.output_tree import Output
+    from helm_inlay.fleet.tree.output_tree import Output
 
 
 def run(arguments: Namespace) -> int:
@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> int:
         check_directory(directory)
     output = None
     if arguments.output:
-        from helm_inlay.fleet.output_tree import Output
+        from helm_inlay.fleet.tree.output_tree import Output
 
         output = Output(arguments.output)
     with builds_for(arguments) as builds, ExitStack() as stack:
@@ -55,8 +55,8 @@ def _fleet(
     output: Output | None,
     stack: ExitStack,
 ) -> Rendering:
-    from helm_inlay.fleet.held import Held
-    from helm_inlay.fleet.render_fleet import checked_clusters, render_fleet
+    from helm_inlay.fleet.tree.held import Held
+    from helm_inlay.fleet.tree.render_fleet import checked_clusters, render_fleet
 
     repository, clusters = checked_clusters(directories, sources, builds)
     if not output:
@@ -75,7 +75,7 @@ def _fleet(
 
 
 def _write(rendering: Rendering, output: Output, *, plain_secrets: bool) -> None:
-    from helm_inlay.fleet.plain_secrets import plain_secrets as found_in
+    from helm_inlay.fleet.tree.plain_secrets import plain_secrets as found_in
 
     _refuse_own_source(output, list(rendering.sources.values()), list(rendering.sources))
     if not plain_secrets and (

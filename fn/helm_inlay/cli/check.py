@@ -17,8 +17,8 @@ from helm_inlay.cli.check_setup import workshop_for
 from helm_inlay.cli.console import builds_for, options_of, progress_line
 from helm_inlay.cli.coverage import Coverage, request_of
 from helm_inlay.cli.terminal import Terminal, print_json
-from helm_inlay.fleet.compare import compare
-from helm_inlay.fleet.selection import Selection
+from helm_inlay.fleet.views.compare import compare
+from helm_inlay.fleet.views.selection import Selection
 
 
 def run(arguments: Namespace) -> int:

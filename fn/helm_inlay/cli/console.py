@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from helm_inlay.engine.host import Options
 from helm_inlay.fleet.builds import Builds, Progress
-from helm_inlay.fleet.caution import Cautious, Trusting
+from helm_inlay.fleet.views.caution import Cautious, Trusting
 
 _CLEAR_LINE = "\r\x1b[K"
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from helm_inlay.cli.console import count, say
 from helm_inlay.cli.terminal import printable
-from helm_inlay.fleet.selection import Request
+from helm_inlay.fleet.views.selection import Request
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError
 

@@ -11,8 +11,8 @@ from helm_inlay.cli.diff_lines import grouped
 from helm_inlay.cli.diff_text import print_text
 from helm_inlay.cli.explain import variable_as_json
 from helm_inlay.cli.terminal import Terminal, print_json
-from helm_inlay.fleet.changes import Cell, Change, ReleaseChange, change_of
-from helm_inlay.fleet.compare import Pair, compare
+from helm_inlay.fleet.views.changes import Cell, Change, ReleaseChange, change_of
+from helm_inlay.fleet.views.compare import Pair, compare
 from helm_inlay.model.data import Map
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from helm_inlay.cli.check_formats import finding_as_json, unchecked_lines
 from helm_inlay.cli.check_setup import workshop_for
 from helm_inlay.cli.coverage import Coverage
 from helm_inlay.cli.diff_lines import Line, line_of
-from helm_inlay.fleet.changes import Change, ReleaseChange
-from helm_inlay.fleet.compare import Pair
+from helm_inlay.fleet.views.changes import Change, ReleaseChange
+from helm_inlay.fleet.views.compare import Pair
 from helm_inlay.model.data import Map, show_path
 
 

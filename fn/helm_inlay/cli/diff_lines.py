@@ -9,7 +9,7 @@ from typing import NamedTuple
 from helm_inlay.cli.console import count
 from helm_inlay.cli.explain_text import variable_value
 from helm_inlay.cli.terminal import shown
-from helm_inlay.fleet.changes import Cell, Change, ReleaseChange
+from helm_inlay.fleet.views.changes import Cell, Change, ReleaseChange
 from helm_inlay.model.data import same
 from helm_inlay.model.trace import Variable
 

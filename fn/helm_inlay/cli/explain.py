@@ -11,8 +11,8 @@ from helm_inlay.cli.coverage import Coverage, request_of
 from helm_inlay.cli.explain_table import print_table
 from helm_inlay.cli.explain_text import Explained, print_releases
 from helm_inlay.cli.terminal import Terminal, print_json, printable
-from helm_inlay.fleet.selection import Selection
-from helm_inlay.fleet.views import ReleaseView
+from helm_inlay.fleet.views.release_view import ReleaseView
+from helm_inlay.fleet.views.selection import Selection
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, show_path
 from helm_inlay.model.errors import InlayError, suggestion
 from helm_inlay.model.setpath import parse_path

@@ -7,7 +7,7 @@ from argparse import Namespace
 from helm_inlay.charts.layered import with_defaults
 from helm_inlay.cli.check_setup import workshop_for
 from helm_inlay.cli.explain_text import Explained
-from helm_inlay.fleet.views import ReleaseView
+from helm_inlay.fleet.views.release_view import ReleaseView
 from helm_inlay.model.errors import InlayError, RunError
 
 

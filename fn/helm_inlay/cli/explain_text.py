@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from helm_inlay.cli.coverage import Coverage
 from helm_inlay.cli.terminal import Terminal, padded, printable, shown, width_of
-from helm_inlay.fleet.views import ReleaseView
+from helm_inlay.fleet.views.release_view import ReleaseView
 from helm_inlay.model.data import KeyPath, show_path
 from helm_inlay.model.trace import Row, Variable
 

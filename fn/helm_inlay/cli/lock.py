@@ -9,8 +9,8 @@ from pathlib import Path
 from helm_inlay.cli.console import builds_for, say
 from helm_inlay.cli.coverage import Coverage, request_of
 from helm_inlay.cli.terminal import printable, where_they_part
-from helm_inlay.fleet.locks import Drift, LockFile, gather
-from helm_inlay.fleet.selection import Selection
+from helm_inlay.fleet.views.locks import Drift, LockFile, gather
+from helm_inlay.fleet.views.selection import Selection
 from helm_inlay.model.data import to_json
 from helm_inlay.sources.atomic import write_atomically
 from helm_inlay.sources.lock import FILE_NAME, Read

@@ -8,10 +8,10 @@ from functools import cached_property
 
 from helm_inlay.engine.host import ROOT_VARIABLE, root_of
 from helm_inlay.fleet.builds import Builds
-from helm_inlay.fleet.caution import Cautious, is_ignored
-from helm_inlay.fleet.checkout import Checkout
+from helm_inlay.fleet.files.checkout import Checkout
+from helm_inlay.fleet.files.served import Served
 from helm_inlay.fleet.recipe import Recipe
-from helm_inlay.fleet.served import Served
+from helm_inlay.fleet.views.caution import Cautious, is_ignored
 from helm_inlay.hosts.files import Disk
 from helm_inlay.hosts.kustomize.inputs import Inputs, join
 from helm_inlay.model.errors import InlayError

@@ -7,9 +7,9 @@ from collections.abc import Hashable
 from functools import cached_property
 
 from helm_inlay.fleet.builds import Builds
-from helm_inlay.fleet.checkout import Checkout
+from helm_inlay.fleet.files.checkout import Checkout
+from helm_inlay.fleet.files.served import Served
 from helm_inlay.fleet.recipe import Recipe
-from helm_inlay.fleet.served import Served
 from helm_inlay.hosts.files import Files
 from helm_inlay.hosts.kustomize.inputs import Inputs
 from helm_inlay.model.data import Map, to_json

@@ -1,0 +1,52 @@
+"""The Kustomization that applies a cluster's own directory, and so itself."""
+
+from __future__ import annotations
+
+from helm_inlay.fleet.clusters.cluster import Cluster, path_of, source_of
+from helm_inlay.fleet.clusters.objects import Object
+from helm_inlay.fleet.fields import build_fields
+from helm_inlay.fleet.files import own_sources
+from helm_inlay.fleet.files.own_sources import BOOTSTRAP, BOOTSTRAP_SOURCE, address_of
+from helm_inlay.fleet.substitution.post_build import variables_of
+from helm_inlay.krm.item import Item
+
+
+def own_among(declared: list[Object], cluster: Cluster) -> Object | None:
+    """One of another repository may have the same path, above all if that is `./`."""
+    found = [one for one in declared if _has_path(one, cluster.name)]
+    likeliest = [
+        *(one for one in found if one.item.name == BOOTSTRAP),
+        *(one for one in found if source_of(one.item).name == BOOTSTRAP),
+        *(one for one in found if cluster.name != "." and not _is_of_another(one, cluster)),
+    ]
+    return next(iter(likeliest), None)
+
+
+def builds_alike(one: Item, other: Item) -> bool:
+    specs = one.mapping_at("spec"), other.mapping_at("spec")
+    return build_fields(specs[0]) == build_fields(specs[1]) and all(
+        specs[0].get(name) == specs[1].get(name) for name in ("postBuild", "sourceRef")
+    )
+
+
+def _has_path(declared: Object, directory: str) -> bool:
+    item = declared.item
+    if "$" in path_of(item):
+        variables = variables_of(item, declared, lambda key: declared.applied.named(*key), {})
+        item = variables.apply(item).item
+    return (
+        path_of(item) == directory
+        and source_of(item).kind in own_sources.KINDS
+        and not item.mapping_at("spec").get("kubeConfig")
+    )
+
+
+def _is_of_another(declared: Object, cluster: Cluster) -> bool:
+    """Whether its Git source differs from the one that `flux bootstrap` made."""
+    key = source_of(declared.item)
+    if key.kind != BOOTSTRAP_SOURCE.kind:
+        return False
+    theirs, ours = cluster.find(key), cluster.find(BOOTSTRAP_SOURCE)
+    return bool(
+        theirs and ours and address_of(key.kind, theirs.spec) != address_of(key.kind, ours.spec)
+    )

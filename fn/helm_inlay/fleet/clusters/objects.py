@@ -1,0 +1,120 @@
+"""An object that a cluster gets from this repository."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from helm_inlay.engine.host import Origins
+from helm_inlay.fleet.substitution.variables import Substituted
+from helm_inlay.hosts.kustomize.origins import TreeOrigins
+from helm_inlay.hosts.spots import Spot
+from helm_inlay.krm.item import Item
+from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get
+from helm_inlay.model.errors import InlayError
+
+if TYPE_CHECKING:
+    from helm_inlay.fleet.clusters.applied import Applied
+    from helm_inlay.fleet.clusters.resource_set import Made
+
+
+class Object:
+    """`raw` is as kustomize builds it, and `item` as Flux applies it."""
+
+    def __init__(self, raw: Item, applied: Applied) -> None:
+        self.raw = raw
+        self.applied = applied
+
+    @cached_property
+    def shown(self) -> Substituted:
+        return self._substituted(surely=False)
+
+    @cached_property
+    def sure(self) -> Substituted:
+        """With the placeholder of each variable that something outside may override."""
+        return self._substituted(surely=True) if self.applied.variables.has_doubts else self.shown
+
+    @property
+    def item(self) -> Item:
+        return self.shown.item
+
+    @property
+    def spec(self) -> Map:
+        spec = self.item.data.get("spec")
+        return spec if isinstance(spec, dict) else {}
+
+    @property
+    def origins(self) -> Origins:
+        return self.applied.origins
+
+    def is_sure(self, *path: str) -> bool:
+        value = get(self.sure.item.data, path)
+        return value is MISSING or not self.sure.is_unknown(value)
+
+    def locate(self, *path: str | int) -> str:
+        return self.origins.locate(self.raw, path)
+
+    def spot(self, path: KeyPath) -> Spot | None:
+        """Where a field of its spec is written, in its own file or in a patch."""
+        return _spot(self.origins, self.raw, path)
+
+    def _substituted(self, *, surely: bool) -> Substituted:
+        try:
+            return self.applied.variables.apply(self.raw, surely=surely)
+        except InlayError as error:
+            raise error.at(where=self.locate()) from None
+
+
+class MadeObject(Object):
+    """One that a ResourceSet makes. Its variables were substituted in the set."""
+
+    def __init__(self, maker: Object, made: Made) -> None:
+        super().__init__(Item(made.data), maker.applied)
+        self.maker = maker
+        self.made = made
+
+    @cached_property
+    def origins(self) -> Origins:
+        return _InTemplate(self.maker, ("spec", "resources", self.made.template))
+
+    def spot(self, path: KeyPath) -> Spot | None:
+        return self.maker.spot(("spec", "resources", self.made.template, *path))
+
+    def _substituted(self, *, surely: bool) -> Substituted:
+        if not surely:
+            return Substituted(self.raw, self.maker.shown.unknown)
+        from helm_inlay.fleet.clusters.resource_template import NotFollowedError, fill
+
+        sure = self.maker.sure
+        spec = sure.item.mapping_at("spec")
+        try:
+            inputs = (spec.get("inputs") or [{}])[self.made.input]
+            data = fill(spec["resources"][self.made.template], inputs)
+        except (NotFollowedError, LookupError):
+            anything = f"${{{min(sure.unknown)}}}"
+            data = {**self.raw.data, "spec": {**self.spec, "path": anything}}
+        return Substituted(Item(data), sure.unknown)
+
+
+class _InTemplate(Origins):
+    def __init__(self, maker: Object, path: KeyPath) -> None:
+        self.maker = maker
+        self.path = path
+
+    def locate(self, item: Item, path: KeyPath) -> str:
+        return self.maker.locate(*self.path, *path)
+
+    def locate_text(self, item: Item, key: str, line: int) -> str:
+        spot = self.maker.spot((*self.path, "data", key))
+        return spot.line_of_text(line) if spot else ""
+
+
+def _spot(origins: Origins, item: Item, path: KeyPath) -> Spot | None:
+    if not isinstance(origins, TreeOrigins):
+        return None
+    if len(path) > 2 and isinstance(path[2], int):  # a patch may have moved the entry in its list
+        entry: Data = get(item.data, path[:3])
+        if found := origins.list_entry(item, path[:2], entry):
+            return found.at(path[3:])
+    spots = origins.spots(item, path, get(item.data, path))
+    return spots[-1][0] if spots else None

@@ -1,0 +1,248 @@
+"""Follow Flux from a cluster's directory to every path of this repository that it applies."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from helm_inlay.fleet.clusters import bootstrap, flux_instance
+from helm_inlay.fleet.clusters.applied import FLUX_GROUP, Applied
+from helm_inlay.fleet.clusters.cluster import Broken, Cluster, Entry, Unfollowed, path_of, source_of
+from helm_inlay.fleet.clusters.doubts import doubt_about, doubt_about_root, why_path_is_unknown
+from helm_inlay.fleet.clusters.objects import Object
+from helm_inlay.fleet.fields import build_fields
+from helm_inlay.fleet.files.listing import Listing, parents_of
+from helm_inlay.fleet.files.own_sources import Key
+from helm_inlay.fleet.files.source_files import SourceFiles
+from helm_inlay.fleet.repository import Repository
+from helm_inlay.fleet.substitution.post_build import holders_of, variables_of
+from helm_inlay.hosts.files import is_within
+from helm_inlay.krm.item import Item
+from helm_inlay.model.data import get
+from helm_inlay.model.errors import InlayError, RunError, errors_of
+
+_MOST_WALKS = 12
+
+
+class _Learnt(NamedTuple):
+    """What one walk finds too late for itself, as Flux would only have it on a later round."""
+
+    entry: Entry
+    own: Object | None  # the Kustomization that applies the cluster's own directory
+    objects: dict[tuple[str, Key], Object]  # by realm: holders of variables, and sources
+
+
+def walk(repository: Repository, entry: Entry, *, eager: bool = False) -> Cluster:
+    """With `eager`, every path's build is set off as soon as it is known."""
+    known = _Learnt(entry, None, {})
+    for _ in range(_MOST_WALKS):
+        one = _Walk(repository, known, eager=eager)
+        if (learnt := one.run()) == known:
+            return one.cluster
+        known = learnt
+    error = InlayError(
+        "the cluster's own Kustomization changes each time that Flux applies it",
+        known.own.locate() if known.own else entry.directory,
+        remedy="keep its patches and variables from changing it",
+    )
+    one.cluster.broken.append(Broken("", entry.directory, [error]))
+    return one.cluster
+
+
+class _Walk:
+    def __init__(self, repository: Repository, known: _Learnt, *, eager: bool) -> None:
+        self.repository = repository
+        self.known = known
+        self.eager = eager
+        self.cluster = Cluster(known.entry.directory)
+        self.cluster.given = {Key(i.kind, i.namespace, i.name): i for i in known.entry.sync}
+        self.sources = SourceFiles(repository, self.cluster, self._find)
+        self._own = known.own
+        self._earlier = dict(known.objects)
+        self._missed: set[tuple[str, Key]] = set()
+        self._waiting: list[Object] = []
+        self._seen: dict[tuple[str, str], list[Item]] = {}
+
+    def run(self) -> _Learnt:
+        cluster, explored = self.cluster, 0
+        self._start()
+        while True:
+            for applied in cluster.applied[explored:]:
+                explored += 1
+                if applied.may_lead_on:
+                    self._explore(applied)
+            if self._own is not self.known.own:
+                return self.known._replace(own=self._own)
+            if not self._follow_some():
+                break
+        cluster.unfollowed += map(_of_another_source, self._waiting)
+        entry = flux_instance.as_applied(self.known.entry, cluster, self.repository)
+        return _Learnt(entry, self._own, {**self.known.objects, **self._found_late()})
+
+    def _found_late(self) -> dict[tuple[str, Key], Object]:
+        """What was needed before its path was built, and is not as it was taken to be."""
+        late = {}
+        for realm, key in self._missed:
+            found, taken = self.cluster.find(key, realm), self._earlier.get((realm, key))
+            if found and not (taken and _are_alike(found, taken)):
+                late[realm, key] = found
+        return late
+
+    def _start(self) -> None:
+        entry, own = self.known.entry, self._own
+        kustomization = own.item if own else entry.kustomization
+        if not kustomization:
+            files = self.sources.before_bootstrap(entry.directory)
+            self._add(Applied(None, None, self.repository.recipe(files, entry.directory, {})))
+            return
+        if own:  # its variables and its source may be in its own directory
+            for key in (*holders_of(kustomization), source_of(kustomization)):
+                if found := own.applied.named(*key):
+                    self._earlier.setdefault(("", key), found)
+        files = self.sources.serve_cluster(source_of(kustomization))
+        root = self._applied(kustomization, own, files, entry.directory)
+        root.doubt, root.doubted_kinds = doubt_about_root(root, entry)
+        self._add(root)
+
+    def _explore(self, applied: Applied) -> None:
+        cluster = self.cluster
+        try:
+            for maker, _, unfollowed in applied.resource_sets():
+                cluster.unfollowed += [Unfollowed(maker, why, what) for what, why in unfollowed]
+            self.sources.generators += applied.objects("ArtifactGenerator")
+            declared = applied.objects("Kustomization", FLUX_GROUP)
+            own = None if applied.realm else self._own_among(declared)
+            for other in declared:
+                if other is not own:
+                    self._notice(other)
+        except (InlayError, RunError) as failure:
+            cluster.broken.append(Broken(applied.id, applied.place, applied.in_context(failure)))
+
+    def _own_among(self, declared: list[Object]) -> Object | None:
+        """It applies itself, so its own patches and variables may change how it builds."""
+        root = self.cluster.root
+        if not root.kustomization:
+            self._own = self._own or bootstrap.own_among(declared, self.cluster)
+            return self._own
+        own = next((one for one in declared if one.item.id == root.id), None)
+        if own and not (self._own and bootstrap.builds_alike(own.item, self._own.item)):
+            self._own = own
+        elif own:
+            root.declared = own
+            root.doubt, root.doubted_kinds = doubt_about_root(root, self.known.entry)
+        return own
+
+    def _notice(self, declared: Object) -> None:
+        """Where two paths declare one Kustomization, either may win: both are followed."""
+        item = declared.item
+        if error := _lacks_a_source(declared):
+            self.cluster.broken.append(Broken(item.id, declared.applied.place, [error]))
+            return
+        earlier = self._seen.setdefault((declared.applied.realm, item.id), [])
+        if earlier:
+            self.cluster.repeated.add(item.id)
+        if not any(other.data.get("spec") == item.data.get("spec") for other in earlier):
+            earlier.append(item)
+            self._waiting.append(declared)
+
+    def _follow_some(self) -> bool:
+        """Those whose variables and source are all found go first: they may hold the others'."""
+        self.sources.generate(partly=False)
+        if not self._with_files():
+            self.sources.generate(partly=True)
+        if not (ours := self._with_files()):
+            return self.sources.adopt_only_source(self._waiting)
+        chosen = {one: files for one, files in ours.items() if self._has_holders(one)} or ours
+        self._waiting = [declared for declared in self._waiting if declared not in chosen]
+        for declared, files in chosen.items():
+            try:
+                self._follow(declared, files)
+            except (InlayError, RunError) as failure:
+                item, where = declared.item, declared.locate()
+                errors = [error.at(scope=item.label, where=where) for error in errors_of(failure)]
+                self.cluster.broken.append(Broken(item.id, path_of(item), errors))
+        return True
+
+    def _with_files(self) -> dict[Object, Listing]:
+        found = {o: self.sources.of(source_of(o.item), o.applied.realm) for o in self._waiting}
+        return {declared: files for declared, files in found.items() if files}
+
+    def _has_holders(self, declared: Object) -> bool:
+        try:
+            return all(self._find(key, declared.applied.realm) for key in holders_of(declared.item))
+        except InlayError:
+            return True
+
+    def _follow(self, declared: Object, files: Listing) -> None:
+        path = path_of(declared.item)
+        is_there = files.is_dir(path) or any(is_within(path, gap.path) for gap in files.gaps)
+        if reason := why_path_is_unknown(declared, is_there=is_there):
+            self.cluster.unfollowed.append(Unfollowed(declared, reason, declared.sure.item.data))
+        elif is_there:
+            applied = self._applied(declared.item, declared, files, path)
+            applied.doubt, applied.doubted_kinds = doubt_about(declared)
+            self._add(applied)
+        elif declared.spec.get("suspend") is True:
+            reason = "it is suspended, and its path is not in this repository"
+            self.cluster.unfollowed.append(Unfollowed(declared, reason))
+        else:
+            raise _missing_path(declared, files, self.cluster)
+
+    def _applied(self, item: Item, declared: Object | None, files: Listing, path: str) -> Applied:
+        spec, realm = item.mapping_at("spec"), declared.applied.realm if declared else ""
+        fields = build_fields(spec)
+        applied = Applied(item, declared, self.repository.recipe(files, path, fields))
+        applied.variables = variables_of(
+            item, declared, lambda key: self._find(key, realm, needed=True), fields
+        )
+        applied.realm = _realm_of(item) if spec.get("kubeConfig") else realm
+        return applied
+
+    def _add(self, applied: Applied) -> None:
+        self.cluster.applied.append(applied)
+        if self.eager or applied.may_lead_on:
+            applied.recipe.start()
+
+    def _find(self, key: Key, realm: str, *, needed: bool = False) -> Object | None:
+        found = self.cluster.find(key, realm)
+        if needed and not found:
+            self._missed.add((realm, key))
+        return found or self._earlier.get((realm, key))
+
+
+def _are_alike(one: Object, other: Object) -> bool:
+    return one.item.data == other.item.data and one.sure.unknown == other.sure.unknown
+
+
+def _lacks_a_source(declared: Object) -> InlayError | None:
+    """To take it for another repository's would leave its path out of the tree."""
+    ref = declared.spec.get("sourceRef")
+    is_whole = all(isinstance(get(ref, (name,)), str) for name in ("kind", "name"))
+    if is_whole or declared.shown.is_unknown(ref) or declared.applied.may_alter("Kustomization"):
+        return None
+    error = InlayError("its sourceRef lacks a kind or a name", remedy="check its spelling")
+    return error.at(scope=declared.item.label, where=declared.locate())
+
+
+def _of_another_source(declared: Object) -> Unfollowed:
+    reason = f"{source_of(declared.item)} is not this repository (if it is, pass --source)"
+    is_sure = declared.is_sure("spec", "sourceRef")
+    return Unfollowed(declared, reason, "" if is_sure else declared.sure.item.data)
+
+
+def _missing_path(declared: Object, files: Listing, cluster: Cluster) -> InlayError:
+    path = path_of(declared.item)
+    reason = f"its path {declared.spec.get('path')} is not in this repository"
+    where = declared.locate("spec", "path")
+    if why := files.why_missing(path):
+        return InlayError(f"{reason}: {why}", where)
+    for top in sorted(parents_of([cluster.name])):
+        if files.is_dir(f"{top}/{path}"):
+            remedy = f"if the source holds only {top}, set HELM_INLAY_ROOT to that directory"
+            return InlayError(reason, where, remedy=remedy)
+    return InlayError(reason, where, remedy="fix it, or remove the Kustomization")
+
+
+def _realm_of(kustomization: Item) -> str:
+    config = kustomization.mapping_at("spec", "kubeConfig")
+    names = (ref.get("name") for ref in config.values() if isinstance(ref, dict))
+    return f"{kustomization.namespace}/{next(names, '')}"

@@ -1,0 +1,322 @@
+"""The files of the repository as Git would commit them, now or at a revision."""
+
+from __future__ import annotations
+
+import os
+import stat
+import tempfile
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+
+from helm_inlay.fleet.files.git_store import (
+    EXECUTABLE,
+    FILE,
+    LINK,
+    SUBMODULE,
+    Entry,
+    GitStore,
+    has_id,
+)
+from helm_inlay.model.errors import InlayError
+
+OUTPUT_MARK = ".helm-inlay-output"
+
+
+class Checkout(ABC):
+    """Paths are normalised and start at `root`. `submodules` says which are checked out."""
+
+    def __init__(self, root: str, entries: dict[str, Entry], submodules: dict[str, bool]) -> None:
+        marks = (path for path in entries if path.endswith(f"/{OUTPUT_MARK}"))
+        if outputs := tuple(path.removesuffix(OUTPUT_MARK) for path in marks):
+            entries = {p: entry for p, entry in entries.items() if not p.startswith(outputs)}
+            submodules = {p: here for p, here in submodules.items() if not p.startswith(outputs)}
+        self.root = root
+        self.links = frozenset(path for path, entry in entries.items() if entry.mode == LINK)
+        self.files = frozenset(entries) - self.links
+        self.submodules = submodules
+        self._entries = entries
+        self._contents: dict[str, bytes] = {}
+        self._blobs: dict[str, bytes] = {}
+        self._copy = ""
+        self._lock = threading.RLock()
+
+    @staticmethod
+    def of_work_tree(root: str) -> Checkout:
+        return _WorkTree(os.path.realpath(root))
+
+    @property
+    def changed(self) -> set[str]:
+        """The files and links whose content or existence differs from the work tree's."""
+        return set()
+
+    @abstractmethod
+    def at(self, revision: str, scratch: str) -> Checkout: ...
+
+    @abstractmethod
+    def on_disk(self) -> str:
+        """A directory that holds all the files: `root` if that does, else a copy."""
+
+    def read(self, path: str) -> bytes:
+        """What Git stores, which is what Flux gets. For a link that is its target."""
+        if path not in self._contents:
+            if path not in self._entries:
+                raise InlayError("there is no such file", path, public=True)
+            self._contents[path] = self._load(path)
+        return self._contents[path]
+
+    def is_executable(self, path: str) -> bool:
+        return self._entries[path].mode == EXECUTABLE
+
+    def why_missing(self, path: str) -> str:
+        """Why something that is on disk is not here."""
+        return ""
+
+    @abstractmethod
+    def _load(self, path: str) -> bytes: ...
+
+    @abstractmethod
+    def _only_in_git(self) -> Iterable[str]:
+        """The paths that the disk does not have as they are here."""
+
+    def _blob(self, path: str) -> bytes:
+        oid = self._entries[path].oid
+        with self._lock:
+            if oid not in self._blobs:
+                # The other manifests are likely to be next, and a process costs more than they do.
+                likely = (p for p in self._only_in_git() if p.endswith((".yaml", ".yml")))
+                self._fetch([path, *likely])
+        if oid not in self._blobs:
+            raise InlayError("Git does not have this file's content", path, remedy="fetch it")
+        return self._blobs[oid]
+
+    def _fetch(self, paths: Iterable[str]) -> None:
+        wanted: dict[GitStore, set[str]] = {}
+        for entry in map(self._entries.__getitem__, paths):
+            if entry.oid not in self._blobs:
+                wanted.setdefault(entry.store, set()).add(entry.oid)
+        for store, oids in wanted.items():
+            self._blobs.update(store.blobs(oids))
+
+    def _write_to(self, folder: str) -> str:
+        """Unchanged files come from the disk, so that layers see the same text on both sides."""
+        stored = set(self._only_in_git())
+        self._fetch(stored)
+        try:
+            for name in {*map(os.path.dirname, self._entries), *self.submodules}:
+                os.makedirs(f"{folder}/{name}", exist_ok=True)
+            for path in self.files:
+                content = self._blob(path) if path in stored else self._from_disk(path)
+                with open(f"{folder}/{path}", "wb") as file:
+                    file.write(content)
+                if self.is_executable(path):
+                    os.chmod(file.name, 0o755)
+            for path in self.links:  # last, so that nothing is written through one
+                os.symlink(os.fsdecode(self.read(path)), f"{folder}/{path}")
+        except OSError as error:
+            raise InlayError(f"cannot copy the repository: {error.strerror}", folder) from None
+        return folder
+
+    def _from_disk(self, path: str) -> bytes:
+        place = f"{self.root}/{path}"
+        try:
+            if path in self.links and os.path.islink(place):
+                return os.fsencode(os.readlink(place))
+            with open(place, "rb", buffering=0) as file:
+                return file.readall()
+        except OSError as error:
+            raise InlayError(f"cannot read it: {error.strerror}", path, public=True) from None
+
+
+class _WorkTree(Checkout):
+    def __init__(self, root: str) -> None:
+        if not os.path.isdir(root):
+            raise InlayError("there is no such directory", root)
+        self.root = root
+        self._store = GitStore(root)
+        self._absent: set[str] = set()  # left out by a sparse checkout
+        self._is_folder = cache(self._holds_files)
+        submodules: dict[str, bool] = {}
+        index = self._store.index()
+        self._in_git = index is not None
+        entries = self._present(self._walk("") if index is None else index, "", submodules)
+        super().__init__(root, dict(entries), submodules)
+
+    def at(self, revision: str, scratch: str) -> Checkout:
+        commit = self._store.commit(revision)
+        if not commit:
+            raise InlayError(
+                f"'{revision}' is not a revision of this repository",
+                remedy="in a shallow clone, fetch it first",
+            )
+        return _Revision(self, commit, scratch)
+
+    def on_disk(self) -> str:
+        with self._lock:
+            if not self._copy and self._only_in_git():
+                self._scratch = tempfile.TemporaryDirectory(prefix="helm-inlay-")
+                self._copy = self._write_to(os.path.realpath(self._scratch.name))
+        return self._copy or self.root
+
+    def why_missing(self, path: str) -> str:
+        if not os.path.lexists(f"{self.root}/{path}") or path.split("/")[0] in ("", ".", ".."):
+            return ""
+        folder = path
+        while folder:
+            if os.path.lexists(f"{self.root}/{folder}/{OUTPUT_MARK}"):
+                return "it is in a directory that helm-inlay wrote"
+            if folder not in self.submodules and os.path.lexists(f"{self.root}/{folder}/.git"):
+                return "it is in another Git repository, which is no submodule"
+            folder = os.path.dirname(folder)
+        if os.path.isdir(f"{self.root}/{path}"):
+            return "it holds no file that Git would commit"
+        return "Git ignores it" if self._in_git else ""
+
+    def holds(self, path: str, other: Entry) -> bool:
+        """Whether `path` is the same here as in a revision."""
+        own = self._entries.get(path)
+        if own is None or (own.mode == LINK) != (other.mode == LINK):
+            return False
+        if path in self._absent or own.store.is_untouched(own):
+            return own.oid == other.oid
+        content = self._from_disk(path)
+        if converted := self._converted_id(own, content):
+            return converted == other.oid
+        return has_id(content, other.oid)
+
+    def _load(self, path: str) -> bytes:
+        if path in self._absent:
+            return self._blob(path)
+        entry, content = self._entries[path], self._from_disk(path)
+        converted = self._converted_id(entry, content)
+        if not converted:
+            return content
+        for candidate in (content, content.replace(b"\r\n", b"\n")):
+            if has_id(candidate, converted):
+                return candidate
+        if converted == entry.oid:
+            return self._blob(path)
+        # The text on disk may be the plain form of what Git stores encrypted.
+        raise InlayError(
+            "Git stores this file through a filter", path, remedy="`git add` it", public=True
+        )
+
+    def _converted_id(self, entry: Entry, content: bytes) -> str:
+        """Nothing if Git stores the content as it is on disk."""
+        if not self._in_git or entry.mode == LINK or has_id(content, entry.oid):
+            return ""
+        if entry.store.is_untouched(entry):
+            return entry.oid
+        return entry.store.converted_id(entry.name, content)
+
+    def _only_in_git(self) -> set[str]:
+        return self._absent & self._entries.keys()
+
+    def _present(
+        self, index: Iterable[Entry], prefix: str, submodules: dict[str, bool]
+    ) -> Iterator[tuple[str, Entry]]:
+        for entry in index:
+            path = prefix + entry.name
+            if path.endswith("/"):  # a repository inside this one that is no submodule
+                continue
+            mode = self._mode(path) if self._is_folder(path.rpartition("/")[0]) else 0
+            if stat.S_ISREG(mode):
+                # With core.symlinks off, a link is checked out as a file.
+                plain = entry.mode == LINK and self._is_plain_link(path, entry)
+                kind = LINK if plain else EXECUTABLE if mode & stat.S_IXUSR else FILE
+                yield path, entry if kind == entry.mode else entry._replace(mode=kind)
+            elif stat.S_ISLNK(mode):
+                yield path, entry._replace(mode=LINK)
+            elif entry.mode == SUBMODULE:
+                store = _submodule(self.root, path) if mode else None
+                inner = store.index() if store else None
+                submodules[path] = bool(inner)
+                yield from self._present(inner or [], f"{path}/", submodules)
+            elif entry.sparse and not mode:
+                self._absent.add(path)
+                yield path, entry
+
+    def _is_plain_link(self, path: str, entry: Entry) -> bool:
+        with open(f"{self.root}/{path}", "rb") as file:
+            return has_id(file.read(), entry.oid)
+
+    def _holds_files(self, folder: str) -> bool:
+        """Not if a link has taken its place, or if it is our own output."""
+        return not folder or (
+            self._is_folder(folder.rpartition("/")[0])
+            and stat.S_ISDIR(self._mode(folder))
+            and not os.access(f"{self.root}/{folder}/{OUTPUT_MARK}", os.F_OK)
+        )
+
+    def _mode(self, path: str) -> int:
+        try:
+            return os.lstat(f"{self.root}/{path}").st_mode
+        except (FileNotFoundError, NotADirectoryError):
+            return 0
+        except OSError as error:
+            raise InlayError(f"cannot read it: {error.strerror}", path, public=True) from None
+
+    def _walk(self, prefix: str) -> Iterator[Entry]:
+        try:
+            found = list(os.scandir(f"{self.root}/{prefix}"))
+        except OSError as error:
+            raise InlayError(f"cannot list it: {error.strerror}", prefix or ".") from None
+        for item in found:
+            if item.name == ".git":
+                continue
+            if item.is_dir(follow_symlinks=False):
+                yield from self._walk(f"{prefix}{item.name}/")
+            else:
+                yield Entry(self._store, prefix + item.name, FILE, "", False)
+
+
+class _Revision(Checkout):
+    def __init__(self, work: _WorkTree, commit: str, scratch: str) -> None:
+        self.root = work.root
+        self._work = work
+        self._scratch = scratch
+        submodules: dict[str, bool] = {}
+        entries = dict(self._recorded(work._store.tree(commit), "", submodules))
+        super().__init__(work.root, entries, submodules)
+
+    def at(self, revision: str, scratch: str) -> Checkout:
+        return self._work.at(revision, scratch)
+
+    @cached_property
+    def changed(self) -> set[str]:
+        differing = {p for p, entry in self._entries.items() if not self._work.holds(p, entry)}
+        return differing | (self._work._entries.keys() - self._entries.keys())
+
+    def on_disk(self) -> str:
+        with self._lock:
+            if not self._copy:
+                os.makedirs(self._scratch, exist_ok=True)
+                folder = tempfile.mkdtemp(prefix="revision-", dir=self._scratch)
+                self._copy = self._write_to(os.path.realpath(folder))
+        return self._copy
+
+    def _load(self, path: str) -> bytes:
+        return self._blob(path) if path in self.changed else self._work.read(path)
+
+    def _only_in_git(self) -> set[str]:
+        return (self.changed | self._work._absent) & self._entries.keys()
+
+    def _recorded(
+        self, tree: Iterable[Entry], prefix: str, submodules: dict[str, bool]
+    ) -> Iterator[tuple[str, Entry]]:
+        for entry in tree:
+            path = prefix + entry.name
+            if not {"", ".", "..", ".git"}.isdisjoint(path.lower().split("/")):
+                continue  # Git would refuse to check it out
+            if entry.mode != SUBMODULE:
+                yield path, entry
+                continue
+            store = _submodule(self.root, path)
+            submodules[path] = bool(store and store.commit(entry.oid))
+            if store and submodules[path]:
+                yield from self._recorded(store.tree(entry.oid), f"{path}/", submodules)
+
+
+def _submodule(root: str, path: str) -> GitStore | None:
+    return GitStore(f"{root}/{path}") if os.path.exists(f"{root}/{path}/.git") else None

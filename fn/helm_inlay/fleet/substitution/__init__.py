@@ -1,0 +1,1 @@
+"""Flux's variables, and its substitution of them."""

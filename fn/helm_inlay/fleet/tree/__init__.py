@@ -1,0 +1,1 @@
+"""The rendered tree: what stands where in it, and how it is written."""

@@ -1,0 +1,111 @@
+"""`build --flux`: a tree that Flux can use in place of the repository."""
+
+from __future__ import annotations
+
+from helm_inlay.engine.host import root_of
+from helm_inlay.fleet.builds import Builds
+from helm_inlay.fleet.clusters.applied import Applied
+from helm_inlay.fleet.clusters.cluster import Cluster
+from helm_inlay.fleet.clusters.discovery import Discovery
+from helm_inlay.fleet.files.checkout import Checkout
+from helm_inlay.fleet.repository import Repository
+from helm_inlay.fleet.tree.copied import add_copies
+from helm_inlay.fleet.tree.exactness import why_not_exact
+from helm_inlay.fleet.tree.held import Held
+from helm_inlay.fleet.tree.layout import Layout
+from helm_inlay.fleet.tree.render import Rendering
+from helm_inlay.hosts.kustomize.failure import UnknownFieldError
+from helm_inlay.model.errors import InlayError, RunError
+
+
+def checked_clusters(
+    directories: list[str], sources: list[str], builds: Builds
+) -> tuple[Repository, list[Cluster]]:
+    """Each directory is a cluster's, unless it only holds those of others."""
+    repository = Repository(Checkout.of_work_tree(root_of([*directories, "."][0])), builds, sources)
+    discovery = Discovery(repository, eager=True)
+    places = [below for d in directories for below in discovery.meant_by(repository.place_of(d))]
+    if not (places := places or discovery.directories):
+        raise InlayError("no cluster is found in this repository", remedy="name its directory")
+    clusters = list(map(discovery.cluster, dict.fromkeys(places)))
+    _raise_any({cluster: _errors_in(cluster) for cluster in clusters})
+    return repository, clusters
+
+
+def render_fleet(repository: Repository, clusters: list[Cluster], held: Held) -> Rendering:
+    layout, rendering = Layout(repository, clusters, held), Rendering()
+    errors: dict[Cluster, list[InlayError]] = {cluster: [] for cluster in clusters}
+    for applied, reason in layout.left.items():
+        errors[layout.paths[applied]] += _unless_flux_can_build(applied, reason)
+    _raise_any(errors, *layout.errors)
+    rendering.files = {cluster.name: {} for cluster in clusters}
+    for applied, cluster in layout.paths.items():
+        if reason := layout.left.get(applied, ""):
+            rendering.notes.append(f"{applied.label} is left for Flux to build: {reason}")
+        else:
+            rendering.add(cluster.name, applied, layout.files_of(applied))
+            rendering.add_notes(applied, with_place=True)
+    rendering.left = len(layout.left)
+    for cluster in clusters:
+        unfollowed = cluster.unfollowed
+        rendering.notes += [f"{o.item.label} is not followed: {why}" for o, why, _ in unfollowed]
+        rendering.unfollowed += len({one.subject for one in unfollowed})
+    add_copies(rendering.files, clusters, layout, repository.checkout)
+    return rendering
+
+
+def _raise_any(errors: dict[Cluster, list[InlayError]], *others: InlayError) -> None:
+    """An error that several clusters share is given once, with their names."""
+    distinct: dict[str, InlayError] = {}
+    names: dict[str, dict[str, None]] = {}
+    for cluster, found in errors.items():
+        for error in found:
+            distinct.setdefault(str(error), error)
+            names.setdefault(str(error), {})[cluster.name] = None
+    named = [
+        error.copy().at(scope=_some_of(list(names[text])) if len(errors) > 1 else "")
+        for text, error in distinct.items()
+    ]
+    if named or others:
+        raise RunError([*named, *others])
+
+
+def _some_of(names: list[str]) -> str:
+    return f"{names[0]} and {len(names) - 1} more" if names[2:] else ", ".join(names)
+
+
+def _errors_in(cluster: Cluster) -> list[InlayError]:
+    """Builds and inlines every path."""
+    broken = [error for one in cluster.broken for error in one.errors]
+    return broken + [error for applied in cluster.applied for error in _errors_of(applied)]
+
+
+def _errors_of(applied: Applied) -> list[InlayError]:
+    if applied.errors:
+        return [] if _may_flux_succeed(applied) else applied.errors
+    try:
+        if not applied.is_inexact:
+            applied.built().manifests()
+        if applied.recipe.needs_function and (reason := why_not_exact(applied)):
+            return _unless_flux_can_build(applied, reason)
+    except (InlayError, RunError) as failure:
+        return applied.in_context(failure)
+    return []
+
+
+def _may_flux_succeed(applied: Applied) -> bool:
+    """Where our build has failed. Such a path is left to Flux, not refused."""
+    recipe = applied.recipe
+    lacks_files = any(not gap.filled_by_flux for node in recipe.tree.top.nodes for gap in node.gaps)
+    if recipe.needs_function or lacks_files or (recipe.tree.problems() and not applied.doubt):
+        return False
+    return applied.is_inexact or all(isinstance(e, UnknownFieldError) for e in applied.errors)
+
+
+def _unless_flux_can_build(applied: Applied, why_left: str) -> list[InlayError]:
+    if not applied.recipe.needs_function:
+        return []
+    remedy = "move the part that needs the function into a path of its own"
+    return applied.in_context(
+        InlayError(f"its path needs the function, but {why_left}", remedy=remedy)
+    )

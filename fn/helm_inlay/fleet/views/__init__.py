@@ -1,0 +1,1 @@
+"""What each chart gets, at one revision or between two."""
