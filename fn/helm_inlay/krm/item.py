@@ -129,7 +129,8 @@ class Item:
 
     @property
     def group(self) -> str:
-        return str(self.data.get("apiVersion") or "").rpartition("/")[0]
+        plain = re.fullmatch(r" ([a-z][\w.-]*)/\w+", self._peek("apiVersion"))
+        return plain[1] if plain else str(self.data.get("apiVersion") or "").rpartition("/")[0]
 
     @property
     def metadata(self) -> Map:

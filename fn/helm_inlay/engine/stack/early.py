@@ -62,5 +62,9 @@ def _local_files(step: Step) -> list[File]:
     chains = map(plain_chain, parse(layer.file)[1::2])
     if not all(chain and chain[0] in ("release", "vars") for chain in chains):
         return []
-    sources = sources_of(layer, step.label, step.start, Evaluator(step.scope))
-    return [source for source in sources if isinstance(source, File)]
+    evaluator = Evaluator(step.scope)
+    sources = sources_of(layer, step.label, step.start, evaluator)
+    files = [source for source in sources if isinstance(source, File)]
+    if not evaluator.gate.outside:  # which the layer's own gate must see for itself
+        step.files = files
+    return files

@@ -32,6 +32,7 @@ class Step:
         self.scope = scope
         self.start = start
         self.locate = locate
+        self.files: list[File] = []  # if they were found before its turn
 
     def apply(self, stack: Stack) -> list[Entry]:
         """Push the layer's entries. Returns copies, which later changes to the stack miss."""
@@ -62,7 +63,7 @@ class Step:
             entry = emitted(entry) if layer.secret == "emit" else entry
             yield self._stamped(entry, evaluator, removes=removes)
         else:
-            for source in sources_of(layer, self.label, self.start, evaluator):
+            for source in self.files or sources_of(layer, self.label, self.start, evaluator):
                 try:
                     yield from self._entries_of_source(evaluator.reading(source), stack)
                 except AbsentError:

@@ -29,6 +29,7 @@ from helm_inlay.krm.item import Item
 from helm_inlay.model.errors import InlayError
 
 _PLACEHOLDER = r"\$\{[^}]*\}|<<.*?>>"
+_VALUES = re.compile(r"(?m)^  values:\n(?:(?:    .*)?\n)*")
 _NAMES_A_SOURCE = "GitRepository|Bucket|OCIRepository|ExternalArtifact"
 # The first two are followed, and the others only mention a source.
 _NO_READERS = {"Kustomization", "ArtifactGenerator", "ResourceSet", "CustomResourceDefinition"}
@@ -188,10 +189,15 @@ def _unsure_mentions(declared: Object) -> Iterator[Mention]:
 
 
 def _as_applied(reader: Object) -> Item:
+    raw = reader.raw
     try:
+        if raw.kind == "HelmRelease" and not (raw.changed or raw.listed):
+            # Its values are most of its text, and name no chart.
+            rest = Item(text=_VALUES.sub("", raw.text), listed=False)
+            return reader.applied.variables.apply(rest, surely=True).item
         return reader.sure.item
     except InlayError:  # Flux fails on it in any tree, unless it has no variable to substitute
-        return reader.raw
+        return raw
 
 
 def _readers(applied: Applied) -> list[Object]:
