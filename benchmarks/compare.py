@@ -159,7 +159,7 @@ def whole_build(folder, _):
     table(
         "A whole `kustomize build`",
         ["Releases", "With helm-inlay", "With its output replayed", "With configMapGenerator"],
-        map(row, (1, 10, 100, 300, 1000, 2000)),
+        map(row, (1, 100, 300, 1000)),
     )
 
 

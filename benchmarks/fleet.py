@@ -60,8 +60,7 @@ def _beside_flux(title, repository, cluster, sources, server):
     build = [*INLAY, "build", "--flux", repository / cluster, "-o", out]
     summary = run(*build).ok().err.splitlines()[-1].removeprefix("helm-inlay: ")
     assert same_fleet.differences(server, repository, out, cluster, sources) == []
-    # Flux's recursive build reads no substituteFrom, and so cannot build every repository.
-    has_peer = not subprocess.run(theirs, capture_output=True).returncode
+    has_peer = _give_other_sources(theirs, _made(scratch / "other"))
     release, file, line = _a_release(repository, cluster)
     name = f"{release['namespace']}/{release['name']}"
     explain = [*INLAY, "explain", repository, name, "-o", "json"]
@@ -104,6 +103,23 @@ def _beside_flux(title, repository, cluster, sources, server):
             ),
         ],
     )
+
+
+def _give_other_sources(command, folder):
+    """Flux's recursive build needs every source, so another repository's is an empty directory.
+
+    Returns whether it then succeeds. It reads no substituteFrom, which some repositories need.
+    """
+    said = []
+    while (done := subprocess.run(command, capture_output=True, text=True)).returncode:
+        if done.stderr in said:
+            return False
+        said.append(done.stderr)
+        if source := re.search(r"cannot get local path for (\S+)", done.stderr):
+            command[-1] += f",{source[1]}={folder}"
+        elif path := re.search(rf"{re.escape(str(folder))}/([\w./-]+)", done.stderr):
+            (folder / path[1]).mkdir(parents=True, exist_ok=True)
+    return True
 
 
 def _a_release(repository, cluster):

@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-_SECONDS_EACH = 10
+_SECONDS_EACH = 4
 _FEWEST_RUNS, _MOST_RUNS = 3, 40
 # A child starts with its parent's peak memory, so GNU time stands between.
 _MEASURED = ["time", "--format=%M", "--output"]
