@@ -111,7 +111,7 @@ def scaling(folder, _):
         assert (
             got == wanted if make not in (inputs.shared_file, inputs.for_each) else len(got) == 1000
         )
-        assert large.output.count("kind: HelmRelease") == 10_000
+        assert large.output.count("\n  kind: HelmRelease") == 10_000
         memory = (
             f"{small.megabytes:.0f} MB, "
             f"{large.megabytes:.0f} MB ({large.megabytes / small.megabytes:.1f}x)"

@@ -64,7 +64,7 @@ def _beside_flux(title, repository, cluster, sources, server):
     release, file, line = _a_release(repository, cluster)
     name = f"{release['namespace']}/{release['name']}"
     explain = [*INLAY, "explain", repository, name, "-o", "json"]
-    fresh = ["sh", "-c", 'rm -rf "$0" && exec "$@"', out, *build]
+    fresh = ["sh", "-c", 'exec "$@" "$0-$$"', out, *build[:-1]]  # into a new directory each time
     built, explained, *peer = race(scratch, fresh, explain, *[theirs] * has_peer)
     _edit(repository / file, line)
     (diffed,) = race(scratch, [*INLAY, "diff", repository, "-o", "json"], codes=(1,))
@@ -81,7 +81,7 @@ def _beside_flux(title, repository, cluster, sources, server):
     git(repository, "checkout", "--", file)
 
     def against(ours, builds=1):
-        return f"{builds * peer[0].seconds / ours.seconds:.1f}x" if peer else "Flux cannot"
+        return f"{builds * peer[0].seconds / ours.seconds:.2f}x" if peer else "Flux cannot"
 
     table(
         f"{title}: {summary}",
