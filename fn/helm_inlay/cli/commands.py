@@ -66,6 +66,16 @@ def _add_build_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _add_formats(parser: argparse.ArgumentParser, *others: str) -> None:
+    parser.add_argument(
+        "-o",
+        "--output",
+        choices=["text", *others],
+        default="text",
+        help="the format (default: text)",
+    )
+
+
 def _add_view_options(parser: argparse.ArgumentParser, *, is_cautious: bool = True) -> None:
     parser.add_argument(
         "directory",
@@ -162,14 +172,7 @@ def _parser() -> argparse.ArgumentParser:
         nargs="?",
         help="only the values at or below this path, such as image.tag",
     )
-    explain.add_argument(
-        "-o",
-        "--output",
-        choices=["text", "json"],
-        default="text",
-        help="the format (default: text)",
-    )
-
+    _add_formats(explain, "json")
     explain.add_argument(
         "--charts", action="store_true", help="fetch each chart, and show its defaults too"
     )
@@ -182,14 +185,7 @@ def _parser() -> argparse.ArgumentParser:
     diff.add_argument(
         "--against", default="HEAD", metavar="REV", help="the revision (default: HEAD)"
     )
-    diff.add_argument(
-        "-o",
-        "--output",
-        choices=["text", "markdown", "json"],
-        default="text",
-        help="the format (default: text)",
-    )
-
+    _add_formats(diff, "markdown", "json")
     diff.add_argument(
         "--charts",
         action="store_true",
@@ -204,13 +200,7 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument(
         "--against", default="", metavar="REV", help="report only what this revision did not have"
     )
-    check.add_argument(
-        "-o",
-        "--output",
-        choices=["text", "markdown", "json", "github"],
-        default="text",
-        help="the format (default: text)",
-    )
+    _add_formats(check, "markdown", "json", "github")
     _add_chart_options(check)
 
     lock = command(

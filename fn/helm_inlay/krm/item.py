@@ -128,9 +128,14 @@ class Item:
         )
 
     @property
+    def api_version(self) -> str:
+        """Read off the text where that is plain."""
+        plain = re.fullmatch(r" ((?:[a-z][\w.-]*/)?v\d\w*)", self._peek("apiVersion"))
+        return plain[1] if plain else str(self.data.get("apiVersion") or "")
+
+    @property
     def group(self) -> str:
-        plain = re.fullmatch(r" ([a-z][\w.-]*)/\w+", self._peek("apiVersion"))
-        return plain[1] if plain else str(self.data.get("apiVersion") or "").rpartition("/")[0]
+        return self.api_version.rpartition("/")[0]
 
     @property
     def metadata(self) -> Map:

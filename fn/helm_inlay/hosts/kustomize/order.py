@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from helm_inlay.krm.item import Item
 
 _FIRST = [
@@ -17,7 +15,6 @@ _RANKS = {
     "MutatingWebhookConfiguration": 1,
     "ValidatingWebhookConfiguration": 2,
 }
-_API_VERSION = re.compile(r"apiVersion: ([\w./-]+)\n")
 
 
 def in_legacy_order(items: list[Item]) -> list[Item]:
@@ -30,8 +27,7 @@ def in_legacy_order(items: list[Item]) -> list[Item]:
 
 
 def _kind_key(item: Item) -> tuple[int, str]:
-    plain = None if item.changed else _API_VERSION.match(item.text)
-    group, _, version = (plain[1] if plain else str(item.data.get("apiVersion"))).rpartition("/")
+    group, _, version = item.api_version.rpartition("/")
     return _RANKS.get(item.kind, 0), f"{group or '~G'}_{version}_{item.kind}"
 
 

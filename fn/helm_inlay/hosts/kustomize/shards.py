@@ -12,7 +12,6 @@ from helm_inlay.hosts.kustomize import steps as kinds
 from helm_inlay.hosts.kustomize.batch import entangled, has_no_last_steps
 from helm_inlay.hosts.kustomize.inputs import Node, join
 from helm_inlay.hosts.kustomize.mirror import Mirror
-from helm_inlay.hosts.kustomize.order import in_legacy_order
 from helm_inlay.hosts.kustomize.tree import Tree
 from helm_inlay.krm.item import Item
 
@@ -41,8 +40,7 @@ def joined(shards: list[list[Item]]) -> list[Item] | None:
     if entangled(shards):
         return None
     items = [item for shard in shards for item in shard]
-    pairs = itertools.pairwise(in_legacy_order(items))
-    return None if any(a.kind == b.kind and a.quick_id == b.quick_id for a, b in pairs) else items
+    return items if len({(item.kind, item.quick_id) for item in items}) == len(items) else None
 
 
 def _treats_each_alone(top: Node) -> bool:
