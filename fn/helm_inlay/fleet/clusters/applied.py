@@ -8,6 +8,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from helm_inlay.engine.host import Origins
+from helm_inlay.fleet.clusters.input_providers import (
+    OPERATOR_GROUP,
+    PROVIDER,
+    Provider,
+    provider_of,
+)
 from helm_inlay.fleet.clusters.objects import MadeObject, Object
 from helm_inlay.fleet.recipe import Recipe
 from helm_inlay.fleet.substitution.variables import Variables
@@ -46,6 +52,8 @@ class Applied:
         self.realm = ""
         self.doubt = ""  # why Flux may build it from other fields than those that we see
         self.doubted_kinds: frozenset[str] | None = None  # that this may change, if not any
+        # The input providers of its whole cluster. Until they are known, its own stand in.
+        self.cluster_providers: tuple[Provider, ...] | None = None
         self._objects: dict[str, list[Object]] = {}
         self._sets: list[Expanded] | None = None
 
@@ -154,6 +162,10 @@ class Applied:
         if self._sets is None:
             self._sets = list(map(_expanded, self._own("ResourceSet")))
         return self._sets
+
+    def providers(self) -> list[Provider]:
+        """The ResourceSetInputProviders that it applies."""
+        return list(map(provider_of, self.objects(PROVIDER, OPERATOR_GROUP)))
 
     def _own(self, kind: str) -> list[Object]:
         items = [] if self.errors else self.built().items

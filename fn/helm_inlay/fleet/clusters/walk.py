@@ -8,6 +8,7 @@ from helm_inlay.fleet.clusters import bootstrap, flux_instance
 from helm_inlay.fleet.clusters.applied import FLUX_GROUP, Applied
 from helm_inlay.fleet.clusters.cluster import Broken, Cluster, Entry, Unfollowed, path_of, source_of
 from helm_inlay.fleet.clusters.doubts import doubt_about, doubt_about_root, why_path_is_unknown
+from helm_inlay.fleet.clusters.input_providers import Provider
 from helm_inlay.fleet.clusters.objects import Object
 from helm_inlay.fleet.fields import build_fields
 from helm_inlay.fleet.files.listing import Listing, parents_of
@@ -29,6 +30,7 @@ class _Learnt(NamedTuple):
     entry: Entry
     own: Object | None  # the Kustomization that applies the cluster's own directory
     objects: dict[tuple[str, Key], Object]  # by realm: holders of variables, and sources
+    providers: tuple[Provider, ...] | None = None  # None until a ResourceSet asks for some
 
 
 def walk(repository: Repository, entry: Entry, *, eager: bool = False) -> Cluster:
@@ -61,6 +63,8 @@ class _Walk:
         self._missed: set[tuple[str, Key]] = set()
         self._waiting: list[Object] = []
         self._seen: dict[tuple[str, str], list[Item]] = {}
+        self._providers: list[Provider] = []
+        self._asks = False  # whether a ResourceSet has inputsFrom
 
     def run(self) -> _Learnt:
         cluster, explored = self.cluster, 0
@@ -76,7 +80,8 @@ class _Walk:
                 break
         cluster.unfollowed += map(_of_another_source, self._waiting)
         entry = flux_instance.as_applied(self.known.entry, cluster, self.repository)
-        return _Learnt(entry, self._own, {**self.known.objects, **self._found_late()})
+        objects = {**self.known.objects, **self._found_late()}
+        return _Learnt(entry, self._own, objects, tuple(self._providers) if self._asks else None)
 
     def _found_late(self) -> dict[tuple[str, Key], Object]:
         """What was needed before its path was built, and is not as it was taken to be."""
@@ -108,6 +113,8 @@ class _Walk:
         try:
             for maker, _, unfollowed in applied.resource_sets():
                 cluster.unfollowed += [Unfollowed(maker, why, what) for what, why in unfollowed]
+                self._asks |= bool(maker.spec.get("inputsFrom"))
+            self._providers += applied.providers()
             self.sources.generators += applied.objects("ArtifactGenerator")
             declared = applied.objects("Kustomization", FLUX_GROUP)
             own = None if applied.realm else self._own_among(declared)
@@ -198,6 +205,7 @@ class _Walk:
         return applied
 
     def _add(self, applied: Applied) -> None:
+        applied.cluster_providers = self.known.providers
         self.cluster.applied.append(applied)
         if self.eager or applied.may_lead_on:
             applied.recipe.start()
