@@ -42,6 +42,16 @@ def overlay(name):
     return {f"clusters/{name}/kustomization.yaml": {"resources": ["../base"]}}
 
 
+def syncing(directory, apps="./apps/one"):
+    """A cluster whose own Kustomization has another name, and lies in a folder below it."""
+    return {
+        f"{directory}/config/kustomization.yaml": {"resources": ["cluster.yaml"]},
+        f"{directory}/config/cluster.yaml": owner("cluster", f"./{directory}", OTHER),
+        f"{directory}/apps.yaml": owner("apps", apps, OTHER),
+    }
+
+
+SELF_APPLYING = {"apps/self/sync.yaml": owner("self")}
 BASE = {
     "clusters/base/kustomization.yaml": {"resources": ["it.yaml"]},
     "clusters/base/it.yaml": owner("one"),
@@ -68,6 +78,58 @@ LAYOUTS = {
     "nested-lists": (
         {"k8s/top/it.yaml": owner("list", "./k8s/list"), "k8s/list/it.yaml": owner("one")},
         ["k8s/top"],
+    ),
+    "any-name": (syncing("k8s/flux"), ["k8s/flux"]),
+    "any-name-twice": (
+        {**syncing("k8s/main/cluster"), **syncing("k8s/staging/cluster")},
+        ["k8s/main/cluster", "k8s/staging/cluster"],
+    ),
+    "any-name-elsewhere": ({**cluster_files(), **syncing("edge")}, [LAB, "edge"]),
+    "wider": (
+        {**syncing("flux"), "flux/more/it.yaml": [owner("more", "./flux/more", OTHER)]},
+        ["flux"],
+    ),
+    "app-that-applies-itself": ({f"{LAB}/it.yaml": owner("all", "./apps"), **SELF_APPLYING}, [LAB]),
+    "switched-off-app-that-applies-itself": (
+        {**cluster_files(owner("one")), **SELF_APPLYING},
+        [LAB],
+    ),
+    "root-of-another-repository": (
+        {**syncing("flux"), "flux/theirs.yaml": owner("theirs", "./", ("GitRepository", "theirs"))},
+        ["flux"],
+    ),
+    "apps-without-their-paths": (
+        {**syncing("k8s/flux"), "k8s/old/gone/ks.yaml": owner("gone", source=OTHER)},
+        ["k8s/flux"],
+    ),
+    "apps-moved-with-their-paths": (
+        {
+            **syncing("k8s/flux"),
+            "k8s/old/two/ks.yaml": owner("two", "./k8s/old/two/app", OTHER),
+            **app("two", "k8s/old/two/app"),
+        },
+        ["k8s/flux"],
+    ),
+    "disabled": ({**cluster_files(), "clusters/disabled/it.yaml": owner("one")}, [LAB]),
+    "old-apps-and-no-bootstrap": (
+        {f"{LAB}/it.yaml": owner("one"), "bin/it.yaml": owner("gone")},
+        [LAB],
+    ),
+    "cousins-and-no-bootstrap": (
+        {f"k8s/{name}/flux/it.yaml": owner("one") for name in "ab"},
+        ["k8s/a/flux", "k8s/b/flux"],
+    ),
+    "instance-that-patches-crds": (
+        {
+            "operator/it.yaml": operated(
+                "FluxInstance",
+                "flux",
+                sync={"path": "hub"},
+                kustomize={"patches": [adding("/spec/a", 1, "CustomResourceDefinition")]},
+            ),
+            "hub/it.yaml": settings(),
+        },
+        ["hub"],
     ),
     "instance-with-variable": (
         {

@@ -15,37 +15,43 @@ from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, Map, get, to_json
 from helm_inlay.model.errors import InlayError, RunError
 from helm_inlay.model.spec import SOURCE_GROUP
-from helm_inlay.yamlio.load import Reader
 
 # Where the chart that makes a FluxInstance has its spec: in a release, or in a file of values.
 _IN_VALUES = (("spec", "values", "instance"), ("instance",))
 
 
 class Instance(NamedTuple):
+    """A FluxInstance. Of one that cannot be parsed, `spec` has only the path that it syncs."""
+
     namespace: str
     spec: Map
+    where: str
+    is_parsed: bool = True
+
+    @property
+    def path(self) -> str:
+        """As it is written. Empty if it syncs nothing."""
+        path = get(self.spec, ("sync", "path"))
+        return path if isinstance(path, str) else ""
 
 
-def instances_in(text: str) -> Iterator[Instance]:
-    may_have = "FluxInstance" in text or "instance:" in text
-    if not may_have or "CustomResourceDefinition" in text:
-        return
-    try:
-        documents = list(Reader(text, "").documents())
-    except InlayError:
-        return
-    yield from filter(None, map(_instance_of, documents))
+class SyncObject(Item):
+    """The source or the Kustomization that the operator makes for `instance`."""
+
+    def __init__(self, data: Map, instance: Instance) -> None:
+        super().__init__(data)
+        self.instance = instance
 
 
 def entry_of(instance: Instance, repository: Repository) -> Entry:
     items = _made_for(instance)
     patches = [p for p in listed(instance.spec.get("kustomize"), "patches") if _is_for(p, items)]
-    doubt = ""
+    doubt = "" if instance.is_parsed else f"its FluxInstance cannot be parsed ({instance.where})"
     try:
         items = repository.builds.driver.objects(items, {"patches": patches}) if patches else items
-    except RunError:
+    except (InlayError, RunError):
         doubt = "the patches of its FluxInstance need objects that only the operator has"
-    entry = Entry("", tuple(items), doubt)
+    entry = Entry("", tuple(SyncObject(item.data, instance) for item in items), doubt)
     return entry._replace(directory=path_of(entry.kustomization or _made_for(instance)[1]))
 
 
@@ -55,9 +61,9 @@ def as_applied(entry: Entry, cluster: Cluster, repository: Repository) -> Entry:
     for applied in cluster.applied if entry.sync else ():
         if applied.realm or not (has_variables or _may_patch_an_instance(applied)):
             continue
-        for instance in _instances_of(applied):
-            other = entry_of(instance, repository)
-            if other.directory == entry.directory:
+        for instance in instances_applied_by(applied):
+            other = entry_of(instance, repository) if instance.path else None
+            if other and other.directory == entry.directory:
                 is_same = [i.data for i in other.sync] == [i.data for i in entry.sync]
                 return entry if is_same else other
     return entry
@@ -68,22 +74,25 @@ def _may_patch_an_instance(applied: Applied) -> bool:
     return any(re.search(r"FluxInstance|flux-instance|/values/instance", text) for text in texts)
 
 
-def _instances_of(applied: Applied) -> Iterator[Instance]:
+def instances_applied_by(applied: Applied) -> Iterator[Instance]:
+    """As they are built, with patches and variables."""
     if not re.search("FluxInstance|flux-instance", applied.recipe.text):
         return
-    try:
-        objects = (*applied.objects("FluxInstance"), *applied.objects("HelmRelease"))
-        yield from filter(None, (_instance_of(one.item.data) for one in objects))
-    except (InlayError, RunError):
-        return  # it is reported where that path is asked for
+    for one in (*applied.objects("FluxInstance"), *applied.objects("HelmRelease")):
+        try:
+            if instance := instance_of(one.item.data, ""):
+                yield instance._replace(where=one.locate())
+        except (InlayError, RunError):
+            continue  # Flux cannot apply this path either, and the views report that
 
 
-def _instance_of(document: Data) -> Instance | None:
+def instance_of(document: Data, where: str) -> Instance | None:
     is_object = get(document, ("kind",)) == "FluxInstance"
     for place in [("spec",)] if is_object else _IN_VALUES:
-        if isinstance(get(document, (*place, "sync", "path")), str):
+        spec = get(document, place)
+        if isinstance(spec, dict) and ("sync" in spec or "distribution" in spec):
             namespace = get(document, ("metadata", "namespace")) if is_object else ""
-            return Instance(str(namespace or BOOTSTRAP), get(document, place))
+            return Instance(str(namespace or BOOTSTRAP), spec, where)
     return None
 
 

@@ -48,9 +48,13 @@ def address_of(kind: str, spec: Map) -> tuple[str, ...]:
     """Equal for sources that serve the same revision of one repository."""
     if kind == "Bucket":
         return kind, str(spec.get("endpoint")), str(spec.get("bucketName"))
-    # The host and path, which SSH and HTTPS addresses of one repository share.
-    url = re.sub(r"^(\w+://)?([^@/]+@)?|(\.git)?/*$", "", str(spec.get("url")).lower())
-    return kind, url.replace(":22/", "/").replace(":", "/"), *_revision_of(kind, spec)
+    return kind, repository_of(spec.get("url")), *_revision_of(kind, spec)
+
+
+def repository_of(url: Data) -> str:
+    """The host and path, which the SSH and HTTPS addresses of one repository share."""
+    bare = re.sub(r"^(\w+://)?([^@/]+@)?|(\.git)?/*$", "", str(url or "").lower())
+    return bare.replace(":22/", "/").replace(":", "/")
 
 
 def _revision_of(kind: str, spec: Map) -> tuple[str, str]:
