@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from functools import partial
 
@@ -22,10 +21,9 @@ from helm_inlay.fleet.views.release_view import ReleaseView
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Map, get, to_json
 from helm_inlay.model.errors import InlayError
+from helm_inlay.sources.bucket_endpoint import is_amazon_s3
 
 Getter = Callable[[], Chart]
-
-_is_safe = re.compile(r"([\w.-]+\.amazonaws\.com|localhost|127\.0\.0\.1)(:\d+)?").fullmatch
 
 
 class Locator:
@@ -89,14 +87,14 @@ class Locator:
         source = _source(view, key)
         if key.kind not in KINDS:
             raise InlayError(f"the files of {key} are not known")
-        endpoint = str(source.mapping_at("spec").get("endpoint"))
-        if key.kind == "Bucket" and not self._is_trusted and not _is_safe(endpoint):
+        spec = source.mapping_at("spec")
+        if key.kind == "Bucket" and not self._is_trusted and not is_amazon_s3(spec):
             raise InlayError(
                 f"the endpoint of {key} would be sent your AWS credentials",
                 remedy="pass --allow-reads if you trust it",
             )
         return (
-            [key.kind, source.mapping_at("spec")],
+            [key.kind, spec],
             lambda: build.Folder(self.fetcher.from_source(source.data, path), key.name),
         )
 

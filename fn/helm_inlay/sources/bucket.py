@@ -18,6 +18,7 @@ from helm_inlay.model.data import Data, Map, to_json
 from helm_inlay.model.errors import InlayError
 from helm_inlay.sources import network
 from helm_inlay.sources.archive import Unpacker
+from helm_inlay.sources.bucket_endpoint import REGION, url_of
 from helm_inlay.sources.cache import Revision
 from helm_inlay.sources.ignore import IGNORE_FILE, Ignores
 from helm_inlay.sources.reach import Reach
@@ -25,7 +26,7 @@ from helm_inlay.sources.remote import text_field
 
 _WORKERS = 8
 _REMEDY = "check the endpoint and your AWS credentials"
-_AMAZON = r"(?:https://)?s3(?:[.-](?:dualstack\.)?([a-z]{2}(?:-[a-z]+)+-\d+))?\.amazonaws\.com"
+_AMAZON = rf"(?:https://)?s3(?:[.-](?:dualstack\.)?({REGION}))?\.amazonaws\.com"
 
 
 def resolve(spec: Map, reach: Reach) -> Revision:
@@ -89,11 +90,7 @@ def _connect(spec: Map, endpoint: str, provider: str) -> Data:
         signature_version=None if session.get_credentials() else botocore.UNSIGNED,
         ignore_configured_endpoint_urls=True,
     )
-    url = (
-        endpoint
-        if "://" in endpoint
-        else f"{'http' if spec.get('insecure') else 'https'}://{endpoint}"
-    )
+    url = url_of(spec)
     # Flux's client takes any of Amazon's hosts to mean the one of the bucket's region.
     amazon = re.fullmatch(_AMAZON, endpoint)
     region = text_field(spec, "region") or (amazon and amazon[1])

@@ -14,6 +14,7 @@ from helm_inlay.sources.ignore import IGNORE_FILE, Ignores
 from helm_inlay.sources.remote import list_field, text_field
 
 _SHAPING = ("ignore", "sparseCheckout", "recurseSubmodules", "include", "layerSelector")
+_RULES_VERSION = 2  # in the cache's key, so that files chosen by other rules are not used
 
 
 def shape_of(spec: Map) -> str:
@@ -39,7 +40,7 @@ def served(revision: Revision, kind: str, spec: Map, *, keep_links: bool = False
             posixpath.dirname(name) or ".": (folder / name).read_bytes().decode(errors="replace")
             for name in names
             if posixpath.basename(name) == IGNORE_FILE
-            and name not in links
+            and (name not in links or (links[name] in names and links[name] not in links))
             and is_checked_out(name, spec)
         }
         ignores = Ignores(kind, ignore_files, ignore)
@@ -49,7 +50,7 @@ def served(revision: Revision, kind: str, spec: Map, *, keep_links: bool = False
                 (folder / name).unlink()
         return {**notes, "ignoreFiles": ignore_files, "links": links}
 
-    shape = to_json([ignore, spec.get("sparseCheckout"), keep_links])
+    shape = to_json([_RULES_VERSION, ignore, spec.get("sparseCheckout"), keep_links])
     return Revision(f"{revision.id} {shape}", download)
 
 

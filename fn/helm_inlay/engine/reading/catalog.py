@@ -165,6 +165,8 @@ class Catalog:
         except AbsentError as error:  # `optional` is about the file
             raise InlayError(error.reason, public=True) from None
         spec, reach = spec_of(manifest), self._once(Reach, Reach)
+        if manifest["kind"] == "Bucket":
+            self.host.options.reads.check_bucket(spec, source.label)
         artifact: Artifact = self._once(
             (source.context, remote, shape_of(spec), "verify" in spec),
             lambda: Artifact(manifest, source.label, reach, is_live=bool(source.remote)),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError
 
 
@@ -30,6 +31,9 @@ class Reads:
 
     def check_file(self, file: str) -> None:
         """Raises a `WithheldError`, as `check_remote` does."""
+
+    def check_bucket(self, spec: Map, subject: str) -> None:
+        """Called before a Bucket's endpoint is sent the user's AWS credentials."""
 
     def check_remote(self, key: tuple[str, ...], subject: str, *, is_secret: bool) -> None:
         """`key` is the read's context, source and selection."""

@@ -109,9 +109,11 @@ class Served(Listing):
         texts = {}
         for path in found:
             folder, file = posixpath.dirname(path), path
-            if path in self.checkout.links:
-                target = self.checkout.read(path).decode(errors="surrogateescape")
-                file = posixpath.normpath(posixpath.join(folder, target))
+            followed = set()
+            while file in self.checkout.links and file not in followed:
+                followed.add(file)
+                target = self.checkout.read(file).decode(errors="surrogateescape")
+                file = posixpath.normpath(posixpath.join(posixpath.dirname(file), target))
             if file in self.checkout.files:
                 texts[folder or "."] = self.checkout.read(file).decode(errors="surrogateescape")
         return texts

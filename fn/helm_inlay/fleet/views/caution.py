@@ -9,6 +9,8 @@ from helm_inlay.engine.host import root_of
 from helm_inlay.engine.reading.reads import Reads, WithheldError
 from helm_inlay.fleet.files.checkout import Checkout
 from helm_inlay.hosts.files import is_within
+from helm_inlay.model.data import Map
+from helm_inlay.sources.bucket_endpoint import is_amazon_s3, url_of
 
 
 class Trusting(Reads):
@@ -42,13 +44,17 @@ class Cautious(Trusting):
             name = os.path.relpath(file, root_of(os.path.dirname(file)))
             raise WithheldError(name, "Git ignores it")
 
+    def check_bucket(self, spec: Map, subject: str) -> None:
+        if is_amazon_s3(spec):
+            return
+        if self.allowed is None:
+            raise WithheldError(subject, "its endpoint would be sent your AWS credentials")
+        self.check_remote(("endpoint", url_of(spec)), subject, is_secret=False)
+
     def check_remote(self, key: tuple[str, ...], subject: str, *, is_secret: bool) -> None:
         if is_secret:
             raise WithheldError(subject, "it is secret")
         if self.allowed is None:
-            kind, _, address = key[1].partition(" ")
-            if kind == "Bucket" and not address.partition(" ")[0].endswith(".amazonaws.com"):
-                raise WithheldError(subject, "its endpoint would be sent your AWS credentials")
             return
         self.wanted.add(key)
         if key not in self.allowed:
