@@ -16,6 +16,7 @@ from helm_inlay.charts.install import Install
 from helm_inlay.model import limits
 from helm_inlay.model.data import Data, Map
 from helm_inlay.model.errors import InlayError
+from helm_inlay.sources.janitor import Janitor
 from helm_inlay.yamlio.dump import dump
 
 _NEEDED = "install Helm 3.19 or later: https://helm.sh/docs/intro/install"
@@ -36,7 +37,7 @@ class Rendering:
 
 
 class Helm:
-    """`folder` is a scratch directory, which the caller removes."""
+    """The `helm` program. `folder` is a scratch directory, which `close` removes."""
 
     def __init__(self, folder: Path) -> None:
         self._program = find_helm()
@@ -54,6 +55,11 @@ class Helm:
             "HELM_NO_PLUGINS": "1",
             "KUBECONFIG": str(home / "kubeconfig"),
         }
+        self._janitor = Janitor(str(folder))
+
+    def close(self) -> None:
+        """End the renders that are still running."""
+        self._janitor.clean_up()
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self._folder))
@@ -61,22 +67,26 @@ class Helm:
     def template(self, name: str, chart: Path, options: list[str], values: Map) -> Rendering:
         self.renders.append(name)
         try:
-            done = subprocess.run(
-                [self._program, "template", "--values=-", *options, "--", name, chart],
-                input=dump(values).encode(),
-                capture_output=True,
-                env=self._environment,
-                timeout=limits.HELM_SECONDS,
-            )
+            with (
+                subprocess.Popen(
+                    [self._program, "template", "--values=-", *options, "--", name, chart],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE,
+                    env=self._environment,
+                ) as helm,
+                self._janitor.watching(helm),
+            ):
+                output, errors = helm.communicate(dump(values).encode(), limits.HELM_SECONDS)
         except subprocess.TimeoutExpired:
             raise InlayError(f"helm template took over {limits.HELM_SECONDS:.0f} s") from None
         except OSError as error:
             raise InlayError(f"helm cannot be run: {error.strerror}", remedy=_NEEDED) from None
-        if done.returncode == 0:
-            return Rendering(True, done.stdout.decode(errors="replace"))
-        _, has_error, said = f"\n{done.stderr.decode(errors='replace')}".partition("\nError: ")
-        if done.returncode != 1 or not has_error:
-            raise InlayError(f"helm template ended with status {done.returncode}")
+        if helm.returncode == 0:
+            return Rendering(True, output.decode(errors="replace"))
+        _, has_error, said = f"\n{errors.decode(errors='replace')}".partition("\nError: ")
+        if helm.returncode != 1 or not has_error:
+            raise InlayError(f"helm template ended with status {helm.returncode}")
         if said.startswith("unknown flag"):
             raise InlayError("this helm is too old", remedy=_NEEDED)
         if said.startswith("invalid kube version"):

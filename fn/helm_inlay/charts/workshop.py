@@ -35,6 +35,7 @@ class Workshop:
         self._fetching = fetching
         self._judging = judging
         self._once = Memory(offline=False).once
+        self._helm: Helm | None = None
         self._scratch = tempfile.TemporaryDirectory(
             prefix="helm-inlay-", ignore_cleanup_errors=True
         )
@@ -43,6 +44,8 @@ class Workshop:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self._helm:
+            self._helm.close()
         self._scratch.cleanup()
 
     def charts(self, views: Sequence[ReleaseView]) -> list[Chart | InlayError]:
@@ -54,7 +57,7 @@ class Workshop:
     def verdicts(
         self, cases: Sequence[tuple[Chart | InlayError, Install]]
     ) -> list[Verdict | InlayError]:
-        helm = self._once("helm", lambda: Helm(Path(self._scratch.name)))
+        helm = self._helm = self._once("helm", lambda: Helm(Path(self._scratch.name)))
 
         def task(chart: Chart, install: Install) -> Callable[[], Verdict]:
             def new_judge() -> Judge:

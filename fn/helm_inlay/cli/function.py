@@ -80,5 +80,4 @@ def _read_stdin() -> str:
 
 
 def _write(pieces: list[str]) -> None:
-    with open(sys.stdout.fileno(), "wb", limits.MIB, closefd=False) as stdout:
-        stdout.writelines(piece.encode() for piece in pieces)
+    sys.stdout.buffer.writelines(piece.encode() for piece in pieces)

@@ -7,6 +7,7 @@ import gc
 import os
 import sys
 
+from helm_inlay.cli import streams
 from helm_inlay.model.errors import InlayError, RunError, errors_of
 
 # Enough for a merge of the deepest document that the limits allow.
@@ -17,28 +18,46 @@ def main() -> None:
     gc.disable()  # the data has no cycles, and collecting would take a third of the time
     sys.setrecursionlimit(_RECURSION)
     arguments = sys.argv[1:]
-    # Exit code 1 means "different" for `diff`, as for kubectl's, and "found" for `check`.
-    failure_code = 2 if arguments[:1] in (["diff"], ["check"]) else 1
+    failure_code = _failure_code(arguments)
+    output, errors = streams.take_over()
     try:
-        code = _dispatch(arguments)
+        code = _run(arguments, failure_code)
         sys.stdout.flush()
-    except (InlayError, RunError) as failure:
-        report(failure)
-        code = failure_code
+        # A reader that has left, as `head` does, has all that it wants: the exit code is enough.
+        if output.failure and not isinstance(output.failure, BrokenPipeError):
+            report(InlayError(f"cannot write to stdout: {output.failure.strerror}"))
+        sys.stderr.flush()
+        if output.failure or errors.failure:
+            code = failure_code
     except KeyboardInterrupt:
         code = 130
-    except BrokenPipeError:
-        code = failure_code
-    except Exception as error:
-        report(_unexpected(error))
-        code = failure_code
     # Freeing each object, and waiting for reads that nobody needs any more, would only take time.
     atexit._run_exitfuncs()
-    sys.stderr.flush()
     os._exit(code)
 
 
+def _failure_code(arguments: list[str]) -> int:
+    """It is 2 where 1 is an answer: "different", as for `kubectl diff`, "found" or "drifted"."""
+    checks_lock = arguments[:1] == ["lock"] and any(
+        word.startswith("--ch") and "--check".startswith(word) for word in arguments
+    )
+    return 2 if checks_lock or arguments[:1] in (["diff"], ["check"]) else 1
+
+
+def _run(arguments: list[str], failure_code: int) -> int:
+    try:
+        return _dispatch(arguments)
+    except SystemExit as ending:  # after --help or --version
+        return int(ending.code or 0)
+    except (InlayError, RunError) as failure:
+        report(failure)
+    except Exception as error:
+        report(_unexpected(error))
+    return failure_code
+
+
 def report(failure: InlayError | RunError) -> None:
+    sys.stdout.flush()
     for error in errors_of(failure):
         print(f"helm-inlay: error: {error}", file=sys.stderr)
 
@@ -69,11 +88,23 @@ def _dispatch(arguments: list[str]) -> int:
         from helm_inlay.cli import function
 
         return function.as_plugin(arguments[1]) if arguments else function.as_function()
-    import signal
-
     from helm_inlay.cli.commands import run_command
 
-    # A command that is told to end cleans up as it does after Ctrl-C.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    _interrupt_when_told_to_end()
     return run_command(arguments)
+
+
+def _interrupt_when_told_to_end() -> None:
+    """A command that is told to end, or loses its terminal, cleans up as it does after Ctrl-C."""
+    import signal
+
+    # `nohup` has chosen to ignore SIGHUP.
+    numbers = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) != signal.SIG_IGN]
+
+    def interrupt(*_: object) -> None:
+        for number in numbers:  # a closed terminal sends two, and the second would stop the cleanup
+            signal.signal(number, lambda *_: None)
+        raise KeyboardInterrupt
+
+    for number in numbers:
+        signal.signal(number, interrupt)

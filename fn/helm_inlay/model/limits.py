@@ -6,6 +6,7 @@ FILE_BYTES = 16 * MIB
 RESOURCE_LIST_BYTES = 256 * MIB
 DEPTH = 200
 NODES = 1_000_000
+BYTES_PER_NODE = FILE_BYTES // NODES  # in an alias's expansion, a long text counts as many nodes
 SOURCE_BYTES = 1024 * MIB
 
 # etcd's default request limit, less room for the status and the labels that Flux adds.

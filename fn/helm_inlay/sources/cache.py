@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import hashlib
 import json
 import os
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from helm_inlay.model.data import Map, to_json
+from helm_inlay.sources.flock import lock_exclusively
 
 CACHE_VARIABLE = "HELM_INLAY_CACHE"
 _LAYOUT = "2"
@@ -149,7 +149,7 @@ def _scratch() -> Iterator[Path]:
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
     with open(folder / ".lock", "ab") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+        lock_exclusively(file.fileno(), f"the cache {folder}")
         yield
 
 

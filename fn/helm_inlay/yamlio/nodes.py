@@ -9,9 +9,15 @@ from functools import lru_cache
 import yaml
 from yaml._yaml import CParser
 
+from helm_inlay.model import limits
 from helm_inlay.model.data import Data, KeyPath
+from helm_inlay.model.errors import TextError
 from helm_inlay.yamlio.scalars import CORE_WORDS, HELM_WORDS, key_text, resolve
 from helm_inlay.yamlio.values import mask_flow_placeholders
+
+
+class AliasError(TextError, yaml.YAMLError):
+    """Aliases that expand without end, or beyond the limit."""
 
 
 class Node:
@@ -31,6 +37,7 @@ class Node:
         self.is_list = isinstance(event, yaml.SequenceStartEvent)
         self.is_flow = bool(getattr(event, "flow_style", False))
         self.text: str = getattr(event, "value", "")
+        self.size = 1 + len(self.text) // limits.BYTES_PER_NODE  # with its aliases expanded
         self._by_key: dict[str, tuple[Node, Node]] | None = None
 
     def pairs(self) -> list[tuple[Node, Node]]:
@@ -82,7 +89,11 @@ class Node:
 
 
 def compose(text: str) -> Iterator[Node]:
-    """The root of each document. Raises `yaml.YAMLError`."""
+    """The root of each document. Raises `yaml.YAMLError`.
+
+    Aliases are held to the limit here, so that whoever follows a node's `target` comes to an end.
+    """
+    expanded = 0
     anchors: dict[str, Node] = {}
     parents: list[Node] = []
     next_event: Data = CParser(text).get_event
@@ -90,10 +101,13 @@ def compose(text: str) -> Iterator[Node]:
         if isinstance(event, yaml.CollectionEndEvent):
             node = parents.pop()
             node.end = event.end_mark.index if node.is_flow else node.children[-1].end  # type: ignore[union-attr]
+            node.size += sum([child.target.size for child in node.children])
         elif isinstance(event, yaml.NodeEvent):
             node = Node(event)
             if isinstance(event, yaml.AliasEvent):
                 node.target = anchors.get(str(event.anchor), node)
+                expanded += node.target.size
+                _check_alias(node, parents, expanded)
             elif event.anchor:
                 anchors[event.anchor] = node
             if parents:
@@ -104,6 +118,14 @@ def compose(text: str) -> Iterator[Node]:
             continue
         if not parents:
             yield node
+
+
+def _check_alias(alias: Node, parents: list[Node], expanded: int) -> None:
+    if alias.target in parents:
+        raise AliasError("this alias is inside its own anchor", "", alias.line, remedy="remove it")
+    if expanded > limits.NODES:
+        reason = f"aliases expand to more than {limits.NODES:,} nodes"
+        raise AliasError(reason, "", alias.line, remedy="use fewer aliases of aliases")
 
 
 def line_in(text: str, document: int, path: KeyPath) -> int:

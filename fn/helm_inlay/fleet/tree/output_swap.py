@@ -8,7 +8,6 @@ in place: all new files are written aside first, and a notice stands in it while
 from __future__ import annotations
 
 import errno
-import fcntl
 import os
 import shutil
 import stat
@@ -21,6 +20,7 @@ from pathlib import Path
 from helm_inlay.fleet.tree.output_file import File
 from helm_inlay.fleet.tree.output_index import INDEX, Disk, read_index
 from helm_inlay.model.errors import InlayError
+from helm_inlay.sources.flock import lock_exclusively
 
 NOTICE = "HELM-INLAY-UNFINISHED.txt"
 _NOTICE = b"This tree is half written. Do not deploy it: run helm-inlay build again.\n"
@@ -49,7 +49,7 @@ def _lock(directory: Path, stack: ExitStack) -> bool:
     try:
         descriptor = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
         stack.callback(os.close, descriptor)
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        lock_exclusively(descriptor, str(directory))
         return os.path.samestat(os.fstat(descriptor), directory.stat())
     except FileNotFoundError:
         return False

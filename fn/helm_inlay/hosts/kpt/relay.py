@@ -15,12 +15,14 @@ from threading import Thread
 
 from helm_inlay.hosts.kpt.kptfile import NAME
 from helm_inlay.model.errors import InlayError
+from helm_inlay.sources.janitor import Janitor
 
 Handler = Callable[[str], str]
 
 _SCRIPT = """\
-cd "${0%/*}" && cat >input && echo "$1" >request && read -r verdict <reply &&
-[ "$verdict" = ok ] && cat output
+here=${0%/*}
+cat >"$here/input" && echo "$1" >"$here/request" && read -r verdict <"$here/reply" &&
+[ "$verdict" = ok ] && cat "$here/output"
 """
 
 
@@ -43,6 +45,16 @@ class Relay:
         """Returns what kpt said if it failed. A handler's error is raised as it is."""
         if not shutil.which("kpt"):
             raise InlayError("kpt is not on PATH", remedy="install it")
+        janitor = Janitor(str(self.folder))
+        try:
+            return self._render(package, janitor)
+        except KeyboardInterrupt:
+            janitor.clean_up()
+            raise
+        finally:
+            janitor.dismiss()
+
+    def _render(self, package: Path, janitor: Janitor) -> str:
         command = ["kpt", "fn", "render", "--allow-exec", "--truncate-output=false", str(package)]
         log = self.folder / "log"
         # A pipe that is open both ways never blocks on opening, whatever becomes of kpt.
@@ -51,6 +63,7 @@ class Relay:
             open(self.folder / "reply", "r+b", buffering=0) as replies,
             log.open("wb") as said,
             subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=said, stderr=said) as kpt,
+            janitor.watching(kpt),
         ):
 
             def announce_end() -> None:
@@ -64,6 +77,9 @@ class Relay:
                     text = (self.folder / "input").read_bytes().decode()
                     (self.folder / "output").write_bytes(self._handlers[int(number)](text).encode())
                     replies.write(b"ok\n")
+            except KeyboardInterrupt:
+                kpt.kill()  # it may be waiting for someone else's function
+                raise
             finally:
                 replies.write(b"stop\n")
                 watcher.join()

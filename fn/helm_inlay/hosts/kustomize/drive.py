@@ -10,6 +10,7 @@ from helm_inlay.engine.run import Outcome, run
 from helm_inlay.hosts.built import Built, InFlux
 from helm_inlay.hosts.files import Given
 from helm_inlay.hosts.kustomize import steps as kinds
+from helm_inlay.hosts.kustomize.aliases import alias_problems
 from helm_inlay.hosts.kustomize.batch import Batch, entangled
 from helm_inlay.hosts.kustomize.final import BuildHost, FinalHost
 from helm_inlay.hosts.kustomize.inputs import NAMES, Inputs, Node, join
@@ -32,7 +33,7 @@ class Driver:
     def mirror(self, tree: Tree, *, as_flux: bool, without: frozenset[str]) -> Mirror:
         """`as_flux`: where the function is not used, a reference means exactly its name."""
         problems = tree.problems() + ([] if self.options.allow_exec else _foreign(tree))
-        if problems:
+        if problems := alias_problems(tree) or problems:
             raise RunError(problems)
         return Mirror(tree, tap=tree.uses_function or not as_flux, without=without)
 

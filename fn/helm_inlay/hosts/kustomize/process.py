@@ -17,12 +17,9 @@ from helm_inlay.hosts.kustomize.mirror import RELAY_KIND
 from helm_inlay.hosts.kustomize.plugin_home import PLUGIN_HOME, plugin_home
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.spec import API_VERSION
+from helm_inlay.sources.janitor import Janitor
 
-# A plugin costs kustomize a tenth of what a function does, and a pipe less than starting Python.
-_RELAY = """#!/bin/sh
-PATH=$PATH:/usr/bin:/bin
-{ echo "$2"; cat; } > "$HELM_INLAY_RELAY.request" && exec cat "$HELM_INLAY_RELAY.reply"
-"""
+_RELAY = os.path.join(os.path.dirname(os.path.abspath(__file__)), "relay.sh")
 # A build is short, so collecting garbage only pays once memory runs short.
 _GO = {"GOGC": "off", "GOMEMLIMIT": "768MiB"}
 
@@ -47,23 +44,21 @@ class Kustomize:
 
     def __init__(self) -> None:
         self._numbers = itertools.count()
-        self._running: set[subprocess.Popen[bytes]] = set()
         self._guard = threading.Lock()
         self._is_closed = False
         self._environment = {**_GO, **os.environ}
 
     def __enter__(self) -> Kustomize:
         self.scratch = os.path.realpath(tempfile.mkdtemp(prefix="helm-inlay-"))
+        self._janitor = Janitor(self.scratch)
+        # kustomize puts plugin configs and clones there, and leaves them if it is killed.
+        self._environment["TMPDIR"] = self.scratch
         return self
 
     def __exit__(self, *_: object) -> None:
         with self._guard:
             self._is_closed = True
-            for process in self._running:
-                process.kill()
-            for name in os.listdir(self.scratch):
-                if name.endswith((".request", ".reply")):  # a relay may be waiting to open it
-                    os.close(os.open(f"{self.scratch}/{name}", os.O_RDWR))
+            self._janitor.clean_up()
             shutil.rmtree(self.scratch, ignore_errors=True)
 
     def build(
@@ -90,11 +85,12 @@ class Kustomize:
                 stderr=subprocess.PIPE,
                 env=environment,
             )
-            self._running.add(process)
-        output, said = _serve(process, folder, answer) if answer else process.communicate()
-        self._running.discard(process)
+        with self._janitor.watching(process):
+            output, said = _serve(process, folder, answer) if answer else process.communicate()
         shutil.rmtree(folder, ignore_errors=True)
         if process.returncode:
+            if allow_exec and b"permission denied" in said and self._forbids_programs():
+                raise _noexec_error()
             raise FailedError(said.decode(errors="replace"), folder)
         return output.decode()
 
@@ -123,10 +119,29 @@ class Kustomize:
 
     def _with_relay(self, home: str) -> str:
         os.makedirs(folder := f"{home}/{API_VERSION}/{RELAY_KIND.lower()}")
-        with open(f"{folder}/{RELAY_KIND}", "w", encoding="utf-8") as script:
-            script.write(_RELAY)
-        os.chmod(script.name, 0o700)
+        relay = f"{folder}/{RELAY_KIND}"
+        if not self._forbids_programs():
+            # An installer may have dropped the mode of the original.
+            os.chmod(shutil.copyfile(_RELAY, relay), 0o700)
+        elif os.access(_RELAY, os.X_OK):
+            os.symlink(_RELAY, relay)
+        else:
+            raise _noexec_error()
         return home
+
+    def _forbids_programs(self) -> bool:
+        """Whether the scratch folder is on a file system that is mounted `noexec`."""
+        with tempfile.NamedTemporaryFile(dir=self.scratch) as probe:
+            os.chmod(probe.name, 0o700)
+            return not os.access(probe.name, os.X_OK)
+
+
+def _noexec_error() -> OSError:
+    """No InlayError, which a view would take for the fault of one path."""
+    return PermissionError(
+        f"kustomize cannot run a function in {tempfile.gettempdir()}, which is mounted noexec; "
+        "set TMPDIR to a directory that allows programs"
+    )
 
 
 def _serve(process: subprocess.Popen[bytes], folder: str, answer: Answer) -> tuple[bytes, bytes]:
