@@ -93,13 +93,15 @@ def _add_view_options(parser: argparse.ArgumentParser, *, is_cautious: bool = Tr
     )
     _add_build_options(parser)
     if is_cautious:
-        parser.add_argument(
-            "--allow-reads",
-            action="store_true",
-            help=(
-                "make every read that a spec asks for: secrets, ignored files and remote bases too"
-            ),
-        )
+        _add_allow_reads(parser)
+
+
+def _add_allow_reads(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--allow-reads",
+        action="store_true",
+        help="make every read that a spec asks for: secrets, ignored files and remote bases too",
+    )
 
 
 def _add_chart_options(parser: argparse.ArgumentParser, *, renders: bool = True) -> None:
@@ -212,6 +214,21 @@ def _parser() -> argparse.ArgumentParser:
         action="store_true",
         help="write nothing; show what has drifted, and exit 1 if anything has",
     )
+
+    clusters = command(
+        "clusters",
+        "list the clusters, their Flux versions, and the Kustomizations that none reaches",
+    )
+    clusters.add_argument(
+        "directory",
+        metavar="DIR",
+        nargs="?",
+        default=".",
+        help="only what is at or below it (default: .)",
+    )
+    _add_build_options(clusters)
+    _add_allow_reads(clusters)
+    _add_formats(clusters, "json")
 
     command("install", "set up kustomize's plugin directory, for kubectl kustomize")
     command("schema", "print the JSON Schema of HelmValues")

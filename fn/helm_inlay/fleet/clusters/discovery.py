@@ -28,6 +28,10 @@ class Unreached(NamedTuple):
     where: str
     error: str = ""
 
+    @property
+    def file(self) -> str:
+        return self.where.rpartition(":")[0]
+
 
 class Discovery:
     """The clusters of one repository. Each is walked once, when it is first asked for.

@@ -1,0 +1,132 @@
+"""`helm-inlay clusters`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from typing import NamedTuple
+
+from helm_inlay.cli.console import builds_for, count, say
+from helm_inlay.cli.terminal import Terminal, print_json
+from helm_inlay.fleet.clusters.discovery import Discovery, Unreached
+from helm_inlay.fleet.clusters.flux_version import Flux, flux_of
+from helm_inlay.fleet.clusters.self_sync import Reason
+from helm_inlay.fleet.repository import check_directory
+from helm_inlay.fleet.views.selection import Request, open_repository
+from helm_inlay.hosts.files import is_within
+from helm_inlay.model.data import Map
+from helm_inlay.model.errors import InlayError, RunError, errors_of
+
+
+class _Found(NamedTuple):
+    """One cluster. `flux` is None if not even its own directory can be read.
+
+    `unseen` names the paths that fail here without their remote bases, which Flux would fetch.
+    """
+
+    directory: str
+    reason: Reason
+    flux: Flux | None
+    errors: list[InlayError]
+    unseen: list[str]
+
+
+def run(arguments: Namespace) -> int:
+    check_directory(arguments.directory)
+    with builds_for(arguments) as builds:
+        repository = open_repository(Request(arguments.directory, [], arguments.source), builds)
+        place = repository.place_of(arguments.directory)
+        discovery = Discovery(repository, eager=True)
+        clusters = [_found(discovery, d) for d in discovery.directories if is_within(d, place)]
+        unreached = [one for one in discovery.unreached() if is_within(one.file, place)]
+    if arguments.output == "json":
+        print_json(
+            {
+                "clusters": list(map(_as_json, clusters)),
+                "unreached": [
+                    {"name": o.name, "source": o.where} for o in unreached if not o.error
+                ],
+                "unparsed": [{"source": o.where, "error": o.error} for o in unreached if o.error],
+            }
+        )
+    else:
+        _print(clusters, unreached)
+    if not clusters:
+        say([f"no cluster is found at or below {arguments.directory}"])
+    if errors := [error for one in clusters for error in one.errors]:
+        raise RunError(errors)
+    return 0
+
+
+def _found(discovery: Discovery, directory: str) -> _Found:
+    flux, errors, unseen = None, [], []
+    try:
+        cluster = discovery.cluster(directory)
+        errors += [error for broken in cluster.broken for error in broken.errors]
+        for applied in cluster.applied:
+            tree = applied.recipe.tree
+            if applied.errors and tree.remote and applied.recipe.unseen and not tree.problems():
+                unseen.append(f"{applied.label} does not build here: {applied.recipe.unseen}")
+            else:
+                errors += applied.errors
+        flux = flux_of(cluster)
+    except (InlayError, RunError) as failure:
+        errors += errors_of(failure)
+    errors = RunError(error.copy().at(scope=directory) for error in errors).errors
+    return _Found(directory, discovery.reasons[directory], flux, errors, unseen)
+
+
+def _as_json(found: _Found) -> Map:
+    return {
+        "path": found.directory,
+        "reason": found.reason.text,
+        "source": found.reason.where,
+        "flux": found.flux and _flux_as_json(found.flux),
+        "errors": list(map(str, found.errors)),
+        "unseen": found.unseen,
+    }
+
+
+def _flux_as_json(flux: Flux) -> Map:
+    return {
+        "version": flux.version,
+        "assumed": flux.is_assumed,
+        "wanted": flux.wanted or None,
+        "source": flux.where or None,
+        "controllers": {
+            name: {"version": one.version or None, "gates": one.gates, "setGates": one.set_gates}
+            for name, one in flux.controllers.items()
+        },
+        "unknown": flux.doubts,
+    }
+
+
+def _print(clusters: list[_Found], unreached: list[Unreached]) -> None:
+    terminal = Terminal()
+    for found in clusters:
+        terminal.line(found.directory, colour="bold")
+        terminal.line(f"{found.reason.text}  {found.reason.where}", 2)
+        for line in (_flux_lines(found.flux) if found.flux else []) + found.unseen:
+            terminal.line(line, 2)
+        if found.errors:
+            terminal.line(f"{count(len(found.errors), 'error')}, listed below", 2, "red")
+    sections = {
+        "Reached by no cluster": [f"{o.name}  {o.where}" for o in unreached if not o.error],
+        "Cannot be parsed": [f"{o.where}: {o.error}" for o in unreached if o.error],
+    }
+    for title, lines in sections.items():
+        if lines:
+            print()
+            terminal.line(title, colour="bold")
+        for line in lines:
+            terminal.line(line, 2)
+
+
+def _flux_lines(flux: Flux) -> list[str]:
+    newest = f"the newest known for {flux.wanted}" if flux.wanted else "the newest known"
+    assumed = f" (assumed: {newest})" if flux.is_assumed else ""
+    lines = [f"Flux {flux.version}{assumed}  {flux.where}".rstrip()]
+    for name, controller in flux.controllers.items():
+        gates = ", ".join(f"{g}={str(on).lower()}" for g, on in controller.set_gates.items())
+        if gates or controller.version:
+            lines.append(f"{name} {controller.version}".rstrip() + (gates and f": {gates}"))
+    return lines + [f"not known: {doubt}" for doubt in flux.doubts]
