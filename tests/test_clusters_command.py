@@ -86,8 +86,8 @@ def test_every_cluster_is_listed_although_a_path_is_broken(tmp_path):
 
 
 def test_a_path_that_fails_without_its_remote_base_is_no_error(tmp_path):
-    patch = {"patch": to_yaml(release("theirs"))}
-    listing = {"resources": ["https://example.com/all.yaml"], "patches": [patch]}
+    replacement = {"source": {"kind": "Theirs"}, "targets": [{"select": {"kind": "Ours"}}]}
+    listing = {"resources": ["https://example.com/all.yaml"], "replacements": [replacement]}
     result = clusters(
         tmp_path, cluster_files(owner("far")), {"apps/far/kustomization.yaml": listing}
     )
