@@ -139,8 +139,7 @@ def test_a_filtered_file_is_never_read_in_its_plain_form(repo):
     work = Checkout.of_work_tree(str(write(repo / "d", {"edited.txt": "newer"})))
     assert work.read("a.txt") == work.read("touched.txt") == stored(repo)["d/a.txt"] == b"PLAIN"
     assert work.at("HEAD", "unused").changed == {"edited.txt"}
-    with pytest.raises(InlayError, match="through a filter; `git add` it"):
-        work.read("edited.txt")
+    assert work.read("edited.txt") == b"NEWER"
 
 
 def test_submodules_are_read_if_they_are_checked_out(repo, tmp_path):

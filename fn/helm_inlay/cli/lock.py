@@ -12,6 +12,7 @@ from helm_inlay.cli.terminal import printable, where_they_part
 from helm_inlay.fleet.views.locks import Drift, LockFile, gather
 from helm_inlay.fleet.views.selection import Selection
 from helm_inlay.model.data import to_json
+from helm_inlay.model.errors import InlayError
 from helm_inlay.sources.atomic import write_atomically
 from helm_inlay.sources.lock import FILE_NAME, Read
 
@@ -25,6 +26,13 @@ def run(arguments: Namespace) -> int:
     coverage = Coverage(locking.releases, locking.clusters, selection.unseen)
     if not locking.files:
         coverage.require_some(arguments.directory)
+    for file in locking.files:
+        if file.drift and not arguments.check and not file.is_checked_out:
+            raise InlayError(
+                "this directory needs a new lock, but is not checked out",
+                os.path.relpath(file.directory),
+                remedy="add it with `git sparse-checkout add`",
+            )
     for file in locking.files:
         path = Path(os.path.relpath(file.directory), FILE_NAME)
         if file.drift and not arguments.check:

@@ -124,7 +124,7 @@ class Host(ABC):
                     "HelmValues or a local-config ConfigMap",
                     public=True,
                 )
-            self._trees[directory] = Tree(self.root_of(directory), directory)
+            self._trees[directory] = self.options.reads.tree(self.root_of(directory), directory)
         return self._trees[directory]
 
     @abstractmethod

@@ -9,24 +9,49 @@ from functools import cached_property
 from helm_inlay.engine.host import ROOT_VARIABLE, root_of
 from helm_inlay.fleet.builds import Builds
 from helm_inlay.fleet.files.checkout import Checkout
+from helm_inlay.fleet.files.layer_files import checkout_of, locate
 from helm_inlay.fleet.files.served import Served
 from helm_inlay.fleet.recipe import Recipe
-from helm_inlay.fleet.views.caution import Cautious, is_ignored
-from helm_inlay.hosts.files import Disk
+from helm_inlay.fleet.views.caution import Cautious
+from helm_inlay.hosts.files import Disk, is_within
 from helm_inlay.hosts.kustomize.inputs import Inputs, join
 from helm_inlay.model.errors import InlayError
+from helm_inlay.sources.files import real_content
 
 
 class Workspace(Disk):
-    """A kustomization may name any file below the root. A scan sees those that Flux would."""
+    """The files of a directory that is built alone.
+
+    A kustomization may name any file below the root, and gets the same content as a layer would.
+    A scan sees those that Flux would.
+    """
 
     def __init__(self, root: str, directory: str, check: Callable[[str], None]) -> None:
         super().__init__(root)
         self._directory = directory
         self._check = check
+        checkout, _ = checkout_of(self.root)
+        # A sparse work tree has a copy with the files that are not checked out.
+        self._whole = Disk(checkout.on_disk() if checkout and checkout.root == self.root else root)
+
+    def is_file(self, path: str) -> bool:
+        return super().is_file(path) or (self._is_sparse and self._whole.is_file(path))
+
+    def is_dir(self, path: str) -> bool:
+        return super().is_dir(path) or (self._is_sparse and self._whole.is_dir(path))
+
+    def origin(self, path: str) -> str:
+        place = super().origin(path)
+        return self._whole.origin(place) if self._is_sparse else place
+
+    def on_disk(self) -> str:
+        return self._whole.root if self._whole.is_dir(self._directory) else self.root
 
     def read(self, path: str) -> bytes:
-        self._check(os.path.join(self.root, self.origin(path)))
+        self._check(file := os.path.join(self.root, self.origin(path)))
+        checkout, place = locate(file)
+        if checkout and place in checkout.files:
+            return real_content(checkout.unfiltered(place), place)
         return super().read(path)
 
     def names_in(self, directory: str) -> list[str]:
@@ -34,9 +59,16 @@ class Workspace(Disk):
         self.gaps = served.gaps if start == "." else ()
         return served.names_in(os.path.relpath(directory, start))
 
+    @property
+    def _is_sparse(self) -> bool:
+        return self._whole.root != self.root
+
     @cached_property
     def _served(self) -> tuple[str, Served]:
-        served = Served(Checkout.of_work_tree(self.root), "GitRepository", None)
+        checkout, place = checkout_of(self.root)
+        if not checkout or place != ".":
+            checkout = Checkout.of_work_tree(self.root)
+        served = Served(checkout, "GitRepository", None)
         if served.is_dir(self._directory):
             return ".", served
         # Git ignores the whole directory, but it was asked for by name.
@@ -53,11 +85,16 @@ def recipe_alone(directory: str, builds: Builds, root: str = "") -> Recipe:
     if place.partition("/")[0] == "..":
         raise InlayError(f"this is outside {ROOT_VARIABLE}", directory)
     reads = builds.options.reads
-    if isinstance(reads, Cautious) and is_ignored(directory):
+    if isinstance(reads, Cautious) and _is_all_ignored(directory):
         reads.trust(directory)
     files = Workspace(root, place, reads.check_file)
     files.is_repository = is_repository
     return Recipe(Inputs(files, builds.driver.configs), place, None, builds)
+
+
+def _is_all_ignored(directory: str) -> bool:
+    checkout, place = checkout_of(directory)
+    return bool(checkout and not any(is_within(path, place) for path in checkout.files))
 
 
 def _holding_all_inputs(directory: str) -> str:

@@ -8,7 +8,7 @@ from functools import cached_property
 from helm_inlay.engine.host import Origins
 from helm_inlay.engine.run import Outcome
 from helm_inlay.hosts.built import Built, InFlux
-from helm_inlay.hosts.files import Files, Overlaid
+from helm_inlay.hosts.files import Disk, Files, Overlaid
 from helm_inlay.hosts.kustomize.drive import Driver
 from helm_inlay.hosts.kustomize.inputs import Inputs, Node, join
 from helm_inlay.hosts.kustomize.tree import Tree
@@ -37,7 +37,10 @@ class KptBuilt(Built):
 
         root = inputs.files.on_disk()
         self.rendering: Rendering = render(
-            posixpath.join(root, inputs.files.origin(directory)), driver.options, root
+            posixpath.join(root, inputs.files.origin(directory)),
+            driver.options,
+            root,
+            as_flux=not isinstance(inputs.files, Disk),
         )
         super().__init__(self.rendering.manifests)
         self.early_locks = self.rendering.locks

@@ -134,8 +134,11 @@ class Disk(Files):
         return sorted(name for name in os.listdir(self._real(directory)) if name != ".git")
 
     def read(self, path: str) -> bytes:
-        with open(self._real(path), "rb") as file:
-            return file.read()
+        try:
+            with open(self._real(path), "rb") as file:
+                return file.read()
+        except OSError as error:
+            raise InlayError(f"cannot read it: {error.strerror}", path, public=True) from None
 
     def on_disk(self) -> str:
         return self.root

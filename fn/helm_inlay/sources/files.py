@@ -9,6 +9,13 @@ from helm_inlay.model import limits
 from helm_inlay.model.errors import AbsentError, InlayError
 
 GLOB_CHARS = frozenset("*?[")
+# How the files start that Git stores in place of the real content.
+GIT_CRYPT = b"\0GITCRYPT\0"
+LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid "
+
+
+class OutsideRootError(InlayError):
+    """A path that leaves the root."""
 
 
 class Tree:
@@ -50,7 +57,11 @@ class Tree:
         self._name(os.path.normpath(path), pattern)
         found = sorted(glob.glob(relative, root_dir=start, recursive=True))
         paths = [os.path.join(start, name) for name in found]
-        names = dict.fromkeys(self._name(p, pattern) for p in paths if not os.path.isdir(p))
+        try:
+            names = dict.fromkeys(self._name(p, pattern) for p in paths if not os.path.isdir(p))
+        except OutsideRootError as error:  # the glob itself is inside, but one of its files is not
+            raise InlayError(error.reason, public=True) from None
+        self._require_readable(relative, start)
         if not names:
             raise AbsentError(
                 f"no file matches {pattern}", remedy="fix the path", offer_optional=True
@@ -58,10 +69,29 @@ class Tree:
         return list(names)
 
     def has(self, name: str) -> bool:
-        return os.path.lexists(self._inside + name)
+        try:
+            os.lstat(self._inside + name)
+        except OSError as error:  # what cannot be looked at may be there
+            return not isinstance(error, FileNotFoundError | NotADirectoryError)
+        return True
 
     def read(self, name: str) -> str:
         return read_text(self._inside + name, name)
+
+    def is_secret(self, name: str) -> bool:
+        """Whether the file is a secret whatever it holds."""
+        return False
+
+    def _require_readable(self, pattern: str, start: str) -> None:
+        """`glob` passes over a directory that it may not list."""
+        import glob
+
+        parts = pattern.split("/")
+        for depth in range(1, len(parts) + (parts[-1] == "**")):
+            for name in glob.glob("/".join([*parts[:depth], ""]), root_dir=start, recursive=True):
+                if not os.access(folder := os.path.join(start, name), os.R_OK | os.X_OK):
+                    where = os.path.relpath(folder, self.root)
+                    raise InlayError("cannot list it: Permission denied", where, public=True)
 
     def _join(self, pattern: str) -> str:
         return (
@@ -79,7 +109,7 @@ class Tree:
     def _name(self, path: str, pattern: str) -> str:
         real = self._real(path)
         if not (real + "/").startswith(self._inside):
-            raise InlayError(f"{pattern} leads outside {self._boundary}", public=True)
+            raise OutsideRootError(f"{pattern} leads outside {self._boundary}", public=True)
         name = real[len(self._inside) :]
         if "/.git/" in f"/{name.lower()}/":
             raise InlayError(f"{pattern} leads into .git, which is never read", public=True)
@@ -92,19 +122,37 @@ def read_text(path: str, name: str) -> str:
         if not stat.S_ISREG(status.st_mode):
             hint = f"for its files write {name}/*.yaml" if stat.S_ISDIR(status.st_mode) else ""
             raise InlayError("this is not a regular file", name, remedy=hint, public=True)
-        if status.st_size > limits.FILE_BYTES:
-            limit = limits.FILE_BYTES // limits.MIB
-            raise InlayError(
-                f"the file is larger than {limit} MiB", name, remedy="split it", public=True
-            )
-        with open(path, "rb", buffering=0) as file:
-            return decode(file.readall(), name)
+        with open(path, "rb") as file:
+            return text_of(file.read(min(status.st_size, limits.FILE_BYTES) + 1), name)
     except (FileNotFoundError, NotADirectoryError):
         raise AbsentError(
             f"there is no file {name}", remedy="fix the path", offer_optional=True
         ) from None
     except OSError as error:
         raise InlayError(f"cannot read it: {error.strerror}", name, public=True) from None
+
+
+def text_of(content: bytes, name: str) -> str:
+    """The text of a whole file, which must not be too large."""
+    if len(content) > limits.FILE_BYTES:
+        limit = limits.FILE_BYTES // limits.MIB
+        raise InlayError(
+            f"the file is larger than {limit} MiB", name, remedy="split it", public=True
+        )
+    return decode(real_content(content, name), name)
+
+
+def real_content(content: bytes, name: str) -> bytes:
+    """Refuses what Git stores in place of a file's content."""
+    if content.startswith(GIT_CRYPT):
+        raise InlayError(
+            "git-crypt has encrypted this file", name, remedy="run `git-crypt unlock`", public=True
+        )
+    if content.startswith(LFS_POINTER):
+        raise InlayError(
+            "this is only a Git LFS pointer", name, remedy="run `git lfs pull`", public=True
+        )
+    return content
 
 
 def decode(content: bytes | bytearray, name: str) -> str:

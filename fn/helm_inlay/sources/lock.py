@@ -155,7 +155,7 @@ def reads_of(document: Data, name: str) -> dict[Key, Read]:
 
 
 def exists(directory: str) -> bool:
-    return os.path.exists(os.path.join(directory, FILE_NAME))
+    return os.path.lexists(os.path.join(directory, FILE_NAME))
 
 
 def read_lock(directory: str, name: str = FILE_NAME) -> tuple[str, Data] | None:

@@ -154,6 +154,8 @@ class LiveObject(Source):
 class File(Source):
     """A file, read and parsed at most once however many releases use it."""
 
+    is_encrypted_in_git: Callable[[], bool] = bool
+
     def __init__(
         self, label: str, read: Callable[[], str], remote: str = "", context: str = ""
     ) -> None:
@@ -190,7 +192,7 @@ class File(Source):
     @cached_property
     def is_secret(self) -> bool:
         text = self.text
-        if has_ciphertext(text):
+        if has_ciphertext(text) or self.is_encrypted_in_git():
             return True
         if "Secret" not in text and "\\" not in text:
             return False
@@ -206,6 +208,12 @@ class File(Source):
 
 def has_ciphertext(text: str) -> bool:
     return "ENC[" in text and bool(re.search(r"ENC\[AES256_GCM,data:[\w+/=]*,iv:", text))
+
+
+def is_all_sops(text: str) -> bool:
+    """Whether SOPS has encrypted each document of a file."""
+    documents = re.split(r"(?m)^---", re.sub(r"(?m)^#(?!ENC\[).*", "", text))
+    return has_ciphertext(text) and all(has_ciphertext(d) for d in documents if d.strip())
 
 
 def encode_base64(text: str) -> str:

@@ -124,8 +124,9 @@ class Catalog:
         files = []
         for name in tree.match(pattern):
             if (key := (tree.root, name)) not in self._sources:
-                self._sources[key] = File(name, partial(tree.read, name))
-                self._sources[key].path = f"{tree.root}/{name}"
+                self._sources[key] = file = File(name, partial(tree.read, name))
+                file.path = f"{tree.root}/{name}"
+                file.is_encrypted_in_git = partial(tree.is_secret, name)
             files.append(self._sources[key])
         return files
 

@@ -9,7 +9,7 @@ from helm_inlay.model.data import Data, strings, to_json
 from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.model.spec import DATA_KINDS
 from helm_inlay.sources.lock import Key
-from helm_inlay.sources.source import LiveObject, Source, has_ciphertext
+from helm_inlay.sources.source import File, LiveObject, Source, has_ciphertext, is_all_sops
 
 CHOICES = (
     "set `secret: emit` on the layer to pass the result on in a generated Secret, or "
@@ -24,6 +24,7 @@ class Gate:
         self.catalog = catalog
         self.choice = choice
         self.outside = ""  # a source that it has read, and that is not in Git
+        self.private = ""  # a file that it has read, and that Git does not hold in the clear
         self.secrets: list[str] = []  # the secret sources that the layer has read
 
     def read(
@@ -58,10 +59,12 @@ class Gate:
                 elif source.path:
                     reads.check_file(source.path)
             for source in exposed:
-                if self.choice == "emit" and (
-                    source.remote or (source.path and reads.is_private(source.path))
-                ):
+                if self.choice == "emit" and source.remote:
                     self.outside = source.label
+                if self.choice != "reveal" and isinstance(source, File) and source.path:
+                    why = reads.why_private(source.path)
+                    if why and not is_all_sops(source.text):
+                        self.private = f"{source.label} ({why})"
             for source in exposed:
                 if source.is_secret:
                     self.admit(source.label, for_name=for_name)

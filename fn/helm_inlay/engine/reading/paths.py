@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.model.errors import AbsentError, InlayError
+from helm_inlay.sources.files import OutsideRootError
 from helm_inlay.sources.source import File
 
 
@@ -38,17 +39,17 @@ class Start:
         if files := near or far or next((files for files in found if files), []):
             return files
         try:
-            return catalog.files(beside or self.directory, pattern)
-        except AbsentError:
-            raise
-        except InlayError:  # from there it leaves the root, so it was meant from the other
+            is_visible = beside and catalog.host.can_see(beside)
+            return catalog.files(beside if is_visible else self.directory, pattern)
+        except OutsideRootError:  # from there it leaves the root, so it was meant from the other
             return catalog.files(self.directory, pattern)
 
 
 def _existing(directory: str, pattern: str, catalog: Catalog) -> list[File]:
-    try:
-        files = catalog.files(directory, pattern) if directory else []
-    except InlayError:
+    if not directory or not catalog.host.can_see(directory):
         return []
-    tree = catalog.host.tree(directory) if files else None
-    return [file for file in files if tree and tree.has(file.label)]
+    try:
+        files = catalog.files(directory, pattern)
+    except (AbsentError, OutsideRootError):
+        return []
+    return [file for file in files if catalog.host.tree(directory).has(file.label)]

@@ -56,7 +56,7 @@ class Provenance:
         self.directory = directory
         self.removes = removes  # keys that a patch takes out of the entries below
         self.targets = targets  # where the spec says that unread values go
-        self.exposes = exposes  # a source outside Git from which this secret is made
+        self.exposes = exposes  # a source of it that may be secret, and is not in Git in the clear
 
 
 class Entry:

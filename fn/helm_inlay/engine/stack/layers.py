@@ -105,6 +105,8 @@ class Step:
         """Its text is the layer itself, so that a change to that is still seen."""
         entry, layer = Entry(error.subject, {}), self.layer
         fields = {name: getattr(layer, attribute) for name, (attribute, _) in layer.fields.items()}
+        if error.version:
+            fields["version"] = error.version
         entry.text = dump({k: v for k, v in fields.items() if isinstance(v, str | bool | int)})
         try:
             targets = self._targets(evaluator)
@@ -129,7 +131,7 @@ class Step:
             self.start.directory,
             removes=removes,
             targets=tuple(stem_of(parse_path(target)) for target in targets),
-            exposes=evaluator.gate.outside if is_clear else "",
+            exposes=evaluator.gate.private or (evaluator.gate.outside if is_clear else ""),
         )
         return entry
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import stat
 import tempfile
 import threading
@@ -20,12 +21,22 @@ from helm_inlay.fleet.files.git_store import (
     has_id,
 )
 from helm_inlay.model.errors import InlayError
+from helm_inlay.sources import lock
+from helm_inlay.sources.files import GIT_CRYPT, LFS_POINTER
 
 OUTPUT_MARK = ".helm-inlay-output"
+# The engine knows files by their paths on disk. These lead from a directory back to its checkout.
+WORK_TREES: dict[str, Checkout] = {}
+COPIES: dict[str, Checkout] = {}
+# Layers and kpt read a copy's files through its checkout. For any other reader this is not text.
+_NOT_DOWNLOADED = b"\xff\0 This partial clone has not downloaded the file.\n"
 
 
 class Checkout(ABC):
-    """Paths are normalised and start at `root`. `submodules` says which are checked out."""
+    """The files of a work tree or a revision, by normalised paths that start at `root`.
+
+    `submodules` says which are checked out.
+    """
 
     def __init__(self, root: str, entries: dict[str, Entry], submodules: dict[str, bool]) -> None:
         marks = (path for path in entries if path.endswith(f"/{OUTPUT_MARK}"))
@@ -44,7 +55,13 @@ class Checkout(ABC):
 
     @staticmethod
     def of_work_tree(root: str) -> Checkout:
-        return _WorkTree(os.path.realpath(root))
+        checkout = _WorkTree(os.path.realpath(root))
+        WORK_TREES[checkout.root] = checkout
+        return checkout
+
+    @property
+    def work_tree(self) -> Checkout:
+        return self
 
     @property
     def changed(self) -> set[str]:
@@ -66,6 +83,23 @@ class Checkout(ABC):
             self._contents[path] = self._load(path)
         return self._contents[path]
 
+    def unfiltered(self, path: str) -> bytes:
+        """As `read`, but for a file behind a Git filter, the content that the filter gives."""
+        stored, checked_out = self.read(path), self._checked_out(path)
+        if stored in (checked_out, checked_out.replace(b"\r\n", b"\n")):
+            return stored
+        entry = self._entries[path]
+        # Without any attribute, it was checked out through a filter that has since been dropped.
+        conversions = entry.store.conversions(entry.name)
+        return checked_out if "filter" in conversions or not conversions else stored
+
+    def is_encrypted(self, path: str) -> bool:
+        """Whether Git does not hold the content in the clear. Any filter but LFS may encrypt."""
+        stored = self.read(path)
+        if stored.startswith(LFS_POINTER):
+            return False
+        return stored.startswith(GIT_CRYPT) or self.unfiltered(path) != stored
+
     def is_executable(self, path: str) -> bool:
         return self._entries[path].mode == EXECUTABLE
 
@@ -75,6 +109,11 @@ class Checkout(ABC):
 
     @abstractmethod
     def _load(self, path: str) -> bytes: ...
+
+    def _checked_out(self, path: str) -> bytes:
+        entry = self._entries[path]
+        is_filtered = "filter" in entry.store.conversions(entry.name)
+        return entry.store.as_checked_out(entry) if is_filtered else self.read(path)
 
     @abstractmethod
     def _only_in_git(self) -> Iterable[str]:
@@ -86,10 +125,14 @@ class Checkout(ABC):
             if oid not in self._blobs:
                 # The other manifests are likely to be next, and a process costs more than they do.
                 likely = (p for p in self._only_in_git() if p.endswith((".yaml", ".yml")))
-                self._fetch([path, *likely])
+                self._fetch([path, *filter(self._is_at_hand, likely)])
         if oid not in self._blobs:
             raise InlayError("Git does not have this file's content", path, remedy="fetch it")
         return self._blobs[oid]
+
+    def _is_at_hand(self, path: str) -> bool:
+        entry = self._entries[path]
+        return not entry.store.must_download(entry.oid)
 
     def _fetch(self, paths: Iterable[str]) -> None:
         wanted: dict[GitStore, set[str]] = {}
@@ -100,22 +143,34 @@ class Checkout(ABC):
             self._blobs.update(store.blobs(oids))
 
     def _write_to(self, folder: str) -> str:
-        """Unchanged files come from the disk, so that layers see the same text on both sides."""
+        """Writes what Git stores, and the work tree's locks that Git ignores."""
         stored = set(self._only_in_git())
-        self._fetch(stored)
+        # A partial clone would download each file that is not checked out, one at a time.
+        left_out = {
+            path
+            for path in stored.intersection(self.work_tree._only_in_git())
+            if not self._is_at_hand(path) and not path.endswith(lock.FILE_NAME)
+        }
+        self._fetch(stored - left_out)
         try:
             for name in {*map(os.path.dirname, self._entries), *self.submodules}:
                 os.makedirs(f"{folder}/{name}", exist_ok=True)
+                path = os.path.join(name, lock.FILE_NAME)
+                is_ours = path in self._entries or path in self.work_tree._entries
+                if not is_ours and os.path.isfile(f"{self.root}/{path}"):
+                    shutil.copyfile(
+                        f"{self.root}/{path}", f"{folder}/{path}", follow_symlinks=False
+                    )
             for path in self.files:
-                content = self._blob(path) if path in stored else self._from_disk(path)
                 with open(f"{folder}/{path}", "wb") as file:
-                    file.write(content)
+                    file.write(_NOT_DOWNLOADED if path in left_out else self._load(path))
                 if self.is_executable(path):
                     os.chmod(file.name, 0o755)
             for path in self.links:  # last, so that nothing is written through one
                 os.symlink(os.fsdecode(self.read(path)), f"{folder}/{path}")
         except OSError as error:
             raise InlayError(f"cannot copy the repository: {error.strerror}", folder) from None
+        COPIES[folder] = self
         return folder
 
     def _from_disk(self, path: str) -> bytes:
@@ -135,7 +190,7 @@ class _WorkTree(Checkout):
             raise InlayError("there is no such directory", root)
         self.root = root
         self._store = GitStore(root)
-        self._absent: set[str] = set()  # left out by a sparse checkout
+        self._absent: set[str] = set()  # not checked out, or a link checked out as a file
         self._is_folder = cache(self._holds_files)
         submodules: dict[str, bool] = {}
         index = self._store.index()
@@ -180,35 +235,21 @@ class _WorkTree(Checkout):
             return False
         if path in self._absent or own.store.is_untouched(own):
             return own.oid == other.oid
-        content = self._from_disk(path)
-        if converted := self._converted_id(own, content):
-            return converted == other.oid
-        return has_id(content, other.oid)
+        return has_id(self.read(path), other.oid)
 
     def _load(self, path: str) -> bytes:
         if path in self._absent:
             return self._blob(path)
         entry, content = self._entries[path], self._from_disk(path)
-        converted = self._converted_id(entry, content)
-        if not converted:
-            return content
-        for candidate in (content, content.replace(b"\r\n", b"\n")):
-            if has_id(candidate, converted):
-                return candidate
-        if converted == entry.oid:
-            return self._blob(path)
-        # The text on disk may be the plain form of what Git stores encrypted.
-        raise InlayError(
-            "Git stores this file through a filter", path, remedy="`git add` it", public=True
-        )
-
-    def _converted_id(self, entry: Entry, content: bytes) -> str:
-        """Nothing if Git stores the content as it is on disk."""
         if not self._in_git or entry.mode == LINK or has_id(content, entry.oid):
-            return ""
-        if entry.store.is_untouched(entry):
-            return entry.oid
-        return entry.store.converted_id(entry.name, content)
+            return content
+        if not entry.store.is_untouched(entry):
+            return entry.store.as_added(entry.name, content)
+        content = content.replace(b"\r\n", b"\n")
+        return content if has_id(content, entry.oid) else self._blob(path)
+
+    def _checked_out(self, path: str) -> bytes:
+        return super()._checked_out(path) if path in self._absent else self._from_disk(path)
 
     def _only_in_git(self) -> set[str]:
         return self._absent & self._entries.keys()
@@ -224,6 +265,8 @@ class _WorkTree(Checkout):
             if stat.S_ISREG(mode):
                 # With core.symlinks off, a link is checked out as a file.
                 plain = entry.mode == LINK and self._is_plain_link(path, entry)
+                if plain:
+                    self._absent.add(path)
                 kind = LINK if plain else EXECUTABLE if mode & stat.S_IXUSR else FILE
                 yield path, entry if kind == entry.mode else entry._replace(mode=kind)
             elif stat.S_ISLNK(mode):
@@ -283,6 +326,10 @@ class _Revision(Checkout):
     def at(self, revision: str, scratch: str) -> Checkout:
         return self._work.at(revision, scratch)
 
+    @property
+    def work_tree(self) -> Checkout:
+        return self._work
+
     @cached_property
     def changed(self) -> set[str]:
         differing = {p for p, entry in self._entries.items() if not self._work.holds(p, entry)}
@@ -298,6 +345,11 @@ class _Revision(Checkout):
 
     def _load(self, path: str) -> bytes:
         return self._blob(path) if path in self.changed else self._work.read(path)
+
+    def _checked_out(self, path: str) -> bytes:
+        if path in self.changed:
+            return super()._checked_out(path)
+        return self._work._checked_out(path)
 
     def _only_in_git(self) -> set[str]:
         return (self.changed | self._work._absent) & self._entries.keys()

@@ -9,6 +9,7 @@ import hashlib
 import io
 import os
 import subprocess
+import tempfile
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -20,6 +21,7 @@ FILE, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 # A hook that runs the build sets these for its own repository.
 _LOCAL = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 _SETTINGS = {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
+_CONVERSIONS = ("filter", "ident", "working-tree-encoding")
 
 
 class Entry(NamedTuple):
@@ -39,6 +41,7 @@ class GitStore:
     def __init__(self, directory: str) -> None:
         self.directory = directory
         self._names: list[str] = []
+        self._conversions: dict[str, set[str]] = {}
 
     def index(self) -> list[Entry] | None:
         """What is tracked, and what is new and not ignored. None if Git has no say here."""
@@ -84,43 +87,83 @@ class GitStore:
                 answer.read(1)
         return found
 
+    def must_download(self, oid: str) -> bool:
+        """Whether this is a partial clone that would ask its remote for the object."""
+        return self._local_objects is not None and oid not in self._local_objects
+
+    @cached_property
+    def _local_objects(self) -> frozenset[str] | None:
+        """None unless this is a partial clone."""
+        if self._run(
+            "config", "--get-regexp", r"\.promisor$|^extensions\.partialclone$"
+        ).returncode:
+            return None
+        done = self._run("cat-file", "--batch-all-objects", "--batch-check=%(objectname)")
+        return frozenset(self._output(done).decode().split())
+
     def is_untouched(self, entry: Entry) -> bool:
         """Whether Git is sure that the file on disk stands for the object in the index."""
         return entry.watched and entry.name not in self._touched
 
-    def converted_id(self, name: str, content: bytes) -> str:
-        """The object that `git add` would make of a file, if that may not be its plain content."""
-        if b"\r\n" not in content and name not in self._filtered:
-            return ""
-        return self._output(self._run("hash-object", "--", name)).decode().strip()
+    def as_added(self, name: str, content: bytes) -> bytes:
+        """What `git add` would store of a file with this content on disk."""
+        if b"\r\n" not in content and not self.conversions(name):
+            return content
+        with tempfile.TemporaryDirectory(prefix="helm-inlay-") as objects:
+            added = self._run("hash-object", "-w", "--", name, objects=objects)
+            oid = self._output(added).decode().strip()
+            return self._output(self._run("cat-file", "blob", oid, objects=objects))
+
+    def as_checked_out(self, entry: Entry) -> bytes:
+        """What `git checkout` would write for an entry."""
+        prefix = os.fsdecode(self._output(self._run("rev-parse", "--show-prefix")))[:-1]
+        path = f"--path={prefix}{entry.name}"
+        return self._output(self._run("cat-file", "--filters", path, entry.oid))
+
+    def conversions(self, name: str) -> set[str]:
+        """The file's attributes that change its content, other than in its line endings."""
+        if name not in self._conversions:
+            names = [name] if self._conversions else [name, *self._names]
+            request = os.fsencode("".join(f"{one}\0" for one in names))
+            done = self._run("check-attr", "-z", "--stdin", *_CONVERSIONS, stdin=request)
+            said = _records(self._output(done))
+            found: dict[str, set[str]] = {one: set() for one in names}
+            for one, attribute, value in zip(said[::3], said[1::3], said[2::3], strict=True):
+                if value not in ("unspecified", "unset"):
+                    found[one].add(attribute)
+            self._conversions.update(found)
+        return self._conversions[name]
 
     @cached_property
     def _touched(self) -> frozenset[str]:
         done = self._run("diff-files", "-z", "--name-only", "--relative", "--ignore-submodules")
         return frozenset(_records(self._output(done)))
 
-    @cached_property
-    def _filtered(self) -> frozenset[str]:
-        names = os.fsencode("".join(f"{name}\0" for name in self._names))
-        said = _records(
-            self._output(self._run("check-attr", "-z", "--stdin", "filter", stdin=names))
-        )
-        pairs = zip(said[::3], said[2::3], strict=True)
-        return frozenset(name for name, value in pairs if value != "unspecified")
-
     def _may_be_in_a_repository(self) -> bool:
         """A plain directory needs no `git` program."""
         names = self.directory.split("/")
         return any(os.path.lexists("/".join([*names[: n + 1], ".git"])) for n in range(len(names)))
 
-    def _run(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    def _run(
+        self, *arguments: str, stdin: bytes = b"", objects: str = ""
+    ) -> subprocess.CompletedProcess[bytes]:
+        """`objects` is a directory that takes the place of the repository's object store."""
         inherited = {key: value for key, value in os.environ.items() if key not in _LOCAL}
         try:
             return subprocess.run(
-                ["git", "-C", self.directory, "-c", "core.fsmonitor=", *arguments],
+                [
+                    "git",
+                    "-C",
+                    self.directory,
+                    "-c",
+                    "core.fsmonitor=",
+                    "-c",
+                    "core.safecrlf=false",
+                    *arguments,
+                ],
                 input=stdin,
                 capture_output=True,
-                env=inherited | _SETTINGS,
+                env=inherited | _SETTINGS | ({"GIT_OBJECT_DIRECTORY": objects} if objects else {}),
                 check=False,
             )
         except FileNotFoundError:

@@ -1,4 +1,8 @@
-"""Secrets that a build holds in the clear, although no file that Git would commit does."""
+"""What `build -o` must not write: whatever may be secret, and is not in Git in the clear.
+
+A patch, a replacement or a layer can carry a file's content into any object. So a file that Git
+ignores or encrypts counts as soon as the build reads it.
+"""
 
 from __future__ import annotations
 
@@ -6,29 +10,30 @@ import os
 from collections.abc import Iterator
 
 from helm_inlay.fleet.clusters.applied import Applied
-from helm_inlay.hosts.kustomize import steps as kinds
-from helm_inlay.hosts.kustomize.tree import Tree
+from helm_inlay.hosts.build import KptBuilt
+from helm_inlay.hosts.kpt.names import SECRET_ENDING
+from helm_inlay.hosts.kustomize.inputs import join
 from helm_inlay.model.errors import InlayError
-from helm_inlay.sources.source import has_ciphertext
+from helm_inlay.sources import lock
+from helm_inlay.sources.source import is_all_sops
 
 Found = Iterator[tuple[str, str]]  # what each is, and where it comes from
 
 
 def plain_secrets(applied: Applied) -> Iterator[InlayError]:
-    if not any(item.kind == "Secret" for item in applied.built().manifests()):
-        return
-    for subject, where in (*_emitted(applied), *_ignored(applied), *_of_others(applied)):
+    for subject, where in (*_of_layers(applied), *_of_inputs(applied), *_of_others(applied)):
         error = InlayError(
             f"{subject} would be written to disk in the clear",
             where,
             remedy=(
-                "refer to a Secret of the cluster, encrypt it with SOPS, or pass --plain-secrets"
+                "refer to a Secret of the cluster, encrypt it with SOPS, commit it if it is no "
+                "secret, or pass --plain-secrets"
             ),
         )
         yield from applied.in_context(error)
 
 
-def _emitted(applied: Applied) -> Found:
+def _of_layers(applied: Applied) -> Found:
     built = applied.built()
     for one in filter(None, (built.before, built) if applied.recipe.needs_function else ()):
         for each in one.outcome.releases:
@@ -37,29 +42,28 @@ def _emitted(applied: Applied) -> Found:
             for source in sorted({entry.layer.exposes for entry in results if entry.layer}):
                 if source:
                     yield (
-                        f"what release {item.id} emits from {source}",
+                        f"what release {item.id} takes from {source}",
                         one.origins().locate(item, ()),
                     )
 
 
-def _ignored(applied: Applied) -> Found:
-    recipe, tree = applied.recipe, applied.recipe.tree
-    if recipe.fields is not None:  # for a cluster, Git's files are all that kustomize sees
+def _of_inputs(applied: Applied) -> Found:
+    recipe = applied.recipe
+    if recipe.fields is not None:  # for a cluster, the hosts get only what Git stores
         return
-    for path in sorted(_files_of_secrets(tree)):
-        file = os.path.join(tree.files.on_disk(), tree.name(path))
-        if recipe.builds.options.reads.is_private(file) and not has_ciphertext(
-            tree.inputs.text(path)
-        ):
-            yield "a Secret from this file, which Git ignores,", tree.name(path)
-
-
-def _files_of_secrets(tree: Tree) -> set[str]:
-    files = {path for path in tree.top.all_paths if tree.places.of(path, "Secret")}
-    for step in tree.steps_of(kinds.GENERATOR):
-        if step.data["kind"] == "Secret":
-            files.update(step.data["files"].values(), step.data["envs"], [step.place.file])
-    return files - {""}
+    files, why_private = recipe.files, recipe.builds.options.reads.why_private
+    inputs = {path: files.read(path) for path in recipe.tree.top.all_paths}
+    package = applied.built().before or applied.built()
+    if isinstance(package, KptBuilt):
+        given = package.rendering.inputs
+        inputs.update({join(recipe.directory, path): text for path, text in given.items()})
+    for path, content in sorted(inputs.items()):
+        # A lock holds no secret, and an emitted Secret is judged by the layer that makes it anew.
+        if path.endswith((lock.FILE_NAME, SECRET_ENDING)) and recipe.is_kpt:
+            continue
+        why = why_private(os.path.join(files.on_disk(), files.origin(path)))
+        if why and not is_all_sops(content.decode(errors="replace")):
+            yield f"{why}, so it may be secret, and what comes from it", files.origin(path)
 
 
 def _of_others(applied: Applied) -> Found:

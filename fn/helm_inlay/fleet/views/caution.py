@@ -2,29 +2,39 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
-from functools import cache
 
-from helm_inlay.engine.host import root_of
 from helm_inlay.engine.reading.reads import Reads, WithheldError
-from helm_inlay.fleet.files.checkout import Checkout
-from helm_inlay.hosts.files import is_within
+from helm_inlay.fleet.files.layer_files import LayerFiles, is_encrypted, is_ignored, locate
 from helm_inlay.model.data import Map
+from helm_inlay.sources import lock
 from helm_inlay.sources.bucket_endpoint import is_amazon_s3, url_of
+from helm_inlay.sources.files import Tree, real_content
 
 
 class Trusting(Reads):
-    """Reads anything, but knows which files are not in Git."""
+    """Reads anything, but knows which files Git does not hold in the clear."""
 
-    def is_private(self, file: str) -> bool:
-        root = root_of(os.path.dirname(file))
-        path = os.path.relpath(file, root)
-        is_inside = os.path.isfile(file) and not path.startswith("../")
-        return is_inside and path not in _checkout(root).files
+    def tree(self, root: str, base: str) -> Tree:
+        return LayerFiles(root, base)
+
+    def why_private(self, file: str) -> str:
+        if is_ignored(file):
+            return "Git ignores it"
+        return "Git stores it through a filter" if is_encrypted(file) else ""
+
+    def package_file(self, file: str, *, as_flux: bool) -> bytes | None:
+        checkout, path = locate(file)
+        if checkout and path in checkout.files:
+            return checkout.read(path) if as_flux else real_content(checkout.unfiltered(path), path)
+        if as_flux and is_ignored(file) and os.path.basename(file) != lock.FILE_NAME:
+            return None
+        return super().package_file(file, as_flux=as_flux)
 
 
 class Cautious(Trusting):
-    """No secret of a cluster or a source, no file that Git ignores, and no remote base.
+    """No secret of a cluster or a source, no file that Git ignores or encrypts, and no remote base.
 
     With `allowed`, no other remote read than those either. `wanted` has those that were asked for.
     """
@@ -40,9 +50,21 @@ class Cautious(Trusting):
         self._trusted += (os.path.join(directory, ""),)
 
     def check_file(self, file: str) -> None:
-        if not file.startswith(self._trusted) and self.is_private(file):
-            name = os.path.relpath(file, root_of(os.path.dirname(file)))
-            raise WithheldError(name, "Git ignores it")
+        checkout, path = locate(file)
+        if not checkout or not (why := self.why_private(file)):
+            return
+        if path in checkout.files:
+            raise WithheldError(path, why, hashlib.sha256(checkout.read(path)).hexdigest()[:12])
+        if not os.path.join(checkout.root, path).startswith(self._trusted):
+            raise WithheldError(path, why)
+
+    def package_file(self, file: str, *, as_flux: bool) -> bytes | None:
+        """A view sees the package as a fresh clone has it."""
+        if is_ignored(file) and not file.startswith(self._trusted):
+            return super().package_file(file, as_flux=True)
+        if not as_flux:
+            self.check_file(file)
+        return super().package_file(file, as_flux=as_flux)
 
     def check_bucket(self, spec: Map, subject: str) -> None:
         if is_amazon_s3(spec):
@@ -59,15 +81,3 @@ class Cautious(Trusting):
         self.wanted.add(key)
         if key not in self.allowed:
             raise WithheldError(subject, "only one of the two revisions reads it so")
-
-
-def is_ignored(directory: str) -> bool:
-    """Whether Git would commit nothing of it."""
-    root = root_of(directory)
-    place = os.path.relpath(directory, root)
-    return not any(is_within(path, place) for path in _checkout(root).files)
-
-
-@cache
-def _checkout(root: str) -> Checkout:
-    return Checkout.of_work_tree(root)

@@ -9,6 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from helm_inlay.engine.host import root_of
+from helm_inlay.fleet.files.layer_files import in_work_tree
 from helm_inlay.fleet.views.release_view import name_of
 from helm_inlay.fleet.views.selection import Picked, Selection
 from helm_inlay.krm.item import LOCAL_CONFIG
@@ -26,12 +27,13 @@ class Drift(NamedTuple):
 
 
 class LockFile(NamedTuple):
-    """`reads` are what it should hold now."""
+    """The lock of one directory of the work tree. `reads` are what it should hold now."""
 
     directory: str
     reads: dict[Key, Read]
     drift: list[Drift]
     exists: bool
+    is_checked_out: bool
 
     def text(self) -> str:
         # Locks of several directories may meet as items of one build, so each has its own name.
@@ -81,7 +83,7 @@ def gather(selection: Selection, directory: str) -> Locking:
     is_complete = selection.has_every_cluster and not selection.obscured
     top = os.path.join(os.path.realpath(directory), "")
     files = [
-        _updated(folder, found, prune=is_complete and f"{folder}/".startswith(top))
+        _updated(folder, found, prune=is_complete and f"{in_work_tree(folder)}/".startswith(top))
         for folder, found in sorted(reads.items())
         if found or lock.exists(folder)
     ]
@@ -97,7 +99,9 @@ def _may_read(one: Picked) -> bool:
 
 
 def _updated(directory: str, reads: dict[Key, Read], *, prune: bool) -> LockFile:
-    name = os.path.relpath(os.path.join(directory, lock.FILE_NAME))
+    """In a sparse work tree, `directory` lies in a copy that has all the files."""
+    home = in_work_tree(directory)
+    name = os.path.relpath(os.path.join(home, lock.FILE_NAME))
     found = lock.read_lock(directory, name)
     stored = lock.reads_of(found[1], name) if found else {}
     current = {**(_of_other_contexts(stored, reads) if prune else stored), **reads}
@@ -106,7 +110,8 @@ def _updated(directory: str, reads: dict[Key, Read], *, prune: bool) -> LockFile
         for key in sorted({*stored, *current})
         if key not in stored or not stored[key].same_as(current.get(key))
     ]
-    return LockFile(directory, current, drift, bool(found))
+    is_checked_out = lock.exists(home) if found else home == directory or os.path.isdir(home)
+    return LockFile(home, current, drift, bool(found), is_checked_out)
 
 
 def _of_other_contexts(stored: dict[Key, Read], reads: dict[Key, Read]) -> dict[Key, Read]:

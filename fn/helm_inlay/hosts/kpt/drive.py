@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -37,6 +38,7 @@ class Rendering:
     manifests: list[Item]
     outcome: Outcome
     locks: list[Lock]
+    inputs: dict[str, bytes]  # what kpt was given
 
 
 def is_package(files: Files, directory: str) -> bool:
@@ -51,11 +53,15 @@ def is_package(files: Files, directory: str) -> bool:
     )
 
 
-def render(directory: str, options: Options, root: str) -> Rendering:
+def render(directory: str, options: Options, root: str, *, as_flux: bool = False) -> Rendering:
     """No file may lead out of `root`. The package itself is never written."""
     disk, directory = Disk(root), os.path.realpath(directory)
     inside = os.path.relpath(directory, disk.root)
-    before, kptfiles = _read(disk, inside)
+    try:
+        before, kptfiles = _read(disk, inside, partial(options.reads.package_file, as_flux=as_flux))
+    except OSError as error:
+        where = os.path.relpath(error.filename, disk.root)
+        raise InlayError(f"cannot read it: {error.strerror}", where) from None
     foreign = [error for kptfile in kptfiles.values() for error in kptfile.foreign()]
     if foreign and not options.allow_exec:
         raise RunError(foreign)
@@ -88,26 +94,31 @@ def render(directory: str, options: Options, root: str) -> Rendering:
         ],
         outcome,
         outcome.locks,
+        before,
     )
 
 
-def _read(disk: Disk, package: str) -> tuple[dict[str, bytes], dict[str, Kptfile]]:
+def _read(
+    disk: Disk, package: str, content_of: Callable[[str], bytes | None]
+) -> tuple[dict[str, bytes], dict[str, Kptfile]]:
     """What kpt may read, and the Kptfiles among that. Like kpt, it enters no linked directory."""
     files: dict[str, bytes] = {}
 
     def take(path: str) -> str:
         name = os.path.normpath(os.path.join(package, path))
         if disk.is_file(name):
-            files[path] = disk.read(name)
+            if (content := content_of(os.path.join(disk.root, disk.origin(name)))) is not None:
+                files[path] = content
         elif os.path.islink(os.path.join(disk.root, name)):
             raise InlayError("this link leads to no file", name, remedy="fix it or delete it")
         return name
 
-    if not disk.is_file(name := take(KPTFILE)):
+    name = take(KPTFILE)
+    if KPTFILE not in files:
         raise InlayError(f"there is no file {name}", remedy="name a kpt package")
     start = os.path.join(disk.root, package)
     kptfiles: dict[str, Kptfile] = {}
-    for folder, folders, names in os.walk(start):
+    for folder, folders, names in os.walk(start, onerror=_raise):
         folders[:] = sorted(set(folders) - {".git"})
         for path in sorted(filter(_READ_BY_KPT.fullmatch, names)):
             name = take(path := os.path.relpath(os.path.join(folder, path), start))
@@ -123,6 +134,10 @@ def _read(disk: Disk, package: str) -> tuple[dict[str, bytes], dict[str, Kptfile
                 raise InlayError(f"configPath {config} names a Kptfile", kptfile.name)
             take(os.path.normpath(os.path.join(os.path.dirname(path), config)))
     return files, kptfiles
+
+
+def _raise(error: OSError) -> None:
+    raise error
 
 
 def _redirect(kptfiles: dict[str, Kptfile], relay: Relay, steps: Steps) -> None:
