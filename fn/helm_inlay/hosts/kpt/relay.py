@@ -14,11 +14,14 @@ from pathlib import Path
 from threading import Thread
 
 from helm_inlay.hosts.kpt.kptfile import NAME
+from helm_inlay.hosts.redaction import redacted
+from helm_inlay.hosts.secret_texts import secrets_in_yaml
 from helm_inlay.model.errors import InlayError
 from helm_inlay.sources.janitor import Janitor
 
 Handler = Callable[[str], str]
 
+_FOLDER = "\x01"
 _SCRIPT = """\
 here=${0%/*}
 cat >"$here/input" && echo "$1" >"$here/request" && read -r verdict <"$here/reply" &&
@@ -42,7 +45,7 @@ class Relay:
         return shlex.join(["sh", str(self.folder / NAME), str(len(self._handlers) - 1)])
 
     def render(self, package: Path) -> str:
-        """Returns what kpt said if it failed. A handler's error is raised as it is."""
+        """What kpt said, less any secret, if it failed. A handler's error is raised as it is."""
         if not shutil.which("kpt"):
             raise InlayError("kpt is not on PATH", remedy="install it")
         janitor = Janitor(str(self.folder))
@@ -57,6 +60,7 @@ class Relay:
     def _render(self, package: Path, janitor: Janitor) -> str:
         command = ["kpt", "fn", "render", "--allow-exec", "--truncate-output=false", str(package)]
         log = self.folder / "log"
+        answers: list[str] = []
         # A pipe that is open both ways never blocks on opening, whatever becomes of kpt.
         with (
             open(self.folder / "request", "r+b", buffering=0) as requests,
@@ -75,7 +79,8 @@ class Relay:
             try:
                 while number := requests.readline().strip():
                     text = (self.folder / "input").read_bytes().decode()
-                    (self.folder / "output").write_bytes(self._handlers[int(number)](text).encode())
+                    answers.append(self._handlers[int(number)](text))
+                    (self.folder / "output").write_bytes(answers[-1].encode())
                     replies.write(b"ok\n")
             except KeyboardInterrupt:
                 kpt.kill()  # it may be waiting for someone else's function
@@ -83,4 +88,12 @@ class Relay:
             finally:
                 replies.write(b"stop\n")
                 watcher.join()
-        return (log.read_text("utf-8", "replace") or "no output") if kpt.returncode else ""
+        if not kpt.returncode:
+            return ""
+        files = [
+            path.read_text("utf-8", "replace") for path in package.rglob("*") if path.is_file()
+        ]
+        secrets = (secret for text in files + answers for secret in secrets_in_yaml(text))
+        # The caller looks for the folder's path in the message, so that is kept whole.
+        message = log.read_text("utf-8", "replace").replace(str(self.folder), _FOLDER)
+        return redacted(message, secrets).replace(_FOLDER, str(self.folder)) or "no output"

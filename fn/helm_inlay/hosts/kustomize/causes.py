@@ -6,9 +6,11 @@ kustomize gives one sentence that wraps the cause in the path of every level abo
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from helm_inlay.hosts.kustomize import steps as kinds
+from helm_inlay.hosts.redaction import redacted
 
 _LEVEL = r"(?:recursed \w+ (?:of|from)|couldn't make target for) path '([^']*)': "
 _WRAPPERS = (
@@ -30,7 +32,7 @@ class Cause(NamedTuple):
     remedy: str = ""
     step: str = ""
     subject: tuple[str, str] | None = None
-    quoted: str = ""  # kustomize's own words, which may name what is at fault
+    quoted: str = ""  # kustomize's own words: for finding the fault, never to be shown
     directory: str = ""  # of the innermost kustomization that it names
 
 
@@ -55,20 +57,25 @@ _KNOWN = {
     rf"{_GO_ID} exists; can not use behavior": Cause(
         "{} exists already", "set `behavior` to merge or replace", kinds.GENERATOR
     ),
+    r"invalid literal source": Cause(
+        "a literal of this generator has no key", "write it as key=value", kinds.GENERATOR
+    ),
     rf"nothing selected by {_ID}": Cause(
         "the replacement's source {} matches no object", "check its name", kinds.REPLACEMENT
     ),
 }
 
 
-def cause_in(said: str, folder: str) -> Cause:
-    """`folder` is where the build's files were."""
+def cause_in(said: str, folder: str, secrets: Iterable[str]) -> Cause:
+    """`folder` is where the build's files were. The reason quotes none of the `secrets`."""
     said = "\n".join(line for line in said.splitlines() if not line.startswith("# Warning"))
     *levels, quoted = re.split(_LEVEL, said.replace(f"{folder}/", "").replace(folder, ".").strip())
     quoted = re.sub(_WRAPPERS, "", quoted).partition("': must build at directory")[0]
     quoted = quoted.replace('\\"', '"')
     known = next(filter(None, (_known(*one, quoted) for one in _KNOWN.items())), None)
-    return (known or _other(quoted))._replace(quoted=quoted, directory="".join(levels[-1:]))
+    return (known or _other(redacted(quoted, secrets)))._replace(
+        quoted=quoted, directory="".join(levels[-1:])
+    )
 
 
 def _known(pattern: str, cause: Cause, quoted: str) -> Cause | None:
@@ -80,8 +87,8 @@ def _known(pattern: str, cause: Cause, quoted: str) -> Cause | None:
     return cause._replace(reason=cause.reason.format(label), subject=(found["kind"], found["name"]))
 
 
-def _other(quoted: str) -> Cause:
-    text = " ".join(re.sub(r'(?s)\[patch: ".*"\]', "an inline patch", quoted).split())
+def _other(said: str) -> Cause:
+    text = " ".join(said.split())
     text = text.rstrip('"' if text.count('"') % 2 else "")
     step = kinds.PATCH if re.search(r"patch|operation|error in \w+ for path", text) else ""
     shown = text if len(text) <= _LONGEST else f"{text[:_LONGEST]}..."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 
 from helm_inlay.hosts.kustomize import steps as kinds
@@ -11,11 +12,12 @@ from helm_inlay.hosts.kustomize.inputs import Node
 from helm_inlay.hosts.kustomize.process import FailedError
 from helm_inlay.hosts.kustomize.steps import Place
 from helm_inlay.hosts.kustomize.tree import Tree
+from helm_inlay.hosts.secret_texts import secrets_in_yaml, values_in_env
 from helm_inlay.hosts.spots import documents
 from helm_inlay.model.data import Data, KeyPath, get, to_json
 from helm_inlay.model.errors import InlayError, RunError, suggestion
 from helm_inlay.sources.files import decode
-from helm_inlay.yamlio.load import Reader
+from helm_inlay.yamlio.load import DialectError, Reader
 
 
 class UnknownFieldError(InlayError):
@@ -29,26 +31,57 @@ class FluxFieldError(InlayError):
 
 
 def explain_failure(failure: FailedError, tree: Tree) -> RunError:
-    return RunError([*_bad_files(tree)] or [_from_message(failure, tree)])
+    errors = [*_bad_files(failure, tree), *_bad_env_files(failure, tree)]
+    return RunError(errors or [_from_message(failure, tree)])
 
 
-def _bad_files(tree: Tree) -> Iterator[InlayError]:
+def _bad_files(failure: FailedError, tree: Tree) -> Iterator[InlayError]:
     scanned = set() if tree.top.file else set(tree.top.resources)
     patches = [step.file for step in tree.steps_of(kinds.PATCH) if step.file]
     for path in (*tree.resources, *patches):
         name = tree.name(path)
         try:
-            text = decode(tree.files.read(path), name)
+            content = tree.files.read(path)
+            is_utf16 = content.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+            text = tree.inputs.text(path) if is_utf16 else decode(content, name)
             parsed = list(Reader(text, name).documents())
             for document, spot in zip(parsed, documents(text, name), strict=False):
                 if path not in patches and document:
                     _check_manifest(document, str(spot))
         except InlayError as error:
+            if isinstance(error, DialectError) and not _is_called_malformed(path, failure):
+                continue  # Go's parser may well have read it
             if path in scanned and not error.remedy:
                 error.remedy = "if it is no manifest, list it in .sourceignore"
             elif path in scanned:
                 error.remedy += ", or list the file in .sourceignore"
             yield error
+
+
+def _is_called_malformed(path: str, failure: FailedError) -> bool:
+    name = re.escape(path.rpartition("/")[2])
+    return bool(re.search(rf"MalformedYAMLError: .* in File: (.*/)?{name}", failure.said))
+
+
+def _bad_env_files(failure: FailedError, tree: Tree) -> Iterator[InlayError]:
+    """kustomize prints the line that is not UTF-8, and not its number."""
+    steps = tree.steps_of(kinds.GENERATOR) if "invalid utf8" in failure.said else []
+    for path in filter(None, (path for step in steps for path in step.data["envs"])):
+        try:
+            decode(tree.files.read(path), tree.name(path))
+        except InlayError as error:
+            yield error
+
+
+def _secrets(tree: Tree) -> Iterator[str]:
+    for path in tree.top.all_paths:
+        yield from secrets_in_yaml(tree.inputs.text(path))
+    yield from secrets_in_yaml(to_json(tree.top.listing))  # with the Flux Kustomization's patches
+    for step in tree.steps_of(kinds.GENERATOR):
+        if step.data["kind"] == "Secret":
+            yield from map(tree.inputs.text, filter(None, step.data["files"].values()))
+            for path in filter(None, step.data["envs"]):
+                yield from values_in_env(tree.inputs.text(path))
 
 
 def _check_manifest(document: Data, where: str) -> None:
@@ -68,7 +101,7 @@ def _check_manifest(document: Data, where: str) -> None:
 
 
 def _from_message(failure: FailedError, tree: Tree) -> InlayError:
-    cause = cause_in(failure.said, failure.folder)
+    cause = cause_in(failure.said, failure.folder, _secrets(tree))
     node = next((one for one in tree.top.nodes if one.directory == cause.directory), tree.top)
     if "external plugins disabled" in cause.quoted:
         reason = f"a remote base lists the function {cause.quoted.split()[-1]}"
