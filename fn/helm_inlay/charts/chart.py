@@ -177,8 +177,11 @@ class Chart:
     def _document(self, name: str) -> Map:
         """Scalars stay as they are written, so that `version: 1.10` is not 1.1."""
         text = self.text(name)
-        if not isinstance(next(ValuesReader(text, name).documents(), None), dict):
+        parsed = next(ValuesReader(text, name).documents(), None)
+        if parsed is None:
             return {}
+        if not isinstance(parsed, dict):
+            raise InlayError(f"the chart's {name} is not a map")
         root = next(compose(text))
         for node in root.walk():
             if node.text[:1].isdigit():
@@ -191,6 +194,9 @@ def _dependencies(document: Map) -> list[Dependency]:
     def listed(value: Data) -> list[Data]:
         return value if isinstance(value, list) else []
 
+    entries = document.get("dependencies") or []
+    if not isinstance(entries, list) or not all(isinstance(each, dict) for each in entries):
+        raise InlayError("the chart's `dependencies` are not a list of maps")
     return [
         Dependency(
             name=str(each.get("name") or ""),
@@ -204,6 +210,5 @@ def _dependencies(document: Map) -> list[Dependency]:
             tags=[str(tag) for tag in listed(each.get("tags"))],
             imports=listed(each.get("import-values")),
         )
-        for each in listed(document.get("dependencies"))
-        if isinstance(each, dict)
+        for each in entries
     ]

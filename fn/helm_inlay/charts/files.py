@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 
 from helm_inlay.model import limits
 from helm_inlay.model.errors import InlayError
+from helm_inlay.sources.archive import members_of
 
 Files = dict[str, bytes]
 
@@ -26,7 +27,7 @@ def unpack(archive: bytes, name: str) -> Files:
     size = 0
     try:
         with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
-            for member in tar:
+            for member in members_of(tar):
                 steps = PurePosixPath(member.name).parts[1:]
                 size += member.size
                 if ".." in steps or size > limits.CHART_BYTES:

@@ -164,9 +164,12 @@ def _step(schema: Map, step: str | int) -> list[Data]:
 
 def _by_pattern(schema: Map, key: str) -> Iterator[Data]:
     for pattern, part in _map(schema.get("patternProperties")).items():
-        with suppress(re.error):  # Go's dialect differs
-            if re.search(pattern, key):
-                yield part
+        try:
+            may_match = bool(re.search(pattern, key))
+        except re.error:  # Go's dialect differs
+            may_match = True
+        if may_match:
+            yield part
 
 
 def _map(value: Data) -> Map:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 import tarfile
 import zlib
+from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -30,15 +31,25 @@ class Unpacker:
             shutil.copyfileobj(content, file)
 
 
+def members_of(archive: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
+    """Raises `TarError` at a damaged header, which `tarfile` takes for the archive's end."""
+    yield from archive
+    assert archive.fileobj
+    archive.fileobj.seek(archive.offset)
+    if archive.fileobj.read(tarfile.BLOCKSIZE).strip(b"\0"):
+        raise tarfile.ReadError
+
+
 def untar(file: IO[bytes], folder: Path) -> None:
     """Links are left out, as Flux leaves them out."""
     unpacker = Unpacker(folder)
     try:
         with tarfile.open(fileobj=file) as archive:
-            for member in archive:
+            for member in members_of(archive):
                 if member.isfile() and (content := archive.extractfile(member)):
                     unpacker.write(member.name, member.size, content)
     except (tarfile.TarError, EOFError, zlib.error):
         raise InlayError(
-            "it is not a tar archive", remedy="make it with `flux push artifact` or `helm package`"
+            "it is not a tar archive, or is damaged",
+            remedy="make it with `flux push artifact` or `helm package`",
         ) from None

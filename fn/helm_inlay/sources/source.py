@@ -52,14 +52,18 @@ class Source:
     def view(self) -> Data:
         """The content as the API server would serve it."""
         data = self.raw
-        if _is_secret_manifest(data) and isinstance(plain := data.get("stringData"), dict):
-            encoded = {key: encode_base64(str(value or "")) for key, value in plain.items()}
-            data = {**data, "data": {**_field(data, "data"), **encoded}}
+        if _is_secret_manifest(data) and data.get("stringData") is not None:
+            plain = self._field(data, "stringData")
+            encoded = {key: encode_base64(self._text(key, value)) for key, value in plain.items()}
+            data = {**data, "data": {**self._field(data, "data"), **encoded}}
             del data["stringData"]
         if _is_secret_manifest(data) and "data" in data:
             data = {
                 **data,
-                "data": {k: "".join(str(v or "").split()) for k, v in _field(data, "data").items()},
+                "data": {
+                    k: "".join(self._text(k, v).split())
+                    for k, v in self._field(data, "data").items()
+                },
             }
         return verbatim(data) if self.is_literal else data
 
@@ -71,18 +75,39 @@ class Source:
                 f"valuesKey needs a ConfigMap or Secret, not {describe(data)}", self.label
             )
         secret = data.get("kind") == "Secret"
-        plain = _field(data, "stringData" if secret else "data")
-        encoded = _field(data, "data") if secret else _field(data, "binaryData") if binary else {}
+        plain = self._field(data, "stringData" if secret else "data")
+        encoded = (
+            self._field(data, "data")
+            if secret
+            else self._field(data, "binaryData")
+            if binary
+            else {}
+        )
         value = plain.get(key, encoded.get(key))
         if key not in plain and key not in encoded:
             reason = f"{self.label} has no key {key!r}"
-            if key in _field(data, "binaryData"):
+            if key in self._field(data, "binaryData"):
                 raise AbsentError(
                     f"{reason} in `data`, and Flux never reads binaryData",
                     remedy="save the file as UTF-8",
                 )
             hint = "" if secret else suggestion(key, plain)
             raise AbsentError(reason, remedy=hint or "fix valuesKey", offer_optional=not hint)
+        value = self._text(key, value)
+        if key in plain:
+            return Verbatim(value) if self.is_literal else value
+        try:
+            content = binascii.a2b_base64("".join(value.split()), strict_mode=True)
+        except ValueError:
+            raise InlayError(f"the key {key!r} is not base64", self.label, public=True) from None
+        return Verbatim(decode(content, f"{self.label} key {key}"))
+
+    def _field(self, data: Map, name: str) -> Map:
+        if not isinstance(value := data.get(name), dict | None):
+            raise InlayError(f"`{name}` is {describe(value)}, not a map", self.label, public=True)
+        return value or {}
+
+    def _text(self, key: str, value: Data) -> str:
         if not isinstance(value, str | None):
             raise InlayError(
                 f"the key {key!r} is {describe(value)}",
@@ -90,13 +115,7 @@ class Source:
                 remedy="put it in quotes",
                 public=True,
             )
-        if key in plain:
-            return Verbatim(value or "") if self.is_literal else value or ""
-        try:
-            content = binascii.a2b_base64("".join((value or "").split()), strict_mode=True)
-        except ValueError:
-            raise InlayError(f"the key {key!r} is not base64", self.label, public=True) from None
-        return Verbatim(decode(content, f"{self.label} key {key}"))
+        return value or ""
 
 
 class PackageObject(Source):
@@ -199,7 +218,7 @@ class File(Source):
         try:
             return any(map(_holds_secret, Reader(text, self.label).documents()))
         except InlayError:
-            return bool(re.search(r"""(?m)^\W*kind\W*:\W*Secret\b""", text))
+            return bool(re.search(r"""\bkind\W*:\W*Secret\b""", text))
 
     @property
     def is_literal(self) -> bool:
@@ -231,8 +250,3 @@ def _holds_secret(data: Data) -> bool:
     if _is_secret_manifest(data):
         return any(field in data for field in ("apiVersion", "data", "stringData"))
     return isinstance(data, dict) and "kind" in data and _holds_secret(data.get("items"))
-
-
-def _field(data: Map, name: str) -> Map:
-    value = data.get(name)
-    return value if isinstance(value, dict) else {}
