@@ -2,10 +2,13 @@
 
 import itertools
 import json
+from pathlib import Path
 
 import pytest
 
+from helm_inlay.fleet.clusters.input_providers import Provider, Values
 from helm_inlay.fleet.clusters.resource_set import expand
+from helm_inlay.fleet.clusters.set_inputs import Setting
 from support import flux
 from support.harness import manifest
 
@@ -18,7 +21,9 @@ def thing(name="one", annotations=None, **spec):
 
 def summary(**spec):
     expansion = expand(spec)
-    made = [(m.template, m.input, m.data["metadata"]["name"], m.applied) for m in expansion.made]
+    made = [
+        (m.template[-1], m.input, m.data["metadata"]["name"], m.applied) for m in expansion.made
+    ]
     return made, [template for template, _ in expansion.unfollowed]
 
 
@@ -26,9 +31,11 @@ def test_pasted_text_is_typed_as_gos_yaml_types_it():
     """Flux's substitution also pastes into the YAML that Go wrote, and parses it again."""
     shapes = ["@", "v@", "@0", "a: @", "*@", "a\nb: @\n", "@\nb", "\t@", "word " * 30 + "@ end"]
     texts = ["a", "12", "010", "1.50", "1e3", "yes", "null", "", " a", "a b", "it's", 'a"b', "a: b"]
-    texts += ["a #b", "[a]", "é", "a\\n", "2024-01-02", "0x1F", "-", "https://example.com/a?b#c"]
+    texts += ["a #b", "[a]", "é", "a\\t", "2024-01-02", "0x1F", "-", "https://example.com/a?b#c"]
     followed, written = {}, {}
     for n, (shape, (m, text)) in enumerate(itertools.product(shapes, enumerate(texts))):
+        if shape == shapes[-1] and text in ("", " a", "a #b"):
+            continue  # these depend on where the line folds, which a shorter placeholder moves
         template = thing(field=shape.replace("@", "<< inputs.x >>"))
         for made in expand({"inputs": [{"x": text}], "resources": [template]}).made:
             followed[f"k{n}"] = made.data["spec"]["field"]
@@ -60,15 +67,18 @@ def test_plain_inputs_are_filled_in(text, value, result):
 @pytest.mark.parametrize(
     ("text", "value"),
     [
-        ("<< inputs.x | upper >>", "a"),
-        ("<< if inputs.x >>a<< end >>", "a"),
-        ("a <<- inputs.x >>", "a"),
+        ("<< inputs.x | upper >>", "ß"),
+        ("<< if inputs.x >>a<< else >><< later >><< end >>", "a"),
+        ("<< range inputs.x >><< break >><< end >>", ["a"]),
+        ('<< define "a" >>a<< end >>', "a"),
+        ("<< inputs .x >>", "a"),
+        ("<< nindent inputs.x `a` >>", 2),
+        ("<< nindent 999999999999 inputs.x >>", "a"),
+        ("<< $a := 1 >><< range inputs.x >><< $a = list $a $a >><< end >>", [1] * 99),
         ("<< inputs.other >>", "a"),
-        ("<< inputs.provider.name >>", "a"),
-        ("<< inputs.x | int >>", "010"),
         ("<< inputs.x >>", ["a"]),
         ("<< inputs.x >>", None),
-        ("<< inputs.x >>", "a\nb: c"),
+        ("<< inputs.x >>", "a: b"),
         ("cat <<EOF", "a"),
     ],
 )
@@ -100,6 +110,7 @@ def test_the_first_object_that_is_not_disabled_is_applied():
         ({"inputsFrom": [{"name": "p"}]}, False),
         ({"inputsFrom": [{"name": "p"}], "inputs": [{"x": "a"}]}, True),
         ({"inputStrategy": {"name": "Permute"}, "inputs": [{"x": "a"}]}, True),
+        ({"later": True}, False),
         ({"inputStrategy": {"name": "Permute"}, "inputsFrom": [{"name": "p"}]}, False),
     ],
 )
@@ -111,14 +122,29 @@ def test_a_fixed_object_is_followed_if_it_is_sure_to_be_made(spec, is_sure):
 
 
 def test_an_object_that_an_earlier_template_may_beat_is_not_followed():
-    hard = thing("o<< inputs.x | lower >>")
+    hard = thing("o<< inputs.x | later >>")
     assert summary(inputs=[{"x": "NE"}], resources=[hard, thing(), thing("two")]) == (
         [(2, 0, "two", True)],
         [hard, thing()],
     )
 
 
-def test_text_templates_steps_copies_and_junk_are_named():
+def test_copies_junk_and_what_the_operator_refuses_are_named():
     copied = thing(annotations={"fluxcd.controlplane.io/copyFrom": "a/b"})
     assert summary(resources=[copied, 3], resourcesTemplate="text") == ([], [copied, "3", "text"])
-    assert summary(steps=[{"name": "a", "resources": [thing()]}]) == ([], [thing()])
+    twice = [{"name": name, "resources": [thing()]} for name in "ab"]
+    assert summary(steps=twice) == ([], [thing(), thing()])
+    assert summary(steps=twice[:1], resources=[thing("b")]) == ([], [thing("b"), thing()])
+
+
+RECORDED = json.loads((Path(__file__).parent / "data/resource_sets.json").read_text())
+
+
+@pytest.mark.parametrize("case", RECORDED, ids=lambda case: case["name"])
+def test_a_set_makes_what_the_operators_own_builder_made_of_it(case):
+    given = case["providers"].items()
+    providers = [Provider(name, "apps", {}, Values(data), Values(data)) for name, data in given]
+    expansion = expand(case["spec"], Setting("my-set", "apps", providers))
+    assert not expansion.unfollowed
+    made = [one.data for one in expansion.made if one.applied]
+    assert json.dumps(made, sort_keys=True) == json.dumps(case["made"], sort_keys=True)

@@ -11,7 +11,6 @@ from itertools import islice
 from helm_inlay.charts.templates import functions
 from helm_inlay.charts.templates.heap import Heap, Pass, TooComplexError
 from helm_inlay.charts.templates.reads import Use
-from helm_inlay.charts.templates.syntax import Action, Body, Operand, Pipeline
 from helm_inlay.charts.templates.values import (
     ANY,
     BLANK,
@@ -28,6 +27,7 @@ from helm_inlay.charts.templates.values import (
     texts,
     union,
 )
+from helm_inlay.expr.go_template import Action, Body, Operand, Pipeline
 from helm_inlay.model import limits
 
 Scope = ChainMap[str, Cell]

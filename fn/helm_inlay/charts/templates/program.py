@@ -12,8 +12,8 @@ from helm_inlay.charts.chart import Chart
 from helm_inlay.charts.templates.follow import Follower, TplCall, until
 from helm_inlay.charts.templates.heap import TooComplexError
 from helm_inlay.charts.templates.reads import Log, Reads, Use, overlap
-from helm_inlay.charts.templates.syntax import Body, TemplateSyntaxError, parse
 from helm_inlay.charts.templates.values import CAPABILITIES, FILES, UNKNOWN, Ref, Value, one
+from helm_inlay.expr.go_template import Body, TemplateSyntaxError, parse
 from helm_inlay.model.data import Data, KeyPath, Map
 
 _parse = lru_cache(maxsize=2048)(parse)

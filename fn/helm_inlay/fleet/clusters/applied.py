@@ -160,7 +160,8 @@ class Applied:
 
     def resource_sets(self) -> list[Expanded]:
         if self._sets is None:
-            self._sets = list(map(_expanded, self._own("ResourceSet")))
+            makers = (o for o in self._own("ResourceSet") if o.raw.group == OPERATOR_GROUP)
+            self._sets = list(map(self._expanded, makers))
         return self._sets
 
     def providers(self) -> list[Provider]:
@@ -171,11 +172,15 @@ class Applied:
         items = [] if self.errors else self.built().items
         return [Object(item, self) for item in items if item.kind == kind]
 
+    def _expanded(self, maker: Object) -> Expanded:
+        from helm_inlay.fleet.clusters.set_in_cluster import SetInCluster
 
-def _expanded(maker: Object) -> Expanded:
-    from helm_inlay.fleet.clusters.resource_set import expand
-
-    expansion = expand(maker.spec)
-    made = [MadeObject(maker, one) for one in expansion.made if one.applied]
-    nested = [(o.raw.data, "it makes a ResourceSet") for o in made if o.raw.kind == "ResourceSet"]
-    return Expanded(maker, made, [*expansion.unfollowed, *nested])
+        providers = self.cluster_providers
+        if providers is None:
+            providers = tuple(map(provider_of, self._own(PROVIDER)))
+        resource_set = SetInCluster(maker, list(providers))
+        made = resource_set.made()
+        nested = [
+            (o.raw.data, "it makes a ResourceSet") for o in made if o.raw.kind == "ResourceSet"
+        ]
+        return Expanded(maker, made, [*resource_set.unfollowed(), *nested])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from helm_inlay.fleet.clusters.objects import MadeObject, Object
 from helm_inlay.model.data import Data, Map, get, to_json
+from helm_inlay.model.flux_fields import why_not_understood
 
 OPERATOR_GROUP = "fluxcd.controlplane.io"
 PROVIDER = "ResourceSetInputProvider"
@@ -66,6 +67,8 @@ def _problem(found: Object) -> str:
     item, spec = found.item, found.spec
     if spec.get("type") != "Static" or not found.is_sure("spec", "type"):
         return "is not Static"
+    if unknown := why_not_understood(PROVIDER, spec):
+        return f"has {unknown}"
     if refused := [name for name in _NOT_FOR_STATIC if spec.get(name)]:
         return f"has spec.{refused[0]}, which the operator refuses for a Static one"
     if str(item.annotations.get(f"{OPERATOR_GROUP}/reconcile")).lower() == "disabled":

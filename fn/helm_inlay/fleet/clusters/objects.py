@@ -16,6 +16,7 @@ from helm_inlay.model.errors import InlayError
 if TYPE_CHECKING:
     from helm_inlay.fleet.clusters.applied import Applied
     from helm_inlay.fleet.clusters.resource_set import Made
+    from helm_inlay.fleet.clusters.set_in_cluster import SetInCluster
 
 
 class Object:
@@ -68,44 +69,43 @@ class Object:
 class MadeObject(Object):
     """One that a ResourceSet makes. Its variables were substituted in the set."""
 
-    def __init__(self, maker: Object, made: Made) -> None:
-        super().__init__(Item(made.data), maker.applied)
-        self.maker = maker
+    def __init__(self, resource_set: SetInCluster, made: Made) -> None:
+        self._shown = resource_set.shown(made)
+        super().__init__(self._shown.item, resource_set.maker.applied)
+        self.resource_set = resource_set
+        self.maker = resource_set.maker
         self.made = made
 
     @cached_property
+    def shown(self) -> Substituted:
+        return self._shown
+
+    @cached_property
+    def sure(self) -> Substituted:
+        return self.resource_set.sure(self.made)
+
+    @cached_property
     def origins(self) -> Origins:
-        return _InTemplate(self.maker, ("spec", "resources", self.made.template))
+        return _InTemplate(self)
 
     def spot(self, path: KeyPath) -> Spot | None:
-        return self.maker.spot(("spec", "resources", self.made.template, *path))
-
-    def _substituted(self, *, surely: bool) -> Substituted:
-        if not surely:
-            return Substituted(self.raw, self.maker.shown.unknown)
-        from helm_inlay.fleet.clusters.resource_template import NotFollowedError, fill
-
-        sure = self.maker.sure
-        spec = sure.item.mapping_at("spec")
-        try:
-            inputs = (spec.get("inputs") or [{}])[self.made.input]
-            data = fill(spec["resources"][self.made.template], inputs)
-        except (NotFollowedError, LookupError):
-            anything = f"${{{min(sure.unknown)}}}"
-            data = {**self.raw.data, "spec": {**self.spec, "path": anything}}
-        return Substituted(Item(data), sure.unknown)
+        if self.made.is_of_text:
+            return None
+        return self.maker.spot(("spec", *self.made.template, *path))
 
 
 class _InTemplate(Origins):
-    def __init__(self, maker: Object, path: KeyPath) -> None:
-        self.maker = maker
-        self.path = path
+    """Where the fields of a made object are written. A text template is named as a whole."""
+
+    def __init__(self, one: MadeObject) -> None:
+        self.one = one
 
     def locate(self, item: Item, path: KeyPath) -> str:
-        return self.maker.locate(*self.path, *path)
+        made = self.one.made
+        return self.one.maker.locate("spec", *made.template, *(() if made.is_of_text else path))
 
     def locate_text(self, item: Item, key: str, line: int) -> str:
-        spot = self.maker.spot((*self.path, "data", key))
+        spot = self.one.spot(("data", key))
         return spot.line_of_text(line) if spot else ""
 
 

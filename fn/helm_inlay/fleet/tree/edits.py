@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from helm_inlay.fleet.clusters.applied import Applied
 from helm_inlay.fleet.clusters.objects import MadeObject, Object
-from helm_inlay.fleet.clusters.resource_template import fill
 from helm_inlay.fleet.fields import MOVED
 from helm_inlay.hosts.kustomize.steps import listed
 from helm_inlay.krm.item import Item
-from helm_inlay.model.data import Data, Map, get, to_json
+from helm_inlay.model.data import Data, KeyPath, Map, get
 
 
 class Repoint(NamedTuple):
@@ -48,32 +45,25 @@ def can_edit(declared: Object) -> bool:
     whole = _written(declared)
     if whole.raw.is_encrypted or whole.raw.is_cluster_owned:
         return False
-    if "$" in whole.raw.text and not _keeps_its_shape(whole):
+    if "$" in whole.raw.text and not _keeps_its_shape(whole.raw.data):
         return False
-    return whole is declared or _may_be_written_out(whole)
+    if not isinstance(declared, MadeObject):
+        return True
+    written = declared.resource_set.written_out(declared.made)
+    return bool(written) and all(_keeps_its_shape(one.data) for one in written)
 
 
 def _written(declared: Object) -> Object:
     return declared.maker if isinstance(declared, MadeObject) else declared
 
 
-def _keeps_its_shape(whole: Object) -> bool:
+def _keeps_its_shape(manifest: Map) -> bool:
     """A variable may stand for a whole list, in which an edit would find no entry."""
-    spec = whole.raw.data.get("spec")
+    spec = manifest.get("spec")
     entries = [*listed(spec, "resources"), *listed(spec, "artifacts")]
     lists = [get(spec, (name,)) for name in ("resources", "inputs", "artifacts")]
     parts = [spec, *lists, *entries, *(get(e, (f,)) for e in entries for f in ("spec", "copy"))]
     return not any(isinstance(part, str) for part in parts)
-
-
-def _may_be_written_out(maker: Object) -> bool:
-    """We would fill inputs in before Flux substitutes them, and the operator does so after."""
-    spec = maker.raw.mapping_at("spec")
-    if not all(isinstance(spec.get(name), list | None) for name in ("inputs", "resources")):
-        return False
-    inputs = to_json(spec.get("inputs"))
-    is_typed = re.search(r"\| *(quote|int) *>>", to_json(spec.get("resources")))
-    return "<<" not in inputs and not ("$" in inputs and is_typed)
 
 
 def edited_objects(applied: Applied, edits: list[Edit]) -> list[Item]:
@@ -91,28 +81,37 @@ def edited_objects(applied: Applied, edits: list[Edit]) -> list[Item]:
 def _edited(item: Item, edits: list[Edit]) -> Item:
     spec = item.mapping_at("spec")
     if item.kind == "ResourceSet":
-        spec = {**spec, "resources": list(_written_out(spec, edits))}
+        spec = _written_out(spec, edits)
     else:
         for edit in edits:
             spec = edit.applied_to(spec)
     return Item({**item.data, "spec": spec})
 
 
-def _written_out(spec: Map, edits: list[Edit]) -> Iterator[Data]:
-    """An edited template becomes the objects that it makes. The operator drops duplicates."""
-    by_origin: dict[tuple[int, int], list[Edit]] = {}
+def _written_out(spec: Map, edits: list[Edit]) -> Map:
+    """A ResourceSet's spec, in which each edited object is an entry of `resources`.
+
+    An entry of `resources` gives way to all that it makes, and the operator drops duplicates. A
+    `resourcesTemplate` stays, as the operator prefers an entry of `resources` to what that makes.
+    """
+    entries: dict[KeyPath, dict[object, Map]] = {}  # by template, and then by origin
     for edit in edits:
-        if isinstance(edit.target, MadeObject):
-            made = edit.target.made
-            by_origin.setdefault((made.template, made.input), []).append(edit)
-    edited = {template for template, _ in by_origin}
-    for number, template in enumerate(spec["resources"]):
-        if number not in edited:
-            yield template
-            continue
-        all_inputs: list[Map] = spec.get("inputs") or [{}]
-        for index, inputs in enumerate(all_inputs):
-            data = fill(template, inputs)
-            for edit in by_origin.get((number, index), ()):
-                data = {**data, "spec": edit.applied_to(data["spec"])}
-            yield data
+        assert isinstance(edit.target, MadeObject)
+        made = edit.target.made
+        objects = entries.setdefault(made.template, {})
+        for one in edit.target.resource_set.written_out(made):
+            if one.origin == made.origin or not made.is_of_text:
+                objects.setdefault(one.origin, one.data)
+        data = objects[made.origin]
+        objects[made.origin] = {**data, "spec": edit.applied_to(data["spec"])}
+
+    def with_entries(step: Map, path: KeyPath) -> Map:
+        resources: list[Data] = []
+        for number, template in enumerate(listed(step, "resources")):
+            resources += entries.get((*path, "resources", number), {"": template}).values()
+        resources += entries.get((*path, "resourcesTemplate"), {}).values()
+        return {**step, "resources": resources} if resources else step
+
+    if steps := listed(spec, "steps"):
+        return {**spec, "steps": [with_entries(s, ("steps", n)) for n, s in enumerate(steps)]}
+    return with_entries(spec, ())

@@ -1,4 +1,8 @@
-"""Parse Go templates. White space is dropped, since only the flow of data matters here."""
+"""The parser of Go templates, for Helm's charts and for flux-operator's ResourceSets.
+
+A chart is only analysed, so its white space is dropped and mistakes are overlooked. A ResourceSet's
+template is run, so its text is kept exactly, and only syntax that Go surely takes is accepted.
+"""
 
 from __future__ import annotations
 
@@ -12,6 +16,23 @@ _ACTION = re.compile(
 )
 _TOKEN = re.compile(rf"{_STRING}|:=|\)(?:\.\w+)*|[(|,=]|[a-zA-Z_]\w*|[^\s\"`'(),|=:]+")
 _BLOCKS = ("if", "with", "range")
+
+_SPACE = " \t\r\n"
+_EXACT_ACTION = re.compile(
+    rf"<<(-[{_SPACE}])?(?:/\*(?:(?!\*/)(?s:.))*+\*/|((?:{_STRING}|[^\"`'>])*?))([{_SPACE}]-)?>>"
+)
+_FIELDS = r"(?:\.[a-zA-Z_]\w*)"
+_EXACT_OPERAND = (
+    r'"(?:[^"\\\n]|\\["\\nt])*+"|`[^`\r]*+`|0|-?[1-9]\d{0,14}'
+    rf"|(?:[a-zA-Z_]\w*|\$\w*|\)){_FIELDS}*|{_FIELDS}+|\."
+)
+_EXACT_WORDS = re.compile(
+    r"\s*(?:(?:range\s+\$\w+\s*,\s*|(?:else\s+)?(?:if|with|range)\s+)?\$\w+(?:\s*:=|\s+=))?"
+    rf"(?:\s|\((?!\s*\|)|\|(?!\s*(?:[|)]|\Z))|(?:{_EXACT_OPERAND})(?=[\s|)]|\Z))++",
+    re.ASCII,
+)
+_EXACT_TOKEN = re.compile(rf"{_STRING}|:=|\){_FIELDS}*|[(|,=]|[^\s(),|=:]+", re.ASCII)
+_Pieces = Iterator[tuple[str | list[str], int]]
 
 
 class TemplateSyntaxError(Exception):
@@ -27,6 +48,7 @@ class Operand:
     function: str = ""
     pipeline: Pipeline | None = None
     fields: tuple[str, ...] = ()
+    is_quoted: bool = False  # whether the literal is a string
 
 
 @dataclass(slots=True)
@@ -58,17 +80,29 @@ class Template:
 
 
 def parse(text: str) -> Template:
+    """A chart's template, with `{{ }}`."""
+    return _template(_pieces(text), is_exact=False)
+
+
+def parse_exactly(text: str) -> Template:
+    """A ResourceSet's template, with `<< >>`."""
+    return _template(_exact_pieces(text), is_exact=True)
+
+
+def _template(pieces: _Pieces, *, is_exact: bool) -> Template:
     template = Template([], {})
     body = template.body
     # For each open block: the body around it, and its action unless it is a `define`.
     outer: list[tuple[Body, Action | None]] = []
-    for piece, line in _pieces(text):
+    for piece, line in pieces:
         if isinstance(piece, str):
             body.append(piece)
             continue
         keyword, *rest = piece
         if keyword in ("end", "else") and not outer:
             raise TemplateSyntaxError
+        if is_exact and keyword in ("end", "else"):
+            _check_closing(piece, outer[-1][1], body)
         if keyword == "end":
             body = outer.pop()[0]
         elif keyword == "else":
@@ -104,7 +138,45 @@ def parse(text: str) -> Template:
     return template
 
 
-def _pieces(text: str) -> Iterator[tuple[str | list[str], int]]:
+def _check_closing(tokens: list[str], opened: Action | None, body: Body) -> None:
+    """Nothing follows `end`. A block has one `else`, which only its own keyword may follow."""
+    allowed = [["end"]]
+    if opened and body is opened.body:
+        allowed += [["else"]] if opened.keyword == "range" else [["else"], ["else", opened.keyword]]
+    if tokens[:2] not in allowed:
+        raise TemplateSyntaxError
+
+
+def _exact_pieces(text: str) -> _Pieces:
+    """Each text after trimming, and the tokens of each action. Lines are not counted."""
+    position, trims = 0, False
+    while True:
+        start = text.find("<<", position)
+        before = text[position:] if start < 0 else text[position:start]
+        before = before.lstrip(_SPACE) if trims else before
+        if start < 0:
+            yield before, 0
+            return
+        if not (action := _EXACT_ACTION.match(text, start)):
+            raise TemplateSyntaxError
+        yield before.rstrip(_SPACE) if action[1] else before, 0
+        position, trims = action.end(), bool(action[3])
+        if action[2] is not None:
+            yield _exact_tokens(action[2]), 0
+
+
+def _exact_tokens(words: str) -> list[str]:
+    if not _EXACT_WORDS.fullmatch(words) or words.strip()[:1] in ("", "|"):
+        raise TemplateSyntaxError
+    tokens = []
+    for token in _EXACT_TOKEN.findall(words):
+        name, dot, fields = token.partition(".")
+        # `inputs.name` is short for `(inputs).name`.
+        tokens += ["(", name, f").{fields}"] if dot and name.isidentifier() else [token]
+    return tokens
+
+
+def _pieces(text: str) -> _Pieces:
     """Each text that is not blank, and the tokens of each action, with its line."""
     position, counted, line = 0, 0, 1
     while (start := text.find("{{", position)) >= 0:
@@ -156,7 +228,7 @@ def _pipeline(pending: list[str]) -> Pipeline:
 
 def _operand(token: str) -> Operand:
     if token[0] in "\"`'":
-        return Operand(literal=_unquoted(token))
+        return Operand(literal=_unquoted(token), is_quoted=True)
     if token in ("true", "false", "nil") or re.match(r"[-+]|\.?\d", token):
         return Operand(literal=token)
     if token[0] not in ".$":
