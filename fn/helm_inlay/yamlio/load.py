@@ -21,6 +21,7 @@ from helm_inlay.model import limits
 from helm_inlay.model.data import MISSING, Data, Map
 from helm_inlay.model.dollars import Verbatim, Written, is_substitutable
 from helm_inlay.model.errors import TextError
+from helm_inlay.yamlio import go_dialect
 from helm_inlay.yamlio.scalars import CORE_WORDS, HELM_WORDS, as_chart_sees, key_text, resolve
 
 _TAG = "tag:yaml.org,2002:"
@@ -67,15 +68,18 @@ class Reader:
     def documents(self) -> Iterator[Data]:
         """Each document in turn. A later one is not parsed until it is asked for."""
         try:
-            self.next_event: Data = CParser(self.text).get_event
-            while event := self.next_event():
-                if type(event) is DocumentStartEvent:
-                    self.anchors.clear()
-                    document = self.node(self.next_event(), 0)
-                    self.next_event()  # its end, where a line that broke it off is noticed
-                    yield document
+            yield from go_dialect.parse(self.text, self._read_documents)
         except yaml.YAMLError as error:
             raise syntax_error(error, self.text, self.name) from None
+
+    def _read_documents(self, next_event: go_dialect.NextEvent) -> Iterator[Data]:
+        self.next_event, self.expanded = next_event, 0
+        while event := next_event():
+            if type(event) is DocumentStartEvent:
+                self.anchors.clear()
+                document = self.node(next_event(), 0)
+                next_event()  # its end, where a line that broke it off is noticed
+                yield document
 
     def node(self, event: Data, depth: int) -> Data:
         kind = type(event)
@@ -304,6 +308,8 @@ def count_events(text: str, name: str) -> int:
     try:
         return int(CParser(text).raw_parse())
     except yaml.YAMLError as error:
+        if (masked := go_dialect.masked(text)) != text:
+            return count_events(masked, name)
         raise syntax_error(error, text, name) from None
 
 

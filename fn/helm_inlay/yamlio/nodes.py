@@ -7,11 +7,11 @@ from contextlib import suppress
 from functools import lru_cache
 
 import yaml
-from yaml._yaml import CParser
 
 from helm_inlay.model import limits
 from helm_inlay.model.data import Data, KeyPath
 from helm_inlay.model.errors import TextError
+from helm_inlay.yamlio import go_dialect
 from helm_inlay.yamlio.scalars import CORE_WORDS, HELM_WORDS, key_text, resolve
 from helm_inlay.yamlio.values import mask_flow_placeholders
 
@@ -93,10 +93,13 @@ def compose(text: str) -> Iterator[Node]:
 
     Aliases are held to the limit here, so that whoever follows a node's `target` comes to an end.
     """
+    return go_dialect.parse(text, _compose)
+
+
+def _compose(next_event: go_dialect.NextEvent) -> Iterator[Node]:
     expanded = 0
     anchors: dict[str, Node] = {}
     parents: list[Node] = []
-    next_event: Data = CParser(text).get_event
     while event := next_event():
         if isinstance(event, yaml.CollectionEndEvent):
             node = parents.pop()

@@ -7,13 +7,12 @@ from itertools import islice
 
 from helm_inlay.model.data import Data, strings
 from helm_inlay.model.dollars import Written, has_placeholder, is_balanced, verbatim
-from helm_inlay.model.errors import InlayError, TextError
-from helm_inlay.yamlio.load import DialectError, ValuesReader, YamlError
+from helm_inlay.model.errors import TextError
+from helm_inlay.yamlio.load import ValuesReader, YamlError
 
 _FLOW_WITH_PLACEHOLDER = (
     r"(?m)^( *(?:- +)*(?:[^\s#\[{][^#\n]*?: +)?)([\[{][^#*&\n]*[\]}])(?=\s*(?:#|$))"
 )
-_MAX_REPAIRS = 100
 
 
 class UnsettledError(TextError):
@@ -47,15 +46,7 @@ def read_values(
 
 
 def _parse(text: str, name: str, count: int | None) -> list[Data]:
-    for _ in range(_MAX_REPAIRS):
-        try:
-            return list(islice(ValuesReader(text, name).documents(), count))
-        except DialectError as error:
-            # Go's parser takes \' in double quotes; libyaml does not.
-            if not text.startswith("\\'", error.index):
-                raise
-            text = text[: error.index] + text[error.index + 1 :]
-    raise InlayError("\\' needs no backslash inside double quotes", name, remedy="remove them")
+    return list(islice(ValuesReader(text, name).documents(), count))
 
 
 def mask_flow_placeholders(text: str) -> str:

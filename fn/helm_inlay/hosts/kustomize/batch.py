@@ -11,6 +11,7 @@ import re
 from functools import cache
 
 from helm_inlay.hosts.kustomize import steps as kinds
+from helm_inlay.hosts.kustomize.census import has_local_config
 from helm_inlay.hosts.kustomize.inputs import NAMES
 from helm_inlay.hosts.kustomize.mirror import AS_LISTED, Mirror, write_files
 from helm_inlay.hosts.kustomize.schema import NO_SCHEMA, SCHEMA_FILE
@@ -101,11 +102,12 @@ def has_no_last_steps(mirror: Mirror) -> bool:
     return not (
         mirror.stops
         or mirror.fetches
-        or tree.foreign
+        or not tree.is_understood
+        or has_local_config(tree)  # It can be referred to, and we would not see it in the output.
         or tree.top.listing.get("kind") == "Component"
         or any(node.listing.get(field) for node in tree.top.nodes for field in _OF_THE_WHOLE)
-        or any(_may_rename(step, tree) or _is_awkward(step.text) for step in tree.top.all_steps)
-        or any(_is_awkward(tree.inputs.text(file)) for file in tree.resources)
+        or any(_may_rename(step, tree) for step in tree.top.all_steps)
+        or any(_END in tree.inputs.text(file) for file in tree.resources)
     )
 
 
@@ -117,9 +119,8 @@ def _may_rename(step: kinds.Step, tree: Tree) -> bool:
             for listing in listings
         )
         is_listed = step.place.path[:1] in (("configMapGenerator",), ("secretGenerator",))
-        return not (
-            (is_listed and shared) or get(step.data, ("options", "disableNameSuffixHash")) is True
-        )
+        is_unhashed = get(step.data, ("options", "disableNameSuffixHash")) is True
+        return not (is_unhashed or (is_listed and shared))
     return step.kind in (kinds.PREFIX, kinds.SUFFIX, kinds.BUILTIN) or renames(step)
 
 
@@ -133,11 +134,6 @@ def entangled(builds: list[list[Item]]) -> set[int]:
             if not names.isdisjoint(strings({**item.data, "metadata": None})):
                 found.add(index)
     return found
-
-
-def _is_awkward(text: str) -> bool:
-    """An object can also ask for a hash, or claim an earlier name, by kustomize's annotations."""
-    return "internal.config." in text or _END in text
 
 
 @cache

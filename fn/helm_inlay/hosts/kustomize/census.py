@@ -18,10 +18,14 @@ from helm_inlay.sources import lock
 @cache
 def names_of(tree: Tree, kind: str) -> list[str] | None:
     """One for each object of the kind, less any hash. None if only a build can tell."""
+    return _names_written(tree, kind) if tree.is_understood else None
+
+
+def _names_written(tree: Tree, kind: str) -> list[str] | None:
     files = [file for file in tree.resources if kind in tree.inputs.text(file)]
     makes = kind == "HelmRelease" and any(map(_makes_releases, _specs(tree)))
-    is_wrapped = any(tree.places.of(file, other) for file in files for other in _wrappers(kind))
-    if makes or is_wrapped or tree.foreign:
+    is_in_a_set = kind != "ResourceSet" and any(tree.places.of(f, "ResourceSet") for f in files)
+    if makes or is_in_a_set or tree.foreign:
         return None
     names = []
     for node, after in tree.top.walk():
@@ -45,9 +49,7 @@ def release_files(tree: Tree) -> set[str]:
         specs = (written.item.data for written in tree.places.of(file, "HelmValues"))
         if (
             "HelmRelease" in tree.inputs.text(file)
-            and any(
-                tree.places.of(file, kind) for kind in ("HelmRelease", *_wrappers("HelmRelease"))
-            )
+            and any(tree.places.of(file, kind) for kind in ("HelmRelease", "ResourceSet"))
         ) or any(map(_makes_releases, specs)):
             files.add(file)
     return files
@@ -63,7 +65,7 @@ def without_idle_patches(tree: Tree, node: Node) -> Map:
         kind, name = get(patch, ("kind",)), str(get(patch, ("metadata", "name")))
         if not kind or (kind in ("ConfigMap", "Secret") and tree.steps_of(kinds.GENERATOR)):
             return True
-        names = names_of(tree, str(kind))
+        names = _names_written(tree, str(kind))
         # It may name the object as it is before a prefix is added.
         return names is None or any(name in other for other in names)
 
@@ -82,10 +84,19 @@ def without_idle_patches(tree: Tree, node: Node) -> Map:
 
 
 def may_delete(tree: Tree) -> bool:
+    """Whether an object that is written may be missing from the build."""
+    if has_local_config(tree):
+        return True
     patches = (
         d for step in tree.steps_of(kinds.PATCH) if "$patch" in step.text for d in step.documents
     )
     return any(get(patch, ("$patch",)) == "delete" for patch in patches)
+
+
+def has_local_config(tree: Tree) -> bool:
+    """Such an object takes part in the build to the very end, and is then dropped."""
+    texts = (*map(tree.inputs.text, tree.top.all_paths), to_json(tree.top.listing))
+    return any("local-config" in text for text in texts)
 
 
 def may_compose_names(tree: Tree) -> bool:
@@ -101,6 +112,8 @@ def may_compose_names(tree: Tree) -> bool:
 def layers_may_read(tree: Tree, paths: set[str]) -> bool:
     """Whether a spec or a short form may name one of these files of the repository."""
     if may_compose_names(tree) or any(path.endswith(lock.FILE_NAME) for path in paths):
+        return True
+    if tree.steps_of(kinds.REPLACEMENT):  # It may write the name of a file into a spec.
         return True
     written = [get(spec, ("spec",)) for spec in _specs(tree)]
     for file in tree.resources:
@@ -119,10 +132,6 @@ def layers_may_read(tree: Tree, paths: set[str]) -> bool:
         path.endswith(literal) or any(fnmatchcase(f"/{path}", ending) for ending in endings)
         for path in paths
     )
-
-
-def _wrappers(kind: str) -> tuple[str, ...]:
-    return "List", f"{kind}List", "ResourceSet"
 
 
 def _makes_releases(spec: Data) -> bool:

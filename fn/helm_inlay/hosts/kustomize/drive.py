@@ -35,7 +35,7 @@ class Driver:
         problems = tree.problems() + ([] if self.options.allow_exec else _foreign(tree))
         if problems := alias_problems(tree) or problems:
             raise RunError(problems)
-        return Mirror(tree, tap=tree.uses_function or not as_flux, without=without)
+        return Mirror(tree, as_flux=as_flux, tap=tree.uses_function or not as_flux, without=without)
 
     def build(self, mirror: Mirror) -> Built:
         tree, tapped = mirror.tree, []

@@ -91,6 +91,7 @@ class Inputs:
         self.build = build
         self._nodes: dict[str, Node] = {}
         self._texts: dict[str, str] = {}
+        self.plain_files: dict[str, bool] = {}  # This is what `understood.py` has found so far.
 
     def kustomization_in(self, directory: str) -> str:
         paths = (join(directory, name) for name in NAMES)

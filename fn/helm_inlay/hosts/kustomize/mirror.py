@@ -10,10 +10,10 @@ import posixpath
 import shutil
 from collections.abc import Iterator
 
+from helm_inlay.hosts.kustomize import schema
 from helm_inlay.hosts.kustomize import steps as kinds
 from helm_inlay.hosts.kustomize.census import without_idle_patches
 from helm_inlay.hosts.kustomize.inputs import NAMES, Node, join
-from helm_inlay.hosts.kustomize.schema import NO_SCHEMA, SCHEMA_FILE, merges_of, needs_schema
 from helm_inlay.hosts.kustomize.steps import Step
 from helm_inlay.hosts.kustomize.tree import Tree
 from helm_inlay.krm.item import Item
@@ -34,11 +34,16 @@ class Mirror:
     """
 
     def __init__(
-        self, tree: Tree, *, tap: bool = False, without: frozenset[str] = frozenset()
+        self,
+        tree: Tree,
+        *,
+        as_flux: bool = False,
+        tap: bool = False,
+        without: frozenset[str] = frozenset(),
     ) -> None:
         self.tree = tree
         self.fetches = not without.issuperset(tree.remote)
-        self.needs_schema = needs_schema(tree)
+        self.needs_schema = schema.needs_schema(tree)
         self.stops: list[Step | None] = []
         # The config and the file that each added file stands for.
         self.stands_for: dict[str, tuple[Item, str] | None] = {}
@@ -52,9 +57,13 @@ class Mirror:
                 edits["transformers"] = [*listed, self._stop(node, None)]
             elif node is tree.top and not node.listing.get("sortOptions"):
                 edits["sortOptions"] = AS_LISTED
-            if node is tree.top and not self.needs_schema and merges_of(tree):
-                self.content[SCHEMA_FILE] = NO_SCHEMA
-                edits["openapi"] = {"path": "../" * _depth(node.directory) + SCHEMA_FILE}
+            if node is tree.top and not self.needs_schema and schema.merges_of(tree):
+                self.content[schema.SCHEMA_FILE] = schema.NO_SCHEMA
+                edits["openapi"] = {"path": "../" * _depth(node.directory) + schema.SCHEMA_FILE}
+            if node is tree.top and as_flux and schema.has_own_schema(tree):
+                fields, files = schema.with_schemas_added(node, node.listing)
+                edits.update(fields)
+                self.content.update(files)
             if edits or node.is_edited or without.intersection(node.absent):
                 listing = _without({**node.listing, **edits}, without)
                 self.content[node.file or join(node.directory, NAMES[0])] = dump(listing).encode()

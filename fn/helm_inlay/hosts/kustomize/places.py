@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property
 
 from helm_inlay.hosts.kustomize.inputs import Inputs
-from helm_inlay.hosts.kustomize.steps import Place, Step
+from helm_inlay.hosts.kustomize.steps import Place, Step, listed
 from helm_inlay.hosts.spots import Spot, documents
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.resource_list import DOCUMENT_START
@@ -16,14 +17,20 @@ from helm_inlay.model.errors import InlayError
 
 
 class Written:
-    """One object of a file. `offset` is the number of lines before it."""
+    """This is one object as a file has it.
 
-    def __init__(self, path: str, file: str, item: Item, offset: int) -> None:
+    `document` is the text that holds it, and `offset` the number of lines before that. In a list of
+    objects, `within` leads to it.
+    """
+
+    def __init__(
+        self, path: str, file: str, item: Item, document: str, offset: int, within: KeyPath
+    ) -> None:
         self.path = path
         self.file = file
         self.item = item
-        self.offset = offset
         self.name = item.quick_name
+        self._document, self._offset, self._within = document, offset, within
 
     @property
     def namespace(self) -> str:
@@ -34,7 +41,8 @@ class Written:
 
     @cached_property
     def spot(self) -> Spot | None:
-        return next(iter(documents(self.item.text, self.file, self.offset)), None)
+        roots = documents(self._document, self.file, self._offset)
+        return roots[0].at(self._within) if roots else None
 
 
 class Places:
@@ -55,16 +63,17 @@ class Places:
         return other
 
     def of(self, path: str, kind: str) -> list[Written]:
-        """The objects of one kind in a file."""
+        """The objects of one kind in a file, as far as it parses: see `Tree.is_understood`."""
         if (path, kind) not in self._objects:
             found, offset, text = [], 0, self.inputs.text(path).replace("\r\n", "\n")
             for piece in re.split(DOCUMENT_START, text) if kind in text else ():
-                item = Item(text=piece, listed=False)
-                try:
-                    if kind in piece and item.kind == kind:
-                        found.append(Written(path, self.name(path), item, offset))
-                except InlayError:
-                    pass
+                with suppress(InlayError):
+                    objects = _objects_in(Item(text=piece, listed=False)) if kind in piece else ()
+                    for item, within in objects:
+                        if item.kind == kind:
+                            found.append(
+                                Written(path, self.name(path), item, piece, offset, within)
+                            )
                 offset += piece.count("\n") + 1
             self._objects[path, kind] = found
         return self._objects[path, kind]
@@ -94,6 +103,16 @@ class Places:
         if path not in self._documents:
             self._documents[path] = _filled(documents(self.inputs.text(path), self.name(path)))
         return self._documents[path]
+
+
+def _objects_in(item: Item, within: KeyPath = ()) -> Iterator[tuple[Item, KeyPath]]:
+    """The object itself, or the items of a list, which kustomize takes out."""
+    if not item.kind.endswith("List") or "items" not in item.data:
+        yield item, within
+        return
+    for index, data in enumerate(listed(item.data, "items")):
+        if isinstance(data, dict):
+            yield from _objects_in(Item(data), (*within, "items", index))
 
 
 def _filled(roots: list[Spot]) -> list[Spot]:

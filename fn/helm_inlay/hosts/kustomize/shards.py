@@ -12,11 +12,18 @@ from helm_inlay.hosts.kustomize import steps as kinds
 from helm_inlay.hosts.kustomize.batch import entangled, has_no_last_steps
 from helm_inlay.hosts.kustomize.inputs import Node, join
 from helm_inlay.hosts.kustomize.mirror import Mirror
+from helm_inlay.hosts.kustomize.schema import is_custom_group
+from helm_inlay.hosts.kustomize.selecting import edits_of, meet
 from helm_inlay.hosts.kustomize.tree import Tree
 from helm_inlay.krm.item import Item
 
 _FILES_OF_A_SHARD = 48
 _FOR_EACH_OBJECT = (kinds.NAMESPACE, kinds.MARKS, kinds.IMAGES)
+_NAMESPACED = {
+    *("ConfigMap", "Secret", "ServiceAccount", "Service", "PersistentVolumeClaim", "Role"),
+    *("RoleBinding", "Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job", "Ingress"),
+    *("NetworkPolicy", "LimitRange", "ResourceQuota", "PodDisruptionBudget"),
+}
 
 
 def shards_of(mirror: Mirror) -> list[Mirror]:
@@ -36,11 +43,25 @@ def shards_of(mirror: Mirror) -> list[Mirror]:
 
 
 def joined(shards: list[list[Item]]) -> list[Item] | None:
-    """None if two have the same object, which kustomize would refuse, or refer to each other's."""
-    if entangled(shards):
+    """None if two may have the same object, which kustomize refuses, or refer to each other's."""
+    identities = [set(map(_identity, shard)) for shard in shards]
+    if entangled(shards) or sum(map(len, identities)) > len(set().union(*identities)):
         return None
-    items = [item for shard in shards for item in shard]
-    return items if len({(item.kind, item.quick_id) for item in items}) == len(items) else None
+    return [item for shard in shards for item in shard]
+
+
+def _identity(item: Item) -> tuple[str, str, str]:
+    """kustomize passes over the namespace of a built-in kind that has none in a cluster."""
+    namespace, name = item.quick_id
+    is_namespaced = item.kind in _NAMESPACED or is_custom_group(item.group)
+    return item.kind, name, (namespace or "default") if is_namespaced else ""
+
+
+def _keeps_identities(step: kinds.Step) -> bool:
+    """Whether two equal objects are still there, and still equal, after a patch."""
+    edits = (edit for document in step.documents for edit in edits_of(document))
+    moves = any(meet(edit.path, ("metadata", "namespace")) for edit in edits)
+    return step.target is not None and "$patch" not in step.text and not moves
 
 
 def _treats_each_alone(top: Node) -> bool:
@@ -51,7 +72,7 @@ def _treats_each_alone(top: Node) -> bool:
         is_plain
         and not any(node.absent for node in top.nodes)
         and all(
-            step.kind in _FOR_EACH_OBJECT or (step.kind == kinds.PATCH and step.target is not None)
+            step.kind in _FOR_EACH_OBJECT or (step.kind == kinds.PATCH and _keeps_identities(step))
             for step in top.transforming
         )
     )

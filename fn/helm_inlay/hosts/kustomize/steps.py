@@ -258,7 +258,8 @@ class StepReader:
             return
         holder = self._step(REPLACEMENT, {}, place)
         file, holder.text = self.load(name, place.at("path"))
-        for document in holder.documents[:1]:
+        # A file that we cannot read still is a step, of which nothing is known.
+        for document in holder.documents[:1] or ([None] if file else []):
             several = isinstance(document, list)
             for index, one in enumerate(document if several else [document]):
                 yield self._step(REPLACEMENT, one, Place(file, (index,) if several else ()))

@@ -30,7 +30,7 @@ ANYTHING = "anything"
 FLUX_KEYS = r"kustomize\.toolkit\.fluxcd\.io(/|~1)(substitute|ssa|reconcile)|local-config"
 _MARKS = (("metadata", "labels"), ("metadata", "annotations"))
 _RENAMERS = ("PrefixTransformer", "SuffixTransformer", "PrefixSuffixTransformer", "HashTransformer")
-_HARMLESS = (
+HARMLESS_BUILTINS = (
     "LabelTransformer",
     "AnnotationsTransformer",
     "ReplicaCountTransformer",
@@ -160,7 +160,7 @@ def _own_paths(step: Step) -> Iterator[KeyPath]:
 def _may_change_anything(step: Step) -> bool:
     if step.generates:
         return False
-    if step.kind == kinds.BUILTIN and get(step.data, ("kind",)) not in _HARMLESS:
+    if step.kind == kinds.BUILTIN and get(step.data, ("kind",)) not in HARMLESS_BUILTINS:
         return True
     if step.kind in (kinds.MARKS, kinds.BUILTIN):
         return bool(re.search(FLUX_KEYS, to_json(step.data)))

@@ -17,7 +17,7 @@ from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath, Map, get, to_json
 from helm_inlay.model.errors import InlayError
 from helm_inlay.sources import lock
-from helm_inlay.yamlio.load import Reader
+from helm_inlay.yamlio.load import Reader, count_events
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -120,20 +120,34 @@ class Tree:
         return [step for _, steps in configs for step in steps if step.kind == kinds.FOREIGN]
 
     @cached_property
+    def is_understood(self) -> bool:
+        """Whether anything may be concluded from the text of its files, without a build."""
+        from helm_inlay.hosts.kustomize.understood import is_understood
+
+        return is_understood(self)
+
+    @cached_property
     def uses_function(self) -> bool:
         """Whether Flux could not build it by itself: it has a spec or a short form."""
         if self.steps_of(kinds.OURS):
             return True
         for step in self.steps_of(kinds.PATCH):
-            if any(word in step.text for word in _OUR_WORDS) and any(map(_is_ours, step.documents)):
+            if _has_our_words(step.text) and (
+                not step.documents or any(map(_is_ours, step.documents))
+            ):
                 return True
-        return any(
-            _is_ours(written.item.data)
-            for file in self.resources
-            if any(word in self.inputs.text(file) for word in _OUR_WORDS)
-            for kind in ("HelmRelease", "HelmValues")
-            for written in self.places.of(file, kind)
-        )
+        return any(map(self._may_hold_ours, self.resources))
+
+    def _may_hold_ours(self, file: str) -> bool:
+        """A file that we cannot parse may hold whatever its words suggest."""
+        if not _has_our_words(text := self.inputs.text(file)):
+            return False
+        try:
+            count_events(text, file)
+            objects = (*self.places.of(file, "HelmRelease"), *self.places.of(file, "HelmValues"))
+            return any(_is_ours(written.item.data) for written in objects)
+        except InlayError:
+            return True
 
     @cached_property
     def may_replace_annotations(self) -> bool:
@@ -204,6 +218,10 @@ class Tree:
                 if not outer.file or any(node.directory == inner for node in outer.nodes):
                     found.append(folder)
         return found[::-1]
+
+
+def _has_our_words(text: str) -> bool:
+    return any(word in text for word in _OUR_WORDS)
 
 
 def _is_ours(document: Data) -> bool:
