@@ -8,12 +8,13 @@ from helm_inlay.engine.host import Host
 from helm_inlay.engine.plan.output import Output
 from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.reading.catalog import Catalog
-from helm_inlay.engine.release import Release
+from helm_inlay.engine.release import Release, with_fields
 from helm_inlay.engine.specs.pick import pick
 from helm_inlay.engine.stack.build import Builder
 from helm_inlay.engine.stack.early import likely_texts, prefetch
 from helm_inlay.krm.item import Item
 from helm_inlay.model.errors import Collect, InlayError, RunError
+from helm_inlay.model.flux_fields import why_not_understood
 from helm_inlay.sources.lock import Lock
 
 _VERSIONS = ("v2", "v2beta2", "v2beta1")
@@ -33,12 +34,20 @@ class Note:
 class Stacked:
     """A release with its stack. It has no plan if it is `left` as it is, for that reason."""
 
-    def __init__(self, release: Release, builder: Builder | None, left: str = "") -> None:
+    def __init__(
+        self,
+        release: Release,
+        builder: Builder | None,
+        left: str = "",
+        *,
+        is_understood: bool = True,
+    ) -> None:
         self.release = release
         # Flux substitutes in the text as kustomize wrote it.
         self.text = "" if release.item.changed or release.item.listed else release.item.text
         self.builder = builder
         self.left = left
+        self.is_understood = is_understood  # False if Flux may merge more than we see.
         self.plan: Plan | None = None
 
 
@@ -48,6 +57,14 @@ class Outcome:
         self.releases: list[Stacked] = []
         self.notes: list[Note] = []
         self.locks: list[Lock] = []
+
+
+class ReleasesError(RunError):
+    """Some releases have failed. `others` are the rest, which a view can still show."""
+
+    def __init__(self, errors: list[InlayError], others: list[Stacked]) -> None:
+        super().__init__(errors)
+        self.others = others
 
 
 def run(host: Host) -> Outcome:
@@ -77,7 +94,9 @@ def run(host: Host) -> Outcome:
     finally:
         catalog.parser.close()
     if errors:
-        raise RunError(errors)
+        failed = {error.release for error in errors}
+        others = [each for each in outcome.releases if each.release.item.id not in failed]
+        raise RunError(errors) if "" in failed else ReleasesError(errors, others)
     host.finish(output.finish())
     outcome.notes += [Note(item, text) for item, text in host.notes]
     outcome.items, outcome.locks = host.package.remaining(), catalog.all_locks()
@@ -98,6 +117,10 @@ def _prepared(release: Release, catalog: Catalog) -> Stacked:
         remedy = "keep its secrets in a Secret"
     elif (version := item.data["apiVersion"].rpartition("/")[2]) not in _VERSIONS:
         reason, remedy = f"how {version} merges values is not known", "upgrade helm-inlay"
+    elif unknown := why_not_understood("HelmRelease", with_fields(release.data, {})["spec"]):
+        if not builder.has_layers:
+            return Stacked(release, builder, f"it has {unknown}", is_understood=False)
+        reason, remedy = f"the release has {unknown}", "check its spelling, or upgrade helm-inlay"
     elif item.is_cluster_owned and not builder.has_layers:
         return Stacked(release, builder, "Flux does not keep it equal to Git")
     else:

@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
+from helm_inlay.fleet.ignore_rules import rules_of
 from helm_inlay.fleet.spec_fields import field, items
 from helm_inlay.hosts.files import is_within
 from helm_inlay.hosts.kustomize.inputs import Inputs, Node, join
 from helm_inlay.hosts.kustomize.steps import FIELDS, listed
 from helm_inlay.model.data import Data, KeyPath, Map, get
+from helm_inlay.model.flux_fields import BUILD, fields_that_mean
 from helm_inlay.yamlio.scalars import key_text
 
+BUILD_FIELDS = fields_that_mean("Kustomization", BUILD)
 # These mean something else once a path is rendered, so they move into its build.
-MOVED = ("patches", "components", "ignoreMissingComponents", "images", "namePrefix", "nameSuffix")
 # `targetNamespace` is applied in the build too, but stays: applying it twice changes nothing.
-BUILD_FIELDS = (
-    *MOVED,
-    "targetNamespace",
-    "buildMetadata",
-    "patchesStrategicMerge",
-    "patchesJson6902",
-)
+MOVED = ("patches", "components", "ignoreMissingComponents", "images", "namePrefix", "nameSuffix")
 _REPLACED = {"namespace": "targetNamespace", "namePrefix": "namePrefix", "nameSuffix": "nameSuffix"}
 _TARGET = ("group", "version", "kind", "name", "namespace", "labelSelector", "annotationSelector")
 _RENAMES = ("namespace", "namePrefix", "nameSuffix")
@@ -26,7 +22,9 @@ _IMAGE = ("name", "newName", "newTag", "digest")
 
 
 def build_fields(spec: Map) -> Map:
-    return {name: spec[name] for name in BUILD_FIELDS if spec.get(name)}
+    """The fields of a Kustomization on which the build of its path depends."""
+    fields = {name: spec.get(name) for name in BUILD_FIELDS} | {"ignore": rules_of(spec)}
+    return {name: value for name, value in fields.items() if value}
 
 
 def as_flux_edits(inputs: Inputs, plain: Node, fields: Map) -> Node:

@@ -9,6 +9,7 @@ from functools import cached_property
 
 from helm_inlay.fleet.builds import Builds, Job
 from helm_inlay.fleet.fields import MOVED, as_flux_edits, why_versions_differ
+from helm_inlay.fleet.ignore_rules import is_ignored
 from helm_inlay.hosts.build import KptBuilt, is_kpt_package, tree_of
 from helm_inlay.hosts.built import Built
 from helm_inlay.hosts.kustomize import steps as kinds
@@ -31,6 +32,8 @@ class Recipe:
         self.directory = directory
         self.fields = fields
         self.builds = builds
+        self.ignore_rules: list[Map] = (fields or {}).get("ignore", [])
+        self._has_marked_ignored = False
         self._future: Future[Built] | None = None
         self.is_kpt = is_kpt_package(self.files, directory)
         self.tree = self._tree(inputs)
@@ -95,9 +98,14 @@ class Recipe:
 
     def built(self) -> Built:
         try:
-            return self.builds.result(self.start())
+            built = self.builds.result(self.start())
         except (InlayError, RunError) as failure:
             raise copy_of(failure) from None
+        if self.ignore_rules and not self._has_marked_ignored:
+            self._has_marked_ignored = True
+            for item in built.items:
+                item.is_ignored = is_ignored(item, self.ignore_rules)
+        return built
 
     def _tree(self, inputs: Inputs) -> Tree:
         tree = tree_of(inputs, self.directory, as_flux=self.fields is not None)
@@ -118,6 +126,11 @@ class Recipe:
 
     def _build_package(self) -> Built:
         driver, tree = self.builds.driver, self.tree
+        if self.ignore_rules:
+            raise InlayError(
+                "it leaves values to the cluster, but kpt inlines them as it renders its path",
+                remedy="narrow its `ignore`, or put the `ssa` mark on the objects in the package",
+            )
         package = KptBuilt(self.inputs, self.directory, driver)
         moved = {name: value for name, value in (self.fields or {}).items() if name in MOVED}
         if "components" in moved or re.search(_ABOUT_VALUES, to_json(moved).replace("\\n", " ")):

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from helm_inlay.engine.host import Origins
-from helm_inlay.engine.run import Outcome
+from helm_inlay.engine.run import Outcome, ReleasesError, Stacked
 from helm_inlay.hosts.spots import Spot
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath
@@ -53,6 +53,15 @@ class Built(ABC):
         if not isinstance(self._outcome, Outcome):
             raise copy_of(self._outcome)
         return self._outcome
+
+    def releases(self) -> tuple[list[Stacked], list[InlayError]]:
+        """The releases that could be stacked, and the errors of those that could not."""
+        try:
+            return self.outcome.releases, []
+        except RunError as failure:
+            if not isinstance(self._outcome, ReleasesError):
+                raise
+            return self._outcome.others, failure.errors
 
 
 def as_text(items: list[Item]) -> str:

@@ -44,6 +44,7 @@ class Item:
         "_kind",
         "changed",
         "dropped",
+        "is_ignored",
         "listed",
         "record",
         "text",
@@ -57,6 +58,7 @@ class Item:
         self.listed = listed
         self.changed = not text
         self.dropped = False
+        self.is_ignored = False  # Its Flux Kustomization leaves its content to the cluster.
         self.record: Item | None = None  # of the earlier run that inlaid or consumed it
         self.twin: Item | None = None  # itself, before kustomize hashed it and forgot its renames
 
@@ -74,7 +76,7 @@ class Item:
 
     def as_it_came(self) -> Item:
         item = Item(self._given, self.text, listed=self.listed)
-        item.twin = self.twin
+        item.twin, item.is_ignored = self.twin, self.is_ignored
         return item
 
     def as_written(self) -> Item:
@@ -205,7 +207,7 @@ class Item:
     @property
     def is_cluster_owned(self) -> bool:
         """Whether Flux lets the cluster's copy differ from this one, or a variable decides that."""
-        return any(
+        return self.is_ignored or any(
             str(marks[key]).lower() in values or has_placeholder(str(marks[key]))
             for marks in (self.annotations, self.labels)
             for key, values in _NOT_KEPT_EQUAL.items()

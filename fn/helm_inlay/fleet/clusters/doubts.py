@@ -10,7 +10,9 @@ from helm_inlay.fleet.clusters.cluster import Entry, path_of
 from helm_inlay.fleet.clusters.objects import Object
 from helm_inlay.fleet.fields import BUILD_FIELDS, build_fields
 from helm_inlay.hosts.kustomize.steps import listed
+from helm_inlay.krm.item import Item
 from helm_inlay.model.data import get, to_json
+from helm_inlay.model.flux_fields import why_not_understood
 from helm_inlay.sources.source import has_ciphertext
 
 _UNSETTLED = "a variable that the repository does not settle"
@@ -39,19 +41,28 @@ def why_path_is_unknown(declared: Object, *, is_there: bool) -> str:
 def doubt_about(declared: Object) -> Doubt:
     if declared.applied.may_alter("Kustomization"):
         return Doubt(f"{declared.applied.label}, which declares it, may change it")
-    return _about_fields(declared, ("path", "sourceRef", *BUILD_FIELDS))
+    return _about_fields(declared, ("path", "sourceRef", "ignore", *BUILD_FIELDS))
+
+
+def doubt_about_source(source: Item | None) -> Doubt:
+    """A source or an ArtifactGenerator with an unknown field may serve other files than we see."""
+    if source and (unknown := why_not_understood(source.kind, source.data.get("spec"))):
+        return Doubt(f"{source.label} has {unknown}")
+    return Doubt()
 
 
 def doubt_about_root(root: Applied, entry: Entry) -> Doubt:
     """The path of a cluster's own Kustomization is known, whatever it says."""
     if root.declared:
-        return _about_fields(root.declared, BUILD_FIELDS)
+        return _about_fields(root.declared, ("ignore", *BUILD_FIELDS))
     if "${" in to_json(root.recipe.fields):
         return Doubt(f"the patches of its FluxInstance have {_UNSETTLED}")
     return Doubt(entry.doubt)
 
 
 def _about_fields(declared: Object, names: tuple[str, ...]) -> Doubt:
+    if unknown := why_not_understood("Kustomization", declared.spec):
+        return Doubt(f"it has {unknown}")
     if has_ciphertext(to_json(build_fields(declared.spec))):
         return Doubt("its fields are encrypted")
     unsure = [name for name in names if not declared.is_sure("spec", name)]

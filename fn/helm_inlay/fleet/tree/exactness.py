@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from helm_inlay.fleet.clusters.applied import Applied
+from helm_inlay.fleet.ignore_rules import is_ignored
 from helm_inlay.fleet.recipe import Recipe
 from helm_inlay.hosts.kustomize import steps as kinds
 from helm_inlay.hosts.kustomize.inputs import Node
@@ -38,6 +39,9 @@ def _why_not_rebuilt_alike(recipe: Recipe) -> str:
         return "its buildMetadata records how Flux itself builds it"
     if file := _read_once_decrypted(recipe.tree):
         return f"Flux decrypts {file} before it builds, and the build reads its content"
+    for item in recipe.built().manifests() if recipe.ignore_rules else ():
+        if not item.text and is_ignored(item, recipe.ignore_rules):  # We have generated it.
+            return f"Flux would not keep {item.label}, which holds values, equal to Git"
     if "targetNamespace" in fields and _may_override_namespace(top):
         items = recipe.built().manifests()
         again = {"namespace": fields["targetNamespace"]}

@@ -6,13 +6,14 @@ import posixpath
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import count
 
 from helm_inlay.fleet.clusters.applied import Applied
 from helm_inlay.fleet.clusters.cluster import Cluster
 from helm_inlay.fleet.files.checkout import Checkout
 from helm_inlay.fleet.files.listing import parents_of
 from helm_inlay.fleet.files.own_sources import KINDS
-from helm_inlay.fleet.substitution.variables import Variables, names_in
+from helm_inlay.fleet.substitution.variables import Variables
 from helm_inlay.fleet.views.chart_source import CHART_FILE, digest_of, with_dependencies
 from helm_inlay.hosts.kustomize.census import layers_may_read, may_compose_names
 from helm_inlay.krm.item import HASH_SUFFIX
@@ -20,8 +21,10 @@ from helm_inlay.model.data import to_json
 from helm_inlay.model.errors import InlayError, RunError
 
 # What a release may get from another path.
-_SHARED = ("ConfigMap", "Secret", "HelmRepository", "HelmChart", *KINDS)
+_SHARED = ("ConfigMap", "Secret", "HelmRepository", "HelmChart", "ResourceSetInputProvider", *KINDS)
 _ANY = ""  # a name that stands in every text
+# With an escape or a nested variable, a name need not stand in the text as it is.
+_HIDES_A_NAME = r"\\[\r\nxuU]|\$\{[^}]*\$"
 
 
 class Reach:
@@ -36,7 +39,7 @@ class Reach:
         """The paths of one cluster, at either revision, whose releases may differ."""
         before, after = _by_id(old), _by_id(new)
         pairs = [(before.get(key), after.get(key)) for key in {**before, **after}]
-        differing = [pair for pair in pairs if self._differs(*pair)]
+        differing = [pair for pair in pairs if self.differs(*pair)]
         found = {applied for pair in differing for applied in pair if applied}
         alike = [(was, now) for was, now in pairs if was and now and now not in found]
         if not old or not new or not any(_has_users(now) for _, now in alike):
@@ -53,20 +56,24 @@ class Reach:
                     names.update([_ANY] if charts is None else charts)
         return found
 
-    def _differs(self, was: Applied | None, now: Applied | None) -> bool:
+    def differs(self, was: Applied | None, now: Applied | None) -> bool:
+        """Whether the change may touch what a path is built from, or its variables."""
         if not was or not now or was.recipe.fingerprint != now.recipe.fingerprint:
             return True
-        recipe, old, new = now.recipe, was.variables, now.variables
+        # The text does not show which variables a path uses: they nest, and YAML folds lines.
+        if _differ(was.variables, now.variables):
+            return True
+        recipe = now.recipe
         if not recipe.needs_function:
-            return "$" in recipe.text and _differ_in(old, new, names_in(recipe.text))
+            return False
         has_links = any(checkout.links for checkout in self._checkouts)
         is_opaque = recipe.is_kpt or has_links or recipe.tree.foreign
-        if self._changed and (is_opaque or layers_may_read(recipe.tree, self._changed)):
-            return True
-        return _differ_in(old, new, [*old.settings, *new.settings, _ANY])  # a layer may use any
+        return bool(self._changed and (is_opaque or layers_may_read(recipe.tree, self._changed)))
 
     def _may_name(self, applied: Applied, names: set[str]) -> bool:
         recipe = applied.recipe
+        if self._changed and not recipe.tree.is_understood:
+            return True
         # A generator may make a chart of other sources too, whose files are not known here.
         if self._changed and "ExternalArtifact" in recipe.text and "chartRef" in recipe.text:
             return _has_users(applied)
@@ -74,7 +81,10 @@ class Reach:
             names = names | self._file_names
         if not names or not _has_users(applied):
             return False
-        if recipe.needs_function or "<<" in recipe.text or may_compose_names(recipe.tree):
+        is_templated = "<<" in recipe.text or "inputsFrom" in recipe.text
+        if recipe.needs_function or is_templated or may_compose_names(recipe.tree):
+            return True
+        if re.search(_HIDES_A_NAME, recipe.text):
             return True
         try:
             text = applied.variables.text(recipe.text)[0]
@@ -103,21 +113,26 @@ def _shares(applied: Applied) -> bool:
     return any(applied.may_hold(kind, bool) for kind in _SHARED)
 
 
-def _by_id(cluster: Cluster | None) -> dict[tuple[str, str], Applied]:
-    return {(applied.realm, applied.id): applied for applied in cluster.applied} if cluster else {}
+def _by_id(cluster: Cluster | None) -> dict[tuple[str, str, int], Applied]:
+    """A Kustomization that is declared twice stands here twice."""
+    found: dict[tuple[str, str, int], Applied] = {}
+    for applied in cluster.applied if cluster else ():
+        keys = ((applied.realm, applied.id, number) for number in count())
+        found[next(key for key in keys if key not in found)] = applied
+    return found
 
 
 def _has_users(applied: Applied) -> bool:
-    return any(applied.may_hold(kind, bool) for kind in ("HelmRelease", "HelmChart"))
+    return any(applied.may_hold(kind, bool) for kind in ("HelmRelease", "HelmChart", "ResourceSet"))
 
 
-def _differ_in(old: Variables, new: Variables, names: list[str]) -> bool:
+def _differ(old: Variables, new: Variables) -> bool:
     def differs(name: str) -> bool:
         if (effect := old.effect_of(name)) != new.effect_of(name):
             return True
         return effect[0] is None and old.variable(name).meaning != new.variable(name).meaning
 
-    return old.is_on != new.is_on or any(map(differs, names))
+    return old.is_on != new.is_on or any(map(differs, [*old.settings, *new.settings, _ANY]))
 
 
 def _shared(applied: Applied | None) -> set[tuple[str, str]]:
@@ -130,7 +145,7 @@ def _shared(applied: Applied | None) -> set[tuple[str, str]]:
             for one in applied.objects(kind) if applied.may_hold(kind, bool) else ():
                 unknown = [applied.variables.variable(n).meaning for n in sorted(one.shown.unknown)]
                 doubts = [v.doubt for v in applied.variables.used_in(one.raw.text) if v.doubt]
-                content = to_json([one.item.data, unknown, doubts])
+                content = to_json([one.item.data, unknown, doubts, one.raw.is_ignored])
                 found.add((re.sub(HASH_SUFFIX, "", one.item.name), content))
     except (InlayError, RunError):
         return {(_ANY, str(id(applied)))}
