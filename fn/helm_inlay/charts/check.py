@@ -22,7 +22,7 @@ from helm_inlay.fleet.views.release_view import ReleaseView
 from helm_inlay.fleet.views.selection import Picked, Request, Selection, open_repository
 from helm_inlay.hosts.kustomize.census import layers_may_read
 from helm_inlay.model.data import show_path
-from helm_inlay.model.errors import InlayError, RunError
+from helm_inlay.model.errors import InlayError
 
 
 class Unchecked(NamedTuple):
@@ -63,7 +63,7 @@ class Checker:
         """Only what the earlier revision did not have."""
         pairs = [pair for pair in pairs if pair.new]
         judged = self._judge([pair.view for pair in pairs])
-        earlier = {n: old for n, (old, _) in enumerate(pairs) if old and judged[n].faults}
+        earlier = {n: old for n, (old, *_) in enumerate(pairs) if old and judged[n].faults}
         fresh, unseen = list(judged), []
         for n, old in zip(earlier, self._judge(list(earlier.values())), strict=True):
             fresh[n] = judged[n]._replace(verdict=_less(judged[n], old))
@@ -119,12 +119,10 @@ class Checker:
         for one in picked:
             one.applied.recipe.start()
         for one in picked:
-            try:
-                views = everything.survey(picked=[one]).views
-            except RunError:
+            survey = everything.survey(picked=[one])
+            if any(failure.applied is one.applied for failure in survey.failures):
                 report.unseen.append(f"whether {one.applied.label}, which fails, shares a finding")
-                continue
-            for view in views:
+            for view in survey.views:
                 is_new = (view.cluster, view.applied.id, view.id) not in seen
                 if is_new and any(any(finding.places_in(view)) for finding in findings):
                     yield view

@@ -33,7 +33,7 @@ def upgrades(pairs: list[Pair], workshop: Workshop) -> dict[ReleaseView, Upgrade
     """For each release whose chart differs. Both charts are given the new values."""
     found: dict[ReleaseView, Upgrade | Unchecked] = {}
     both = []
-    for was, now in pairs:
+    for was, now, _ in pairs:
         if was and now and _may_differ(was, now):
             if reason := reason_to_leave_out(now):
                 found[now] = Unchecked.of(now, reason)

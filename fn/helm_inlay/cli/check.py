@@ -42,7 +42,8 @@ def run(arguments: Namespace) -> int:
         print_text(report, arguments.against, coverage, Terminal())
     say_unchecked(report.unchecked, coverage)
     coverage.report()
-    return 2 if any(each.is_error for each in report.unchecked) else int(bool(report.findings))
+    has_failed = coverage.errors or any(each.is_error for each in report.unchecked)
+    return 2 if has_failed else int(bool(report.findings))
 
 
 def _checked(arguments: Namespace) -> tuple[Report, Coverage]:
@@ -54,10 +55,12 @@ def _checked(arguments: Namespace) -> tuple[Report, Coverage]:
                 progress_line() as progress,
                 compare(request, arguments.against, options_of(arguments), progress) as changes,
             ):
-                coverage = Coverage(changes.releases, changes.clusters, changes.unseen)
+                coverage = Coverage(
+                    changes.releases, changes.clusters, changes.unseen, changes.errors
+                )
                 return checker.check_changes(changes.pairs), coverage
         with builds_for(arguments) as builds:
             selection = Selection.of(request, builds)
             survey = selection.survey()
-            coverage = Coverage(len(survey.views), survey.clusters, survey.unseen)
+            coverage = Coverage(len(survey.views), survey.clusters, survey.unseen, survey.errors)
             return checker.check(survey.views, is_everything=selection.place == "."), coverage

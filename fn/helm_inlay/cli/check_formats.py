@@ -22,13 +22,15 @@ def print_text(report: Report, revision: str, coverage: Coverage, terminal: Term
         terminal.line(": ".join(head), colour="yellow" if finding.kind == "no-effect" else "red")
         terminal.line(finding.message, 4)
         terminal.line(_reach(finding, coverage), 4, "dim")
-    terminal.line(_total(report, revision) + (f" against {revision}" if revision else ""))
+    against = f" against {revision}" if revision else ""
+    terminal.line(_total(report, revision) + against + ", in what builds" * bool(coverage.errors))
 
 
 def markdown(report: Report, revision: str, coverage: Coverage) -> str:
     against = f" against {code(revision)}" if revision else ""
     text = f"**{_total(report, revision)}**{against}. This covers {coverage}.\n\n"
     notes = {
+        "**This does not build**": list(map(str, coverage.errors)),
         "It could not check": unchecked_lines(report.unchecked, coverage),
         "It could not see": coverage.unseen,
     }
@@ -55,6 +57,8 @@ def print_github(report: Report, coverage: Coverage) -> None:
     for each in dict.fromkeys(each._replace(cluster="") for each in report.unchecked):
         level = "error" if each.is_error else "notice"
         _annotate(level, each.source, f"unchecked: {each.release}", each.reason)
+    for error in coverage.errors:
+        _annotate("error", error.where, "this does not build", str(error))
 
 
 def finding_as_json(finding: Finding) -> Map:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from argparse import Namespace
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from helm_inlay.cli.console import count, say
 from helm_inlay.cli.terminal import printable
 from helm_inlay.fleet.views.selection import Request
 from helm_inlay.model.data import Map
-from helm_inlay.model.errors import InlayError
+from helm_inlay.model.errors import InlayError, RunError
 
 _SHOWN_UNSEEN = 10
 _ALWAYS_NAMED = 4
@@ -24,6 +25,7 @@ class Coverage(NamedTuple):
     releases: int
     clusters: list[str]
     unseen: list[str]
+    errors: Sequence[InlayError] = ()  # The command answers for the rest, and then fails.
 
     def __str__(self) -> str:
         releases = count(self.releases, "release")
@@ -34,6 +36,8 @@ class Coverage(NamedTuple):
     def require_some(self, directory: str) -> None:
         if not self.releases:
             say(self._unseen_lines())
+            if self.errors:
+                raise RunError(self.errors)
             raise InlayError(
                 "this covers no HelmRelease",
                 directory,
@@ -41,10 +45,18 @@ class Coverage(NamedTuple):
             )
 
     def report(self) -> None:
-        say([*self._unseen_lines(), f"covers {self}"])
+        errors = [printable(f"error: {error}") for error in self.errors]
+        say(
+            [*self._unseen_lines(), f"covers {self}" + ", less what fails:" * bool(errors), *errors]
+        )
 
     def as_json(self) -> Map:
-        return {"releases": self.releases, "clusters": self.clusters, "unseen": self.unseen}
+        return {
+            "releases": self.releases,
+            "clusters": self.clusters,
+            "unseen": self.unseen,
+            "errors": list(map(str, self.errors)),
+        }
 
     def name(self, clusters: list[str]) -> str:
         """Some of the clusters, less the directory that all have in common."""

@@ -27,7 +27,9 @@ def run(arguments: Namespace) -> int:
     ):
         changes = list(filter(None, map(change_of, comparison.pairs)))
         bumps = _bumps(comparison.pairs, arguments) if arguments.charts else None
-    coverage = Coverage(comparison.releases, comparison.clusters, comparison.unseen)
+    coverage = Coverage(
+        comparison.releases, comparison.clusters, comparison.unseen, comparison.errors
+    )
     coverage.require_some(arguments.directory)
     if bumps:
         changes += bumps.beyond(changes)
@@ -45,7 +47,9 @@ def run(arguments: Namespace) -> int:
     else:
         print_text(groups, coverage, Terminal())
     coverage.report()
-    return 2 if bumps and bumps.has_failed else int(bool(changes))
+    if coverage.errors or (bumps and bumps.has_failed):
+        return 2
+    return int(bool(changes) or comparison.has_repairs)
 
 
 def _bumps(pairs: list[Pair], arguments: Namespace) -> Bumps:

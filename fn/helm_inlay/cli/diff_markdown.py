@@ -20,7 +20,10 @@ _TABLE = "| Value | Before | After | Cause |\n|---|---|---|---|\n"
 
 
 def markdown(groups: list[Group], revision: str, coverage: Coverage) -> str:
-    text = f"{_total(groups)} against {code(revision)}. This covers {coverage}.\n\n"
+    total = _total(groups) + " in what builds," * bool(coverage.errors)
+    text = f"{total} against {code(revision)}. This covers {coverage}.\n\n"
+    if errors := [f"- {code(str(error))}\n" for error in coverage.errors]:
+        text += f"**This does not build:**\n\n{fitting(errors, len(errors), _UNSEEN_BYTES)}\n"
     if unseen := [f"- {code(line)}\n" for line in coverage.unseen]:
         text += f"It could not see:\n\n{fitting(unseen, len(unseen), _UNSEEN_BYTES)}\n"
     if not groups:
@@ -37,7 +40,7 @@ def _total(groups: list[Group]) -> str:
     kinds = Counter(kind for _, kind in {(group.release, group.kind) for group in groups})
     counts = [
         f"{count(kinds[kind], 'release')} {kind}"
-        for kind in ("changed", "added", "removed")
+        for kind in ("changed", "added", "removed", "repaired")
         if kinds[kind]
     ]
     return f"**{', '.join(counts)}**" if counts else "No Helm values change"

@@ -13,8 +13,9 @@ from helm_inlay.cli.explain_text import Explained, print_releases
 from helm_inlay.cli.terminal import Terminal, print_json, printable
 from helm_inlay.fleet.views.release_view import ReleaseView
 from helm_inlay.fleet.views.selection import Selection
+from helm_inlay.fleet.views.survey import Survey
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, show_path
-from helm_inlay.model.errors import InlayError, suggestion
+from helm_inlay.model.errors import InlayError, RunError, suggestion
 from helm_inlay.model.setpath import parse_path
 from helm_inlay.model.trace import Overridden, Row, Variable
 
@@ -31,17 +32,24 @@ def run(arguments: Namespace) -> int:
         )
     path = parse_path(arguments.path.removeprefix(".")) if arguments.path else ()
     with builds_for(arguments) as builds:
-        views, unseen = _matching(Selection.of(request_of(arguments), builds), pattern)
+        views, survey = _matching(Selection.of(request_of(arguments), builds), pattern)
         explained = [Explained(view, view.trace.rows) for view in views]
         if arguments.charts:
             from helm_inlay.cli.explain_charts import explained_with_charts
 
             explained = explained_with_charts(views, arguments)
-    coverage = Coverage(len(views), sorted({view.cluster for view in views} - {""}), unseen)
+    coverage = Coverage(
+        len(views), sorted({view.cluster for view in views} - {""}), survey.unseen, survey.errors
+    )
     coverage.require_some(arguments.directory)
     is_glob = any(char in pattern for char in "*?[")
     if path:
-        explained = _at_path(explained, path, only_setters=is_glob, has_defaults=arguments.charts)
+        try:
+            explained = _at_path(
+                explained, path, only_setters=is_glob, has_defaults=arguments.charts
+            )
+        except InlayError as error:  # What fails may be what sets it.
+            raise RunError(coverage.errors or [error]) from None
     if arguments.output == "json":
         print_json({"releases": list(map(_as_json, explained)), "coverage": coverage.as_json()})
     elif path and is_glob:
@@ -49,15 +57,15 @@ def run(arguments: Namespace) -> int:
     else:
         print_releases(explained, coverage, Terminal(), in_full=bool(path))
     coverage.report()
-    return 0
+    return int(bool(coverage.errors))
 
 
-def _matching(selection: Selection, pattern: str) -> tuple[list[ReleaseView], list[str]]:
-    """The releases that the pattern means, and what could not be seen."""
+def _matching(selection: Selection, pattern: str) -> tuple[list[ReleaseView], Survey]:
+    """The releases that the pattern means, and the survey that has found them."""
     namespace, _, name = pattern.rpartition("/")
-    survey = selection.survey(lambda other: fnmatchcase(other, name))
+    survey = selection.survey(None if name == "*" else lambda other: fnmatchcase(other, name))
     views = [v for v in survey.views if fnmatchcase(v.manifest.namespace, namespace or "*")]
-    is_misspelt = not views and not survey.unreadable and pattern != "*"
+    is_misspelt = not (views or survey.unreadable or survey.errors) and pattern != "*"
     if is_misspelt and (known := selection.release_names()):
         hint = f"did you mean '{survey.views[0].id}'?" if survey.views else suggestion(name, known)
         say(map(printable, survey.unseen))
@@ -65,7 +73,7 @@ def _matching(selection: Selection, pattern: str) -> tuple[list[ReleaseView], li
             f"there is no HelmRelease {pattern}",
             remedy=hint or f"there are {', '.join(known[:_NAMED_RELEASES])}",
         )
-    return views, survey.unseen
+    return views, survey
 
 
 def _at_path(

@@ -76,10 +76,11 @@ class ReleaseChange(NamedTuple):
 
 
 def change_of(pair: Pair) -> ReleaseChange | None:
-    old, new = pair
+    old, new, is_repaired = pair
     chart = _between(_chart_cells(old), _chart_cells(new))
     values = _between(_cells(old), _cells(new))
     kind = "changed" if old and new else "added" if new else "removed"
+    kind = "repaired" if is_repaired else kind
     if kind == "changed" and not chart and not values:
         return None
     return ReleaseChange(pair.view.id, pair.view.cluster, kind, chart, values)

@@ -13,7 +13,8 @@ from helm_inlay.fleet.builds import Builds, Progress
 from helm_inlay.fleet.clusters.applied import Applied
 from helm_inlay.fleet.repository import Repository, check_directory
 from helm_inlay.fleet.views.caution import Cautious
-from helm_inlay.fleet.views.chart_source import chart_of
+from helm_inlay.fleet.views.changed_failures import ChangedFailures, objects_needed_by
+from helm_inlay.fleet.views.failures import errors_in
 from helm_inlay.fleet.views.reach import Reach
 from helm_inlay.fleet.views.release_view import ReleaseView, name_of
 from helm_inlay.fleet.views.selection import Request, Selection, open_repository
@@ -23,10 +24,14 @@ from helm_inlay.model.errors import InlayError, RunError, errors_of
 
 
 class Pair(NamedTuple):
-    """One release of one cluster. It is missing from the revision where it is added or removed."""
+    """This is one release of one cluster. It is missing where it is added or removed.
+
+    If it `is_repaired`, it could not be built at the earlier revision, so `old` is not known.
+    """
 
     old: ReleaseView | None
     new: ReleaseView | None
+    is_repaired: bool = False
 
     @property
     def view(self) -> ReleaseView:
@@ -36,12 +41,18 @@ class Pair(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """`pairs` are the releases that the changed files reach, and `releases` counts the rest too."""
+    """This is the answer of a comparison.
+
+    `pairs` are the releases that the changed files reach, and `releases` counts the rest too.
+    `errors` are what the change has broken. With `has_repairs`, it ends a failure that hid releases.
+    """
 
     pairs: list[Pair]
     releases: int
     clusters: list[str]
     unseen: list[str]
+    errors: list[InlayError]
+    has_repairs: bool
 
 
 @contextmanager
@@ -72,21 +83,26 @@ def compare(
 
 def _compare(request: Request, revision: str, old_builds: Builds, builds: Builds) -> Comparison:
     old, new = _selections(request, revision, old_builds, builds)
-    wanted = _to_build(old, new)
-    was, now = _surveys(old, new, wanted, revision)
-    pairs = _paired(was, now)
-    _require_sight(pairs, old, new, revision)
+    reach = Reach(old.repository.checkout, new.repository.checkout)
+    wanted = _to_build(old, new, reach)
+    was, now = _surveys(old, new, wanted)
+    failures = ChangedFailures(was, now, reach)
+    pairs = list(filter(None, (_as_far_as_known(pair, failures) for pair in _paired(was, now))))
     # The releases of the paths that are not built are counted from their files.
     rest = [(one, _count(one) or 0) for one in new.picked if one.applied not in wanted]
     clusters = {pair.view.cluster for pair in pairs}
     clusters.update(name_of(one.cluster, one.applied) for one, count in rest if count)
     unseen = [
         *now.unseen,
-        *(f"{error} (at both revisions)" for error in new.errors),
+        *(f"{error} (at both revisions)" for error in errors_in(failures.lasting)),
+        *(f"at {revision}: {error} (no longer so)" for error in errors_in(failures.repaired)),
         *(f"at {revision}: {line}" for line in was.unseen if line not in now.unseen),
     ]
     releases = len(pairs) + sum(count for _, count in rest)
-    return Comparison(pairs, releases, sorted(clusters - {""}), unseen)
+    errors = errors_in(failures.fresh)
+    return Comparison(
+        pairs, releases, sorted(clusters - {""}), unseen, errors, failures.has_repairs
+    )
 
 
 def _selections(
@@ -101,8 +117,10 @@ def _selections(
             check_directory(directory)
     clusters = list(map(repository.place_of, request.clusters))
     new = Selection(repository, place, clusters)
-    with _at(revision):
+    try:
         old = Selection(earlier, place, clusters)
+    except (InlayError, RunError) as failure:
+        raise RunError(error.at(scope=f"at {revision}") for error in errors_of(failure)) from None
     if not old.is_reached and not new.is_reached:
         if os.path.isdir(request.directory):
             new.take_alone(request.directory)
@@ -111,13 +129,12 @@ def _selections(
     return old, new
 
 
-def _to_build(old: Selection, new: Selection) -> set[Applied]:
+def _to_build(old: Selection, new: Selection, reach: Reach) -> set[Applied]:
     """The paths that the changes reach, and those whose releases cannot be counted unbuilt."""
     picked = [*old.picked, *new.picked]
     before, after = ({one.cluster.name: one.cluster for one in s.picked} for s in (old, new))
     if "" in {*before, *after}:  # a directory that is built alone
         return {one.applied for one in picked}
-    reach = Reach(old.repository.checkout, new.repository.checkout)
     wanted = {
         applied
         for name in {**before, **after}
@@ -132,57 +149,25 @@ def _identity(one: Picked) -> tuple[str, str]:
     return name_of(one.cluster, one.applied), one.applied.id
 
 
-def _surveys(
-    old: Selection, new: Selection, wanted: set[Applied], revision: str
-) -> tuple[Survey, Survey]:
-    """Both are made even if one fails, so that each has asked for its remote reads."""
-    errors = _fresh(new.errors, old.errors)
-    with _at(revision, errors):
-        _raise(_fresh(old.errors, new.errors))
+def _surveys(old: Selection, new: Selection, wanted: set[Applied]) -> tuple[Survey, Survey]:
     for one in (*old.picked, *new.picked):
-        if one.applied in wanted and one.needs_build():
+        if one.applied in wanted:
             one.applied.recipe.start()
-    surveys = []
-    for selection, name in ((new, ""), (old, revision)):
-        picked = [one for one in selection.picked if one.applied in wanted]
-        with _at(name, errors):
-            surveys.append(survey := selection.survey(picked=picked))
-            survey.require(lambda view: [chart_of(view.manifest, view).source])
-    _raise(errors)
-    return surveys[1], surveys[0]
+    was, now = (
+        selection.survey(picked=[one for one in selection.picked if one.applied in wanted])
+        for selection in (old, new)
+    )
+    for survey in (was, now):
+        survey.look_for(objects_needed_by)
+    return was, now
 
 
-def _require_sight(pairs: list[Pair], old: Selection, new: Selection, revision: str) -> None:
-    """A release is not added or removed if a failure merely hides it at one revision."""
-    for pair in pairs:
-        name = pair.view.around.cluster.name
-        before, after = old.obscured.get(name, []), new.obscured.get(name, [])
-        if not pair.new:
-            _raise(_fresh(after, before))
-        if not pair.old:
-            with _at(revision):
-                _raise(_fresh(before, after))
-
-
-def _raise(errors: list[InlayError]) -> None:
-    if errors:
-        raise RunError(errors)
-
-
-def _fresh(errors: list[InlayError], others: list[InlayError]) -> list[InlayError]:
-    known = {(error.scope, error.reason) for error in others}
-    return [error for error in errors if (error.scope, error.reason) not in known]
-
-
-@contextmanager
-def _at(revision: str, errors: list[InlayError] | None = None) -> Iterator[None]:
-    try:
-        yield
-    except (InlayError, RunError) as failure:
-        found = [error.at(scope=revision and f"at {revision}") for error in errors_of(failure)]
-        if errors is None:
-            raise RunError(found) from None
-        errors += found
+def _as_far_as_known(pair: Pair, failures: ChangedFailures) -> Pair | None:
+    """A release is not added, removed or changed where a failure merely hides something."""
+    old, new, _ = pair
+    if old and failures.hide_now(old, new):
+        return None
+    return Pair(None, new, is_repaired=True) if new and failures.hid_before(new, old) else pair
 
 
 def _count(one: Picked) -> int | None:

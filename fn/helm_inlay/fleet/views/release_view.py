@@ -50,7 +50,7 @@ class InPath(Surroundings):
         return self.applied.variables.used_in(text)
 
     def inherited(self, item: Item, path: KeyPath) -> list[Variable]:
-        origins, parents = self.origins, _parents(self.applied)
+        origins, parents = self.origins, parents_of_path(self.applied)
         if not parents or not isinstance(origins, TreeOrigins):
             return []
         spots = origins.spots(item, path, get(item.as_written().data, path))
@@ -75,7 +75,7 @@ class InPath(Surroundings):
         return found.raw, InPath(self.cluster, found.applied, made)
 
 
-def _parents(applied: Applied) -> list[Applied]:
+def parents_of_path(applied: Applied) -> list[Applied]:
     """The paths that declare it in turn, the nearest first."""
     chain = [applied]
     while (declared := chain[-1].declared) and declared.applied not in chain:
@@ -145,16 +145,21 @@ class ReleaseView:
         return self.around.cluster.source_files(source, self.applied.realm)
 
 
-def views_of(cluster: Cluster, applied: Applied) -> Iterator[ReleaseView]:
-    """Builds the path. A release that cannot be read at all has no `stacked.builder`."""
+def views_of(cluster: Cluster, applied: Applied) -> tuple[list[ReleaseView], list[InlayError]]:
+    """Build a path, and give its releases and the errors of those that fail.
+
+    A release that cannot be read at all has no `stacked.builder`.
+    """
     try:
         around = InPath(cluster, applied)
-        yield from (ReleaseView(stacked, around) for stacked in applied.built().outcome.releases)
+        releases, errors = applied.built().releases()
+        views = [ReleaseView(stacked, around) for stacked in releases]
         for made in applied.objects("HelmRelease", RELEASE_GROUP):
             if isinstance(made, MadeObject):
-                yield from _of_resource_set(cluster, made)
+                views += _of_resource_set(cluster, made)
     except (InlayError, RunError) as failure:
         raise RunError(applied.in_context(failure)) from None
+    return views, applied.in_context(RunError(errors))
 
 
 def _of_resource_set(cluster: Cluster, made: MadeObject) -> Iterator[ReleaseView]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from typing import NamedTuple
 
 from helm_inlay.engine.host import root_of
@@ -14,10 +13,11 @@ from helm_inlay.fleet.clusters.cluster import Cluster, path_of
 from helm_inlay.fleet.clusters.discovery import Discovery
 from helm_inlay.fleet.files.checkout import Checkout
 from helm_inlay.fleet.repository import Repository, check_directory
-from helm_inlay.fleet.views.survey import Picked, Survey, failure_note
+from helm_inlay.fleet.views.failures import Failure, errors_in, fails_without_its_base
+from helm_inlay.fleet.views.survey import IsWanted, Picked, Survey
 from helm_inlay.hosts.files import is_within
 from helm_inlay.hosts.kustomize.census import release_files
-from helm_inlay.model.errors import InlayError
+from helm_inlay.model.errors import InlayError, RunError, errors_of
 
 __all__ = ["Picked", "Request", "Selection", "open_repository"]
 
@@ -49,17 +49,16 @@ def _checkout_of(directory: str) -> Checkout:
 
 
 class Selection:
-    """`errors` are those of the selected paths that cannot even be read.
+    """A selection holds the paths that a directory stands for, in each cluster.
 
-    `obscured` has, by cluster, the errors of other paths, which may have led to selected ones.
+    `failures` are those that were met on the way there. They may hide further paths.
     """
 
     def __init__(self, repository: Repository, place: str, clusters: list[str]) -> None:
         self.repository = repository
         self.place = place
         self.picked: list[Picked] = []
-        self.errors: list[InlayError] = []
-        self.obscured: dict[str, list[InlayError]] = {}
+        self.failures: list[Failure] = []
         self.unseen: list[str] = []
         self.has_every_cluster = not clusters
         discovery = Discovery(repository)
@@ -67,8 +66,13 @@ class Selection:
         own = [directory for directory in directories if is_within(directory, place)]
         # No other cluster builds from a cluster's own directory.
         for directory in own if place in directories and place != "." else directories:
-            if repository.files.is_dir(directory):
-                self._take(discovery.cluster(directory), is_whole=directory in own)
+            try:
+                if repository.files.is_dir(directory):
+                    self._take(discovery.cluster(directory), is_whole=directory in own)
+            except (InlayError, RunError) as failure:
+                self._fail(Cluster(directory), errors_of(failure), is_selected=directory in own)
+        if self.has_every_cluster and own == directories and directories:
+            self.unseen += discovery.notes()
         self.unseen = list(dict.fromkeys(self.unseen))
 
     @classmethod
@@ -84,7 +88,7 @@ class Selection:
 
     @property
     def is_reached(self) -> bool:
-        return bool(self.picked or self.errors)
+        return bool(self.picked or errors_in(self.failures))
 
     def take_alone(self, directory: str, root: str = "") -> None:
         cluster = Cluster.alone(recipe_alone(directory, self.repository.builds, root))
@@ -92,10 +96,10 @@ class Selection:
         self._note_if_partial(cluster.applied[0])
 
     def survey(
-        self, is_wanted: Callable[[str], object] = bool, picked: list[Picked] | None = None
+        self, is_wanted: IsWanted | None = None, picked: list[Picked] | None = None
     ) -> Survey:
         """The releases whose names are wanted: of every selected path, or of those `picked`."""
-        survey = Survey(self.unseen, self.errors if picked is None else [])
+        survey = Survey(self.unseen, self.failures)
         survey.take(self.picked if picked is None else picked, is_wanted)
         return survey
 
@@ -107,27 +111,33 @@ class Selection:
     def _take(self, cluster: Cluster, *, is_whole: bool) -> None:
         for applied in cluster.applied:
             one = Picked(cluster, applied) if is_whole else self._reach(cluster, applied)
-            failure = applied.errors if applied.may_lead_on else []
-            errors = [error.copy().at(scope=cluster.name) for error in failure]
             if one:
                 self.picked.append(one)
-                self.errors += errors
                 self._note_if_partial(applied)
-            elif errors:
-                self.obscured.setdefault(cluster.name, []).extend(errors)
-                self.unseen.append(failure_note(errors[0]))
+            is_needed = applied.may_lead_on and not fails_without_its_base(cluster, applied)
+            if is_needed and applied.errors:
+                self._fail(cluster, applied.errors, applied, is_selected=bool(one))
         for broken in cluster.broken:
-            errors = [error.copy().at(scope=cluster.name) for error in broken.errors]
-            if is_whole or is_within(broken.place, self.place):
-                self.errors += errors
-            else:
-                self.obscured.setdefault(cluster.name, []).extend(errors)
-                if self.repository.files.is_dir(broken.place):  # a missing path has no objects
-                    self.unseen.append(failure_note(errors[0]))
+            is_selected = is_whole or is_within(broken.place, self.place)
+            if is_selected or self.repository.files.is_dir(broken.place):
+                self._fail(cluster, broken.errors, is_selected=is_selected)
+            else:  # A missing path has no objects, so it is not worth a note.
+                self.failures.append(Failure.of(cluster, broken.errors, is_selected=False))
         for unfollowed in cluster.unfollowed:
             item = unfollowed.subject.item
             if is_whole or (item.kind == "Kustomization" and is_within(path_of(item), self.place)):
                 self.unseen.append(f"{item.label} is not followed: {unfollowed.reason}")
+
+    def _fail(
+        self,
+        cluster: Cluster,
+        errors: list[InlayError],
+        applied: Applied | None = None,
+        *,
+        is_selected: bool,
+    ) -> None:
+        self.failures.append(Failure.of(cluster, errors, applied, is_selected=is_selected))
+        self.unseen += [] if is_selected else [self.failures[-1].note]
 
     def _note_if_partial(self, applied: Applied) -> None:
         if reason := applied.doubt or applied.recipe.unseen:

@@ -1,33 +1,27 @@
-"""The releases of some paths, with what could not be seen of them."""
+"""This builds the releases of some paths, and notes what could not be built or seen."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from helm_inlay.fleet.clusters.applied import Applied
 from helm_inlay.fleet.clusters.cluster import Cluster
 from helm_inlay.fleet.files.own_sources import Key
+from helm_inlay.fleet.views.failures import Failure, errors_in, fails_without_its_base
 from helm_inlay.fleet.views.release_view import ReleaseView, views_of
-from helm_inlay.krm.item import HASH_SUFFIX
-from helm_inlay.model.errors import Collect, InlayError, RunError
+from helm_inlay.model.errors import InlayError, RunError
+
+# This says whether the release of a name is wanted.
+IsWanted = Callable[[str], object]
 
 
 class Picked(NamedTuple):
-    """With `within`, only the releases that are written in those files."""
+    """This is a selected path. With `within`, only the releases written in those files count."""
 
     cluster: Cluster
     applied: Applied
     within: frozenset[str] = frozenset()
-
-    def needs_build(self, is_wanted: Callable[[str], object] = bool) -> bool:
-        """Whether it may have a wanted release, or its files do not tell."""
-        return (
-            not self.cluster.name
-            or self.applied.may_hold("HelmRelease", is_wanted)
-            or bool(self.applied.recipe.tree.problems())
-        )
 
     def has(self, view: ReleaseView) -> bool:
         file = self.within and view.locate().rpartition(":")[0]
@@ -35,79 +29,95 @@ class Picked(NamedTuple):
 
 
 class Survey:
-    """`unreadable` are releases whose values cannot be told, such as encrypted ones.
+    """A survey holds the releases that could be built, and the `failures` of the rest.
 
-    `unbuilt` are paths whose releases are not even known.
+    `unreadable` are releases whose values cannot be told, such as encrypted ones. `unbuilt` are
+    paths that only Flux can build, so that not even their releases are known.
     """
 
-    def __init__(self, unseen: list[str], errors: list[InlayError]) -> None:
+    def __init__(self, unseen: list[str], failures: list[Failure]) -> None:
         self.views: list[ReleaseView] = []
         self.unreadable: list[ReleaseView] = []
         self.unbuilt: list[Picked] = []
-        self.unseen = list(unseen)  # what the answer could not take into account
-        self._errors = list(errors)
+        self.unseen = list(unseen)  # The answer could not take these into account.
+        self.failures = list(failures)
         self._selected: set[Applied] = set()
 
     @property
     def clusters(self) -> list[str]:
         return sorted({view.cluster for view in self.views} - {""})
 
-    def take(self, picked: list[Picked], is_wanted: Callable[[str], object]) -> None:
-        """Builds only the paths that may have a wanted release. Raises every error at once."""
-        chosen = [one for one in picked if one.needs_build(is_wanted)]
+    @property
+    def errors(self) -> list[InlayError]:
+        return errors_in(self.failures)
+
+    def take(self, picked: list[Picked], is_wanted: IsWanted | None) -> None:
+        """With `is_wanted`, only the paths that may have such a release are built."""
+        self._selected.update(one.applied for one in picked)
+        chosen = [
+            one
+            for one in picked
+            if not (is_wanted and one.cluster.name)
+            or one.applied.may_hold("HelmRelease", is_wanted)
+        ]
         for one in chosen:
             one.applied.recipe.start()
         for one in chosen:
-            if self._fails_for_what_it_lacks(one):
-                continue
-            with Collect(self._errors, str, scope=one.cluster.name):
-                for view in views_of(one.cluster, one.applied):
-                    if is_wanted(view.manifest.name) and one.has(view):
-                        (self.views if view.stacked.builder else self.unreadable).append(view)
-        self.unseen += [f"release {view.id}: {view.stacked.left}" for view in self.unreadable]
-        for view in self.views:
-            with Collect(self._errors, str):
-                _ = view.trace
-        self._selected.update(one.applied for one in picked)
-        self.require(ReleaseView.needs)
+            self._take_path(one, is_wanted or bool)
         self.views.sort(key=lambda view: (view.id, view.cluster))
+        self.look_for(ReleaseView.needs)
 
-    def require(self, needs: Callable[[ReleaseView], list[Key]]) -> None:
-        """An object that is not found may be in a path that fails. That is not its absence."""
-        for cluster, applied in _failed_holders(self.views, needs):
-            errors = [error.copy().at(scope=cluster.name) for error in applied.errors]
-            if applied in self._selected and not applied.recipe.unseen:
-                self._errors += errors
-            else:
-                self.unseen.append(failure_note(errors[0]))
-        if self._errors:
-            raise RunError(self._errors)
+    def look_for(self, needs: Callable[[ReleaseView], list[Key]]) -> None:
+        """Note each path that fails and may have an object that a release needs."""
+        needed = ((v.around.cluster, v.applied.realm, key) for v in self.views for key in needs(v))
+        for cluster, realm, key in dict.fromkeys(needed):
+            for applied in () if cluster.find(key, realm) else cluster.applied:
+                holder = Failure(cluster, [], applied)
+                if applied.realm == realm and holder.may_hold(key) and applied.errors:
+                    self._note_failed_holder(cluster, applied)
         self.unseen = list(dict.fromkeys(self.unseen))
 
-    def _fails_for_what_it_lacks(self, one: Picked) -> bool:
-        """Flux has more of such a path than we do, so its failure here is no error."""
-        applied = one.applied
-        recipe = applied.recipe
-        lacks_base = one.cluster.name and recipe.tree.remote and not recipe.fetches
-        if not lacks_base or recipe.tree.problems() or not applied.errors:
-            return False
-        self.unbuilt.append(one)
-        self.unseen.append(f"it does not build without its remote base: {applied.errors[0]}")
-        return True
+    def _note_failed_holder(self, cluster: Cluster, applied: Applied) -> None:
+        if fails_without_its_base(cluster, applied):
+            self.unseen.append(_note_of_base(applied))
+        elif not any(failure.applied is applied for failure in self.failures):
+            is_selected = applied in self._selected
+            failure = Failure.of(cluster, applied.errors, applied, is_selected=is_selected)
+            self.failures.append(failure)
+            self.unseen += [] if is_selected else [failure.note]
+
+    def _take_path(self, one: Picked, is_wanted: IsWanted) -> None:
+        cluster, applied = one.cluster, one.applied
+        if fails_without_its_base(cluster, applied):
+            self.unbuilt.append(one)
+            self.unseen.append(_note_of_base(applied))
+            return
+        try:
+            views, errors = views_of(cluster, applied)
+        except RunError as failure:
+            self.failures.append(Failure.of(cluster, failure.errors, applied))
+            return
+        for error in errors:
+            release = applied.variables.text(error.release)[0]
+            if is_wanted(release.rpartition("/")[2]):
+                self.failures.append(Failure.of(cluster, [error], applied, release))
+        for view in views:
+            if is_wanted(view.manifest.name) and one.has(view):
+                self._take_release(view)
+
+    def _take_release(self, view: ReleaseView) -> None:
+        if not view.stacked.builder or not view.stacked.is_understood:
+            self.unseen.append(f"release {view.id}: {view.stacked.left}")
+        if not view.stacked.builder:
+            self.unreadable.append(view)
+            return
+        try:
+            _ = view.trace
+            self.views.append(view)
+        except RunError as failure:
+            cluster = view.around.cluster
+            self.failures.append(Failure(cluster, failure.errors, view.applied, view.id))
 
 
-def failure_note(error: InlayError) -> str:
-    return f"another path fails, so its objects are not seen: {error}"
-
-
-def _failed_holders(
-    views: list[ReleaseView], needs: Callable[[ReleaseView], list[Key]]
-) -> Iterator[tuple[Cluster, Applied]]:
-    """The paths that do not build, and may have an object that a release needs."""
-    needed = ((v.around.cluster, v.applied.realm, key) for v in views for key in needs(v))
-    for cluster, realm, key in dict.fromkeys(needed):
-        names = {key.name, re.sub(HASH_SUFFIX, "", key.name)}
-        for applied in () if cluster.find(key, realm) else cluster.applied:
-            may_hold = applied.realm == realm and applied.may_hold(key.kind, names.__contains__)
-            if may_hold and applied.errors:
-                yield cluster, applied
+def _note_of_base(applied: Applied) -> str:
+    return f"it does not build without its remote base: {applied.errors[0]}"
