@@ -43,6 +43,12 @@ class Recipe:
         return self.is_kpt or self.tree.uses_function or bool(self.tree.foreign)
 
     @cached_property
+    def is_understood(self) -> bool:
+        """Whether the text of its files tells which objects it has."""
+        has_more = self.is_kpt or (self.tree.remote and self.fetches)
+        return not has_more and self.tree.is_understood
+
+    @cached_property
     def key(self) -> Hashable:
         """Equal for recipes whose builds are. A layer may read any file, so those are unequal."""
         return self if self.needs_function else self.fingerprint

@@ -166,6 +166,7 @@ class Restacked:
         if is_known:
             final = Item(final.data)
             final.annotate({SUBSTITUTE: "disabled"})
+        final.is_ignored = raw.is_ignored
         key = ref.get("valuesKey") or DEFAULT_KEY
         locate = partial(around.origins.locate_text, raw, key)
         try:

@@ -123,15 +123,14 @@ class Applied:
         """Whether it may hold further Kustomizations, or what makes them or their sources."""
         recipe = self.recipe
         texts = map(recipe.inputs.text, recipe.tree.resources)
-        is_opaque = recipe.is_kpt or recipe.tree.foreign or (recipe.tree.remote and recipe.fetches)
-        return bool(is_opaque) or any(map(_LEADS_ON.search, texts))
+        return not recipe.is_understood or any(map(_LEADS_ON.search, texts))
 
     def names(self, kind: str) -> list[str] | None:
         """The names that its objects of this kind will have, less any hash.
 
         None if it takes a build.
         """
-        found = None if self.recipe.is_kpt else names_of(self.recipe.tree, kind)
+        found = names_of(self.recipe.tree, kind) if self.recipe.is_understood else None
         try:
             return found and [
                 self.variables.text(name)[0] if "$" in name else name for name in found

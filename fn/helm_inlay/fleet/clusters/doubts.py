@@ -44,9 +44,9 @@ def doubt_about(declared: Object) -> Doubt:
     return _about_fields(declared, ("path", "sourceRef", "ignore", *BUILD_FIELDS))
 
 
-def doubt_about_source(source: Item | None) -> Doubt:
+def doubt_about_source(source: Item) -> Doubt:
     """A source or an ArtifactGenerator with an unknown field may serve other files than we see."""
-    if source and (unknown := why_not_understood(source.kind, source.data.get("spec"))):
+    if unknown := why_not_understood(source.kind, source.data.get("spec")):
         return Doubt(f"{source.label} has {unknown}")
     return Doubt()
 

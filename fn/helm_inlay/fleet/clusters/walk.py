@@ -7,7 +7,12 @@ from typing import NamedTuple
 from helm_inlay.fleet.clusters import bootstrap, flux_instance
 from helm_inlay.fleet.clusters.applied import FLUX_GROUP, Applied
 from helm_inlay.fleet.clusters.cluster import Broken, Cluster, Entry, Unfollowed, path_of, source_of
-from helm_inlay.fleet.clusters.doubts import doubt_about, doubt_about_root, why_path_is_unknown
+from helm_inlay.fleet.clusters.doubts import (
+    doubt_about,
+    doubt_about_root,
+    doubt_about_source,
+    why_path_is_unknown,
+)
 from helm_inlay.fleet.clusters.input_providers import Provider
 from helm_inlay.fleet.clusters.objects import Object
 from helm_inlay.fleet.fields import build_fields
@@ -136,6 +141,7 @@ class _Walk:
         elif own:
             root.declared = own
             root.doubt, root.doubted_kinds = doubt_about_root(root, self.known.entry)
+            self._doubt_its_source(root)
         return own
 
     def _notice(self, declared: Object) -> None:
@@ -206,9 +212,20 @@ class _Walk:
 
     def _add(self, applied: Applied) -> None:
         applied.cluster_providers = self.known.providers
+        self._doubt_its_source(applied)
         self.cluster.applied.append(applied)
         if self.eager or applied.may_lead_on:
             applied.recipe.start()
+
+    def _doubt_its_source(self, applied: Applied) -> None:
+        if not applied.kustomization:
+            return
+        files, declared = applied.recipe.files, applied.declared
+        realm = declared.applied.realm if declared else ""
+        generator = self.cluster.generators.get(files) if isinstance(files, Listing) else None
+        source = generator or self._find(source_of(applied.kustomization), realm)
+        if source and (doubt := doubt_about_source(source.item)).reason:
+            applied.doubt, applied.doubted_kinds = doubt
 
     def _find(self, key: Key, realm: str, *, needed: bool = False) -> Object | None:
         found = self.cluster.find(key, realm)

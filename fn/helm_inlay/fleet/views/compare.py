@@ -11,6 +11,7 @@ from typing import NamedTuple
 from helm_inlay.engine.host import Options
 from helm_inlay.fleet.builds import Builds, Progress
 from helm_inlay.fleet.clusters.applied import Applied
+from helm_inlay.fleet.clusters.cluster import Cluster
 from helm_inlay.fleet.repository import Repository, check_directory
 from helm_inlay.fleet.views.caution import Cautious
 from helm_inlay.fleet.views.changed_failures import ChangedFailures, objects_needed_by
@@ -44,7 +45,8 @@ class Comparison(NamedTuple):
     """This is the answer of a comparison.
 
     `pairs` are the releases that the changed files reach, and `releases` counts the rest too.
-    `errors` are what the change has broken. With `has_repairs`, it ends a failure that hid releases.
+    `errors` are what the change has broken. With `has_repairs`, it ends a failure that may
+    have hidden releases.
     """
 
     pairs: list[Pair]
@@ -159,6 +161,15 @@ def _surveys(old: Selection, new: Selection, wanted: set[Applied]) -> tuple[Surv
     )
     for survey in (was, now):
         survey.look_for(objects_needed_by)
+    # A path that the change does not reach may have been built at only one of the revisions.
+    for survey, other, clusters in ((was, now, new.clusters), (now, was, old.clusters)):
+        for failure in [
+            one for one in survey.failures if one.applied and one.applied not in wanted
+        ]:
+            cluster = clusters.get(failure.cluster.name, Cluster(""))
+            for twin in cluster.applied:
+                if failure.applied and twin.id == failure.applied.id and twin.errors:
+                    other.note_failed_path(cluster, twin)
     return was, now
 
 

@@ -23,6 +23,7 @@ from helm_inlay.model.errors import InlayError, RunError
 # What a release may get from another path.
 _SHARED = ("ConfigMap", "Secret", "HelmRepository", "HelmChart", "ResourceSetInputProvider", *KINDS)
 _ANY = ""  # a name that stands in every text
+_MAY_BE_A_DOLLAR = r"\$|\\[xuU]"
 # With an escape or a nested variable, a name need not stand in the text as it is.
 _HIDES_A_NAME = r"\\[\r\nxuU]|\$\{[^}]*\$"
 
@@ -61,9 +62,11 @@ class Reach:
         if not was or not now or was.recipe.fingerprint != now.recipe.fingerprint:
             return True
         # The text does not show which variables a path uses: they nest, and YAML folds lines.
-        if _differ(was.variables, now.variables):
-            return True
         recipe = now.recipe
+        if _differ(was.variables, now.variables) and (
+            recipe.needs_function or re.search(_MAY_BE_A_DOLLAR, recipe.text)
+        ):
+            return True
         if not recipe.needs_function:
             return False
         has_links = any(checkout.links for checkout in self._checkouts)
@@ -72,7 +75,7 @@ class Reach:
 
     def _may_name(self, applied: Applied, names: set[str]) -> bool:
         recipe = applied.recipe
-        if self._changed and not recipe.tree.is_understood:
+        if self._changed and not recipe.is_understood:
             return True
         # A generator may make a chart of other sources too, whose files are not known here.
         if self._changed and "ExternalArtifact" in recipe.text and "chartRef" in recipe.text:

@@ -58,6 +58,7 @@ class Selection:
         self.repository = repository
         self.place = place
         self.picked: list[Picked] = []
+        self.clusters: dict[str, Cluster] = {}
         self.failures: list[Failure] = []
         self.unseen: list[str] = []
         self.has_every_cluster = not clusters
@@ -65,13 +66,14 @@ class Selection:
         directories = clusters or discovery.directories
         own = [directory for directory in directories if is_within(directory, place)]
         # No other cluster builds from a cluster's own directory.
-        for directory in own if place in directories and place != "." else directories:
+        is_one_cluster = place in directories and place != "."
+        for directory in own if is_one_cluster else directories:
             try:
                 if repository.files.is_dir(directory):
                     self._take(discovery.cluster(directory), is_whole=directory in own)
             except (InlayError, RunError) as failure:
                 self._fail(Cluster(directory), errors_of(failure), is_selected=directory in own)
-        if self.has_every_cluster and own == directories and directories:
+        if directories and self.has_every_cluster and not is_one_cluster:
             self.unseen += discovery.notes()
         self.unseen = list(dict.fromkeys(self.unseen))
 
@@ -87,8 +89,16 @@ class Selection:
         return selection
 
     @property
+    def errors(self) -> list[InlayError]:
+        return errors_in(self.failures)
+
+    @property
+    def obscured(self) -> bool:
+        return bool(self.failures)
+
+    @property
     def is_reached(self) -> bool:
-        return bool(self.picked or errors_in(self.failures))
+        return bool(self.picked or self.errors)
 
     def take_alone(self, directory: str, root: str = "") -> None:
         cluster = Cluster.alone(recipe_alone(directory, self.repository.builds, root))
@@ -109,6 +119,7 @@ class Selection:
         return sorted({name for some in names for name in some})
 
     def _take(self, cluster: Cluster, *, is_whole: bool) -> None:
+        self.clusters[cluster.name] = cluster
         for applied in cluster.applied:
             one = Picked(cluster, applied) if is_whole else self._reach(cluster, applied)
             if one:

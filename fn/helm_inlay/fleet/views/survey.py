@@ -74,17 +74,17 @@ class Survey:
             for applied in () if cluster.find(key, realm) else cluster.applied:
                 holder = Failure(cluster, [], applied)
                 if applied.realm == realm and holder.may_hold(key) and applied.errors:
-                    self._note_failed_holder(cluster, applied)
+                    self.note_failed_path(cluster, applied)
         self.unseen = list(dict.fromkeys(self.unseen))
 
-    def _note_failed_holder(self, cluster: Cluster, applied: Applied) -> None:
+    def note_failed_path(self, cluster: Cluster, applied: Applied) -> None:
         if fails_without_its_base(cluster, applied):
             self.unseen.append(_note_of_base(applied))
         elif not any(failure.applied is applied for failure in self.failures):
             is_selected = applied in self._selected
             failure = Failure.of(cluster, applied.errors, applied, is_selected=is_selected)
             self.failures.append(failure)
-            self.unseen += [] if is_selected else [failure.note]
+            self.unseen += [] if is_selected or failure.note in self.unseen else [failure.note]
 
     def _take_path(self, one: Picked, is_wanted: IsWanted) -> None:
         cluster, applied = one.cluster, one.applied
