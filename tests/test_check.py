@@ -531,4 +531,6 @@ def test_a_packaged_chart_is_read_from_a_bucket(fleet, index, tmp_path):
                 "apps/shop.yaml": release("limits: {}", source),
             }
         )
-        assert fleet.findings(**servers.S3_ENV) == ["apps/shop.yaml:7 no-effect limits"]
+        assert fleet.findings("--allow-reads", **servers.S3_ENV) == [
+            "apps/shop.yaml:7 no-effect limits"
+        ]

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from support.fixtures import live
-from support.fleets import cluster_files, owner
+from support.fleets import cluster_files, generator, owner
 from support.harness import (
     LOCAL,
     commit,
@@ -110,6 +110,26 @@ def test_a_file_that_is_not_checked_out_is_not_absent(host, repo):
     assert not (repo.root / "shared").exists()
     assert repo.build().values == {"a": 1, "b": 2, "c": 3}
     repo.run("diff", "app").ok()
+
+
+def test_a_path_of_a_generated_artifact_gets_the_same_files(tmp_path):
+    repo = Repository(tmp_path, in_cluster=True)
+    made = generator("made", ("repo/app/", "app/"))
+    objects = cluster_files(made, owner("app", "./app", ("ExternalArtifact", "made")))
+    git(repo.root, "config", "core.autocrlf", "true")
+    commit(repo.root, {**objects, **app({**TEXT, "optional": True}), "shared/text": "a\r\n"})
+    assert repo.build().values == {"text": "a\n"}
+    git(repo.root, "sparse-checkout", "set", "clusters")
+    assert repo.build().values == {"text": "a\n"}
+
+
+def test_a_lock_holds_nothing_of_an_ignored_file(alone, cluster):
+    objects = {"net": live("main")["object"]}
+    layer = {"file": "ignored.yaml", "valuesExpr": "{'a': self.a + objects.net.status.networkID}"}
+    spec = helm_values(objects=objects, layers=[layer])
+    commit(alone.root, {**app(), "app/inlay.yaml": spec, "app/ignored.yaml": f"a: {MARKER}"})
+    alone.run("lock", "app", env=cluster.env).fails("Git ignores it", "secret: reveal")
+    assert not (alone.root / "app/helm-inlay.lock.yaml").exists()
 
 
 def test_a_partial_clone_downloads_only_what_is_read(alone, tmp_path):

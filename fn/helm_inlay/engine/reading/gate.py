@@ -78,6 +78,14 @@ class Gate:
         beside_secret = any(s.is_secret for s in exposed if not s.remote)
         if beside_secret or (self.choice == "emit" and exposed and not for_name):
             return lock.read_unlocked(address, admitted)
+        for source in exposed if lock.is_recording and self.choice != "reveal" else ():
+            if source.path and (why := reads.why_private(source.path)):
+                raise InlayError(
+                    f"the lock would hold a result made from {source.label}, but {why}",
+                    remedy="read it in a layer of its own, or set `secret: reveal` if it is not "
+                    "sensitive",
+                    public=True,
+                )
         return lock.read(Key(context, address, select, _digest(given())), admitted)
 
     def admit(self, label: str, *, for_name: bool = False) -> None:
