@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from support import flux
-from support.harness import commit, config_map, manifest, ref, release, run, write
+from support.harness import LOCAL, commit, config_map, manifest, parse, ref, release, run, write
 from support.programs import need
 
 RBAC = "rbac.authorization.k8s.io/v1"
@@ -123,3 +123,45 @@ def test_a_large_path_is_split_unless_its_parts_refer_to_each_other(more, calls,
 
 def test_an_object_that_two_shards_have_is_refused(render):
     render({"large": large(release(), release())}).fails("is in the build twice")
+
+
+@pytest.mark.parametrize(
+    "twins",
+    [
+        [manifest("v1", "ConfigMap", "twin", space, LOCAL) for space in (None, None)],
+        [manifest(RBAC, "ClusterRole", "twin", space) for space in ("one", "two")],
+    ],
+)
+def test_shards_refuse_whatever_kustomize_takes_for_one_object(twins, render):
+    render({"large": large(*twins)}).fails("is in the build twice")
+
+
+def test_local_config_of_one_path_does_not_change_the_binding_of_another(render, tmp_path):
+    account = manifest("v1", "ServiceAccount", "robot", None, LOCAL)
+    paths = {"account": path(account, release(), namespace="x"), "binding": path(binding("robot"))}
+    render(paths).ok()
+    assert_as_alone(tmp_path, paths)
+
+
+_POD = "{apiVersion: v1, kind: Pod, metadata: {name: pod}, spec: {containers: [%s]}}"
+
+
+@pytest.mark.parametrize("arguments", ['["it\\\'s"]', "[--listen=:, x]", "[a]"])
+@pytest.mark.parametrize("schema_in", ["", "odd", "odd/base"])
+def test_lists_are_merged_by_the_built_in_schema_whatever_else_a_path_has(
+    arguments, schema_in, render, tmp_path
+):
+    """Flux adds a kustomization's own schema to the built-in one."""
+    own = {"openapi": {"path": "schema.json"}}
+    files = {
+        "kustomization.yaml": {"resources": ["base"], "patches": [{"path": "patch.txt"}]}
+        | (own if schema_in == "odd" else {}),
+        "base/kustomization.yaml": {"resources": ["pod.yaml"]}
+        | (own if schema_in == "odd/base" else {}),
+        "base/pod.yaml": _POD % "{name: main, image: one}, {name: side, image: two}",
+        "patch.txt": _POD % f"{{name: main, args: {arguments}}}",
+        **dict.fromkeys(["schema.json", "base/schema.json"], '{"definitions": {}}'),
+    }
+    render({"odd": files}).ok()
+    (pod,) = parse((tmp_path / "out/odd/manifests.yaml").read_text())
+    assert [container["image"] for container in pod["spec"]["containers"]] == ["one", "two"]

@@ -10,6 +10,7 @@ import shutil
 
 import pytest
 
+from support.awkward import AwkwardPaths
 from support.fleets import (
     COMPONENT,
     OURS,
@@ -25,7 +26,7 @@ from support.fleets import (
     variables,
     with_function,
 )
-from support.harness import config_map, ref, release, secret, snapshot
+from support.harness import config_map, ref, release, run, secret, snapshot
 
 FIRST, LAST = map(int, os.environ.get("FLEET_SEEDS", "1-2").split("-"))
 CLUSTERS = ["clusters/a", "clusters/b"]
@@ -53,8 +54,9 @@ PATHS = ["apps/one", "apps/one/deep", "apps/two", "apps", "scan", "scan/inner", 
 class Maker:
     """Each Kustomization has a namespace of its own or a path of its own, so none fight."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, may_break=False):
         self.random = random.Random(seed)
+        self.awkward = AwkwardPaths(random.Random(seed), may_break)
         self.files = dict(FILES)
         self.count = 0
 
@@ -104,8 +106,13 @@ class Maker:
                 made.append(self.leaf(name))
         return made
 
-    def fleet(self):
-        shared = self.children()
+    def awkward_children(self, number):
+        for name in (f"odd{n}" for n in range(number)):
+            self.files |= {f"odd/{name}/{n}": text for n, text in self.awkward.path(name).items()}
+            yield owner(name, f"./odd/{name}", kubeConfig={"secretRef": {"name": name}})
+
+    def fleet(self, awkward=2):
+        shared = [*self.children(), *self.awkward_children(awkward)]
         for directory in CLUSTERS:
             name = directory[-1]
             own = {"postBuild": variables(ENV=name) if self.chance(70) else self.post_build()}
@@ -136,3 +143,22 @@ def test_a_random_fleet_deploys_the_same_when_built_at_once_or_by_cluster(seed, 
             assert re.search("build them together|needs the function", second.fails().err)
             fleet.build().ok()
     fleet.holds(*CLUSTERS, outside=OUTSIDE)
+
+
+@pytest.mark.parametrize("seed", range(FIRST, LAST + 3))
+def test_a_random_fleet_gives_the_same_bytes_and_errors_with_every_shortcut_off(seed, tmp_path):
+    fleet = Fleet(tmp_path).commit(Maker(seed, may_break=seed % 2).fleet(awkward=10))
+
+    def with_and_without(*command):
+        settings = ({}, {"HELM_INLAY_SHORTCUTS": "off"})
+        return [run("helm-inlay", *command, cwd=fleet.root, env=env) for env in settings]
+
+    for command in (["build", "--flux"], ["explain", "-o", "json"]):
+        quick, plain = with_and_without(*command)
+        assert quick == plain
+        assert "internal error" not in quick.err
+    for file in sorted(fleet.root.glob("odd/*/release.yaml"))[::2]:
+        file.write_bytes(file.read_bytes().replace(b"one", b"two"))
+    # Only a path that is built can be named as failing, and `diff` builds no more than it must.
+    quick, plain = with_and_without("diff")
+    assert (quick.code, quick.out) == (plain.code, plain.out)

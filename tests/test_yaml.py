@@ -41,6 +41,7 @@ def test_random_bare_scalars_get_helms_types(tmp_path):
         "9\n",
         "a: 1\nb: 2\na: 3\n",
         'a: "it\\\'s"\n',
+        'a: [--listen=:, x, y:]\nb: {name: A, value:}\nc: "é\\\'"\n',
         "a: &x 1\nb: &x 2\nc: *x\n",
         "&k a: 1\nb: *k\n",
         '"<<": {b: 1}\nc: ! 12\n',
