@@ -29,7 +29,7 @@ def build(folder, listing, other=""):
     [
         ("resources: [b.yaml]\n", HEAD + BOMB, "b.yaml:10"),
         (f"{LISTED}patches: [path: b.yaml]\n", HEAD + BOMB, "b.yaml:10"),
-        (f"{LISTED}transformers: [b.yaml]\n", CONFIG + BOMB, ":10"),
+        (f"{LISTED}transformers: [b.yaml]\n", CONFIG + BOMB, "b.yaml:10"),
         (f"{LISTED}configurations: [b.yaml]\n", BOMB, "b.yaml:7"),
         (f"{LISTED}patches:\n- patch: |\n{INLINE}", "", "kustomization.yaml:13"),
         (f"{LISTED}patchesStrategicMerge:\n- |\n{INLINE}", "", "kustomization.yaml:13"),

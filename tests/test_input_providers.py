@@ -101,7 +101,6 @@ def test_a_set_is_not_written_out_if_its_inputs_must_stay_with_their_provider(ch
     assert (fleet.out / "apps/one/release.yaml").exists()
 
 
-@pytest.mark.xfail(strict=True, reason="diff does not yet reach a set through its provider")
 def test_a_change_of_a_provider_reaches_a_release_through_a_config_map_of_the_set(tmp_path):
     holder = config_map("cart", {"values.yaml": "replicas: << inputs.size >>\n"})
     user = {

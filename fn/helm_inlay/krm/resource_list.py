@@ -87,7 +87,9 @@ def read_stream(text: str, name: str, *, checked: bool = False) -> list[Item]:
     """The objects of a stream of YAML documents. One that a program wrote is `checked` already."""
     documents = re.split(DOCUMENT_START, text)
     items = [Item(text=document, listed=False) for document in documents if document.strip()]
-    if not checked:
+    if not checked and "*" in text and "&" in text:  # Only a full read holds aliases to the limit.
+        list(Reader(text, name).documents())
+    elif not checked:
         count_events(text, name)
     return [item for item in items if item.kind or item.data]
 

@@ -9,6 +9,7 @@ from importlib import import_module
 
 from helm_inlay.model.data import Data, Map, get
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.flux_fields import why_not_understood
 from helm_inlay.sources.cache import Revision
 from helm_inlay.sources.network import without_credentials
 from helm_inlay.sources.reach import Reach
@@ -32,6 +33,8 @@ def address_of(manifest: Map) -> str:
 
 def resolve(kind: str, spec: Map, reach: Reach) -> Revision:
     """What the source points at now, with none of its files left out yet."""
+    if unknown := why_not_understood(kind, spec):
+        raise InlayError(f"it has {unknown}", remedy="check its spelling, or upgrade helm-inlay")
     try:
         module = import_module(f"helm_inlay.sources.{_MODULES[kind]}")
     except ImportError as error:

@@ -202,7 +202,9 @@ def _as_applied(reader: Object) -> Item:
 
 def _readers(applied: Applied) -> list[Object]:
     recipe = applied.recipe
-    if not recipe.needs_function and not re.search(_NAMES_A_SOURCE, recipe.text):
+    if recipe.is_understood and not (
+        recipe.needs_function or re.search(_NAMES_A_SOURCE, recipe.text)
+    ):
         return []
     built = applied.built()
     kinds = {i.kind for i in built.items if not i.text or re.search("sourceRef|chartRef", i.text)}

@@ -21,7 +21,7 @@ from helm_inlay.model.data import to_json
 from helm_inlay.model.errors import InlayError, RunError
 
 # What a release may get from another path.
-_SHARED = ("ConfigMap", "Secret", "HelmRepository", "HelmChart", "ResourceSetInputProvider", *KINDS)
+_SHARED = ("ConfigMap", "Secret", "HelmRepository", "HelmChart", *KINDS)
 _ANY = ""  # a name that stands in every text
 _MAY_BE_A_DOLLAR = r"\$|\\[xuU]"
 # With an escape or a nested variable, a name need not stand in the text as it is.
@@ -67,6 +67,8 @@ class Reach:
             recipe.needs_function or re.search(_MAY_BE_A_DOLLAR, recipe.text)
         ):
             return True
+        if "inputsFrom" in recipe.text:  # A ResourceSet's providers may be in any path.
+            return bool(self._changed)
         if not recipe.needs_function:
             return False
         has_links = any(checkout.links for checkout in self._checkouts)
@@ -84,8 +86,7 @@ class Reach:
             names = names | self._file_names
         if not names or not _has_users(applied):
             return False
-        is_templated = "<<" in recipe.text or "inputsFrom" in recipe.text
-        if recipe.needs_function or is_templated or may_compose_names(recipe.tree):
+        if recipe.needs_function or "<<" in recipe.text or may_compose_names(recipe.tree):
             return True
         if re.search(_HIDES_A_NAME, recipe.text):
             return True

@@ -24,7 +24,9 @@ def names_of(tree: Tree, kind: str) -> list[str] | None:
 def _names_written(tree: Tree, kind: str) -> list[str] | None:
     files = [file for file in tree.resources if kind in tree.inputs.text(file)]
     makes = kind == "HelmRelease" and any(map(_makes_releases, _specs(tree)))
-    is_in_a_set = kind != "ResourceSet" and any(tree.places.of(f, "ResourceSet") for f in files)
+    is_in_a_set = kind != "ResourceSet" and any(
+        tree.places.of(f, "ResourceSet") for f in tree.resources
+    )
     if makes or is_in_a_set or tree.foreign:
         return None
     names = []

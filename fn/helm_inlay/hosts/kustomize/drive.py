@@ -78,7 +78,7 @@ class Driver:
     def configs(self, inputs: Inputs, node: Node) -> str:
         """A directory of plugin configs that has steps of its own."""
         tree = Tree(inputs, node)
-        if problems := tree.problems():
+        if problems := alias_problems(tree) or tree.problems():
             raise problems[0]
         try:
             return self._run(Mirror(tree), None)

@@ -260,6 +260,11 @@ class _Filler:
                 node.absent.append(name)
             elif may_be_directory and self.files.is_dir(path):
                 return self._below(path, name)
+            elif re.search(r"[\n{]|: ", name.replace("${", "")):  # It may hold a secret.
+                raise InlayError(
+                    "this entry is neither a file nor a valid inline patch or config",
+                    remedy="give it a kind and a name, and check its YAML",
+                )
             else:
                 why = self.files.why_missing(path)
                 raise InlayError(

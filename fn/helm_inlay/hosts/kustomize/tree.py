@@ -168,10 +168,7 @@ class Tree:
         """The fields that `configurations` add, each with its transformer or referent."""
         found: list[tuple[str, Map]] = []
         for file in dict.fromkeys(file for node in self.top.nodes for file in node.configurations):
-            try:
-                config = next(Reader(self.inputs.text(file), file).documents(), None)
-            except InlayError:
-                continue
+            config = next(Reader(self.inputs.text(file), self.name(file)).documents(), None)
             for section in config if isinstance(config, dict) else ():
                 for entry in listed(config, section):
                     owner = str(get(entry, ("kind",))) if section == "nameReference" else section
