@@ -175,12 +175,17 @@ def test_a_flux_instances_patches_set_gates(form, tmp_path):
     }
 
 
-def test_a_kustomization_may_install_fluxs_published_artifact(tmp_path):
-    spec = {"url": "oci://example.com/fluxcd/flux-manifests", "ref": {"tag": "v2.2.3"}}
-    source = manifest(
-        "source.toolkit.fluxcd.io/v1", "OCIRepository", "it", "flux-system", spec=spec
-    )
-    install = owner("flux", "./", ("OCIRepository", "it"), patches=[gates("OOMWatch=true")])
+@pytest.mark.parametrize(
+    ("kind", "url", "path"),
+    [
+        ("OCIRepository", "oci://example.com/fluxcd/flux-manifests", "./"),
+        ("GitRepository", "https://example.com/fluxcd/flux2.git", "./manifests/install"),
+    ],
+)
+def test_a_kustomization_may_install_a_published_release(kind, url, path, tmp_path):
+    spec = {"url": url, "ref": {"tag": "v2.2.3"}}
+    source = manifest("source.toolkit.fluxcd.io/v1", kind, "it", "flux-system", spec=spec)
+    install = owner("flux", path, (kind, "it"), patches=[gates("OOMWatch=true")])
     flux = flux_in(tmp_path, cluster_files(source, install))
     assert flux["version"] == "2.2.3" and set_gates(flux) == {HELM: {"OOMWatch": True}}
 

@@ -241,6 +241,14 @@ def test_a_source_is_this_repository_by_its_address_and_ref(source, flags, is_ou
     assert (fleet.spec_of("one") != child["spec"]) == is_ours
 
 
+@pytest.mark.parametrize("branch", ["main", "next"])
+def test_a_source_may_be_declared_in_the_path_that_it_serves(branch, tmp_path):
+    files = {"apps/list/it.yaml": [git_source("other", branch=branch), owner("one", source=OTHER)]}
+    fleet = Fleet(tmp_path).commit(cluster_files(owner("list", source=OTHER)), files, app("one"))
+    fleet.build().ok()
+    assert fleet.rendered() == (["apps/list", "apps/one", LAB] if branch == "main" else [LAB])
+
+
 def test_the_only_source_in_use_is_this_repository_but_not_one_of_two(fleet):
     fleet.commit({f"{LAB}/apps.yaml": owner("one", source=OTHER)}, app("one")).build().ok()
     assert fleet.rendered() == ["apps/one", LAB]

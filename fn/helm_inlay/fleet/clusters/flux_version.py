@@ -12,7 +12,7 @@ from functools import cache
 from typing import NamedTuple
 
 from helm_inlay.fleet.clusters.applied import Applied
-from helm_inlay.fleet.clusters.cluster import Cluster, source_of
+from helm_inlay.fleet.clusters.cluster import Cluster, path_of, source_of
 from helm_inlay.fleet.clusters.flux_instance import Instance, SyncObject, instances_applied_by
 from helm_inlay.fleet.clusters.flux_releases import (
     CONTROLLERS,
@@ -25,6 +25,7 @@ from helm_inlay.fleet.clusters.flux_releases import (
     release_with,
 )
 from helm_inlay.fleet.clusters.objects import Object
+from helm_inlay.fleet.files.own_sources import repository_of
 from helm_inlay.hosts.kustomize.selecting import Subject
 from helm_inlay.hosts.kustomize.steps import PATCH, Place, Step, listed
 from helm_inlay.krm.item import Item
@@ -180,16 +181,14 @@ def _manager_of(deployment: Object) -> Data:
 
 
 def _by_published_artifact(cluster: Cluster) -> Iterator[_Install]:
-    """A Kustomization of the OCI artifact `flux-manifests`, with its patches."""
-    for unfollowed in cluster.unfollowed:
-        subject = unfollowed.subject
-        key = source_of(subject.item)
-        source = cluster.find(key) if key.kind == "OCIRepository" else None
-        if (
-            source
-            and not subject.applied.realm
-            and "/flux-manifests" in str(source.spec.get("url"))
-        ):
+    """A Kustomization of the artifact `flux-manifests` or of Flux's own Git repository."""
+    for subject in (one.subject for one in cluster.unfollowed):
+        if subject.applied.realm or subject.raw.kind != "Kustomization":
+            continue
+        source = cluster.find(source_of(subject.item))
+        url = repository_of(source.spec.get("url")) if source else ""
+        is_install = url.endswith("/fluxcd/flux2") and path_of(subject.item) == "manifests/install"
+        if source and (is_install or url.endswith("/flux-manifests")):
             ref = get(source.spec, ("ref", "semver")) or get(source.spec, ("ref", "tag")) or ""
             wanted = str(ref).partition("@")[0].removeprefix("latest")
             arguments = _added_by(_as_steps(listed(subject.spec, "patches")))

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Protocol
 
-from helm_inlay.fleet.clusters.cluster import Broken, Cluster, source_of
+from helm_inlay.fleet.clusters.cluster import Broken, Cluster, path_of, source_of
 from helm_inlay.fleet.clusters.objects import Object
 from helm_inlay.fleet.files import own_sources
 from helm_inlay.fleet.files.listing import Listing
-from helm_inlay.fleet.files.own_sources import BOOTSTRAP, BOOTSTRAP_SOURCE, Key, address_of
+from helm_inlay.fleet.files.own_sources import BOOTSTRAP_SOURCE, Key, address_of
 from helm_inlay.fleet.files.served import Served
 from helm_inlay.fleet.repository import Repository
 from helm_inlay.fleet.spec_fields import items
@@ -32,14 +32,8 @@ class SourceFiles:
 
     def before_bootstrap(self, directory: str) -> Served:
         """Its own source's `ignore` may be what lets the cluster's directory build at all."""
-        inputs = self.repository.inputs(self.repository.files)
-        tree = Tree(inputs, inputs.node(directory))
-        for written in (
-            w for file in tree.resources for w in tree.places.of(file, "GitRepository")
-        ):
-            if written.name == BOOTSTRAP and written.namespace in ("", BOOTSTRAP):
-                return self.repository.served("GitRepository", written.item.mapping_at("spec"))
-        return self.repository.files
+        spec = self._written_in(directory, BOOTSTRAP_SOURCE)
+        return self.repository.served("GitRepository", spec)
 
     def serve_cluster(self, key: Key) -> Served:
         self._serving = key
@@ -58,7 +52,12 @@ class SourceFiles:
         return self._take(key, realm) if is_same or own_sources.is_bootstrap(key) else None
 
     def adopt_only_source(self, waiting: list[Object]) -> bool:
-        """If nothing says which source is this repository, and there is but one, it is."""
+        """Take one more source for this repository, when no Kustomization can be followed.
+
+        If nothing says which source is this repository, and there is but one, it is.
+        """
+        if any(map(self._adopt_if_it_applies_itself, waiting)):
+            return True
         if self.cluster.sources or self.repository.named_sources:
             return False
         keys = {source_of(declared.item) for declared in waiting}
@@ -87,6 +86,29 @@ class SourceFiles:
                 error.at(scope=generator.item.label, where=generator.locate())
                 broken = Broken(generator.item.id, generator.applied.place, [error])
                 self.cluster.broken.append(broken)
+
+    def _adopt_if_it_applies_itself(self, declared: Object) -> bool:
+        """A source that was first applied by hand may be declared in the path that it serves."""
+        key, path = source_of(declared.item), path_of(declared.item)
+        serving = self._serving or BOOTSTRAP_SOURCE
+        if declared.applied.realm or key.kind != serving.kind or self._spec(key, ""):
+            return False
+        own = self._spec(serving, "")
+        spec = self._written_in(path, key) if own and self.repository.files.is_dir(path) else None
+        if not own or not spec or address_of(key.kind, spec) != address_of(key.kind, own):
+            return False
+        self._find(key, "", needed=True)  # the next walk has it as it is built
+        self.cluster.sources["", key] = self.repository.served(key.kind, spec)
+        return True
+
+    def _written_in(self, directory: str, key: Key) -> Map | None:
+        """The spec of a source as the files of a directory have it, before any build."""
+        inputs = self.repository.inputs(self.repository.files)
+        tree = Tree(inputs, inputs.node(directory))
+        for written in (w for file in tree.resources for w in tree.places.of(file, key.kind)):
+            if written.name == key.name and written.namespace in ("", key.namespace):
+                return written.item.mapping_at("spec")
+        return None
 
     def _is_ready(self, generator: Object, *, partly: bool) -> bool:
         try:
