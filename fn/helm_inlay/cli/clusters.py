@@ -11,6 +11,7 @@ from helm_inlay.fleet.clusters.discovery import Discovery, Unreached
 from helm_inlay.fleet.clusters.flux_version import Flux, flux_of
 from helm_inlay.fleet.clusters.self_sync import Reason
 from helm_inlay.fleet.repository import check_directory
+from helm_inlay.fleet.views.failures import fails_without_its_base
 from helm_inlay.fleet.views.selection import Request, open_repository
 from helm_inlay.hosts.files import is_within
 from helm_inlay.model.data import Map
@@ -63,8 +64,7 @@ def _found(discovery: Discovery, directory: str) -> _Found:
         cluster = discovery.cluster(directory)
         errors += [error for broken in cluster.broken for error in broken.errors]
         for applied in cluster.applied:
-            tree = applied.recipe.tree
-            if applied.errors and tree.remote and applied.recipe.unseen and not tree.problems():
+            if fails_without_its_base(cluster, applied):
                 unseen.append(f"{applied.label} does not build here: {applied.recipe.unseen}")
             else:
                 errors += applied.errors
