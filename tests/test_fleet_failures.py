@@ -2,8 +2,8 @@
 
 import pytest
 
-from support.fleets import LAB, Fleet, app, cluster_files, owner, variables
-from support.harness import config_map, helm_values, ref, release, run, to_yaml
+from support.fleets import LAB, Fleet, app, cluster_files, git_source, owner, variables
+from support.harness import commit, config_map, helm_values, ref, release, run, to_yaml
 
 BROKEN = to_yaml(release("web", values={"a": 1})) + "    list: [1, 2\n"
 
@@ -140,3 +140,17 @@ def test_a_release_in_a_list_has_its_lines_and_its_short_forms(fleet):
         "a": f"apps/web/release.yaml:{line}",
         "b": "apps/web/values.txt:1",
     }
+
+
+def test_lock_goes_on_after_a_path_that_fails(fleet, tmp_path):
+    source = tmp_path / "source"
+    commit(source, {"values.yaml": "b: 2"})
+    layer = {"file": "values.yaml", "sourceRef": ref("other", "GitRepository")}
+    other = git_source("other", f"file://{source}")
+    other["metadata"]["namespace"] = "apps"
+    files = app("shop", resources=["release.yaml", "source.yaml"], transformers=["inlay.yaml"])
+    files |= {"apps/shop/source.yaml": other, "apps/shop/inlay.yaml": helm_values(layers=[layer])}
+    fleet.commit(files, {"apps/web/release.yaml": BROKEN})
+    run("helm-inlay", "lock", cwd=fleet.root).fails("apps/web/release.yaml")
+    assert "b: 2" in (fleet.root / "apps/shop/helm-inlay.lock.yaml").read_text()
+    run("helm-inlay", "lock", "--check", cwd=fleet.root).fails("bad YAML", code=2)

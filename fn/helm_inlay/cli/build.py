@@ -58,9 +58,11 @@ def _fleet(
     from helm_inlay.fleet.tree.held import Held
     from helm_inlay.fleet.tree.render_fleet import checked_clusters, render_fleet
 
-    repository, clusters = checked_clusters(directories, sources, builds)
+    repository, clusters, notes = checked_clusters(directories, sources, builds)
     if not output:
-        return render_fleet(repository, clusters, Held({}))
+        rendering = render_fleet(repository, clusters, Held({}))
+        rendering.notes += notes
+        return rendering
     _refuse_own_source(
         output,
         [os.path.join(repository.checkout.root, c.name) for c in clusters],
@@ -71,6 +73,7 @@ def _fleet(
     held = output.held_by_others([*gone, *(cluster.name for cluster in clusters)])
     rendering = render_fleet(repository, clusters, Held(held, output.root))
     rendering.files.update({owner: {} for owner in gone})
+    rendering.notes += notes
     return rendering
 
 

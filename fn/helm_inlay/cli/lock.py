@@ -23,7 +23,7 @@ def run(arguments: Namespace) -> int:
     with builds_for(arguments, locking=True) as builds:
         selection = Selection.of(request_of(arguments), builds)
         locking = gather(selection, arguments.directory)
-    coverage = Coverage(locking.releases, locking.clusters, selection.unseen)
+    coverage = Coverage(locking.releases, locking.clusters, selection.unseen, locking.errors)
     if not locking.files:
         coverage.require_some(arguments.directory)
     for file in locking.files:
@@ -40,13 +40,15 @@ def run(arguments: Namespace) -> int:
         print(printable(f"{path} {_state(file, is_check=arguments.check)}"))
         for drift in file.drift:
             print(printable(f"  {_line(drift)}"))
-    if not locking.files:
+    if not locking.files and not locking.errors:
         print("Nothing is read from a cluster or a Flux source, so there is nothing to lock.")
     say(
         f"a secret from {s} is never locked, so a locked build cannot use it"
         for s in locking.unlocked
     )
     coverage.report()
+    if locking.errors:
+        return 2 if arguments.check else 1
     return int(arguments.check and any(file.drift for file in locking.files))
 
 

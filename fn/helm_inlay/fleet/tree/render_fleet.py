@@ -20,8 +20,11 @@ from helm_inlay.model.errors import InlayError, RunError
 
 def checked_clusters(
     directories: list[str], sources: list[str], builds: Builds
-) -> tuple[Repository, list[Cluster]]:
-    """Each directory is a cluster's, unless it only holds those of others."""
+) -> tuple[Repository, list[Cluster], list[str]]:
+    """Build the clusters, and give them with the notes about what none of them reaches.
+
+    Each directory is a cluster's, unless it only holds those of others.
+    """
     repository = Repository(Checkout.of_work_tree(root_of([*directories, "."][0])), builds, sources)
     discovery = Discovery(repository, eager=True)
     places = [below for d in directories for below in discovery.meant_by(repository.place_of(d))]
@@ -29,7 +32,7 @@ def checked_clusters(
         raise InlayError("no cluster is found in this repository", remedy="name its directory")
     clusters = list(map(discovery.cluster, dict.fromkeys(places)))
     _raise_any({cluster: _errors_in(cluster) for cluster in clusters})
-    return repository, clusters
+    return repository, clusters, [] if directories else discovery.notes()
 
 
 def render_fleet(repository: Repository, clusters: list[Cluster], held: Held) -> Rendering:

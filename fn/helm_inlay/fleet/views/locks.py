@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from helm_inlay.engine.host import root_of
 from helm_inlay.fleet.files.layer_files import in_work_tree
+from helm_inlay.fleet.views.failures import errors_in
 from helm_inlay.fleet.views.release_view import name_of
 from helm_inlay.fleet.views.selection import Picked, Selection
 from helm_inlay.krm.item import LOCAL_CONFIG
-from helm_inlay.model.errors import Collect, RunError
+from helm_inlay.model.errors import Collect, InlayError, RunError
 from helm_inlay.model.spec import API_VERSION
 from helm_inlay.sources import lock
 from helm_inlay.sources.lock import Key, Read
@@ -48,16 +49,20 @@ class LockFile(NamedTuple):
 
 
 class Locking(NamedTuple):
-    """`unlocked` are the sources of secrets, which no lock holds."""
+    """This is what `lock` has found. `unlocked` are the sources of secrets, which no lock holds.
+
+    `errors` are those of the paths that do not build. Their locked reads stay as they are.
+    """
 
     files: list[LockFile]
     unlocked: list[str]
     releases: int
     clusters: list[str]
+    errors: list[InlayError]
 
 
 def gather(selection: Selection, directory: str) -> Locking:
-    errors = list(selection.errors)
+    errors = errors_in(selection.failures)
     reads: dict[str, dict[Key, Read]] = {}
     unlocked: set[str] = set()
     releases: Counter[str] = Counter()
@@ -66,6 +71,8 @@ def gather(selection: Selection, directory: str) -> Locking:
     for one in selection.picked:
         applied, tree = one.applied, one.applied.recipe.tree
         count = len(applied.names("HelmRelease") or ())
+        if any(failure.applied is applied for failure in selection.failures):
+            continue
         with Collect(errors, partial(str, applied.place), scope=one.cluster.name):
             if _may_read(one):
                 built = applied.built()
@@ -73,14 +80,12 @@ def gather(selection: Selection, directory: str) -> Locking:
                 for used in (*built.early_locks, *built.outcome.locks):
                     reads.setdefault(used.directory, {}).update(used.reads)
                     unlocked |= used.unlocked
-        # A lock that nothing reads any more has drifted too.
-        for folder in {applied.recipe.directory, *tree.locked}:
-            reads.setdefault(tree.on_disk(folder), {})
-        releases[name_of(one.cluster, applied)] += count
-    if errors:
-        raise RunError(errors)
+            # A lock that nothing reads any more has drifted too.
+            for folder in {applied.recipe.directory, *tree.locked}:
+                reads.setdefault(tree.on_disk(folder), {})
+            releases[name_of(one.cluster, applied)] += count
     # A read is dropped only if every path that may use its lock has been built.
-    is_complete = selection.has_every_cluster and not selection.obscured
+    is_complete = selection.has_every_cluster and not (errors or selection.failures)
     top = os.path.join(os.path.realpath(directory), "")
     files = [
         _updated(folder, found, prune=is_complete and f"{in_work_tree(folder)}/".startswith(top))
@@ -88,7 +93,7 @@ def gather(selection: Selection, directory: str) -> Locking:
         if found or lock.exists(folder)
     ]
     clusters = sorted(name for name, count in releases.items() if name and count)
-    return Locking(files, sorted(unlocked), releases.total(), clusters)
+    return Locking(files, sorted(unlocked), releases.total(), clusters, RunError(errors).errors)
 
 
 def _may_read(one: Picked) -> bool:

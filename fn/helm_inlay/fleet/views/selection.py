@@ -89,16 +89,8 @@ class Selection:
         return selection
 
     @property
-    def errors(self) -> list[InlayError]:
-        return errors_in(self.failures)
-
-    @property
-    def obscured(self) -> bool:
-        return bool(self.failures)
-
-    @property
     def is_reached(self) -> bool:
-        return bool(self.picked or self.errors)
+        return bool(self.picked or errors_in(self.failures))
 
     def take_alone(self, directory: str, root: str = "") -> None:
         cluster = Cluster.alone(recipe_alone(directory, self.repository.builds, root))
