@@ -1,5 +1,8 @@
 """One failure does not hide the rest, and nothing that changes a value goes unseen."""
 
+import select
+import socket
+
 import pytest
 
 from support.fleets import LAB, Fleet, app, cluster_files, git_source, owner, variables
@@ -154,3 +157,28 @@ def test_lock_goes_on_after_a_path_that_fails(fleet, tmp_path):
     run("helm-inlay", "lock", cwd=fleet.root).fails("apps/web/release.yaml")
     assert "b: 2" in (fleet.root / "apps/shop/helm-inlay.lock.yaml").read_text()
     run("helm-inlay", "lock", "--check", cwd=fleet.root).fails("bad YAML", code=2)
+
+
+def test_a_kustomization_that_also_applies_itself_has_its_releases_once(fleet):
+    fleet.commit({"apps/web/own.yaml": owner("web", timeout="9m")})
+    assert command(fleet, "explain").ok().json["coverage"]["releases"] == 2
+
+
+@pytest.mark.parametrize(
+    "listing",
+    [
+        {"configMapGenerator": [{"name": "d", "files": ["d.json=URL"]}]},
+        {"configMapGenerator": [{"name": "d", "envs": ["URL"]}]},
+        {"patches": [{"path": "URL"}]},
+        {"openapi": {"path": "URL"}},
+        {"transformers": ["{apiVersion: builtin, kind: PatchTransformer, path: 'URL'}"]},
+    ],
+)
+def test_a_view_fetches_no_url_that_a_kustomization_names(listing, fleet):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"http://127.0.0.1:{server.getsockname()[1]}/file"
+        text = to_yaml({"resources": ["release.yaml"], **listing}).replace("URL", url)
+        result = command(fleet.commit({"apps/web/kustomization.yaml": text}), "explain").ok()
+        assert not select.select([server], [], [], 0)[0]
+    assert url in result.err
+    assert len(result.json["releases"]) == (1 if {"transformers", "openapi"} & {*listing} else 2)

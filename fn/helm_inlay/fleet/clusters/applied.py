@@ -19,7 +19,6 @@ from helm_inlay.fleet.recipe import Recipe
 from helm_inlay.fleet.substitution.variables import Variables
 from helm_inlay.hosts.built import Built
 from helm_inlay.hosts.kustomize.census import names_of
-from helm_inlay.hosts.kustomize.steps import listed
 from helm_inlay.krm.item import HASH_SUFFIX, Item
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError, RunError, errors_of
@@ -79,15 +78,12 @@ class Applied:
         """Whether the objects of this kind that we do see may differ from Flux's."""
         if self.doubt and (self.doubted_kinds is None or kind in self.doubted_kinds):
             return True
-        return self._lacks_a_component
+        return self._lacks_a_step
 
     @cached_property
-    def _lacks_a_component(self) -> bool:
-        return bool(self.recipe.unseen) and any(
-            name in node.absent
-            for node in self.recipe.tree.top.nodes
-            for name in listed(node.listing, "components")
-        )
+    def _lacks_a_step(self) -> bool:
+        """Whether a component, a patch or a generator's file is among what only Flux gets."""
+        return bool(self.recipe.unseen) and any(node.unread for node in self.recipe.tree.top.nodes)
 
     def built(self) -> Built:
         return self.recipe.built()

@@ -153,7 +153,7 @@ class _Walk:
         earlier = self._seen.setdefault((declared.applied.realm, item.id), [])
         if earlier:
             self.cluster.repeated.add(item.id)
-        if not any(other.data.get("spec") == item.data.get("spec") for other in earlier):
+        if not any(_apply_alike(other, item) for other in earlier):
             earlier.append(item)
             self._waiting.append(declared)
 
@@ -236,6 +236,11 @@ class _Walk:
 
 def _are_alike(one: Object, other: Object) -> bool:
     return one.item.data == other.item.data and one.sure.unknown == other.sure.unknown
+
+
+def _apply_alike(one: Item, other: Item) -> bool:
+    is_same_place = path_of(one) == path_of(other) and _realm_of(one) == _realm_of(other)
+    return is_same_place and bootstrap.builds_alike(one, other)
 
 
 def _lacks_a_source(declared: Object) -> InlayError | None:

@@ -48,6 +48,11 @@ def _checkout_of(directory: str) -> Checkout:
     return Checkout.of_work_tree(root)
 
 
+def _has_rival(applied: Applied, cluster: Cluster) -> bool:
+    others = (other for other in cluster.applied if other is not applied)
+    return any((other.realm, other.id) == (applied.realm, applied.id) for other in others)
+
+
 class Selection:
     """A selection holds the paths that a directory stands for, in each cluster.
 
@@ -117,6 +122,8 @@ class Selection:
             if one:
                 self.picked.append(one)
                 self._note_if_partial(applied)
+                if applied.id in cluster.repeated and _has_rival(applied, cluster):
+                    self.unseen.append(f"{applied.label} is declared in two ways: both are shown")
             is_needed = applied.may_lead_on and not fails_without_its_base(cluster, applied)
             if is_needed and applied.errors:
                 self._fail(cluster, applied.errors, applied, is_selected=bool(one))

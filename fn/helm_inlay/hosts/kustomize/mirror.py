@@ -17,7 +17,8 @@ from helm_inlay.hosts.kustomize.inputs import NAMES, Node, join
 from helm_inlay.hosts.kustomize.steps import Step
 from helm_inlay.hosts.kustomize.tree import Tree
 from helm_inlay.krm.item import Item
-from helm_inlay.model.data import Map, to_json
+from helm_inlay.model.data import Data, Map, get, to_json
+from helm_inlay.model.errors import InlayError
 from helm_inlay.model.spec import API_VERSION
 from helm_inlay.yamlio.dump import dump
 
@@ -49,6 +50,7 @@ class Mirror:
         self.stands_for: dict[str, tuple[Item, str] | None] = {}
         self.content = {path: tree.files.read(path) for path in tree.top.all_paths}
         for node in tree.top.nodes:
+            self._refuse_urls_of_plugins(node, without.intersection(node.remote))
             edits: Map = dict(self._with_stops(node))
             if any(without.intersection(below.absent) for below in node.nodes if without):
                 edits.update(without_idle_patches(tree, node))
@@ -74,6 +76,16 @@ class Mirror:
         for step in self.tree.foreign:
             self._surround(step.directory, folder)
         return os.path.normpath(f"{folder}/{self.tree.top.directory}")
+
+    def _refuse_urls_of_plugins(self, node: Node, urls: frozenset[str]) -> None:
+        """kustomize would fetch a URL that a plugin's config names, and we cannot leave it out."""
+        for item, steps in (config for configs in node.plugins.values() for config in configs):
+            if any(url in item.text for url in urls):
+                raise InlayError(
+                    f"{item.kind} {item.name} names a URL, which is not fetched",
+                    self.tree.places.where(steps[0].place) if steps else self.tree.name(node.file),
+                    remedy="pass --allow-reads if you trust this checkout",
+                )
 
     def _with_stops(self, node: Node) -> Iterator[tuple[str, list[str]]]:
         for field, configs in node.plugins.items():
@@ -143,10 +155,19 @@ def _depth(directory: str) -> int:
 
 def _without(listing: Map, entries: frozenset[str]) -> Map:
     """With `resources`, as kustomize refuses a kustomization that has no field at all."""
-    kept = {
-        field: [e for e in value if str(e) not in entries]
-        if entries and isinstance(value, list)
-        else value
-        for field, value in listing.items()
-    }
+    kept = _without_entries(listing, entries) if entries else listing
     return {**kept, "resources": kept.get("resources") or []}
+
+
+def _without_entries(data: Data, entries: frozenset[str]) -> Data:
+    """An entry also stands as a patch's `path`, and as `KEY=ENTRY` among a generator's files."""
+
+    def is_left_out(value: Data) -> bool:
+        name = get(value, ("path",)) if isinstance(value, dict) else value
+        return isinstance(name, str) and (name in entries or name.partition("=")[2] in entries)
+
+    if isinstance(data, dict):
+        return {k: _without_entries(v, entries) for k, v in data.items() if not is_left_out(v)}
+    if isinstance(data, list):
+        return [_without_entries(value, entries) for value in data if not is_left_out(value)]
+    return data
