@@ -182,3 +182,44 @@ def test_a_view_fetches_no_url_that_a_kustomization_names(listing, fleet):
         assert not select.select([server], [], [], 0)[0]
     assert url in result.err
     assert len(result.json["releases"]) == (1 if {"transformers", "openapi"} & {*listing} else 2)
+
+
+def test_an_object_in_which_flux_cannot_substitute_fails_its_path(fleet):
+    fleet.commit(cluster_files(owner("shop"), owner("web", postBuild=variables(A="b"))))
+    fleet.write({"apps/web/other.yaml": config_map("other", "a: ${oops")})
+    command(fleet, "diff").fails("apps/web/other.yaml", "cannot substitute", code=2)
+
+
+def test_a_config_map_that_two_paths_apply_differently_is_named_and_not_inlined(fleet):
+    user = [release("web", valuesFrom=[ref("shared")]), config_map("shared", "a: 1")]
+    rival = {"apps/rival/it.yaml": config_map("shared", "a: 2")}
+    fleet.commit(
+        cluster_files(owner("web"), owner("rival")), rival, {"apps/web/release.yaml": user}
+    )
+    assert "both apply ConfigMap apps/shared" in command(fleet, "explain").ok().err
+    assert "flux-system/web is left for Flux" in fleet.build().ok().err
+
+
+def test_the_tree_has_what_other_sources_and_charts_take_from_this_repository(fleet):
+    include = [{"repository": {"name": "flux-system"}, "fromPath": "shared"}]
+    source = ref("flux-system", "GitRepository", namespace="flux-system")
+    user = release("web", chartRef=None, chart={"spec": {"chart": "chart", "sourceRef": source}})
+    files = {
+        "apps/web/release.yaml": [
+            user,
+            git_source("other", "https://example.com/b", include=include),
+        ],
+        "chart/Chart.yaml": {"dependencies": [{"name": "lib", "repository": "file://../my lib"}]},
+        "my lib/Chart.yaml": {"name": "lib"},
+        "shared/file.txt": "text",
+    }
+    fleet.commit(files).build().ok()
+    assert (fleet.out / "my lib/Chart.yaml").exists() and (fleet.out / "shared/file.txt").exists()
+
+
+def test_the_variables_of_a_kustomization_that_the_cluster_owns_are_in_doubt(fleet):
+    owned = owner("web", postBuild=variables(A="seed"))
+    owned["metadata"]["annotations"] = {"kustomize.toolkit.fluxcd.io/ssa": "IfNotPresent"}
+    fleet.commit(cluster_files(owned), {"apps/web/release.yaml": web("a: ${A}")})
+    (shown,) = command(fleet, "explain").ok().json["releases"]
+    assert "the cluster's own" in shown["values"][0]["variables"][0]["doubt"]

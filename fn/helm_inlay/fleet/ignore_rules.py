@@ -25,9 +25,12 @@ def _in_spec(kind: str, *meanings: str) -> list[KeyPath]:
 _FIELDS_WE_RELY_ON: dict[str, list[KeyPath]] = {
     **{kind: [(name,) for name in DATA_FIELDS] for kind in DATA_KINDS},
     "HelmRelease": _in_spec("HelmRelease", flux_fields.VALUES),
-    "Kustomization": _in_spec("Kustomization", flux_fields.BUILD, flux_fields.FILES),
+    "Kustomization": _in_spec(
+        "Kustomization", flux_fields.BUILD, flux_fields.FILES, flux_fields.VARIABLES
+    ),
     "ArtifactGenerator": _in_spec("ArtifactGenerator", flux_fields.FILES),
     "ResourceSet": _in_spec("ResourceSet", flux_fields.OBJECTS),
+    "ResourceSetInputProvider": _in_spec("ResourceSetInputProvider", flux_fields.OBJECTS),
 }
 
 

@@ -20,6 +20,7 @@ from helm_inlay.model.data import Map, to_json
 from helm_inlay.model.errors import InlayError, RunError, copy_of
 from helm_inlay.sources.source import has_ciphertext
 
+_MAY_BE_A_CREDENTIAL = r"(?<=://)[^/]*@|[?&](?!ref=|version=)[^&]*"
 _ABOUT_VALUES = r"\bvalues(From|Files|FromResource)?\b|ConfigMap|\bSecret\b|(/|~1)substitute"
 
 
@@ -78,7 +79,7 @@ class Recipe:
         """What its build here lacks, or has otherwise than Flux's."""
         tree = self.tree
         if tree.remote and not self.fetches:
-            return f"it has the remote base {re.sub(r'(?<=://)[^/]*@', '', tree.remote[0])}"
+            return f"it has the remote base {re.sub(_MAY_BE_A_CREDENTIAL, '', tree.remote[0])}"
         for gap in (gap for node in tree.top.nodes for gap in node.gaps):
             return gap.reason
         if self.decrypted_first:

@@ -33,8 +33,6 @@ def address_of(manifest: Map) -> str:
 
 def resolve(kind: str, spec: Map, reach: Reach) -> Revision:
     """What the source points at now, with none of its files left out yet."""
-    if unknown := why_not_understood(kind, spec):
-        raise InlayError(f"it has {unknown}", remedy="check its spelling, or upgrade helm-inlay")
     try:
         module = import_module(f"helm_inlay.sources.{_MODULES[kind]}")
     except ImportError as error:
@@ -54,6 +52,8 @@ def verified_spec(manifest: Map, *, is_live: bool) -> Map:
     We check no signature, and the newest revision may be the very one that Flux refuses.
     """
     spec, pin = spec_of(manifest), _PINS.get(manifest["kind"])
+    if unknown := why_not_understood(manifest["kind"], spec):
+        raise InlayError(f"it has {unknown}", remedy="check its spelling, or upgrade helm-inlay")
     if "verify" not in spec or not pin:
         return spec
     if not is_live:

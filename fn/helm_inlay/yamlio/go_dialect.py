@@ -13,14 +13,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import TypeVar
 
 import yaml
 from yaml._yaml import CParser
 
 from helm_inlay.model.data import Data
 
-T = TypeVar("T")
 NextEvent = Callable[[], Data]
 
 # Unicode keeps these two characters for a program's own use.
@@ -28,7 +26,7 @@ _COLON, _BACKSLASH = "\ufdd0", "\ufdd1"
 _MOST_MASKS = 1000  # each one takes another pass over the text
 
 
-def parse(text: str, read_documents: Callable[[NextEvent], Iterator[T]]) -> Iterator[T]:
+def parse(text: str, read_documents: Callable[[NextEvent], Iterator[Data]]) -> Iterator[Data]:
     """What `read_documents` makes of the text's events. Raises `yaml.YAMLError`."""
     done = 0
     try:

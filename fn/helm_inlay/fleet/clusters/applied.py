@@ -24,7 +24,7 @@ from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError, RunError, errors_of
 
 FLUX_GROUP = "kustomize.toolkit.fluxcd.io"
-_LEADS_ON = re.compile(r"kustomize\.toolkit\.fluxcd\.io/v1|ResourceSet|ArtifactGenerator")
+_LEADS_ON = re.compile(r"Kustomization|ResourceSet|ArtifactGenerator")
 
 
 class Expanded(NamedTuple):
@@ -96,6 +96,26 @@ class Applied:
         except (InlayError, RunError) as failure:
             return self.in_context(failure)
         return []
+
+    @cached_property
+    def why_flux_fails(self) -> list[InlayError]:
+        """Its `errors`, or else those of the objects in which Flux cannot substitute variables."""
+        if self.errors or not self.variables.is_on:
+            return self.errors
+        found = []
+        for item in self.built().items:
+            try:
+                if "${" in item.text and item.is_substituted_by_flux:
+                    self.variables.text(item.text)
+            except InlayError as error:
+                found += self.in_context(
+                    InlayError(
+                        f"{item.label}: {error.reason}",
+                        self.origins.locate(item, ()),
+                        remedy=error.remedy,
+                    )
+                )
+        return found
 
     def in_context(self, failure: InlayError | RunError) -> list[InlayError]:
         scope = self.label if self.id else ""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from helm_inlay.fleet.clusters.applied import Applied
@@ -82,8 +83,20 @@ class Cluster:
                 if applied.realm == realm and (found := applied.named(*key)):
                     return self._found.setdefault(known, found)
             except (InlayError, RunError):
-                continue  # it is reported where that path is asked for
+                continue  # The views report it: see `Applied.why_flux_fails`.
         return self._found.get(known)
+
+    def why_contested(self, key: Key, realm: str = "") -> str:
+        """A phrase, if several paths give a ConfigMap different content, so that either may win."""
+        found = []
+        for applied in self.applied if key.kind == "ConfigMap" else ():
+            with suppress(InlayError, RunError):
+                if applied.realm == realm and (one := applied.named(*key)):
+                    found.append(one)
+        for other in found[1:]:
+            if other.item.data.get("data") != found[0].item.data.get("data"):
+                return f"{found[0].applied.label} and {other.applied.label} both apply {key}"
+        return ""
 
     def manifest(self, key: Key, realm: str = "") -> Item | None:
         found = self.find(key, realm)

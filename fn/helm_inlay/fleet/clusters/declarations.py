@@ -94,7 +94,7 @@ class Declarations:
         paths = self.files.paths
         charts = (folder_of(path) for path in paths if posixpath.basename(path) == "Chart.yaml")
         templates = tuple(f"{chart}/templates/".removeprefix("./") for chart in charts)
-        yaml = (path for path in paths if path.endswith((".yaml", ".yml")))
+        yaml = (path for path in paths if path.endswith((".yaml", ".yml", ".json")))
         return sorted(path for path in yaml if not path.startswith(templates))
 
     def documents_with(self, text: str) -> Iterator[Document]:

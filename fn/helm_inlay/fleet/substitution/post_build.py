@@ -48,6 +48,8 @@ def variables_of(
         else:
             known = None if "${" in _text(value) else _text(value)
             variables.define(name, Setting(known, partial(str, kustomization.label)))
+    if declared and variables.is_on and declared.raw.is_cluster_owned:
+        variables.add_outside(f"the cluster's own {kustomization.label}")
     if declared and variables.is_on:
         # What its parent could not fill in stands in its patches, and so in its objects.
         for name in declared.shown.unknown.intersection(names_in(to_json(fields))):

@@ -76,7 +76,9 @@ class Variables:
                 f"Flux cannot substitute variables in {item.label}: {error.reason}",
                 remedy="write $${ for a literal ${, and quote a value that YAML would misread",
             ) from None
-        return Substituted(Item(map_strings(data, str.__str__)), frozenset(unknown))
+        substituted = Item(map_strings(data, str.__str__))
+        substituted.is_ignored = item.is_ignored
+        return Substituted(substituted, frozenset(unknown))
 
     def text(self, text: str) -> tuple[str, bool]:
         """The text after substitution, and whether all of its variables are known."""

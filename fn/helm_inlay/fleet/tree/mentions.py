@@ -81,6 +81,10 @@ def mentions_in(document: Data) -> Iterator[Mention]:
         yield from _in_reader(_map(get(spec, ("chart", "spec"))))
         if ref := _map(spec.get("chartRef")):
             yield Mention(".", ref)
+    elif kind == "GitRepository":
+        for entry in listed(spec, "include"):
+            ref = {**_map(get(entry, ("repository",))), "kind": kind}
+            yield Mention(_readable(str(get(entry, ("fromPath",)) or ".")), ref)
     elif "sourceRef" in spec:
         yield from _in_reader(spec)
 

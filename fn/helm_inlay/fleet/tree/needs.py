@@ -12,6 +12,7 @@ from helm_inlay.fleet.clusters.cluster import Cluster, Unfollowed
 from helm_inlay.fleet.clusters.declarations import folder_of
 from helm_inlay.fleet.clusters.objects import Object
 from helm_inlay.fleet.files.artifacts import Artifact
+from helm_inlay.fleet.files.chart_dependencies import CHART_FILE, with_dependencies
 from helm_inlay.fleet.files.listing import Listing
 from helm_inlay.fleet.files.own_sources import BOOTSTRAP, key_of
 from helm_inlay.fleet.repository import Repository
@@ -22,7 +23,7 @@ from helm_inlay.fleet.tree.mentions import (
     mentions_in_patches,
     mentions_in_text,
 )
-from helm_inlay.hosts.kustomize.inputs import NAMES, Node, join, overlap
+from helm_inlay.hosts.kustomize.inputs import NAMES, Node, overlap
 from helm_inlay.hosts.kustomize.steps import PATCH
 from helm_inlay.hosts.kustomize.tree import Tree
 from helm_inlay.krm.item import Item
@@ -117,10 +118,9 @@ class Needs:
         if not self._is_new(files, path, is_built=False):
             return
         for file in self._add_whole(files, path, reader):
-            if posixpath.basename(file) in ("Chart.yaml", "requirements.yaml"):
-                text = files.read(file).decode(errors="replace")
-                for near in re.findall(r"""file://([^\s"',}]+)""", text):
-                    self._add_read(files, join(folder_of(file), near), reader)
+            if posixpath.basename(file) == CHART_FILE:
+                for near in with_dependencies(folder_of(file), files.paths, files.read):
+                    self._add_read(files, near, reader)
 
     def _add_built(self, files: Listing, folder: str, subject: Object | None) -> None:
         """Any path at or below a directory, and whatever those may name in their turn."""
@@ -207,7 +207,11 @@ def _readers(applied: Applied) -> list[Object]:
     ):
         return []
     built = applied.built()
-    kinds = {i.kind for i in built.items if not i.text or re.search("sourceRef|chartRef", i.text)}
+    kinds = {
+        i.kind
+        for i in built.items
+        if not i.text or re.search("sourceRef|chartRef|include:", i.text)
+    }
     kinds |= {made.raw.kind for one in applied.resource_sets() for made in one.made}
     readers = [one for kind in sorted(kinds - _NO_READERS) for one in applied.objects(kind)]
     if recipe.needs_function:

@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from contextlib import suppress
+
 from helm_inlay.engine.host import root_of
 from helm_inlay.fleet.builds import Builds
 from helm_inlay.fleet.clusters.applied import Applied
 from helm_inlay.fleet.clusters.cluster import Cluster
 from helm_inlay.fleet.clusters.discovery import Discovery
 from helm_inlay.fleet.files.checkout import Checkout
+from helm_inlay.fleet.files.own_sources import Key
 from helm_inlay.fleet.repository import Repository
+from helm_inlay.fleet.substitution.post_build import holders_of
 from helm_inlay.fleet.tree.copied import add_copies
 from helm_inlay.fleet.tree.exactness import why_not_exact
 from helm_inlay.fleet.tree.held import Held
 from helm_inlay.fleet.tree.layout import Layout
 from helm_inlay.fleet.tree.render import Rendering
 from helm_inlay.hosts.kustomize.failure import UnknownFieldError
+from helm_inlay.hosts.kustomize.steps import listed
+from helm_inlay.model.data import get
 from helm_inlay.model.errors import InlayError, RunError
 
 
@@ -31,6 +38,8 @@ def checked_clusters(
     if not (places := places or discovery.directories):
         raise InlayError("no cluster is found in this repository", remedy="name its directory")
     clusters = list(map(discovery.cluster, dict.fromkeys(places)))
+    for cluster in clusters:
+        _doubt_users_of_contested_config_maps(cluster)
     _raise_any({cluster: _errors_in(cluster) for cluster in clusters})
     return repository, clusters, [] if directories else discovery.notes()
 
@@ -55,6 +64,31 @@ def render_fleet(repository: Repository, clusters: list[Cluster], held: Held) ->
         rendering.unfollowed += len({one.subject for one in unfollowed})
     add_copies(rendering.files, clusters, layout, repository.checkout)
     return rendering
+
+
+def _doubt_users_of_contested_config_maps(cluster: Cluster) -> None:
+    """Only the cluster knows what such a ConfigMap holds, so nothing may be taken from it."""
+    paths = [one for one in cluster.applied if not one.errors]
+    names = [
+        (one, i.quick_name) for one in paths for i in one.built().items if i.kind == "ConfigMap"
+    ]
+    counts = Counter(name for _, name in set(names))
+    repeated = {name for name, number in counts.items() if number > 1 or "$" in name}
+    for applied in paths if repeated else ():
+        with suppress(InlayError):  # Flux fails on such a path, whatever the ConfigMap holds.
+            keys = (
+                holders_of(applied.kustomization)
+                if applied.kustomization and applied.may_lead_on
+                else []
+            )
+            keys += [
+                Key(str(get(ref, ("kind",))), release.item.namespace, str(get(ref, ("name",))))
+                for release in applied.objects("HelmRelease")
+                if "valuesFrom" in release.raw.text
+                for ref in listed(release.spec, "valuesFrom")
+            ]
+            reasons = (cluster.why_contested(key, applied.realm) for key in keys)
+            applied.doubt = applied.doubt or next(filter(None, reasons), "")
 
 
 def _raise_any(errors: dict[Cluster, list[InlayError]], *others: InlayError) -> None:

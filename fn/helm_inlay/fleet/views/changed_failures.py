@@ -35,6 +35,10 @@ class ChangedFailures:
             and not any(_is_same_subject(failure, other) for other in now.failures)
         ]
 
+        # Without --allow-exec we do not know whether such a path was broken.
+        self.refused = [f for f in self.repaired if f.applied and f.applied.recipe.tree.foreign]
+        self.repaired = [failure for failure in self.repaired if failure not in self.refused]
+
     @property
     def has_repairs(self) -> bool:
         """Whether releases that we never saw may have changed, or may be gone."""
@@ -55,7 +59,7 @@ class ChangedFailures:
 
     def hid_before(self, new: ReleaseView, old: ReleaseView | None) -> bool:
         """Whether a failure of the earlier revision hid a release, or an object that it needs."""
-        return any(_hides(failure, new, old) for failure in self.repaired)
+        return any(_hides(failure, new, old) for failure in (*self.repaired, *self.refused))
 
     def _may_hide_a_change(self, failure: Failure, reach: Reach) -> bool:
         """A path that needs the function may fail only here, as for a read that is not allowed."""

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import os
-import posixpath
-import re
-from collections.abc import Callable, Container
 from typing import NamedTuple
 
+from helm_inlay.fleet.files.chart_dependencies import with_dependencies
 from helm_inlay.fleet.files.listing import Listing
 from helm_inlay.fleet.files.own_sources import Key, key_of
 from helm_inlay.fleet.views.release_view import ReleaseView
@@ -17,8 +15,6 @@ from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, Map, get
 from helm_inlay.sources.network import without_credentials
 from helm_inlay.sources.served import from_root
-
-CHART_FILE = "Chart.yaml"
 
 
 class ChartRef(NamedTuple):
@@ -70,19 +66,6 @@ def chart_facts(view: ReleaseView) -> dict[str, Fact]:
         paths = {path for part in parts for path in (part, *files.below(part))} & files.paths
         facts["files"] = Fact(digest_of(files, sorted(paths)), files.origin(folder))
     return facts
-
-
-def with_dependencies(folder: str, files: Container[str], read: Callable[[str], bytes]) -> set[str]:
-    """A chart's path, and those of the charts that it takes from the same source."""
-    found, waiting = set(), [folder]
-    while waiting:
-        found.add(chart := waiting.pop())
-        for name in (CHART_FILE, "requirements.yaml"):
-            file = posixpath.normpath(f"{chart}/{name}")
-            text = read(file).decode(errors="replace") if file in files else ""
-            places = re.findall(r"""file://([^\s"',}]+)""", text)
-            waiting += {from_root(f"{chart}/{place}") or "." for place in places} - found
-    return found
 
 
 def digest_of(files: Listing, paths: list[str]) -> str:

@@ -102,6 +102,7 @@ def _compare(request: Request, revision: str, old_builds: Builds, builds: Builds
     ]
     releases = len(pairs) + sum(count for _, count in rest)
     errors = errors_in(failures.fresh)
+    errors += [error.copy().at(scope=f"at {revision}") for error in errors_in(failures.refused)]
     return Comparison(
         pairs, releases, sorted(clusters - {""}), unseen, errors, failures.has_repairs
     )
@@ -168,7 +169,7 @@ def _surveys(old: Selection, new: Selection, wanted: set[Applied]) -> tuple[Surv
         ]:
             cluster = clusters.get(failure.cluster.name, Cluster(""))
             for twin in cluster.applied:
-                if failure.applied and twin.id == failure.applied.id and twin.errors:
+                if failure.applied and twin.id == failure.applied.id and twin.why_flux_fails:
                     other.note_failed_path(cluster, twin)
     return was, now
 

@@ -10,11 +10,12 @@ from itertools import count
 
 from helm_inlay.fleet.clusters.applied import Applied
 from helm_inlay.fleet.clusters.cluster import Cluster
+from helm_inlay.fleet.files.chart_dependencies import CHART_FILE, with_dependencies
 from helm_inlay.fleet.files.checkout import Checkout
 from helm_inlay.fleet.files.listing import parents_of
 from helm_inlay.fleet.files.own_sources import KINDS
 from helm_inlay.fleet.substitution.variables import Variables
-from helm_inlay.fleet.views.chart_source import CHART_FILE, digest_of, with_dependencies
+from helm_inlay.fleet.views.chart_source import digest_of
 from helm_inlay.hosts.kustomize.census import layers_may_read, may_compose_names
 from helm_inlay.krm.item import HASH_SUFFIX
 from helm_inlay.model.data import to_json
@@ -23,9 +24,9 @@ from helm_inlay.model.errors import InlayError, RunError
 # What a release may get from another path.
 _SHARED = ("ConfigMap", "Secret", "HelmRepository", "HelmChart", *KINDS)
 _ANY = ""  # a name that stands in every text
-_MAY_BE_A_DOLLAR = r"\$|\\[xuU]"
+_MAY_BE_A_DOLLAR = r"\$|\\[xuU]|!!binary"
 # With an escape or a nested variable, a name need not stand in the text as it is.
-_HIDES_A_NAME = r"\\[\r\nxuU]|\$\{[^}]*\$"
+_HIDES_A_NAME = r"\\[\r\nxuU]|\$\{[^}]*\$|!!binary"
 
 
 class Reach:

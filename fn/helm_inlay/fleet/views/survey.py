@@ -71,9 +71,11 @@ class Survey:
         """Note each path that fails and may have an object that a release needs."""
         needed = ((v.around.cluster, v.applied.realm, key) for v in self.views for key in needs(v))
         for cluster, realm, key in dict.fromkeys(needed):
+            if reason := cluster.why_contested(key, realm):
+                self.unseen.append(f"{reason}, so its content is not known: one of them is shown")
             for applied in () if cluster.find(key, realm) else cluster.applied:
                 holder = Failure(cluster, [], applied)
-                if applied.realm == realm and holder.may_hold(key) and applied.errors:
+                if applied.realm == realm and holder.may_hold(key) and applied.why_flux_fails:
                     self.note_failed_path(cluster, applied)
         self.unseen = list(dict.fromkeys(self.unseen))
 
@@ -82,7 +84,7 @@ class Survey:
             self.unseen.append(_note_of_base(applied))
         elif not any(failure.applied is applied for failure in self.failures):
             is_selected = applied in self._selected
-            failure = Failure.of(cluster, applied.errors, applied, is_selected=is_selected)
+            failure = Failure.of(cluster, applied.why_flux_fails, applied, is_selected=is_selected)
             self.failures.append(failure)
             self.unseen += [] if is_selected or failure.note in self.unseen else [failure.note]
 
@@ -91,6 +93,9 @@ class Survey:
         if fails_without_its_base(cluster, applied):
             self.unbuilt.append(one)
             self.unseen.append(_note_of_base(applied))
+            return
+        if applied.why_flux_fails:
+            self.failures.append(Failure.of(cluster, applied.why_flux_fails, applied))
             return
         try:
             views, errors = views_of(cluster, applied)

@@ -267,6 +267,8 @@ class _Filler:
                 )
             else:
                 why = self.files.why_missing(path)
+                if not why and place.path[:1] == ("secretGenerator",):  # It may be a stray literal.
+                    raise InlayError("there is no such file", remedy="fix the path")
                 raise InlayError(
                     f"Flux would not get {name}: {why}" if why else f"there is no file {name}",
                     remedy="" if why else "fix the path",
