@@ -17,20 +17,20 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from helm_inlay.charts import edits
-from helm_inlay.charts.chart import Chart
-from helm_inlay.charts.defaults import Defaults
-from helm_inlay.charts.fetch import Fetcher
-from helm_inlay.charts.helm import Capabilities, Helm, write_chart
-from helm_inlay.charts.judge import Judge
-from helm_inlay.charts.locate import Locator
-from helm_inlay.charts.release import install_of
-from helm_inlay.charts.schemas import Schemas
-from helm_inlay.charts.workshop import Workshop
+from helm_inlay.charts.chart.chart import Chart
+from helm_inlay.charts.chart.defaults import Defaults
+from helm_inlay.charts.chart.schemas import Schemas
+from helm_inlay.charts.check import value_variants
+from helm_inlay.charts.check.chart_jobs import Workshop
+from helm_inlay.charts.check.judge import Judge
+from helm_inlay.charts.check.release_install import install_of
+from helm_inlay.charts.fetch.fetcher import Fetcher
+from helm_inlay.charts.fetch.locate import Locator
+from helm_inlay.charts.render.helm import Capabilities, Helm, write_chart
 from helm_inlay.engine.host import Options
-from helm_inlay.fleet.builds import Builds
-from helm_inlay.fleet.views.selection import Request, Selection
+from helm_inlay.fleet.paths.builds import Builds
 from helm_inlay.model.data import MISSING, get, show_path
+from helm_inlay.views.selection import Request, Selection
 from helm_inlay.yamlio.dump import dump
 
 _DEEPEST = 6
@@ -150,7 +150,7 @@ def is_idle(releases, chart, install, path):
         return Counter(releases.template(chart, install, values).stdout.splitlines())
 
     usual = lines(install.values)
-    for edit in (edits.removed, edits.changed):
+    for edit in (value_variants.removed, value_variants.changed):
         other = lines(edit(install.values, [path]))
         if other.total() != usual.total():
             return False
@@ -166,7 +166,8 @@ def measure_recall(releases, count):
         renders = not releases.template(chart, install, install.values).returncode
         if renders and all(fault.kind == "no-effect" for fault in verdict.faults):
             install = replace(
-                install, values=edits.removed(install.values, (f.path for f in verdict.faults))
+                install,
+                values=value_variants.removed(install.values, (f.path for f in verdict.faults)),
             )
             sound.setdefault(chart.name, []).extend([(chart, install)] * bool(install.values))
     # A chart gets more mistakes the more releases it has, but no chart gets nearly all.

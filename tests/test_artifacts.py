@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from helm_inlay.fleet.files.artifacts import Artifact, artifacts_of
-from helm_inlay.fleet.files.checkout import Checkout
-from helm_inlay.fleet.files.served import Served
+from helm_inlay.files.checkout import Checkout
+from helm_inlay.files.served import Served
+from helm_inlay.fleet.artifacts.generated_artifact import Artifact, artifacts_of
 from helm_inlay.model.errors import InlayError
 from support.harness import write
 

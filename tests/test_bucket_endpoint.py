@@ -2,7 +2,7 @@
 
 import pytest
 
-from helm_inlay.sources.bucket_endpoint import is_amazon_s3
+from helm_inlay.sources.flux.bucket_endpoint import is_amazon_s3
 from support import chart_servers
 from support.flux_sources import layer, source
 from support.harness import commit, helm_values, release, run, write

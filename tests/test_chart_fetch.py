@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import yaml
 
-from helm_inlay.charts.fetch import Fetcher
-from helm_inlay.charts.fetch_index import Index
+from helm_inlay.charts.fetch.fetcher import Fetcher
+from helm_inlay.charts.fetch.repository_index import Index
 from helm_inlay.model.errors import InlayError
 from support import servers
 from support.chart_servers import SOURCES, chart, chart_registry, chart_repository, site

@@ -7,12 +7,13 @@ from pathlib import Path
 import pytest
 import yaml
 
-from helm_inlay.charts import edits, files
-from helm_inlay.charts.build import packaged
-from helm_inlay.charts.defaults import Defaults, coalesce
-from helm_inlay.charts.helm import Capabilities, Helm
-from helm_inlay.charts.install import Install
-from helm_inlay.charts.judge import Judge
+from helm_inlay.charts.chart import files
+from helm_inlay.charts.chart.defaults import Defaults, coalesce
+from helm_inlay.charts.check import value_variants
+from helm_inlay.charts.check.judge import Judge
+from helm_inlay.charts.fetch.from_source import packaged
+from helm_inlay.charts.render.helm import Capabilities, Helm
+from helm_inlay.charts.render.install import Install
 from helm_inlay.model.data import leaves, merge, show_path
 from helm_inlay.model.errors import InlayError
 from support.chart_servers import chart, package, site
@@ -73,7 +74,7 @@ def test_a_trap_gives_just_its_faults(helm, tmp_path, content, case):
         on = merge(values, case["alive"])
         usual = template(folder, on).ok().out
         for path in dict(leaves(values)).keys() - dict(leaves(case["alive"])).keys():
-            assert template(folder, edits.removed(on, [path])).out != usual, path
+            assert template(folder, value_variants.removed(on, [path])).out != usual, path
 
 
 def test_a_sound_release_takes_one_render_and_idle_keys_two_more(helm, tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from helm_inlay.fleet.files.checkout import Checkout
+from helm_inlay.files.checkout import Checkout
 from helm_inlay.model.errors import InlayError
 from support.harness import commit, git, snapshot, write
 

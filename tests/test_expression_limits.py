@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from helm_inlay.expr import cel
-from helm_inlay.expr.cost import is_trivial
-from helm_inlay.expr.select import select
+from helm_inlay.expr.cel_cost import is_trivial
+from helm_inlay.expr.source_path import select
 from helm_inlay.expr.worker import OverrunError, Worker
 from helm_inlay.model.dollars import Written
 from helm_inlay.model.errors import InlayError

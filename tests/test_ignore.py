@@ -6,7 +6,7 @@ import tarfile
 
 import pytest
 
-from helm_inlay.sources.ignore import Ignores
+from helm_inlay.files.sourceignore import Ignores
 from support.programs import need
 
 FILES = [

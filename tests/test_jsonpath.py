@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from helm_inlay.expr.select import select
+from helm_inlay.expr.source_path import select
 from helm_inlay.model.errors import AbsentError, InlayError
 from support.harness import manifest, run, write
 

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from helm_inlay.engine.host import Options
-from helm_inlay.hosts.files import Disk
-from helm_inlay.hosts.kpt.drive import is_package, render
+from helm_inlay.files.file_view import Disk
+from helm_inlay.kpt.render import is_package, render
 from helm_inlay.model.errors import InlayError, RunError
 from support.harness import LOCAL, helm_values, manifest, release, run, snapshot, write
 from support.programs import need

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from helm_inlay.engine.host import Options
-from helm_inlay.hosts.kpt.drive import render
+from helm_inlay.kpt.render import render
 from support.harness import (
     DISABLED,
     LOCAL,

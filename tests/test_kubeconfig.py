@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 from helm_inlay.model.errors import AbsentError, InlayError
-from helm_inlay.sources.cluster import Cluster
+from helm_inlay.sources.kube.api import Cluster
 from support.fixtures import NETWORK, live
 from support.harness import run, write
 from support.proxy import faulty, tunnel

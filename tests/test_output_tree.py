@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from helm_inlay.fleet.tree import output_swap
-from helm_inlay.fleet.tree.output_tree import INDEX, MARK, File, Output
 from helm_inlay.model.errors import InlayError, RunError
+from helm_inlay.tree.output import swap
+from helm_inlay.tree.output.directory import INDEX, MARK, File, Output
 from support.harness import commit, git, run, snapshot, write
 
 OLD = {"same": "1", "changed": "old", "gone/deep/file": "1", "turns/file": "1", "flat": "1"}
@@ -63,7 +63,7 @@ def before_step(number, action, patch):
 @pytest.fixture(params=["exchange", "two renames", "in place"])
 def way(request, monkeypatch):
     if request.param == "two renames":
-        monkeypatch.setattr(output_swap, "_exchange", lambda *_: False)
+        monkeypatch.setattr(swap, "_exchange", lambda *_: False)
     if request.param == "in place":
         monkeypatch.setattr(os.path, "ismount", lambda _: True)
     return request.param
@@ -184,7 +184,7 @@ def test_a_kill_at_any_step_leaves_a_whole_tree_or_says_so(way, out, tmp_path):
         if not (status := status_of(in_child(build))):
             break
         assert status == -signal.SIGKILL
-        excused = {"two renames": not out.exists(), "in place": (out / output_swap.NOTICE).exists()}
+        excused = {"two renames": not out.exists(), "in place": (out / swap.NOTICE).exists()}
         files = {name: text for name, text in held(tmp_path).items() if INDEX not in name}
         assert excused.get(way) or held(out) in whole
         assert all(name.startswith("out/") for name in files)

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from helm_inlay.yamlio import ahead
+from helm_inlay.yamlio import parse_ahead
 from support.harness import config_map, helm_values, ref, release, resource_list, run, write
 
 PADDING = "# " + "x" * 4000 + "\n"
@@ -60,17 +60,17 @@ def test_every_text_is_parsed_and_no_process_is_left(fate, monkeypatch):
         return children[-1]
 
     monkeypatch.setattr(os, "fork", watched_fork)
-    monkeypatch.setattr(ahead, "_can_fork", lambda: True)
+    monkeypatch.setattr(parse_ahead, "_can_fork", lambda: True)
     wanted = [{"text": f"t{index}" + "x" * 4000} for index in range(100)]
     texts = [f"text: {values['text']}\n" for values in wanted]
-    parser = ahead.Parser()
+    parser = parse_ahead.Parser()
     parser.start(texts)
     if fate == "is killed":
         os.kill(children[0], signal.SIGKILL)
     if fate == "is not needed":
         parser.close()
     if fate == "works":
-        monkeypatch.setattr(ahead, "read_values", None)
+        monkeypatch.setattr(parse_ahead, "read_values", None)
     assert [parser.read_values(text, "v", substituted=True)[0] for text in texts] == wanted
     parser.close()
     assert len(children) == (fate != "cannot start")

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from helm_inlay.fleet.clusters.input_providers import Provider, Values
-from helm_inlay.fleet.clusters.resource_set import expand
-from helm_inlay.fleet.clusters.set_inputs import Setting
+from helm_inlay.fleet.resource_sets.expansion import expand
+from helm_inlay.fleet.resource_sets.input_providers import Provider, Values
+from helm_inlay.fleet.resource_sets.inputs import Setting
 from support import flux
 from support.harness import manifest
 

@@ -5,7 +5,7 @@ from itertools import product
 import pytest
 
 from helm_inlay.model.errors import InlayError
-from helm_inlay.sources.semver import highest, matching
+from helm_inlay.sources.flux.semver import highest, matching
 from support.chart_servers import chart
 from support.harness import run
 

@@ -5,8 +5,8 @@ import tarfile
 
 import pytest
 
-from helm_inlay.fleet.files.checkout import Checkout
-from helm_inlay.fleet.files.served import Served
+from helm_inlay.files.checkout import Checkout
+from helm_inlay.files.served import Served
 from helm_inlay.model.errors import InlayError
 from support.harness import commit, git, run, write
 

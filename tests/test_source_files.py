@@ -9,8 +9,8 @@ import threading
 
 import pytest
 
-from helm_inlay.sources import bucket
-from helm_inlay.sources.reach import Reach
+from helm_inlay.sources.flux import bucket
+from helm_inlay.sources.http.reachable import Reach
 from support import servers
 from support.flux_sources import layer, push, source
 from support.harness import commit, git, helm_values, kustomize, release, run, write

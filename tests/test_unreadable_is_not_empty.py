@@ -5,11 +5,11 @@ import tarfile
 
 import pytest
 
-from helm_inlay.charts.chart import Chart
-from helm_inlay.charts.files import unpack
-from helm_inlay.charts.schemas import Schemas
+from helm_inlay.charts.chart.chart import Chart
+from helm_inlay.charts.chart.files import unpack
+from helm_inlay.charts.chart.schemas import Schemas
+from helm_inlay.files.archive import untar
 from helm_inlay.model.errors import AbsentError, InlayError
-from helm_inlay.sources.archive import untar
 from helm_inlay.sources.source import Source
 
 CHART = b"name: c\nversion: 1.0.0\n"

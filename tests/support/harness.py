@@ -204,8 +204,8 @@ def commit(folder, files=None):
 def inlay_here(items, config=None):
     """The function's output objects, without starting a process. Raises its errors."""
 
-    from helm_inlay.hosts.kustomize.function import run_as_function
     from helm_inlay.krm.resource_list import ResourceList
+    from helm_inlay.kustomize.function.function_host import run_as_function
 
     resources = ResourceList(resource_list(items, config))
     kept = run_as_function(resources.items, resources.config, os.getcwd()).items

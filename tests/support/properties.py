@@ -2,9 +2,9 @@
 
 import math
 
-from helm_inlay.expr import jsonpath_syntax, select, template
+from helm_inlay.expr import jsonpath_syntax, source_path, template
 from helm_inlay.krm.resource_list import ResourceList
-from helm_inlay.model import setpath
+from helm_inlay.model import helm_set
 from helm_inlay.model.data import get, same, show_path
 from helm_inlay.model.errors import InlayError
 from helm_inlay.yamlio import dump, load, values
@@ -61,11 +61,11 @@ def set_paths(text):
     """A path prints back to itself, and sets exactly the place that it names."""
     target, _, value = text.partition("\n")
     for path, typed in (
-        _outcome(lambda: setpath.parse_assignments(target, value, literal=False)) or ()
+        _outcome(lambda: helm_set.parse_assignments(target, value, literal=False)) or ()
     ):
-        assert setpath.parse_path(show_path(path)) == path
+        assert helm_set.parse_path(show_path(path)) == path
         if sum(step for step in path if isinstance(step, int)) < 1000:
-            setpath.assign(result := {}, path, typed)
+            helm_set.assign(result := {}, path, typed)
             assert get(result, path) is typed
 
 
@@ -81,9 +81,9 @@ def json_paths(text):
     """Any key can be selected in brackets, and any path selects or is refused."""
     quoted = text.replace("\\", "\\\\").replace("'", "\\'")
     if text != "*":  # kubectl takes that for a wildcard
-        assert select.select({"a": {text: 1}}, f".a['{quoted}']", "") == 1
+        assert source_path.select({"a": {text: 1}}, f".a['{quoted}']", "") == 1
     data = {"a": [{"b": 1, "c": "x"}, {"b": [None]}, "s"], "b": {"a": {"b.c": True}}}
-    _outcome(lambda: select.select(data, text, ""))
+    _outcome(lambda: source_path.select(data, text, ""))
     jsonpath_syntax.parse.cache_clear()
 
 

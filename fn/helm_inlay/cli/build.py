@@ -7,15 +7,15 @@ import sys
 from argparse import Namespace
 from contextlib import ExitStack
 
-from helm_inlay.cli.console import builds_for, count, say
-from helm_inlay.fleet.builds import Builds
-from helm_inlay.fleet.repository import check_directory
-from helm_inlay.fleet.tree.render import Rendering, render_alone
+from helm_inlay.cli.common.console import builds_for, count, say
+from helm_inlay.fleet.paths.builds import Builds
+from helm_inlay.fleet.paths.repository import check_directory
 from helm_inlay.model.errors import InlayError, RunError
+from helm_inlay.tree.render import Rendering, render_alone
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from helm_inlay.fleet.tree.output_tree import Output
+    from helm_inlay.tree.output.directory import Output
 
 
 def run(arguments: Namespace) -> int:
@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> int:
         check_directory(directory)
     output = None
     if arguments.output:
-        from helm_inlay.fleet.tree.output_tree import Output
+        from helm_inlay.tree.output.directory import Output
 
         output = Output(arguments.output)
     with builds_for(arguments) as builds, ExitStack() as stack:
@@ -55,8 +55,8 @@ def _fleet(
     output: Output | None,
     stack: ExitStack,
 ) -> Rendering:
-    from helm_inlay.fleet.tree.held import Held
-    from helm_inlay.fleet.tree.render_fleet import checked_clusters, render_fleet
+    from helm_inlay.tree.layout.other_clusters import Held
+    from helm_inlay.tree.render_fleet import checked_clusters, render_fleet
 
     repository, clusters, notes = checked_clusters(directories, sources, builds)
     if not output:
@@ -78,7 +78,7 @@ def _fleet(
 
 
 def _write(rendering: Rendering, output: Output, *, plain_secrets: bool) -> None:
-    from helm_inlay.fleet.tree.plain_secrets import plain_secrets as found_in
+    from helm_inlay.tree.plain_secrets import plain_secrets as found_in
 
     _refuse_own_source(output, list(rendering.sources.values()), list(rendering.sources))
     if not plain_secrets and (

@@ -5,17 +5,17 @@ from __future__ import annotations
 from argparse import Namespace
 from typing import NamedTuple
 
-from helm_inlay.cli.console import builds_for, count, say
-from helm_inlay.cli.terminal import Terminal, print_json
-from helm_inlay.fleet.clusters.discovery import Discovery, Unreached
-from helm_inlay.fleet.clusters.flux_version import Flux, flux_of
-from helm_inlay.fleet.clusters.self_sync import Reason
-from helm_inlay.fleet.repository import check_directory
-from helm_inlay.fleet.views.failures import fails_without_its_base
-from helm_inlay.fleet.views.selection import Request, open_repository
-from helm_inlay.hosts.files import is_within
+from helm_inlay.cli.common.console import builds_for, count, say
+from helm_inlay.cli.common.terminal import Terminal, print_json
+from helm_inlay.files.file_view import is_within
+from helm_inlay.fleet.discovery.discovery import Discovery, Unreached
+from helm_inlay.fleet.discovery.flux_version import Flux, flux_of
+from helm_inlay.fleet.discovery.self_sync import Reason
+from helm_inlay.fleet.paths.repository import check_directory
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError, RunError, errors_of
+from helm_inlay.views.failures import fails_without_its_base
+from helm_inlay.views.selection import Request, open_repository
 
 
 class _Found(NamedTuple):

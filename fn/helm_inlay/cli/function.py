@@ -7,12 +7,12 @@ import sys
 
 from helm_inlay.engine.host import Options
 from helm_inlay.engine.run import Note, Outcome, run
+from helm_inlay.files.confined import decode, read_text
 from helm_inlay.krm.item import KUSTOMIZE_ID, Item
 from helm_inlay.krm.resource_list import ResourceList, read_stream, write_stream
 from helm_inlay.model import limits
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError, RunError, errors_of
-from helm_inlay.sources.files import decode, read_text
 
 
 def as_function() -> int:
@@ -40,11 +40,11 @@ def as_plugin(config_file: str) -> int:
 
 def _run(items: list[Item], config: Item | None, *, in_place: bool) -> Outcome:
     if in_place:
-        from helm_inlay.hosts.kpt.host import KptHost
+        from helm_inlay.kpt.host import KptHost
 
         outcome = run(KptHost(list(items), config, os.getcwd(), Options(may_fork=True)))
     else:
-        from helm_inlay.hosts.kustomize.function import run_as_function
+        from helm_inlay.kustomize.function.function_host import run_as_function
 
         outcome = run_as_function(list(items), config, os.getcwd())
     sys.stderr.write("".join(f"helm-inlay: {note}\n" for note in outcome.notes))

@@ -7,9 +7,9 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from helm_inlay.hosts.kustomize.plugin_home import plugin_home
+from helm_inlay.files.atomic import write_atomically
+from helm_inlay.kustomize.build.plugin_home import plugin_home
 from helm_inlay.model.spec import API_VERSION
-from helm_inlay.sources.atomic import write_atomically
 
 
 def run(_: Namespace) -> int:

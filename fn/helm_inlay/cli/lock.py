@@ -6,15 +6,15 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
-from helm_inlay.cli.console import builds_for, say
-from helm_inlay.cli.coverage import Coverage, request_of
-from helm_inlay.cli.terminal import printable, where_they_part
-from helm_inlay.fleet.views.locks import Drift, LockFile, gather
-from helm_inlay.fleet.views.selection import Selection
+from helm_inlay.cli.common.console import builds_for, say
+from helm_inlay.cli.common.coverage import Coverage, request_of
+from helm_inlay.cli.common.terminal import printable, where_they_part
+from helm_inlay.files.atomic import write_atomically
 from helm_inlay.model.data import to_json
 from helm_inlay.model.errors import InlayError
-from helm_inlay.sources.atomic import write_atomically
 from helm_inlay.sources.lock import FILE_NAME, Read
+from helm_inlay.views.locks import Drift, LockFile, gather
+from helm_inlay.views.selection import Selection
 
 _SHOWN_LENGTH = 120
 

@@ -7,7 +7,7 @@ import gc
 import os
 import sys
 
-from helm_inlay.cli import streams
+from helm_inlay.cli.common import streams
 from helm_inlay.model.errors import InlayError, RunError, errors_of
 
 # Enough for a merge of the deepest document that the limits allow.
@@ -88,7 +88,7 @@ def _dispatch(arguments: list[str]) -> int:
         from helm_inlay.cli import function
 
         return function.as_plugin(arguments[1]) if arguments else function.as_function()
-    from helm_inlay.cli.commands import run_command
+    from helm_inlay.cli.arguments import run_command
 
     _interrupt_when_told_to_end()
     return run_command(arguments)

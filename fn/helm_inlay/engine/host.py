@@ -6,21 +6,21 @@ import os
 from abc import ABC, abstractmethod
 from functools import cached_property
 
-from helm_inlay.engine.reading.reads import Reads
+from helm_inlay.engine.reading.policy import Reads
+from helm_inlay.files.confined import Tree
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.package import Package
 from helm_inlay.model.data import Data, KeyPath, Map
 from helm_inlay.model.errors import InlayError
-from helm_inlay.sources.files import Tree
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from helm_inlay.engine.plan.obstacle import Obstacle
+    from helm_inlay.engine.plan.later_change import Obstacle
     from helm_inlay.engine.plan.plan import Plan
     from helm_inlay.engine.reading.catalog import Catalog
     from helm_inlay.engine.release import Release
     from helm_inlay.engine.specs.collect import Spec
-    from helm_inlay.engine.stack.build import Builder
+    from helm_inlay.engine.stack.builder import Builder
 
 ROOT_VARIABLE = "HELM_INLAY_ROOT"
 

@@ -10,8 +10,8 @@ from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import Release, with_fields
 from helm_inlay.engine.specs.pick import pick
-from helm_inlay.engine.stack.build import Builder
-from helm_inlay.engine.stack.early import likely_texts, prefetch
+from helm_inlay.engine.stack.builder import Builder
+from helm_inlay.engine.stack.prefetch import likely_texts, prefetch
 from helm_inlay.krm.item import Item
 from helm_inlay.model.errors import Collect, InlayError, RunError
 from helm_inlay.model.flux_fields import why_not_understood

@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from functools import cache
 
-from helm_inlay.expr.cost import is_trivial
-from helm_inlay.expr.syntax import (
+from helm_inlay.expr.cel_cost import is_trivial
+from helm_inlay.expr.cel_protocol import NUL, VARIABLES, Outcome, to_input
+from helm_inlay.expr.cel_syntax import (
     EvaluationError,
     MissingKeyError,
     chains,
     tokens,
     with_ordered_walks,
 )
-from helm_inlay.expr.wire import NUL, VARIABLES, Outcome, to_input
 from helm_inlay.expr.worker import OverrunError, Worker
 from helm_inlay.model.data import Data, Map
 from helm_inlay.model.dollars import unpack

@@ -10,7 +10,7 @@ from _thread import allocate_lock
 
 from cel_expr_python import cel
 
-from helm_inlay.expr.wire import NUL, VARIABLES, Outcome, to_input
+from helm_inlay.expr.cel_protocol import NUL, VARIABLES, Outcome, to_input
 from helm_inlay.model import limits
 
 TYPE_CHECKING = False

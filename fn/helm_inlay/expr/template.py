@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache
 
-from helm_inlay.expr.syntax import end_of_expression
+from helm_inlay.expr.cel_syntax import end_of_expression
 from helm_inlay.model.data import Data, KeyPath, describe, to_json
 from helm_inlay.model.dollars import Written, derive, is_substitutable
 from helm_inlay.model.errors import InlayError

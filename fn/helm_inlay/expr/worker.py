@@ -1,6 +1,6 @@
 """Run calls in a process of their own, since a library's work cannot be interrupted in ours.
 
-This is our side. The other is `confined.py`.
+This is our side. The other is `worker_process.py`.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ import os
 import sys
 from _thread import allocate_lock  # `threading` and `subprocess` would cost start-up time
 
-from helm_inlay.expr import confined
+from helm_inlay.expr import worker_process
 from helm_inlay.model import limits
 from helm_inlay.model.data import Data
 from helm_inlay.model.errors import InlayError
@@ -46,15 +46,15 @@ class Worker:
                 self._stop()
             process = self._process = self._process or _Process(self._module)
             try:
-                confined.send(process.requests, (function, text, *arguments))
-                return confined.receive(process.replies)
+                worker_process.send(process.requests, (function, text, *arguments))
+                return worker_process.receive(process.replies)
             except (EOFError, BrokenPipeError):
                 code = process.wait()
                 self._stop()
             except BaseException:  # its late reply must not answer the next call
                 self._stop()
                 raise
-            if code == -confined.SIGINT:
+            if code == -worker_process.SIGINT:
                 raise KeyboardInterrupt
             self._overruns[text] = [*earlier, problem := _problem(code)]
             raise OverrunError(problem)
@@ -74,7 +74,7 @@ class _Process:
         # It looks for modules where we do, and so needs no `site`.
         program = (
             "import sys; sys.path[:] = sys.argv[1:]; "
-            f"import {confined.__name__} as confined, {module} as served; confined.serve(served)"
+            f"import {worker_process.__name__} as confined, {module} as served; worker_process.serve(served)"
         )
         try:
             self._id = os.posix_spawn(
@@ -115,15 +115,15 @@ class _Process:
 
     def close(self) -> None:
         if not self.has_ended():
-            os.kill(self._id, confined.SIGKILL)
+            os.kill(self._id, worker_process.SIGKILL)
             self.wait()
         os.close(self.requests)
         self.replies.close()
 
 
 def _problem(code: int | None) -> str:
-    if code == -confined.SIGPROF:
+    if code == -worker_process.SIGPROF:
         return f"it runs for more than {limits.EXPRESSION_SECONDS} s"
-    if code == confined.OUT_OF_MEMORY:
+    if code == worker_process.OUT_OF_MEMORY:
         return f"it needs more than {limits.EXPRESSION_BYTES // limits.MIB} MiB of memory"
     return f"the process that evaluates it ended (code {code}), perhaps for lack of memory"

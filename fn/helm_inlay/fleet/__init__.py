@@ -1,1 +1,1 @@
-"""Clusters, their sources and variables, the rendered tree and the views of it."""
+"""This is the model of a Flux repository: its clusters, sources, artifacts and variables."""

@@ -8,10 +8,10 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
+from helm_inlay.files.confined import read_text
 from helm_inlay.model.data import MISSING, Data, Map, map_strings, same
 from helm_inlay.model.dollars import any_substituted, any_verbatim, pack, unpack, verbatim
 from helm_inlay.model.errors import AbsentError, InlayError
-from helm_inlay.sources.files import read_text
 from helm_inlay.yamlio.load import load_one
 
 FILE_NAME = "helm-inlay.lock.yaml"

@@ -7,11 +7,11 @@ import re
 from collections.abc import Callable
 from functools import cached_property, reduce
 
+from helm_inlay.files.confined import decode
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, Map, describe, merge
 from helm_inlay.model.dollars import Verbatim, any_substituted, verbatim
 from helm_inlay.model.errors import AbsentError, InlayError, suggestion
-from helm_inlay.sources.files import decode
 from helm_inlay.yamlio.load import Reader
 from helm_inlay.yamlio.values import read_values
 

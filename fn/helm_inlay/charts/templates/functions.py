@@ -7,7 +7,7 @@ from collections.abc import Callable
 from itertools import product
 from math import prod
 
-from helm_inlay.charts.templates.heap import Heap
+from helm_inlay.charts.templates.operations import Heap
 from helm_inlay.charts.templates.values import (
     ANY,
     BLANK,

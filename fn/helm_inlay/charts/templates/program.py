@@ -8,9 +8,9 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from posixpath import basename
 
-from helm_inlay.charts.chart import Chart
-from helm_inlay.charts.templates.follow import Follower, TplCall, until
-from helm_inlay.charts.templates.heap import TooComplexError
+from helm_inlay.charts.chart.chart import Chart
+from helm_inlay.charts.templates.interpreter import Follower, TplCall, until
+from helm_inlay.charts.templates.operations import TooComplexError
 from helm_inlay.charts.templates.reads import Log, Reads, Use, overlap
 from helm_inlay.charts.templates.values import CAPABILITIES, FILES, UNKNOWN, Ref, Value, one
 from helm_inlay.expr.go_template import Body, TemplateSyntaxError, parse

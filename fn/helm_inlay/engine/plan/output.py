@@ -6,7 +6,7 @@ from helm_inlay.engine.plan.holders import name_taken
 from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import Release, with_fields
-from helm_inlay.engine.stack.build import Builder
+from helm_inlay.engine.stack.builder import Builder
 from helm_inlay.krm.item import SHIELDED, Item, with_metadata
 from helm_inlay.model.data import get, same, strings
 from helm_inlay.model.dollars import SUBSTITUTE, breaks_substitution

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from helm_inlay.engine.plan.holders import Holders, name_taken
-from helm_inlay.engine.plan.obstacle import Obstacle
+from helm_inlay.engine.plan.later_change import Obstacle
 from helm_inlay.engine.plan.size import check_size
 from helm_inlay.engine.plan.split import Split
-from helm_inlay.engine.stack.build import Builder, Reference
+from helm_inlay.engine.stack.builder import Builder, Reference
 from helm_inlay.engine.stack.entry import Entry
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.krm.item import Item

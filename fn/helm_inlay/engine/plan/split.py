@@ -26,12 +26,12 @@ from __future__ import annotations
 from functools import reduce
 
 from helm_inlay.engine.plan.inlinable import blocker, key_blocker, may_be_blocked
-from helm_inlay.engine.stack.aliasing import HELD
 from helm_inlay.engine.stack.entry import Entry, is_wild, reach
 from helm_inlay.engine.stack.stack import Stack
+from helm_inlay.engine.stack.target_path_order import HELD
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, leaves, merge, nest, show_path
 from helm_inlay.model.errors import InlayError
-from helm_inlay.model.setpath import stem_of
+from helm_inlay.model.helm_set import stem_of
 
 Part = tuple[Entry, Data]  # an entry, and what it has at the current key
 

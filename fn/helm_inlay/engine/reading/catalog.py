@@ -6,18 +6,18 @@ from collections.abc import Callable
 from functools import cached_property, partial
 
 from helm_inlay.engine.host import Host
+from helm_inlay.files.confined import GLOB_CHARS
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, Map
 from helm_inlay.model.errors import AbsentError, InlayError
-from helm_inlay.sources.files import GLOB_CHARS
 from helm_inlay.sources.lock import Key, Lock
 from helm_inlay.sources.source import File, LiveObject, PackageObject, Source
-from helm_inlay.yamlio.ahead import Parser
+from helm_inlay.yamlio.parse_ahead import Parser
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from helm_inlay.sources.artifact import Artifact
-    from helm_inlay.sources.cluster import Cluster
+    from helm_inlay.sources.flux.source_files import Artifact
+    from helm_inlay.sources.kube.api import Cluster
 
 
 class Catalog:
@@ -51,7 +51,7 @@ class Catalog:
         return list(self._locks.values())
 
     def context(self, named: str) -> str:
-        from helm_inlay.sources.kubeconfig import choose_context
+        from helm_inlay.sources.kube.kubeconfig import choose_context
 
         return choose_context(named, self.lock.contexts)
 
@@ -132,7 +132,7 @@ class Catalog:
 
     def remote_files(self, source: Source, pattern: str) -> list[File]:
         """Files of the Flux source that the object `source` describes."""
-        from helm_inlay.sources.remote import address_of
+        from helm_inlay.sources.flux.source_spec import address_of
 
         remote = source.remote or address_of(source.raw)
 
@@ -156,10 +156,10 @@ class Catalog:
 
     def _artifact(self, source: Source, remote: str, pattern: str) -> Artifact:
         """Two sources can have one address, and differ in `ignore` or `verify`."""
-        from helm_inlay.sources.artifact import Artifact
-        from helm_inlay.sources.reach import Reach
-        from helm_inlay.sources.remote import spec_of
-        from helm_inlay.sources.served import shape_of
+        from helm_inlay.sources.flux.served import shape_of
+        from helm_inlay.sources.flux.source_files import Artifact
+        from helm_inlay.sources.flux.source_spec import spec_of
+        from helm_inlay.sources.http.reachable import Reach
 
         try:
             manifest = source.raw
@@ -183,7 +183,7 @@ class Catalog:
         return artifact
 
     def _cluster(self, context: str) -> Cluster:
-        from helm_inlay.sources.cluster import Cluster
+        from helm_inlay.sources.kube.api import Cluster
 
         connections = self.host.options.connections
         if context not in connections:

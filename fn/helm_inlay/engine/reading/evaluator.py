@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from helm_inlay.engine.reading.gate import Gate
 from helm_inlay.engine.reading.scope import Scope
-from helm_inlay.expr.syntax import EvaluationError, MissingKeyError, chains, plain_chain
+from helm_inlay.engine.reading.secret_gate import Gate
+from helm_inlay.expr.cel_syntax import EvaluationError, MissingKeyError, chains, plain_chain
 from helm_inlay.expr.template import as_string, expand, expand_text, parse
 from helm_inlay.krm.item import DATA_FIELDS
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, merge, nest, strings

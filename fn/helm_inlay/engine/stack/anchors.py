@@ -13,7 +13,7 @@ from helm_inlay.model import limits
 from helm_inlay.model.data import MISSING, Data, KeyPath, get, show_path, to_json
 from helm_inlay.model.dollars import derive
 from helm_inlay.model.errors import InlayError, suggestion
-from helm_inlay.model.setpath import stem_of
+from helm_inlay.model.helm_set import stem_of
 
 
 class Anchors:

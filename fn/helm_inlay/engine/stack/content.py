@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from helm_inlay.engine.reading.evaluator import Evaluator
-from helm_inlay.engine.reading.paths import Start
-from helm_inlay.engine.reading.places import TextPlace
+from helm_inlay.engine.reading.layer_paths import Start
+from helm_inlay.engine.reading.text_lines import TextPlace
 from helm_inlay.model.data import Data, KeyPath, describe
 from helm_inlay.model.dollars import Verbatim, as_text
 from helm_inlay.model.errors import AbsentError, InlayError
@@ -98,7 +98,7 @@ def _selected(layer: Layer, source: Source | None, evaluator: Evaluator) -> tupl
         return value, TextPlace.of_key(
             f"{source.label} key {key}", evaluator.catalog.host, source.item, key
         )
-    from helm_inlay.expr.select import escape_pointer, select
+    from helm_inlay.expr.source_path import escape_pointer, select
 
     path = evaluator.path(
         layer.source_path, escape_pointer if layer.source_path[:1] == "/" else str

@@ -8,7 +8,7 @@ from functools import cached_property
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, nest, to_json
 from helm_inlay.model.dollars import has_placeholder, may_become_map
-from helm_inlay.model.setpath import stem_of
+from helm_inlay.model.helm_set import stem_of
 
 
 class Unknown:

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from helm_inlay.engine.reading.evaluator import Evaluator
-from helm_inlay.engine.reading.paths import Start
-from helm_inlay.engine.reading.reads import WithheldError
+from helm_inlay.engine.reading.layer_paths import Start
+from helm_inlay.engine.reading.policy import WithheldError
 from helm_inlay.engine.reading.scope import Scope
 from helm_inlay.engine.stack.content import Locate, OnlyFluxError, contents_of, sources_of
 from helm_inlay.engine.stack.entry import MAYBE, Entry, Provenance, Unread, shape_at
-from helm_inlay.engine.stack.place import place
+from helm_inlay.engine.stack.placement import place
 from helm_inlay.engine.stack.secret_layers import emitted, is_reference, passed_on, references
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.model.data import KeyPath, escape_key
 from helm_inlay.model.errors import AbsentError, InlayError
-from helm_inlay.model.setpath import parse_path, stem_of
+from helm_inlay.model.helm_set import parse_path, stem_of
 from helm_inlay.model.spec import Layer
 from helm_inlay.sources.source import File, has_ciphertext
 from helm_inlay.yamlio.dump import dump

@@ -10,7 +10,7 @@ from jsonpointer import JsonPointerException
 from helm_inlay.engine.reading.evaluator import Evaluator
 from helm_inlay.engine.stack.entry import Entry
 from helm_inlay.engine.stack.stack import Stack
-from helm_inlay.expr.select import escape_pointer, pointer_steps, select
+from helm_inlay.expr.source_path import escape_pointer, pointer_steps, select
 from helm_inlay.model import limits
 from helm_inlay.model.data import (
     MISSING,

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from helm_inlay.engine.reading.evaluator import Evaluator
-from helm_inlay.engine.reading.gate import CHOICES
+from helm_inlay.engine.reading.secret_gate import CHOICES
 from helm_inlay.engine.stack.entry import Entry, Unread
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.engine.stack.values_from import SECRET, document_shape, read_reference
@@ -19,7 +19,7 @@ from helm_inlay.model.dollars import (
     is_substitutable,
 )
 from helm_inlay.model.errors import AbsentError, InlayError
-from helm_inlay.model.setpath import parse_assignments, parse_path
+from helm_inlay.model.helm_set import parse_assignments, parse_path
 from helm_inlay.model.spec import DEFAULT_KEY, Layer
 from helm_inlay.sources.source import has_ciphertext
 from helm_inlay.yamlio.dump import dump

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from functools import partial
 
 from helm_inlay.engine.reading.catalog import Catalog
-from helm_inlay.engine.reading.places import TextPlace
-from helm_inlay.engine.stack.aliasing import replay
+from helm_inlay.engine.reading.text_lines import TextPlace
 from helm_inlay.engine.stack.entry import MAYBE, Entry, Unread, ValuesRef, is_wild, reach, shape_of
 from helm_inlay.engine.stack.stack import Stack
+from helm_inlay.engine.stack.target_path_order import replay
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath, Map, describe, get, merge, nest, strings
 from helm_inlay.model.dollars import (
@@ -20,7 +20,7 @@ from helm_inlay.model.dollars import (
     verbatim,
 )
 from helm_inlay.model.errors import AbsentError, InlayError
-from helm_inlay.model.setpath import PathError, parse_assignments, parse_path, stem_of
+from helm_inlay.model.helm_set import PathError, parse_assignments, parse_path, stem_of
 from helm_inlay.model.spec import DATA_KINDS, DEFAULT_KEY
 from helm_inlay.sources.source import has_ciphertext
 from helm_inlay.yamlio.load import DialectError

@@ -11,10 +11,10 @@ from itertools import takewhile
 
 from helm_inlay.engine.host import Origins
 from helm_inlay.engine.run import Stacked
-from helm_inlay.engine.stack.aliasing import push_own
-from helm_inlay.engine.stack.build import Builder, Reference
+from helm_inlay.engine.stack.builder import Builder, Reference
 from helm_inlay.engine.stack.entry import Entry
 from helm_inlay.engine.stack.stack import Stack
+from helm_inlay.engine.stack.target_path_order import push_own
 from helm_inlay.engine.stack.values_from import read_reference
 from helm_inlay.krm.item import HASH_SUFFIX, Item
 from helm_inlay.model.data import Data, KeyPath, Map, get, leaves, merge, nest, strings

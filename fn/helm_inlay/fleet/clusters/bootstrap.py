@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from helm_inlay.fleet.clusters import own_sources
 from helm_inlay.fleet.clusters.cluster import Cluster, path_of, source_of
 from helm_inlay.fleet.clusters.objects import Object
-from helm_inlay.fleet.fields import build_fields
-from helm_inlay.fleet.files import own_sources
-from helm_inlay.fleet.files.own_sources import BOOTSTRAP, BOOTSTRAP_SOURCE, address_of
-from helm_inlay.fleet.substitution.post_build import variables_of
+from helm_inlay.fleet.clusters.own_sources import BOOTSTRAP, BOOTSTRAP_SOURCE, address_of
+from helm_inlay.fleet.clusters.post_build import variables_of
+from helm_inlay.fleet.paths.flux_edits import build_fields
 from helm_inlay.krm.item import Item
 
 

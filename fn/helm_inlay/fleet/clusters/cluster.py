@@ -7,12 +7,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from helm_inlay.fleet.clusters.applied import Applied
+from helm_inlay.files.listing import Listing
+from helm_inlay.fleet.clusters import own_sources
+from helm_inlay.fleet.clusters.flux_kustomization import Applied
 from helm_inlay.fleet.clusters.objects import Object
-from helm_inlay.fleet.files import own_sources
-from helm_inlay.fleet.files.listing import Listing
-from helm_inlay.fleet.files.own_sources import Key
-from helm_inlay.fleet.recipe import Recipe
+from helm_inlay.fleet.clusters.own_sources import Key
+from helm_inlay.fleet.paths.path_build import Recipe
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Map, get
 from helm_inlay.model.errors import InlayError, RunError

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from helm_inlay.fleet.clusters.applied import FLUX_GROUP, Applied
 from helm_inlay.fleet.clusters.cluster import Cluster, Entry, path_of
-from helm_inlay.fleet.files.own_sources import BOOTSTRAP, KINDS
-from helm_inlay.fleet.repository import Repository
-from helm_inlay.hosts.kustomize.steps import PATCH, listed
+from helm_inlay.fleet.clusters.flux_kustomization import FLUX_GROUP, Applied
+from helm_inlay.fleet.clusters.own_sources import BOOTSTRAP, KINDS
+from helm_inlay.fleet.paths.repository import Repository
 from helm_inlay.krm.item import Item
+from helm_inlay.kustomize.model.steps import PATCH, listed
 from helm_inlay.model.data import Data, Map, get, to_json
 from helm_inlay.model.errors import InlayError, RunError
 from helm_inlay.model.spec import SOURCE_GROUP

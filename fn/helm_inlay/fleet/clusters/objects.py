@@ -6,17 +6,17 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from helm_inlay.engine.host import Origins
-from helm_inlay.fleet.substitution.variables import Substituted
-from helm_inlay.hosts.kustomize.origins import TreeOrigins
-from helm_inlay.hosts.spots import Spot
+from helm_inlay.fleet.variables.variables import Substituted
 from helm_inlay.krm.item import Item
+from helm_inlay.kustomize.origins.tree_origins import TreeOrigins
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get
 from helm_inlay.model.errors import InlayError
+from helm_inlay.yamlio.positions import Spot
 
 if TYPE_CHECKING:
-    from helm_inlay.fleet.clusters.applied import Applied
-    from helm_inlay.fleet.clusters.resource_set import Made
-    from helm_inlay.fleet.clusters.set_in_cluster import SetInCluster
+    from helm_inlay.fleet.clusters.flux_kustomization import Applied
+    from helm_inlay.fleet.clusters.resource_set_objects import SetInCluster
+    from helm_inlay.fleet.resource_sets.expansion import Made
 
 
 class Object:

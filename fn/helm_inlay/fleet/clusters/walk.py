@@ -4,24 +4,24 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from helm_inlay.files.file_view import is_within
+from helm_inlay.files.listing import Listing, parents_of
 from helm_inlay.fleet.clusters import bootstrap, flux_instance
-from helm_inlay.fleet.clusters.applied import FLUX_GROUP, Applied
 from helm_inlay.fleet.clusters.cluster import Broken, Cluster, Entry, Unfollowed, path_of, source_of
-from helm_inlay.fleet.clusters.doubts import (
+from helm_inlay.fleet.clusters.flux_kustomization import FLUX_GROUP, Applied
+from helm_inlay.fleet.clusters.objects import Object
+from helm_inlay.fleet.clusters.own_sources import Key
+from helm_inlay.fleet.clusters.post_build import holders_of, variables_of
+from helm_inlay.fleet.clusters.source_files import SourceFiles
+from helm_inlay.fleet.clusters.unsure_fields import (
     doubt_about,
     doubt_about_root,
     doubt_about_source,
     why_path_is_unknown,
 )
-from helm_inlay.fleet.clusters.input_providers import Provider
-from helm_inlay.fleet.clusters.objects import Object
-from helm_inlay.fleet.fields import build_fields
-from helm_inlay.fleet.files.listing import Listing, parents_of
-from helm_inlay.fleet.files.own_sources import Key
-from helm_inlay.fleet.files.source_files import SourceFiles
-from helm_inlay.fleet.repository import Repository
-from helm_inlay.fleet.substitution.post_build import holders_of, variables_of
-from helm_inlay.hosts.files import is_within
+from helm_inlay.fleet.paths.flux_edits import build_fields
+from helm_inlay.fleet.paths.repository import Repository
+from helm_inlay.fleet.resource_sets.input_providers import Provider
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import get
 from helm_inlay.model.errors import InlayError, RunError, errors_of

@@ -10,11 +10,10 @@ from urllib.parse import unquote, urlsplit
 import urllib3
 
 from helm_inlay.model.data import Data, Map, to_json
-from helm_inlay.sources import network
-from helm_inlay.sources.kube import tls
+from helm_inlay.sources.http import network, tls
+from helm_inlay.sources.http.proxy import proxy_for
 from helm_inlay.sources.kube.context import Context
 from helm_inlay.sources.kube.identity import Identity
-from helm_inlay.sources.kube.proxy import proxy_for
 
 _WORKERS = 16
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 
+from helm_inlay.files.confined import read_text
 from helm_inlay.model.errors import InlayError
-from helm_inlay.sources import kubeconfig
-from helm_inlay.sources.files import read_text
-from helm_inlay.sources.kubeconfig import Section
+from helm_inlay.sources.kube import kubeconfig
+from helm_inlay.sources.kube.kubeconfig import Section
 
 _POD_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
 

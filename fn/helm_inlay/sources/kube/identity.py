@@ -9,8 +9,8 @@ from urllib.parse import quote
 from urllib3 import HTTPHeaderDict
 
 from helm_inlay.sources.kube.context import Context
-from helm_inlay.sources.kube.plugin import Plugin
-from helm_inlay.sources.kubeconfig import Section
+from helm_inlay.sources.kube.exec_plugin import Plugin
+from helm_inlay.sources.kube.kubeconfig import Section
 
 
 class Identity:

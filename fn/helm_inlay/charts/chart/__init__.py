@@ -1,0 +1,1 @@
+"""This is a Helm chart in memory, with its defaults and its schemas."""

@@ -1,0 +1,214 @@
+"""A chart in memory, with its subcharts."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+
+from helm_inlay.charts.chart.files import Files, below, unpack
+from helm_inlay.model.data import Data, Map, merge
+from helm_inlay.model.errors import InlayError
+from helm_inlay.sources.flux.semver import matching
+from helm_inlay.yamlio.load import ValuesReader
+from helm_inlay.yamlio.nodes import compose
+
+METADATA = "Chart.yaml"
+VALUES = "values.yaml"
+SCHEMA = "values.schema.json"
+
+
+@dataclass(frozen=True)
+class Dependency:
+    name: str
+    version: str
+    repository: str
+    alias: str
+    conditions: list[tuple[str, ...]]
+    tags: list[str]
+    imports: list[Data]
+
+    @property
+    def key(self) -> str:
+        """Where its values are in those of its parent."""
+        return self.alias or self.name
+
+    def switches(self, prefix: tuple[str, ...]) -> list[tuple[str, ...]]:
+        """The keys that turn it on and off, if its parent's values are at `prefix`."""
+        return [prefix + path for path in self.conditions] + [("tags", tag) for tag in self.tags]
+
+
+@dataclass(frozen=True)
+class ValuesFile:
+    name: str
+    text: str
+
+    @classmethod
+    def of(cls, name: str, content: bytes) -> ValuesFile:
+        return cls(name, content.decode("utf-8-sig", errors="replace"))
+
+    @cached_property
+    def data(self) -> Map:
+        documents = [each for each in ValuesReader(self.text, self.name).documents() if each]
+        if not all(isinstance(document, dict) for document in documents):
+            raise InlayError("a values file must hold a map", self.name)
+        return reduce(merge, documents, {})
+
+
+@dataclass(eq=False)
+class Chart:
+    """`files` are its own, and `vendored` the charts in its `charts/`.
+
+    `values_files` replace `values.yaml` if there are any.
+    """
+
+    files: Files
+    vendored: list[Chart] = field(default_factory=list)
+    values_files: list[ValuesFile] = field(default_factory=list)
+    origin: Callable[[str], str] | None = None  # where a file is, if it is in this repository
+
+    @classmethod
+    def of(cls, files: Files) -> Chart:
+        own = {name: data for name, data in files.items() if not name.startswith("charts/")}
+        if METADATA not in own:
+            raise InlayError(f"the chart has no {METADATA}")
+        chart = cls(own)
+        for entry in sorted({name.split("/")[1] for name in files.keys() - own.keys()}):
+            path = f"charts/{entry}"
+            if entry[0] in "._":
+                continue
+            if path not in files:
+                chart.vendored.append(cls.of(below(files, path)))
+            elif entry.endswith(".tgz"):
+                chart.vendored.append(cls.of(unpack(files[path], path)))
+        return chart
+
+    @cached_property
+    def metadata(self) -> Map:
+        return {**self._document(METADATA), **self._document("requirements.yaml")}
+
+    @property
+    def name(self) -> str:
+        return str(self.metadata.get("name", ""))
+
+    @property
+    def version(self) -> str:
+        return str(self.metadata.get("version", ""))
+
+    @property
+    def is_library(self) -> bool:
+        return self.metadata.get("type") == "library"
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}"
+
+    @cached_property
+    def dependencies(self) -> list[Dependency]:
+        return _dependencies(self.metadata)
+
+    @property
+    def locked_dependencies(self) -> list[Dependency]:
+        lock = self._document("Chart.lock") or self._document("requirements.lock")
+        return _dependencies(lock) if lock else self.dependencies
+
+    @cached_property
+    def subcharts(self) -> Mapping[str, Chart]:
+        """By the key of their values. One chart may be there under several aliases."""
+        listed: dict[str, Chart] = {}
+        for wanted in self.dependencies:
+            named = [chart for chart in self.vendored if chart.name == wanted.name]
+            if fitting := [chart for chart in named if chart.satisfies(wanted.version)] or named:
+                listed[wanted.key] = fitting[0]
+        return {c.name: c for c in self.vendored if c not in listed.values()} | listed
+
+    def satisfies(self, constraint: str) -> bool:
+        with suppress(InlayError):
+            return bool(matching(constraint or "*", [self.version]))
+        return False
+
+    def family(
+        self, prefix: tuple[str, ...] = (), folder: str = ""
+    ) -> Iterator[tuple[Chart, tuple[str, ...], str]]:
+        """This chart and all below it, each with the path of its values and Helm's name for it."""
+        folder = folder or self.name
+        yield self, prefix, folder
+        for key, chart in self.subcharts.items():
+            yield from chart.family((*prefix, key), f"{folder}/charts/{key}")
+
+    @cached_property
+    def own_values(self) -> ValuesFile:
+        return self.values_file(VALUES) or ValuesFile(VALUES, "")
+
+    @property
+    def default_files(self) -> list[ValuesFile]:
+        return self.values_files or [self.own_values]
+
+    def values_file(self, name: str) -> ValuesFile | None:
+        label = self.origin(name) if self.origin else f"{self.name}@{self.version}/{name}"
+        return ValuesFile.of(label, self.files[name]) if name in self.files else None
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal for charts that render the same."""
+        own = sorted((name, hashlib.sha256(data).digest()) for name, data in self.files.items())
+        parts = own, self.default_files, [each.digest for each in self.vendored]
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+    @cached_property
+    def values(self) -> Map:
+        return reduce(merge, (file.data for file in self.default_files), {})
+
+    @cached_property
+    def templated_files(self) -> list[str]:
+        """The files that `.Files` may hand to `tpl`, of subcharts too."""
+        return [
+            content.decode(errors="replace")
+            for chart, _, _ in self.family()
+            for name, content in chart.files.items()
+            if not name.startswith("templates/") and name != VALUES and b"{{" in content
+            if name.lower() != "readme.md"
+        ]
+
+    def text(self, name: str) -> str:
+        return self.files.get(name, b"").decode("utf-8-sig", errors="replace")
+
+    def _document(self, name: str) -> Map:
+        """Scalars stay as they are written, so that `version: 1.10` is not 1.1."""
+        text = self.text(name)
+        parsed = next(ValuesReader(text, name).documents(), None)
+        if parsed is None:
+            return {}
+        if not isinstance(parsed, dict):
+            raise InlayError(f"the chart's {name} is not a map")
+        root = next(compose(text))
+        for node in root.walk():
+            if node.text[:1].isdigit():
+                node.event.implicit = (False, False)
+        document: Map = root.value()
+        return document
+
+
+def _dependencies(document: Map) -> list[Dependency]:
+    def listed(value: Data) -> list[Data]:
+        return value if isinstance(value, list) else []
+
+    entries = document.get("dependencies") or []
+    if not isinstance(entries, list) or not all(isinstance(each, dict) for each in entries):
+        raise InlayError("the chart's `dependencies` are not a list of maps")
+    return [
+        Dependency(
+            name=str(each.get("name") or ""),
+            version=str(each.get("version") or ""),
+            repository=str(each.get("repository") or ""),
+            alias=str(each.get("alias") or ""),
+            conditions=[
+                tuple(condition.split("."))
+                for condition in str(each.get("condition") or "").replace(",", " ").split()
+            ],
+            tags=[str(tag) for tag in listed(each.get("tags"))],
+            imports=listed(each.get("import-values")),
+        )
+        for each in entries
+    ]

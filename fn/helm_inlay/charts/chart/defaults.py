@@ -1,0 +1,92 @@
+"""A chart's default values, with those of its subcharts, and how a release's lie over them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import reduce
+
+from helm_inlay.charts.chart.chart import Chart, Dependency, ValuesFile
+from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, merge, nest
+from helm_inlay.yamlio.nodes import line_in
+
+
+@dataclass(frozen=True)
+class _Layer:
+    """What `file` has at `inner` is a default at `outer`."""
+
+    file: ValuesFile
+    outer: KeyPath = ()
+    inner: KeyPath = ()
+
+    @property
+    def data(self) -> Map:
+        found = get(self.file.data, self.inner)
+        return nest(self.outer, found) if isinstance(found, dict) else {}
+
+    def moved(self, source: KeyPath, target: KeyPath) -> Iterator[_Layer]:
+        """This layer's part of the map at `source`, as a default at `target`."""
+        shared = min(len(source), len(self.outer))
+        if source[:shared] == self.outer[:shared]:
+            yield _Layer(self.file, target + self.outer[shared:], self.inner + source[shared:])
+
+
+class Defaults:
+    """With `values`, only of the subcharts that they leave on."""
+
+    def __init__(self, chart: Chart, values: Map | None = None) -> None:
+        seen = None if values is None else merge(Defaults(chart).values, values)
+        self._layers = _layers(chart, (), seen)
+        self.values: Map = reduce(merge, (layer.data for layer in self._layers), {})
+
+    def source(self, path: KeyPath) -> str:
+        """The `file:line` of a default."""
+        layer = next(each for each in self._layers[::-1] if get(each.data, path) is not MISSING)
+        line = line_in(layer.file.text, 0, layer.inner + path[len(layer.outer) :])
+        return f"{layer.file.name}:{line}" if line else layer.file.name
+
+
+def coalesce(defaults: Map, values: Map) -> Map:
+    """What the chart sees: a null deletes a default, and stays where there is none."""
+    result = dict(defaults)
+    for key, value in values.items():
+        if value is None and key in defaults:
+            del result[key]
+        elif isinstance(value, dict) and isinstance(defaults.get(key), dict):
+            result[key] = coalesce(defaults[key], value)
+        else:
+            result[key] = value
+    return result
+
+
+def _layers(chart: Chart, prefix: KeyPath, seen: Map | None) -> list[_Layer]:
+    """Lowest first. What a chart imports from a subchart yields to its own values."""
+    listed = {dependency.key: dependency for dependency in chart.dependencies}
+    below: list[_Layer] = []
+    for key, subchart in chart.subcharts.items():
+        if seen is None or key not in listed or _is_on(listed[key], prefix, seen):
+            below += _layers(subchart, (*prefix, key), seen)
+    layers = below + [_Layer(file, prefix) for file in chart.default_files]
+    imported = [
+        moved
+        for dependency in reversed(chart.dependencies)
+        for child, parent in map(_import_paths, reversed(dependency.imports))
+        for layer in layers
+        for moved in layer.moved((*prefix, dependency.key, *child), (*prefix, *parent))
+    ]
+    return imported + layers
+
+
+def _import_paths(entry: Data) -> tuple[list[str], list[str]]:
+    if not isinstance(entry, dict):
+        return ["exports", *str(entry).split(".")], []
+    child, parent = (str(entry.get(side)).split(".") for side in ("child", "parent"))
+    return child, list(filter(None, parent))
+
+
+def _is_on(dependency: Dependency, prefix: KeyPath, seen: Map) -> bool:
+    for condition in dependency.conditions:
+        if isinstance(answer := get(seen, (*prefix, *condition)), bool):
+            return answer
+    tags = [get(seen, ("tags", tag)) for tag in dependency.tags]
+    return any(tag is True for tag in tags) or not any(tag is False for tag in tags)

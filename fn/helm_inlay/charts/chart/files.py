@@ -1,0 +1,60 @@
+"""The files of a chart, from a directory or an archive."""
+
+from __future__ import annotations
+
+import io
+import tarfile
+import zlib
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+
+from helm_inlay.files.archive import members_of
+from helm_inlay.model import limits
+from helm_inlay.model.errors import InlayError
+
+Files = dict[str, bytes]
+
+
+def below(files: Files, folder: str) -> Files:
+    start = f"{folder}/"
+    return {name[len(start) :]: data for name, data in files.items() if name.startswith(start)}
+
+
+def unpack(archive: bytes, name: str) -> Files:
+    """A packaged chart, less the directory that holds it."""
+    files: Files = {}
+    size = 0
+    try:
+        with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
+            for member in members_of(tar):
+                steps = PurePosixPath(member.name).parts[1:]
+                size += member.size
+                if ".." in steps or size > limits.CHART_BYTES:
+                    raise InlayError("the archive is too large, or leads out of itself", name)
+                if member.isfile() and steps and (content := tar.extractfile(member)):
+                    files["/".join(steps)] = content.read()
+    except (tarfile.TarError, EOFError, OSError, zlib.error):
+        raise InlayError("it is not a packaged chart", name) from None
+    return files
+
+
+def not_ignored(names: Iterable[str], helmignore: str) -> list[str]:
+    """What Helm loads from a directory. Its rules look like Git's, but `!` means "all but"."""
+    lines = (line.strip() for line in helmignore.splitlines())
+    rules = [line for line in lines if line and line[0] != "#"] + ["templates/.?*"]
+
+    def is_kept(name: str) -> bool:
+        steps = name.split("/")
+        ways = [(steps[:end], end < len(steps)) for end in range(1, len(steps) + 1)]
+        return not any(_ignores(rule, *way) for rule in rules for way in ways)
+
+    return list(filter(is_kept, names))
+
+
+def _ignores(rule: str, steps: list[str], is_folder: bool) -> bool:
+    pattern = rule.removeprefix("!").removesuffix("/")
+    parts = pattern.removeprefix("/").replace("[^", "[!").split("/")
+    steps = steps if "/" in pattern else steps[-1:]
+    matches = len(parts) == len(steps) and all(map(fnmatchcase, steps, parts))
+    return (matches and (is_folder or not rule.endswith("/"))) != rule.startswith("!")

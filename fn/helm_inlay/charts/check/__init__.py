@@ -1,0 +1,1 @@
+"""These modules find the values that a chart refuses or ignores."""

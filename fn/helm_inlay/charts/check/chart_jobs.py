@@ -1,0 +1,98 @@
+"""Fetch charts and judge releases side by side, each chart and each distinct release once."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from pathlib import Path
+from typing import TypeVar
+
+from helm_inlay.charts.chart.chart import Chart
+from helm_inlay.charts.check.judge import Judge
+from helm_inlay.charts.fetch.locate import Locator
+from helm_inlay.charts.fetch.remembered import Memory
+from helm_inlay.charts.render.helm import Capabilities, Helm
+from helm_inlay.charts.render.install import Install, Verdict
+from helm_inlay.fleet.paths.builds import Progress
+from helm_inlay.model.errors import InlayError
+from helm_inlay.views.release_view import ReleaseView
+
+T = TypeVar("T")
+
+_DOWNLOADS = 8
+
+
+class Workshop:
+    """Leaving the context removes its files. A chart's failure is a result, and is not raised."""
+
+    def __init__(
+        self, locator: Locator, cluster: Capabilities, fetching: Progress, judging: Progress
+    ) -> None:
+        self._locator = locator
+        self._cluster = cluster
+        self._fetching = fetching
+        self._judging = judging
+        self._once = Memory(offline=False).once
+        self._helm: Helm | None = None
+        self._scratch = tempfile.TemporaryDirectory(
+            prefix="helm-inlay-", ignore_cleanup_errors=True
+        )
+
+    def __enter__(self) -> Workshop:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._helm:
+            self._helm.close()
+        self._scratch.cleanup()
+
+    def charts(self, views: Sequence[ReleaseView]) -> list[Chart | InlayError]:
+        def getter(view: ReleaseView) -> Callable[[], Chart] | InlayError:
+            return _attempt(lambda: self._locator.getter(view))
+
+        return _each([(view.id, getter(view)) for view in views], _DOWNLOADS, self._fetching)
+
+    def verdicts(
+        self, cases: Sequence[tuple[Chart | InlayError, Install]]
+    ) -> list[Verdict | InlayError]:
+        helm = self._helm = self._once("helm", lambda: Helm(Path(self._scratch.name)))
+
+        def task(chart: Chart, install: Install) -> Callable[[], Verdict]:
+            def new_judge() -> Judge:
+                return Judge(chart, helm, self._locator.fetcher.document, self._cluster)
+
+            def judge() -> Verdict:
+                return self._once(chart.digest, new_judge).judge(install)
+
+            return lambda: self._once(f"{chart.digest} {install.fingerprint}", judge)
+
+        tasks = [(i.name, c if isinstance(c, InlayError) else task(c, i)) for c, i in cases]
+        # One more than there are cores, as each thread also waits for Python between renders.
+        return _each(tasks, (os.cpu_count() or 1) + 1, self._judging)
+
+
+def _each(
+    tasks: Sequence[tuple[str, Callable[[], T] | InlayError]], threads: int, progress: Progress
+) -> list[T | InlayError]:
+    def run(task: Callable[[], T] | InlayError) -> T | InlayError:
+        return task if isinstance(task, InlayError) else _attempt(task)
+
+    pool = ThreadPoolExecutor(threads)
+    try:
+        started: dict[Future[T | InlayError], str] = {
+            pool.submit(run, task): name for name, task in tasks
+        }
+        for count, future in enumerate(as_completed(started), 1):
+            progress(count, len(started), started[future])
+        return [future.result() for future in started]
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _attempt(task: Callable[[], T]) -> T | InlayError:
+    try:
+        return task()
+    except InlayError as error:
+        return error

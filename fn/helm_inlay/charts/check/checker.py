@@ -1,0 +1,161 @@
+"""Check the releases of a selection, or those that a change reaches."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from helm_inlay.charts.check.chart_jobs import Workshop
+from helm_inlay.charts.check.findings import Finding, Judged, findings_of
+from helm_inlay.charts.check.release_install import (
+    LeftOutError,
+    accepted,
+    install_of,
+    is_accepted,
+    reason_to_leave_out,
+)
+from helm_inlay.charts.render.install import Fault, Verdict
+from helm_inlay.kustomize.model.without_building import layers_may_read
+from helm_inlay.model.data import show_path
+from helm_inlay.model.errors import InlayError
+from helm_inlay.views.diff.compare import Pair
+from helm_inlay.views.release_view import ReleaseView
+from helm_inlay.views.selection import Picked, Request, Selection, open_repository
+
+
+class Unchecked(NamedTuple):
+    """Unless it `is_error`, the release is left out on purpose and the run does not fail."""
+
+    cluster: str
+    release: str
+    source: str
+    reason: str
+    is_error: bool
+
+    @classmethod
+    def of(cls, view: ReleaseView, error: InlayError) -> Unchecked:
+        return cls(
+            view.cluster, view.id, view.locate(), str(error), not isinstance(error, LeftOutError)
+        )
+
+
+@dataclass
+class Report:
+    """`unseen` has the parts of the check that could not be made, though nothing failed."""
+
+    findings: list[Finding] = field(default_factory=list)
+    unchecked: list[Unchecked] = field(default_factory=list)
+    unseen: list[str] = field(default_factory=list)
+
+
+class Checker:
+    def __init__(self, workshop: Workshop, request: Request) -> None:
+        self._workshop = workshop
+        self._request = request
+
+    def check(self, views: list[ReleaseView], *, is_everything: bool) -> Report:
+        judged = self._judge(views)
+        return self._report(judged, judged, is_everything)
+
+    def check_changes(self, pairs: list[Pair]) -> Report:
+        """Only what the earlier revision did not have."""
+        pairs = [pair for pair in pairs if pair.new]
+        judged = self._judge([pair.view for pair in pairs])
+        earlier = {n: old for n, (old, *_) in enumerate(pairs) if old and judged[n].faults}
+        fresh, unseen = list(judged), []
+        for n, old in zip(earlier, self._judge(list(earlier.values())), strict=True):
+            fresh[n] = judged[n]._replace(verdict=_less(judged[n], old))
+            if isinstance(old.verdict, InlayError):
+                unseen.append(f"which findings of {_label(old.view)} are old: {old.verdict}")
+        report = self._report(fresh, judged, is_everything=False)
+        report.unseen += unseen
+        return report
+
+    def _judge(self, views: Sequence[ReleaseView]) -> list[Judged]:
+        reasons = list(map(reason_to_leave_out, views))
+        fetched = iter(
+            self._workshop.charts([v for v, r in zip(views, reasons, strict=True) if not r])
+        )
+        charts = [reason or next(fetched) for reason in reasons]
+        verdicts = self._workshop.verdicts(list(zip(charts, map(install_of, views), strict=True)))
+        return list(map(Judged, views, charts, verdicts))
+
+    def _report(self, shown: list[Judged], judged: list[Judged], is_everything: bool) -> Report:
+        report = Report()
+        for view, _, verdict in judged:
+            if isinstance(verdict, InlayError):
+                report.unchecked.append(Unchecked.of(view, verdict))
+            elif verdict.doubt:
+                report.unseen.append(f"whether {_label(view)} renders: {verdict.doubt}")
+        findings = findings_of(shown)
+        idle = [finding for finding in findings if finding.kind == "no-effect"]
+        if idle and not is_everything and any(each.view.cluster for each in judged):
+            judged = judged + self._judge(list(self._sharing(idle, judged, report)))
+        for finding in findings:
+            is_idle = finding.kind == "no-effect"
+            users = [each for each in judged if is_idle and finding.may_have_effect_in(each)]
+            if not users:
+                report.findings.append(finding)
+            elif all(isinstance(each.verdict, InlayError) for each in users):
+                report.unseen.append(
+                    f"whether {show_path(finding.path)} ({finding.source}) has an effect in "
+                    f"{_label(users[0].view)}: {users[0].verdict}"
+                )
+        return report
+
+    def _sharing(
+        self, findings: list[Finding], judged: list[Judged], report: Report
+    ) -> Iterator[ReleaseView]:
+        """The releases outside the selection that get one of these lines too."""
+        files = {row.source.rpartition(":")[0] for finding in findings for row, _ in finding.rows}
+        seen = {(each.view.cluster, each.view.applied.id, each.view.id) for each in judged}
+        repository = open_repository(self._request, judged[0].view.applied.recipe.builds)
+        everything = Selection(
+            repository, ".", list(map(repository.place_of, self._request.clusters))
+        )
+        picked = [one for one in everything.picked if _may_read(one, files)]
+        for one in picked:
+            one.applied.recipe.start()
+        for one in picked:
+            survey = everything.survey(picked=[one])
+            if any(failure.applied is one.applied for failure in survey.failures):
+                report.unseen.append(f"whether {one.applied.label}, which fails, shares a finding")
+            for view in survey.views:
+                is_new = (view.cluster, view.applied.id, view.id) not in seen
+                if is_new and any(any(finding.places_in(view)) for finding in findings):
+                    yield view
+
+
+def _may_read(one: Picked, files: set[str]) -> bool:
+    recipe = one.applied.recipe
+    if not one.applied.may_hold("HelmRelease", bool):
+        return False
+    parents = {one.applied.declared.locate().rpartition(":")[0]} if one.applied.declared else set()
+    return (
+        "valuesFrom" in recipe.text
+        or not files.isdisjoint({*map(recipe.tree.name, recipe.tree.top.all_paths), *parents})
+        or (recipe.needs_function and layers_may_read(recipe.tree, files))
+    )
+
+
+def _less(new: Judged, old: Judged) -> Verdict:
+    """An item may move in its list, so indexes do not count."""
+
+    def identity(fault: Fault) -> tuple[str, ...]:
+        return fault.kind, *(step for step in fault.path if isinstance(step, str))
+
+    assert isinstance(new.verdict, Verdict)
+    patterns = accepted(old.view)
+    known = Counter(identity(f) for f in old.faults if not is_accepted(f.path, patterns))
+    faults = []
+    for fault in sorted(new.faults, key=lambda fault: fault not in old.faults):
+        known[identity(fault)] -= 1
+        if known[identity(fault)] < 0:
+            faults.append(fault)
+    return replace(new.verdict, faults=faults)
+
+
+def _label(view: ReleaseView) -> str:
+    return f"{view.id} in {view.cluster}" if view.cluster else view.id

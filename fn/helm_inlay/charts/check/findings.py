@@ -1,0 +1,144 @@
+"""Give each fault its line, and make one finding of a line that many releases get."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
+
+from helm_inlay.charts.chart.chart import Chart
+from helm_inlay.charts.chart.defaults import Defaults
+from helm_inlay.charts.check.key_lines import KeyLine, Lines
+from helm_inlay.charts.check.release_install import accepted, is_accepted
+from helm_inlay.charts.render.install import Fault, Kind, Verdict
+from helm_inlay.model.data import MISSING, KeyPath, get, show_path
+from helm_inlay.model.errors import InlayError
+from helm_inlay.model.trace import Row
+from helm_inlay.views.release_view import ReleaseView
+
+
+class Judged(NamedTuple):
+    view: ReleaseView
+    chart: Chart | InlayError
+    verdict: Verdict | InlayError
+
+    @property
+    def faults(self) -> list[Fault]:
+        return self.verdict.faults if isinstance(self.verdict, Verdict) else []
+
+
+class Use(NamedTuple):
+    """One release of one cluster, and the chart that it gets."""
+
+    cluster: str
+    release: str
+    chart: str
+
+
+class Below(NamedTuple):
+    """A value below a key. If it `is_alias`, its line belongs to another key as well."""
+
+    row: Row
+    is_alias: bool
+
+
+@dataclass
+class Finding:
+    """`rows` are the values that the line sets."""
+
+    kind: Kind
+    path: KeyPath
+    source: str
+    reason: str
+    instead: KeyPath
+    rows: list[Below]
+    uses: list[Use] = field(default_factory=list)
+
+    @property
+    def message(self) -> str:
+        return self.reason + (f"; did you mean {show_path(self.instead)}?" if self.instead else "")
+
+    def places_in(self, view: ReleaseView) -> Iterator[KeyPath]:
+        """Where a release has this line's key. An anchor or a `targetPath` may put it elsewhere."""
+        for ours, is_alias in self.rows:
+            start = 0 if is_alias else min(len(self.path), len(ours.path)) - 1
+            end = ours.path[start:]
+            for row in view.trace.rows:
+                fits = row.path == end if is_alias else row.path[-len(end) :] == end
+                if row.source == ours.source and fits and not row.unread:
+                    yield row.path[: -len(end)] + self.path[start:]
+
+    def may_have_effect_in(self, judged: Judged) -> bool:
+        idle = [fault.path for fault in judged.faults if fault.is_about_key]
+        places = self.places_in(judged.view)
+        return any(not any(place[: len(path)] == path for path in idle) for place in places)
+
+
+def findings_of(judged: list[Judged]) -> list[Finding]:
+    lines_below = cache(Lines)
+    found: dict[tuple[str, ...], Finding] = {}
+    for each in judged:
+        view, patterns = each.view, accepted(each.view)
+        for fault in each.faults:
+            if is_accepted(fault.path, patterns):
+                continue
+            lines = lines_below(view.applied.recipe.files.on_disk())
+            for source, rows in _sources(fault, each, lines).items():
+                finding = Finding(fault.kind, fault.path, source, fault.reason, fault.instead, rows)
+                same = source, fault.kind, show_path(fault.path), fault.reason
+                found.setdefault(same, finding).uses.append(
+                    Use(view.cluster, view.id, str(each.chart))
+                )
+    return sorted(found.values(), key=_order)
+
+
+def _sources(fault: Fault, judged: Judged, lines: Lines) -> dict[str, list[Below]]:
+    """An idle key is a finding in each file that sets something below it."""
+    view, path = judged.view, fault.path
+    while path and not (rows := _rows_at(view, path)):
+        chart = judged.chart
+        if isinstance(chart, Chart) and chart.values_files and path == fault.path:
+            defaults = Defaults(chart)
+            if get(defaults.values, path) is not MISSING:
+                return {defaults.source(path): []}
+        path = path[:-1]
+    if not path:
+        return {view.locate(): []}
+    sources: dict[str, list[Below]] = {}
+    for row in rows:
+        line = _line(view, path, row, lines)
+        # A key may be there only to hold an anchor.
+        if fault.kind != "no-effect" or fault.instead or not line.has_anchor:
+            sources.setdefault(line.source, []).append(Below(row, line.is_alias))
+    if fault.is_about_key:
+        return sources
+    return dict(list(sources.items())[-1:])
+
+
+def _rows_at(view: ReleaseView, path: KeyPath) -> list[Row]:
+    def is_on_path(row: Row) -> bool:
+        holds = isinstance(row.value, list) and path[: len(row.path)] == row.path
+        return holds or row.path[: len(path)] == path
+
+    return list(filter(is_on_path, view.trace.rows))
+
+
+def _line(view: ReleaseView, path: KeyPath, row: Row, lines: Lines) -> KeyLine:
+    spec = view.manifest.mapping_at("spec")
+    line = lines.of(path, row)
+    if line.is_exact:
+        return line
+    for index, ref in enumerate(spec.get("valuesFrom") or ()):
+        if get(ref, ("targetPath",)) == show_path(row.path):
+            return KeyLine(view.locate("spec", "valuesFrom", index, "targetPath"), True)
+    if get(spec, ("values", *row.path)) is not MISSING:
+        own = view.locate("spec", "values", *path)
+        if own != line.source and own.rpartition(":")[0] == line.source.rpartition(":")[0]:
+            return KeyLine(own, True, is_alias=True)
+    return line
+
+
+def _order(finding: Finding) -> tuple[str, int, str]:
+    file, _, line = finding.source.rpartition(":")
+    return (file, int(line), str(finding.path)) if line.isdigit() else (finding.source, 0, "")

@@ -1,0 +1,150 @@
+"""Judge the values of releases against one chart, with the real Helm."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from helm_inlay.charts.chart.chart import Chart
+from helm_inlay.charts.chart.defaults import Defaults
+from helm_inlay.charts.chart.schemas import Schemas
+from helm_inlay.charts.check import render_failure
+from helm_inlay.charts.check.known_keys import Known
+from helm_inlay.charts.check.no_effect import Effects
+from helm_inlay.charts.check.schema_errors import REFUSED, schema_faults
+from helm_inlay.charts.render.helm import Capabilities, Helm, Renderer, Rendering, write_chart
+from helm_inlay.charts.render.install import STAND_IN, Fault, Install, Verdict
+from helm_inlay.charts.templates.program import Program
+from helm_inlay.charts.templates.reads import overlap
+from helm_inlay.charts.templates.values import CAPABILITIES
+from helm_inlay.model.data import KeyPath, Map, get, merge, nest, put
+from helm_inlay.model.errors import InlayError
+
+_NOT_TEXT = (int, float, list, dict)
+_OLDER_KUBERNETES = ("1.33.0", "1.30.0", "1.27.0", "1.24.0")
+
+
+class Judge:
+    """`cluster` is what the user has said about the clusters. Threads may share a judge."""
+
+    def __init__(
+        self, chart: Chart, helm: Helm, fetch: Callable[[str], bytes], cluster: Capabilities
+    ) -> None:
+        if chart.is_library:
+            raise InlayError(f"{chart} is a library chart, which cannot be installed")
+        for dependency in chart.dependencies:
+            if dependency.key not in chart.subcharts:
+                raise InlayError(f"the chart {chart} lacks its dependency {dependency.name}")
+        self.chart = chart
+        self._helm = helm
+        self._cluster = cluster
+        folder = helm.new_folder()
+        self._schemas = Schemas(chart, folder, fetch)
+        self._folder = folder / "chart"
+        any_kubernetes = not cluster.kube_version
+        write_chart(chart, self._folder, self._schemas.roots, any_kubernetes=any_kubernetes)
+        self._defaults = Defaults(chart).values
+        self._declared = [self._defaults, chart.own_values.data]
+        for member, prefix, _ in chart.family():
+            self._declared.append(nest(prefix, {key: {} for key in member.subcharts}))
+            if member.is_library:  # whose templates run on the values of the chart above
+                self._declared.append(nest(prefix[:-1], member.values))
+        self._program = Program(chart)
+        self._following = threading.Lock()
+
+    def judge(self, install: Install) -> Verdict:
+        install = self._plausible(install)
+        merged = merge(self._defaults, install.values)
+        with self._following:
+            known = Known(self._declared, self._schemas, self._program.reads(merged))
+        asked = {*self._program.log.api_versions, *self._cluster.api_versions}
+        offered = replace(self._cluster, api_versions=tuple(sorted(asked)))
+        render = Renderer(self._helm, self._folder, install, offered)
+        verdict = Verdict()
+        usual = render(install.values, validate=install.validates)
+        if not usual.succeeded and usual.text.startswith(REFUSED):
+            verdict.faults += self._refused(usual.text, install, merged, known)
+            usual = render(install.values)
+        if not usual.succeeded and not verdict.faults:
+            render, usual, verdict = self._failed(render, usual, merged)
+        refused = {fault.path for fault in verdict.faults if fault.kind == "schema"}
+        hidden = any(map(self._program.may_evaluate, install.extensible))
+        verdict.faults += Effects(install, known, render, usual).faults(refused, hidden)
+        return verdict
+
+    def _plausible(self, install: Install) -> Install:
+        """The chart's default is a better stand-in for an unknown number or switch than a word."""
+        values = install.values
+        for path in install.unknown:
+            default = get(self._defaults, path)
+            is_key = all(isinstance(step, str) for step in path)
+            if is_key and get(values, path) == STAND_IN and isinstance(default, _NOT_TEXT):
+                values = put(values, path, default)
+        return replace(install, values=values)
+
+    def _refused(self, report: str, install: Install, merged: Map, known: Known) -> list[Fault]:
+        for name, error in self._schemas.missing.items():
+            if name in report:
+                raise error.copy()
+        if "is not valid against metaschema" in report:
+            raise InlayError(f"a schema of {self.chart} is not valid JSON Schema")
+        faults = schema_faults(
+            report, self.chart, install, merged, known, lambda p: self._may_be_off(p, install)
+        )
+        if faults is None:
+            said = render_failure.summary(Rendering(False, report.partition("\n")[2]))
+            raise InlayError(
+                f"Helm cannot apply the schema of {self.chart}: {said}",
+                remedy="use Helm 3.19 or later if yours is older",
+            )
+        return faults
+
+    def _failed(
+        self, render: Renderer, failed: Rendering, merged: Map
+    ) -> tuple[Renderer, Rendering, Verdict]:
+        """A failure is a fault only if it would be the same whatever the cluster holds."""
+        install = render.install
+        file, line = render_failure.place_of(failed)
+        with self._following:
+            found = self._program.before(file, line, merged)
+            log, reads = found or (self._program.log, self._program.reads(merged))
+        for offered in self._other_clusters(render.offered) if reads.reaches(CAPABILITIES) else []:
+            other = replace(render, offered=offered)
+            if (rendering := other(install.values)).succeeded:
+                return other, rendering, Verdict()
+        owners = [p for _, p, folder in self.chart.family() if file.startswith(f"{folder}/")]
+        said = render_failure.summary(failed)
+        if (
+            log.asks_about_unknown_api
+            or any(self._may_be_off(prefix, install) for prefix in owners)
+            or any(not found or reads.overlaps(p) for p in install.unknown | install.extensible)
+            or (log.looks_up and replace(render, chart=self._tripwired())(install.values) != failed)
+        ):
+            doubt = f"it fails without what only the cluster has: {said}"
+            return render, failed, Verdict(doubt=doubt)
+        path = render_failure.culprit(install.values, reads.reaches, render)
+        return render, failed, Verdict([Fault("render", path, f"helm template fails: {said}")])
+
+    def _tripwired(self) -> Path:
+        """A copy of the chart that fails in another way as soon as it calls `lookup`."""
+        folder = self._helm.new_folder()
+        write_chart(render_failure.without_lookup(self.chart), folder, {}, any_kubernetes=True)
+        return folder
+
+    def _may_be_off(self, path: KeyPath, install: Install) -> bool:
+        """Whether something unknown may turn off a subchart that `path` belongs to."""
+        return any(
+            install.may_differ(switch)
+            for member, prefix, _ in self.chart.family()
+            for dependency in member.dependencies
+            if len(path) > len(prefix) and overlap(path, (*prefix, dependency.key))
+            for switch in dependency.switches(prefix)
+        )
+
+    def _other_clusters(self, offered: Capabilities) -> list[Capabilities]:
+        """A chart may refuse an API that is there, or a Kubernetes that is too new."""
+        fewer = [self._cluster] if self._cluster != offered else []
+        versions = () if self._cluster.kube_version else _OLDER_KUBERNETES
+        return fewer + [replace(offered, kube_version=version) for version in versions]

@@ -1,0 +1,86 @@
+"""The line of a key. A release's rows have those of its values only, and a list is one value."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+
+import yaml
+
+from helm_inlay.files.file_view import Disk
+from helm_inlay.model.data import KeyPath
+from helm_inlay.model.errors import InlayError
+from helm_inlay.model.trace import Row
+from helm_inlay.yamlio.positions import Spot, documents
+from helm_inlay.yamlio.values import mask_flow_placeholders
+
+_Chain = tuple[tuple[str | int, Spot], ...]  # the keys that lead to a node, from the top
+
+
+class KeyLine(NamedTuple):
+    """`is_exact` is false unless the whole path is written above the value.
+
+    `is_alias` says that the value is written elsewhere, under another key.
+    """
+
+    source: str
+    is_exact: bool
+    has_anchor: bool = False
+    is_alias: bool = False
+
+
+class Lines:
+    """Of the files below `root`."""
+
+    def __init__(self, root: str) -> None:
+        self._files = Disk(root)
+        self._index = cache(self._chains_by_line)
+
+    def of(self, path: KeyPath, row: Row) -> KeyLine:
+        """`row` is a value below the key, or the list that holds it."""
+        chains = self._index(row.source.rpartition(":")[0]).get(row.source, [])
+        chains = [chain for chain in chains if chain[-1][0] == row.path[-1]]
+        if not chains:
+            return KeyLine(row.source, is_exact=False)
+        chain = max(chains, key=lambda each: _shared_end(each, row.path))
+        up, shared = len(row.path) - len(path), _shared_end(chain, row.path)
+        if up >= shared:
+            return KeyLine(str(chain[-shared][1]), is_exact=False)
+        spot, rest = chain[-1 - max(up, 0)][1], path[len(row.path) :]
+        key = spot.at(rest)
+        events = [node.event for node in key.node.walk()] if key else []
+        has_anchor = any(e.anchor and not isinstance(e, yaml.AliasEvent) for e in events)
+        return KeyLine(spot.nearest(rest), shared == len(row.path), has_anchor)
+
+    def _chains_by_line(self, file: str) -> dict[str, list[_Chain]]:
+        found: dict[str, list[_Chain]] = {}
+        text = ""
+        with suppress(OSError, ValueError, InlayError):  # a value need not come from a file
+            text = self._files.read(file).decode("utf-8-sig")
+        for root in documents(mask_flow_placeholders(text), file):
+            for chain in _chains(root, ()):
+                found.setdefault(str(chain[-1][1]), []).append(chain)
+        return found
+
+
+def _chains(spot: Spot, above: _Chain) -> Iterator[_Chain]:
+    node = spot.node
+    if node.target is not node:
+        return
+    if "\n" in node.text:  # a ConfigMap's values, or a patch
+        for root in spot.inner():
+            yield from _chains(root, ()) if root.node.children else ()
+    steps = [key.text for key, _ in node.pairs()] if node.is_map else range(len(node.children))
+    for step in steps:
+        if inner := spot.at((step,)):
+            yield (chain := (*above, (step, inner)))
+            yield from _chains(inner, chain)
+
+
+def _shared_end(chain: _Chain, path: KeyPath) -> int:
+    pairs = zip(reversed(chain), reversed(path), strict=False)
+    return next(
+        (n for n, ((step, _), key) in enumerate(pairs) if step != key), min(len(chain), len(path))
+    )

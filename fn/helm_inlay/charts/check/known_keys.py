@@ -1,0 +1,106 @@
+"""The keys that a chart has a name for, and the one that a stray key was meant to be."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from helm_inlay.charts.chart.schemas import Schemas
+from helm_inlay.charts.templates.reads import Reads
+from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, leaves
+
+
+@dataclass(frozen=True)
+class Known:
+    defaults: list[Map]
+    schemas: Schemas
+    reads: Reads
+
+    def declared(self, path: KeyPath) -> set[str]:
+        """The keys below `path` in the default values or in a schema."""
+        found: list[Data] = list(self.defaults)
+        for step in path:
+            if isinstance(step, int):
+                found = [item for each in found if isinstance(each, list) for item in each]
+            else:
+                found = [each[step] for each in found if isinstance(each, dict) and step in each]
+        return self.schemas.names(path).union(*(e for e in found if isinstance(e, dict)))
+
+    def names(self, path: KeyPath) -> set[str]:
+        return self.declared(path) | self.reads.names(path)
+
+    def _respelt(self, path: KeyPath, values: Map) -> KeyPath:
+        """A key beside `path` that looks like it and is not set, if there is one."""
+        parent = path[:-1]
+        unset = (name for name in self.names(parent) if get(values, (*parent, name)) is MISSING)
+        return (*parent, name) if (name := _closest(str(path[-1]), unset)) else ()
+
+    def lookalikes(self, path: KeyPath, values: Map) -> list[KeyPath]:
+        """The keys of the same map that are spelt like this one, or have its name a level down."""
+        if respelt := self._respelt(path, values):
+            return [respelt]
+        parent, key = path[:-1], path[-1]
+        inner = ((*parent, name) for name in sorted(self.declared(parent)))
+        return [(*each, key) for each in inner if key in self.declared(each)]
+
+    def meant(self, path: KeyPath, values: Map) -> KeyPath:
+        """The known key that is nearest in spelling or in place, if any is near."""
+        value = get(values, path)
+        below = [inner for inner, _ in leaves(value) if inner] if isinstance(value, dict) else []
+
+        def fit(candidate: KeyPath) -> int:
+            """How much of the value would mean something there."""
+            return sum(self.reads.reaches((*candidate, *inner)) for inner in below)
+
+        parent = path[:-1]
+        near = self._respelt(path, values)
+        if not near and (name := _closest(str(path[-1]), self.names(parent) - {path[-1]})):
+            near = (*parent, name)
+        moves = [
+            move
+            for move in self._moves(path, values)
+            if move != path and self._is_named(move) and _lists_in(move) == _lists_in(path)
+            if isinstance(value, dict | list | None) or not self.names(move)
+        ]
+        return max(filter(None, [near, *moves]), key=fit, default=())
+
+    def _is_named(self, path: KeyPath) -> bool:
+        return path[-1] in self.names(path[:-1])
+
+    def _moves(self, path: KeyPath, values: Map) -> Iterator[KeyPath]:
+        """The paths that one slip turns into `path`, the likeliest first."""
+        *parent, key = path
+        yield (*parent, *str(key).split("."))
+        for at in reversed(range(len(parent))):
+            yield (*path[:at], path[at + 1], path[at], *path[at + 2 :])
+        for at in reversed(range(len(parent))):
+            yield (*path[:at], *path[at + 1 :])
+        for at in reversed(range(len(path))):
+            ours = get(values, path[:at])
+            ours = [key for key in ours if key != path[at]] if isinstance(ours, dict) else []
+            others = sorted(self.names(path[:at]).difference(ours, path[at:][:1]))
+            # Among many keys that would fit, only those that we set are likely.
+            fitting = [name for name in others if self._is_named((*path[:at], name, *path[at:]))]
+            for name in ours + (fitting if len(fitting) == 1 else []):
+                yield (*path[:at], name, *path[at:])
+        yield from ((*path[:at], key) for at in reversed(range(len(parent))))
+
+
+def _lists_in(path: KeyPath) -> int:
+    return sum(isinstance(step, int) for step in path)
+
+
+def _closest(key: str, names: Iterable[str]) -> str:
+    def plain(name: str) -> str:
+        return name.lower().replace("_", "").replace("-", "")
+
+    by_plain = {plain(name): name for name in sorted(names)}
+    key = plain(key)
+    close = (
+        [name for name in by_plain if name == key]
+        or [name for name in by_plain if sorted(name) == sorted(key)]
+        or get_close_matches(key, by_plain, n=1, cutoff=0.85)
+        or [n for n in by_plain if len(n) == len(key) > 3 and sum(map(str.__ne__, n, key)) == 1]
+    )
+    return by_plain[close[0]] if close else ""

@@ -1,0 +1,104 @@
+"""Find the keys that do nothing.
+
+The templates say which keys nothing can read, whatever else is set. Helm then confirms that
+removing and changing them alters nothing, so a release without such keys needs no further render.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from helm_inlay.charts.check import value_variants
+from helm_inlay.charts.check.known_keys import Known
+from helm_inlay.charts.render.helm import Rendering
+from helm_inlay.charts.render.install import Fault, Install
+from helm_inlay.charts.templates.reads import Use
+from helm_inlay.model.data import Data, KeyPath, Map, get
+
+_REASON = "the chart does not read this key"
+_UNUSED = "this key changes nothing that the chart renders"
+_MOST_LOOKALIKES = 8
+
+
+class Effects:
+    def __init__(
+        self, install: Install, known: Known, render: Callable[[Map], Rendering], usual: Rendering
+    ) -> None:
+        self._values = install.values
+        self._known = known
+        self._render = render
+        self._usual = usual
+        self._steady: Counter[str] | None = None
+        self._lookalikes: dict[KeyPath, list[KeyPath]] = {}
+
+    def faults(self, skip: set[KeyPath], hidden_templates: bool) -> Iterator[Fault]:
+        """`hidden_templates` says that `tpl` may run a text that we cannot see."""
+        unread = {
+            path: self._known.meant(path, self._values)
+            for path in self._unread(self._values, (), skip)
+        }
+        suspects = [
+            path
+            for path, meant in unread.items()
+            if meant or not self._may_be_deliberate(path, unread, hidden_templates)
+        ]
+        for path in self._idle(suspects):
+            yield Fault("no-effect", path, _REASON, unread[path], is_about_key=True)
+        # A map that templates print or go through may hold any name. But if the key that this one
+        # resembles does something, the map is in use and this key is not.
+        for path, (meant, *others) in list(self._lookalikes.items())[:_MOST_LOOKALIKES]:
+            is_idle = self._usual.succeeded and self._idle([path])
+            if is_idle and not self._is_same(value_variants.moved(self._values, path, meant)):
+                yield Fault("no-effect", path, _UNUSED, () if others else meant, is_about_key=True)
+
+    def _unread(self, data: Data, path: KeyPath, skip: set[KeyPath]) -> Iterator[KeyPath]:
+        known = self._known
+        if isinstance(data, list):
+            for index, item in enumerate(data):
+                yield from self._unread(item, (*path, index), skip)
+        elif isinstance(data, dict):
+            names = known.names(path)
+            for key, item in data.items():
+                if (inner := (*path, key)) in skip:
+                    continue
+                if key in names or known.schemas.has_pattern_for(path, key):
+                    yield from self._unread(item, inner, skip)
+                elif known.reads.reaches(inner):
+                    if lookalikes := known.lookalikes(inner, self._values):
+                        self._lookalikes[inner] = lookalikes
+                    yield from self._unread(item, inner, skip)
+                elif names or not path:  # else the map is the user's to fill
+                    yield inner
+
+    def _may_be_deliberate(
+        self, path: KeyPath, unread: dict[KeyPath, KeyPath], hidden_templates: bool
+    ) -> bool:
+        parent = path[:-1]
+        if hidden_templates and parent in ((), ("global",)):
+            return True  # which is where people keep values for their own templates
+        # Any key makes a map true, which a feature that is off may ask.
+        is_filler = all((*parent, key) in unread for key in get(self._values, parent))
+        is_asked = bool(parent) and self._known.reads.has(Use.TESTED, parent)
+        return is_filler and is_asked and not self._known.declared(parent)
+
+    def _idle(self, paths: list[KeyPath]) -> list[KeyPath]:
+        """All are tested at once, and then by halves."""
+        variants = (
+            edit(self._values, paths) for edit in (value_variants.removed, value_variants.changed)
+        )
+        if not paths or all(map(self._is_same, variants)):
+            return paths
+        half = len(paths) // 2
+        return self._idle(paths[:half]) + self._idle(paths[half:]) if half else []
+
+    def _is_same(self, values: Map) -> bool:
+        rendering = self._render(values)
+        if rendering == self._usual:
+            return True
+        if not (rendering.succeeded and self._usual.succeeded):
+            return False
+        usual, lines = (Counter(each.text.splitlines()) for each in (self._usual, rendering))
+        if self._steady is None:  # passwords, certificates and times differ at every run
+            self._steady = usual & Counter(self._render(self._values).text.splitlines())
+        return lines.total() == usual.total() and self._steady <= lines

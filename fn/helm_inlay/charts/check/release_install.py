@@ -1,0 +1,111 @@
+"""From a release as its cluster gets it, to what Helm is given."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterator
+
+from helm_inlay.charts.render.install import STAND_IN, Install
+from helm_inlay.engine.stack.entry import is_wild
+from helm_inlay.model.data import Data, KeyPath, get, put
+from helm_inlay.model.dollars import Verbatim, has_placeholder, is_substitutable
+from helm_inlay.model.errors import InlayError
+from helm_inlay.model.helm_set import parse_path
+from helm_inlay.model.spec import GROUP
+from helm_inlay.views.release_view import ReleaseView
+
+ACCEPT = f"{GROUP}/accept"
+
+_LONGEST_NAME = 53
+
+
+class LeftOutError(InlayError):
+    """A release is not judged, though nothing has gone wrong."""
+
+
+def reason_to_leave_out(view: ReleaseView) -> LeftOutError | None:
+    if view.applied.is_inexact:
+        return LeftOutError(f"{view.applied.label} is seen only in part, so its values may differ")
+    if ("*",) in accepted(view):
+        return LeftOutError(f"its annotation {ACCEPT} accepts everything")
+    return None
+
+
+def install_of(view: ReleaseView) -> Install:
+    trace, spec = view.trace, view.manifest.mapping_at("spec")
+    unknown: set[KeyPath] = set()
+    extensible = {path for entry in trace.unread for path in _may_set(entry.shape, ())}
+
+    def filled(data: Data, path: KeyPath) -> Data:
+        if isinstance(data, dict):
+            if any(map(has_placeholder, data)):
+                unknown.add(path)
+                extensible.add(path)
+            known = ((str.__str__(k), item) for k, item in data.items() if not has_placeholder(k))
+            return {key: filled(item, (*path, key)) for key, item in known}
+        if isinstance(data, list):
+            return [filled(item, (*path, index)) for index, item in enumerate(data)]
+        if isinstance(data, str) and is_substitutable(data) and not isinstance(data, Verbatim):
+            unknown.add(path)
+            return _with_stand_ins(data)
+        return data
+
+    values = filled(trace.values, ())
+    for row in trace.rows:
+        if row.unread and not any(map(has_placeholder, map(str, row.path))):
+            values = put(values, row.path, STAND_IN)
+        if row.unread or row.unless or any(variable.doubt for variable in row.variables):
+            unknown.add(row.path)
+    target = str(spec.get("targetNamespace") or "")
+    name = str(spec.get("releaseName") or "-".join(filter(None, (target, view.manifest.name))))
+    skips = (get(spec, (step, "disableSchemaValidation")) for step in ("install", "upgrade"))
+    return Install(
+        _shortened(_with_stand_ins(name)),
+        _with_stand_ins(target or view.manifest.namespace or "default"),
+        values,
+        frozenset(unknown),
+        frozenset(extensible),
+        validates=not any(skip is True for skip in skips),
+    )
+
+
+def accepted(view: ReleaseView) -> list[KeyPath]:
+    """The keys that the release's annotation lists."""
+    listed = re.findall(r"(?:\\.|[^,\n])+", str(view.manifest.annotations.get(ACCEPT) or ""))
+    try:
+        return [parse_path(text.strip()) for text in listed if text.strip()]
+    except InlayError as error:
+        raise error.at(
+            release=view.id, where=view.locate("metadata", "annotations", ACCEPT)
+        ) from None
+
+
+def is_accepted(path: KeyPath, patterns: list[KeyPath]) -> bool:
+    """A key covers all below it. `*` is any key, and a list's index may be left out."""
+    keys = tuple(step for step in path if isinstance(step, str))
+    return any(
+        len(pattern) <= len(form)
+        and all(p in ("*", s) for p, s in zip(pattern, form, strict=False))
+        for pattern in patterns
+        for form in (path, keys)
+    )
+
+
+def _may_set(shape: Data, path: KeyPath) -> Iterator[KeyPath]:
+    if isinstance(shape, dict) and not is_wild(shape):
+        for key, inner in shape.items():
+            yield from _may_set(inner, (*path, key))
+    else:
+        yield path
+
+
+def _with_stand_ins(text: str) -> str:
+    return re.sub(r"\$\$|\$\{(?!\{)[^}]*\}+", lambda m: "$" if m[0] == "$$" else STAND_IN, text)
+
+
+def _shortened(name: str) -> str:
+    """As helm-controller does."""
+    if len(name) <= _LONGEST_NAME:
+        return name
+    return f"{name[: _LONGEST_NAME - 13]}-{hashlib.sha256(name.encode()).hexdigest()[:12]}"

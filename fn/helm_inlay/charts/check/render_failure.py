@@ -1,0 +1,65 @@
+"""Whose fault it is that `helm template` fails."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from helm_inlay.charts.chart.chart import Chart
+from helm_inlay.charts.check import value_variants
+from helm_inlay.charts.render.helm import Rendering
+from helm_inlay.model.data import KeyPath, Map, get
+
+_PLACE = re.compile(r"([^\s(\"]+/templates/[^\s:)\"]+)(?::(\d+))?")
+_LOOKUP = re.compile(rb"(?<=[\s({|=])(lookup|getHostByName)(?=[\s)}])")
+_MOST_TRIES = 16
+_LONGEST = 400
+
+
+def place_of(failure: Rendering) -> tuple[str, int | None]:
+    """The template that Helm was running, and the line if it gives one."""
+    found = _PLACE.search(failure.text)
+    return (found[1], int(found[2]) if found[2] else None) if found else ("", None)
+
+
+def summary(failure: Rendering) -> str:
+    """On one line: where the failure was, and its cause without the calls that led there."""
+    lines = [line.strip() for line in failure.text.splitlines() if line.strip()]
+    if len(lines) > 3 and lines[-2].startswith("executing"):
+        lines = lines[-3:]
+    text = re.sub(r'executing "[^"]*" ', "", " ".join(lines))
+    return text if len(text) <= _LONGEST else f"{text[:_LONGEST]} ..."
+
+
+def without_lookup(chart: Chart) -> Chart:
+    files = {
+        name: _LOOKUP.sub(b"list (fail `asked`)", data) if name.startswith("templates/") else data
+        for name, data in chart.files.items()
+    }
+    return replace(chart, files=files, vendored=list(map(without_lookup, chart.vendored)))
+
+
+def culprit(
+    values: Map, is_read: Callable[[KeyPath], bool], render: Callable[[Map], Rendering]
+) -> KeyPath:
+    """The deepest key of ours without which the chart renders, found by halves."""
+    path: KeyPath = ()
+    tries = 0
+
+    def cures(keys: list[KeyPath]) -> bool:
+        nonlocal tries
+        tries += 1
+        return tries <= _MOST_TRIES and render(value_variants.removed(values, keys)).succeeded
+
+    while isinstance(here := get(values, path), dict):
+        keys: list[KeyPath] = [(*path, key) for key in here if is_read((*path, key))]
+        is_proved = False
+        while len(keys) > 1:
+            first, second = keys[: len(keys) // 2], keys[len(keys) // 2 :]
+            is_proved = cures(first)
+            keys = first if is_proved else second
+        if not keys or not (is_proved or cures(keys)):
+            break
+        path = keys[0]
+    return path

@@ -1,0 +1,90 @@
+"""What a new chart does to a release, though its own values stay the same."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from helm_inlay.charts.chart.chart import Chart
+from helm_inlay.charts.chart.defaults import Defaults
+from helm_inlay.charts.check.chart_jobs import Workshop
+from helm_inlay.charts.check.checker import Unchecked
+from helm_inlay.charts.check.findings import Finding, Judged, findings_of
+from helm_inlay.charts.check.release_install import install_of, reason_to_leave_out
+from helm_inlay.charts.render.install import Verdict
+from helm_inlay.model.data import MISSING, KeyPath, Map, get, leaves, same, show_path
+from helm_inlay.model.errors import InlayError
+from helm_inlay.views.chart_source import chart_facts, chart_of
+from helm_inlay.views.diff.compare import Pair
+from helm_inlay.views.diff.value_changes import Cell, Change
+from helm_inlay.views.release_view import ReleaseView
+
+_PACKAGED = ("HelmRepository", "OCIRepository")
+
+
+class Upgrade(NamedTuple):
+    """`findings` are of keys that the old chart takes."""
+
+    findings: list[Finding]
+    defaults: list[Change]
+
+
+def upgrades(pairs: list[Pair], workshop: Workshop) -> dict[ReleaseView, Upgrade | Unchecked]:
+    """For each release whose chart differs. Both charts are given the new values."""
+    found: dict[ReleaseView, Upgrade | Unchecked] = {}
+    both = []
+    for was, now, _ in pairs:
+        if was and now and _may_differ(was, now):
+            if reason := reason_to_leave_out(now):
+                found[now] = Unchecked.of(now, reason)
+            else:
+                both += [was, now]
+    charts = workshop.charts(both)
+    bumps = {
+        view: (old, new)
+        for view, old, new in zip(both[1::2], charts[::2], charts[1::2], strict=True)
+        if not (isinstance(old, Chart) and isinstance(new, Chart) and old.digest == new.digest)
+    }
+    verdicts = iter(
+        workshop.verdicts([(c, install_of(view)) for view in bumps for c in bumps[view]])
+    )
+    for view, (old, new) in bumps.items():
+        before, after = next(verdicts), next(verdicts)
+        if isinstance(after, InlayError):
+            found[view] = Unchecked.of(view, after)
+        elif isinstance(before, InlayError):
+            found[view] = Unchecked.of(view, before.copy().at(scope="the earlier chart"))
+        else:
+            assert isinstance(old, Chart) and isinstance(new, Chart)
+            known = {(fault.kind, fault.path) for fault in before.faults}
+            fresh = Verdict([f for f in after.faults if (f.kind, f.path) not in known])
+            findings = findings_of([Judged(view, new, fresh)])
+            found[view] = Upgrade(findings, list(_changed_defaults(old, new, view)))
+    return found
+
+
+def _may_differ(old: ReleaseView, new: ReleaseView) -> bool:
+    """A chart that is built from files may take in others from anywhere in its source."""
+    was, now = ({name: fact.value for name, fact in chart_facts(v).items()} for v in (old, new))
+    return was != now or chart_of(new.manifest, new).source.kind not in _PACKAGED
+
+
+def _changed_defaults(old_chart: Chart, new_chart: Chart, view: ReleaseView) -> Iterator[Change]:
+    """Those that the release does not override."""
+    values = install_of(view).values
+    old, new = Defaults(old_chart, values), Defaults(new_chart, values)
+    before, after = dict(leaves(old.values)), dict(leaves(new.values))
+    for path in sorted({*before, *after}):
+        was, now = before.get(path, MISSING), after.get(path, MISSING)
+        if not same(was, now) and not _is_overridden(path, values):
+            yield Change(
+                show_path(path),
+                None if was is MISSING else Cell(was, old.source(path)),
+                None if now is MISSING else Cell(now, new.source(path)),
+            )
+
+
+def _is_overridden(path: KeyPath, values: Map) -> bool:
+    above = (get(values, path[:end]) for end in range(1, len(path)))
+    replaced = any(value is not MISSING and not isinstance(value, dict) for value in above)
+    return replaced or get(values, path) is not MISSING

@@ -1,0 +1,1 @@
+"""These modules find and fetch the chart that Flux would install."""

@@ -1,0 +1,97 @@
+"""Make a chart of a source's files, as source-controller does."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from collections.abc import Callable
+from pathlib import Path
+
+from helm_inlay.charts.chart import files
+from helm_inlay.charts.chart.chart import METADATA, Chart, Dependency, ValuesFile
+from helm_inlay.files.file_view import is_within
+from helm_inlay.files.listing import Listing
+from helm_inlay.model.errors import InlayError
+from helm_inlay.sources.flux.download_cache import files_below
+from helm_inlay.sources.flux.served import from_root
+
+FetchDependency = Callable[[str, str, str], Path]
+
+
+class Folder(Listing):
+    """Files that were fetched. `label` stands for their root where a file is named."""
+
+    def __init__(self, root: Path, label: str = "") -> None:
+        super().__init__({name for name in files_below(root) if not (root / name).is_symlink()}, ())
+        self.root = root
+        self.label = label
+
+    def read(self, path: str) -> bytes:
+        return (self.root / path).read_bytes()
+
+    def on_disk(self) -> str:
+        return os.fspath(self.root)
+
+    def origin(self, path: str) -> str:
+        return posixpath.join(self.label, path)
+
+
+def packaged(folder: Path) -> Chart:
+    return load(Folder(folder), ".")
+
+
+def built(source: Listing, path: str, fetch: FetchDependency) -> Chart:
+    """The chart at a path, with the dependencies that its `charts/` lacks."""
+    path = from_root(path) or "."
+    chart = load(source, path)
+    if source.is_file(path):
+        return chart
+    for wanted in chart.locked_dependencies:
+        named = [each for each in chart.vendored if each.name == wanted.name]
+        uses = sum(each.name == wanted.name for each in chart.dependencies)
+        if not named or (uses > 1 and not any(each.satisfies(wanted.version) for each in named)):
+            chart.vendored.append(_dependency(wanted, source, path, fetch))
+    return chart
+
+
+def load(source: Listing, path: str) -> Chart:
+    if source.is_file(path):
+        return Chart.of(files.unpack(source.read(path), source.origin(path)))
+    for gap in source.gaps:
+        if is_within(path, gap.path) or is_within(gap.path, path):
+            raise InlayError(f"the chart {path} cannot be read whole: {gap.reason}")
+    start = "" if path == "." else f"{path}/"
+    if not source.is_file(start + METADATA):
+        why = source.why_missing(start + METADATA)
+        raise InlayError(f"the source has no {start}{METADATA}{why and ': '}{why}")
+    names = [name.removeprefix(start) for name in source.below(path)]
+    rules = source.read(f"{start}.helmignore") if ".helmignore" in names else b""
+    kept = files.not_ignored(names, rules.decode("utf-8-sig", errors="replace"))
+    chart = Chart.of({name: source.read(start + name) for name in kept})
+    if not isinstance(source, Folder):
+        chart.origin = lambda name: source.origin(start + name)
+    return chart
+
+
+def values_files(
+    paths: list[str], read: Callable[[str], ValuesFile | None], *, skip_missing: bool
+) -> list[ValuesFile]:
+    found = [(path, read(from_root(path))) for path in paths]
+    for path, file in found:
+        if not file and not skip_missing:
+            raise InlayError(
+                f"the chart's source has no values file {path}",
+                remedy="correct `valuesFiles`, or set `ignoreMissingValuesFiles`",
+            )
+    # Even if none is there, they replace the chart's own.
+    return [file for _, file in found if file] or [ValuesFile("", "")] * bool(paths)
+
+
+def _dependency(wanted: Dependency, source: Listing, path: str, fetch: FetchDependency) -> Chart:
+    if wanted.repository and not wanted.repository.startswith("file://"):
+        return packaged(fetch(wanted.repository, wanted.name, wanted.version))
+    place = wanted.repository.removeprefix("file://") or f"charts/{wanted.name}"
+    chart = load(source, from_root(f"{path}/{place}") or ".")
+    if not chart.satisfies(wanted.version):
+        raise InlayError(f"the chart needs {wanted.name} {wanted.version}, and {place} is {chart}")
+    return chart

@@ -1,0 +1,40 @@
+"""What the user has told Helm with `helm repo add` and `helm registry login`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from pathlib import Path
+
+from helm_inlay.files.confined import read_text
+from helm_inlay.sources.flux.source_spec import list_field, text_field
+from helm_inlay.sources.http.client import Access, Tls, basic, login_in, origin_of
+from helm_inlay.yamlio.load import load_one
+
+
+def registry_logins() -> list[Path]:
+    return [_setting("HELM_REGISTRY_CONFIG", "registry/config.json")]
+
+
+def repository_access(url: str) -> Access:
+    """A login is for the repository that it was added with, and never leaves its origin."""
+    origin = origin_of(url)
+    file = _setting("HELM_REPOSITORY_CONFIG", "repositories.yaml")
+    text = read_text(str(file), str(file)) if file.is_file() else ""
+    config = load_one(text, str(file)) if text.strip() else None
+    for entry in list_field(config if isinstance(config, dict) else {}, "repositories", dict):
+        if text_field(entry, "url").rstrip("/") == url.rstrip("/"):
+            user, password = (text_field(entry, field) for field in ("username", "password"))
+            authority, certificate, key = (
+                text_field(entry, field) for field in ("caFile", "certFile", "keyFile")
+            )
+            tls = Tls(authority, certificate, key, entry.get("insecure_skip_tls_verify") is True)
+            return Access(origin, basic(user, password) if user else login_in(url), tls)
+    return Access(origin, login_in(url))
+
+
+def _setting(variable: str, name: str) -> Path:
+    default = "~/Library/Preferences" if sys.platform == "darwin" else "~/.config"
+    configs = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser(default)
+    home = os.environ.get("HELM_CONFIG_HOME") or Path(configs, "helm")
+    return Path(os.environ.get(variable) or Path(home, name))

@@ -1,0 +1,150 @@
+"""Find the chart that Flux would install for a release."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from helm_inlay.charts.chart.chart import Chart, ValuesFile
+from helm_inlay.charts.fetch import from_source
+from helm_inlay.charts.fetch.fetcher import Fetcher
+from helm_inlay.charts.fetch.from_generator import generated_chart
+from helm_inlay.charts.fetch.remembered import Memory
+from helm_inlay.files.checkout import Checkout
+from helm_inlay.files.listing import Listing
+from helm_inlay.files.served import Served
+from helm_inlay.fleet.artifacts.path_pattern import expand
+from helm_inlay.fleet.clusters.own_sources import KINDS, Key, is_bootstrap, is_named, key_of
+from helm_inlay.krm.item import Item
+from helm_inlay.model.data import Map, get, to_json
+from helm_inlay.model.errors import InlayError
+from helm_inlay.model.typed_fields import field, items
+from helm_inlay.sources.flux.bucket_endpoint import is_amazon_s3
+from helm_inlay.views.chart_source import chart_of
+from helm_inlay.views.release_view import ReleaseView
+
+Getter = Callable[[], Chart]
+
+
+class Locator:
+    """`named_sources` are those that the user says are this repository."""
+
+    def __init__(self, fetcher: Fetcher, named_sources: list[str], *, is_trusted: bool) -> None:
+        self._named_sources = named_sources
+        self._is_trusted = is_trusted
+        self.fetcher = fetcher
+        self._once = Memory(offline=False).once
+
+    def getter(self, view: ReleaseView) -> Getter:
+        """Asks the fleet, which threads cannot share. Any thread may then call the result."""
+        release = view.manifest.mapping_at("spec")
+        refs = release.get("chartRef"), get(release, ("chart", "spec", "sourceRef"))
+        if not any(get(ref, ("kind",)) and get(ref, ("name",)) for ref in refs):
+            raise InlayError(
+                "it needs `chartRef` or `chart.spec.sourceRef`, with a kind and a name"
+            )
+        spec, key = chart_of(view.manifest, view)
+        if key.kind == "ExternalArtifact" and not spec:
+            return self._generated(view, key)
+        if spec and key.kind != "HelmRepository":
+            name, files = self._files(view, key, field(spec, "chart", str))
+            return self._cached([name, spec], lambda: self._from_files(files(), spec))
+        source = _source(view, key)
+        address = [key.kind, source.mapping_at("spec"), spec]
+        return self._cached(address, partial(self._packaged, source.data, spec))
+
+    def _cached(self, question: object, make: Getter) -> Getter:
+        return partial(self._once, to_json(question), make)
+
+    def _packaged(self, source: Map, spec: Map) -> Chart:
+        if spec:
+            name, version = field(spec, "chart", str), str(spec.get("version") or "")
+            folder = self.fetcher.from_repository(source, name, version)
+        elif source["kind"] == "OCIRepository":
+            folder = self.fetcher.from_oci(source)
+        else:
+            raise InlayError(f"`chartRef` cannot name a {source['kind']}")
+        chart = from_source.packaged(folder)
+        chart.values_files = _values_files(spec, chart.values_file)
+        return chart
+
+    def _from_files(self, files: Listing, spec: Map) -> Chart:
+        def read(path: str) -> ValuesFile | None:
+            return (
+                ValuesFile.of(files.origin(path), files.read(path)) if files.is_file(path) else None
+            )
+
+        chart = from_source.built(files, field(spec, "chart", str), self.fetcher.dependency)
+        chart.values_files = _values_files(spec, read)
+        return chart
+
+    def _files(
+        self, view: ReleaseView, key: Key, path: str
+    ) -> tuple[object, Callable[[], Listing]]:
+        """What tells a source's files from others, and how to get them."""
+        if own := self._own_files(view, key):
+            return id(own), lambda: own
+        source = _source(view, key)
+        if key.kind not in KINDS:
+            raise InlayError(f"the files of {key} are not known")
+        spec = source.mapping_at("spec")
+        if key.kind == "Bucket" and not self._is_trusted and not is_amazon_s3(spec):
+            raise InlayError(
+                f"the endpoint of {key} would be sent your AWS credentials",
+                remedy="pass --allow-reads if you trust it",
+            )
+        return (
+            [key.kind, spec],
+            lambda: from_source.Folder(self.fetcher.from_source(source.data, path), key.name),
+        )
+
+    def _own_files(self, view: ReleaseView, key: Key) -> Listing | None:
+        if view.cluster or not (is_bootstrap(key) or is_named(key, self._named_sources)):
+            return view.files_of(key)
+        root = view.applied.recipe.files.on_disk()
+        return self._once(root, lambda: Served(Checkout.of_work_tree(root), key.kind, None))
+
+    def _generated(self, view: ReleaseView, key: Key) -> Getter:
+        generators = (
+            found
+            for applied in view.around.cluster.applied
+            if applied.realm == view.applied.realm and applied.may_lead_on
+            for found in applied.objects("ArtifactGenerator")
+            if found.item.namespace == key.namespace
+        )
+        for generator in generators:
+            refs = items(generator.spec, "sources", dict)
+            keys = {str(ref.get("alias")): key_of(ref, generator.item) for ref in refs}
+            own = {alias: self._own_files(view, each) for alias, each in keys.items()}
+            for spec in expand(generator.spec, own):
+                if spec.get("name") == key.name:
+                    copied = to_json(spec.get("copy"))
+                    used = {
+                        a: self._files(view, k, "") for a, k in keys.items() if f"@{a}/" in copied
+                    }
+                    return self._cached(
+                        [spec, [name for name, _ in used.values()]],
+                        partial(
+                            _generate, spec, {alias: read for alias, (_, read) in used.items()}
+                        ),
+                    )
+        raise InlayError(f"no ArtifactGenerator of this repository makes {key}")
+
+
+def _generate(spec: Map, sources: dict[str, Callable[[], Listing]]) -> Chart:
+    return generated_chart(spec, {alias: read() for alias, read in sources.items()})
+
+
+def _source(view: ReleaseView, key: Key) -> Item:
+    if source := view.find(key):
+        return source
+    remedy = "" if view.cluster else "name the directory of the cluster that has it with --cluster"
+    if key.kind in KINDS and not view.cluster:
+        remedy += ", or pass --source if it is this repository"
+    raise InlayError(f"its {key} is not among the objects of this repository", remedy=remedy)
+
+
+def _values_files(spec: Map, read: Callable[[str], ValuesFile | None]) -> list[ValuesFile]:
+    paths = [*filter(None, [field(spec, "valuesFile", str)]), *items(spec, "valuesFiles", str)]
+    skip_missing = field(spec, "ignoreMissingValuesFiles", bool)
+    return from_source.values_files(paths, read, skip_missing=skip_missing)

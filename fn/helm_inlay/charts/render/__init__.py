@@ -1,0 +1,1 @@
+"""These modules render a chart with the real Helm."""

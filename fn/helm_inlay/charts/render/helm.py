@@ -1,0 +1,140 @@
+"""Run `helm template` on scratch copies, cut off from the user's clusters, plugins and settings."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from helm_inlay.charts.chart.chart import METADATA, SCHEMA, VALUES, Chart
+from helm_inlay.charts.render.install import Install
+from helm_inlay.files.janitor import Janitor
+from helm_inlay.model import limits
+from helm_inlay.model.data import Data, Map
+from helm_inlay.model.errors import InlayError
+from helm_inlay.yamlio.dump import dump
+
+_NEEDED = "install Helm 3.19 or later: https://helm.sh/docs/intro/install"
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    kube_version: str = ""
+    api_versions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Rendering:
+    """The manifests, or else what Helm said."""
+
+    succeeded: bool
+    text: str
+
+
+class Helm:
+    """The `helm` program. `folder` is a scratch directory, which `close` removes."""
+
+    def __init__(self, folder: Path) -> None:
+        self._program = find_helm()
+        self._folder = folder
+        self.renders: list[str] = []  # the release of each
+        home = folder / "home"
+        home.mkdir()
+        (home / "kubeconfig").touch()
+        # The rest stays, since `helm` may be the shim of a version manager.
+        kept = {k: v for k, v in os.environ.items() if not k.startswith(("HELM_", "KUBE"))}
+        self._environment = {
+            "GOGC": "400",
+            **kept,
+            **{f"HELM_{kind}_HOME": str(home) for kind in ("CACHE", "CONFIG", "DATA")},
+            "HELM_NO_PLUGINS": "1",
+            "KUBECONFIG": str(home / "kubeconfig"),
+        }
+        self._janitor = Janitor(str(folder))
+
+    def close(self) -> None:
+        """End the renders that are still running."""
+        self._janitor.clean_up()
+
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self._folder))
+
+    def template(self, name: str, chart: Path, options: list[str], values: Map) -> Rendering:
+        self.renders.append(name)
+        try:
+            with (
+                subprocess.Popen(
+                    [self._program, "template", "--values=-", *options, "--", name, chart],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE,
+                    env=self._environment,
+                ) as helm,
+                self._janitor.watching(helm),
+            ):
+                output, errors = helm.communicate(dump(values).encode(), limits.HELM_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise InlayError(f"helm template took over {limits.HELM_SECONDS:.0f} s") from None
+        except OSError as error:
+            raise InlayError(f"helm cannot be run: {error.strerror}", remedy=_NEEDED) from None
+        if helm.returncode == 0:
+            return Rendering(True, output.decode(errors="replace"))
+        _, has_error, said = f"\n{errors.decode(errors='replace')}".partition("\nError: ")
+        if helm.returncode != 1 or not has_error:
+            raise InlayError(f"helm template ended with status {helm.returncode}")
+        if said.startswith("unknown flag"):
+            raise InlayError("this helm is too old", remedy=_NEEDED)
+        if said.startswith("invalid kube version"):
+            raise InlayError("Helm cannot read --kube-version", remedy="write it like 1.33.0")
+        return Rendering(False, said.partition("\nUse --debug flag")[0].strip())
+
+
+@dataclass(frozen=True)
+class Renderer:
+    """Renders one release with variants of its values."""
+
+    helm: Helm
+    chart: Path
+    install: Install
+    offered: Capabilities
+
+    def __call__(self, values: Map, *, validate: bool = False) -> Rendering:
+        kube_version = self.offered.kube_version
+        options = [f"--namespace={self.install.namespace}"]
+        options += [f"--api-versions={version}" for version in self.offered.api_versions]
+        options += [f"--kube-version={kube_version}"] if kube_version else []
+        options += [] if validate else ["--skip-schema-validation"]
+        return self.helm.template(self.install.name, self.chart, options, values)
+
+
+def find_helm() -> str:
+    if program := shutil.which("helm"):
+        return program
+    raise InlayError("helm is not on PATH, and charts are judged with it", remedy=_NEEDED)
+
+
+def write_chart(
+    chart: Chart, folder: Path, schemas: Mapping[Chart, Data], *, any_kubernetes: bool = False
+) -> None:
+    """Write a chart with `schemas` in place of its own and its subcharts'."""
+    files = {name: data for name, data in chart.files.items() if name != ".helmignore"}
+    files.pop(SCHEMA, None)
+    if chart in schemas:
+        files[SCHEMA] = json.dumps(schemas[chart]).encode()
+    if chart.values_files:
+        files[VALUES] = dump(chart.values).encode()
+    if any_kubernetes and "kubeVersion" in chart.metadata:
+        files[METADATA] = dump({**chart.metadata, "kubeVersion": ""}).encode()
+    try:
+        for name, data in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(data)
+    except OSError as error:
+        raise InlayError(f"the chart {chart} cannot be unpacked: {error.strerror}") from None
+    for index, subchart in enumerate(chart.vendored):
+        write_chart(subchart, folder / "charts" / str(index), schemas)

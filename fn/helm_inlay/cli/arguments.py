@@ -1,0 +1,237 @@
+"""The command line."""
+
+from __future__ import annotations
+
+import argparse
+from importlib import import_module
+from typing import NoReturn
+
+from helm_inlay import __version__
+from helm_inlay.model.errors import InlayError
+
+_IN_A_FOLDER = ("check", "diff", "explain")
+_DESCRIPTION = """\
+Inline a Flux HelmRelease's values without changing what its chart sees.
+
+With no command this is a KRM function: kustomize or kpt sends it a ResourceList on stdin."""
+_EPILOG = """\
+environment:
+  HELM_INLAY_ROOT     the directory that files may not leave (default: the Git work tree)
+  HELM_INLAY_CONTEXT  the kubeconfig context for live reads
+  HELM_INLAY_TIMEOUT  seconds that a server may stay silent (default: 10)
+  HELM_INLAY_CACHE    where sources and charts are cached (default: ~/.cache/helm-inlay)
+  NO_COLOR            turn colour off"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InlayError(f"{message}", remedy=f"see `{self.prog} --help`")
+
+
+def run_command(arguments: list[str]) -> int:
+    parser = _parser()
+    options = parser.parse_args(arguments)
+    if not options.command:
+        parser.print_help()
+        return 0
+    module = options.command + ".command" * (options.command in _IN_A_FOLDER)
+    return int(import_module(f"helm_inlay.cli.{module}").run(options))
+
+
+def _variable(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not name or not equals:
+        raise argparse.ArgumentTypeError(f"write {text!r} as name=value")
+    return name, value
+
+
+def _add_build_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--var",
+        action="append",
+        default=[],
+        type=_variable,
+        metavar="NAME=VALUE",
+        help="set a variable, over those of the specs",
+    )
+    parser.add_argument(
+        "--source",
+        action="append",
+        default=[],
+        metavar="[NAMESPACE/]NAME",
+        help="one more Flux source that is this repository",
+    )
+    parser.add_argument(
+        "--allow-exec",
+        action="store_true",
+        help="run the other functions and plugins that the checkout names",
+    )
+
+
+def _add_formats(parser: argparse.ArgumentParser, *others: str) -> None:
+    parser.add_argument(
+        "-o",
+        "--output",
+        choices=["text", *others],
+        default="text",
+        help="the format (default: text)",
+    )
+
+
+def _add_view_options(parser: argparse.ArgumentParser, *, is_cautious: bool = True) -> None:
+    parser.add_argument(
+        "directory",
+        metavar="DIR",
+        nargs="?",
+        default=".",
+        help="the releases of the clusters and paths at or below it (default: .)",
+    )
+    parser.add_argument(
+        "--cluster",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="a cluster's directory (default: they are found)",
+    )
+    _add_build_options(parser)
+    if is_cautious:
+        _add_allow_reads(parser)
+
+
+def _add_allow_reads(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--allow-reads",
+        action="store_true",
+        help="make every read that a spec asks for: secrets, ignored files and remote bases too",
+    )
+
+
+def _add_chart_options(parser: argparse.ArgumentParser, *, renders: bool = True) -> None:
+    parser.add_argument("--offline", action="store_true", help="take charts only from the cache")
+    if renders:
+        parser.add_argument(
+            "--kube-version",
+            default="",
+            metavar="VERSION",
+            help="the clusters' Kubernetes (default: any that the chart takes)",
+        )
+        parser.add_argument(
+            "--api-versions",
+            action="append",
+            default=[],
+            metavar="GROUP/VERSION",
+            help="an API that the clusters have, besides those that a chart asks about",
+        )
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="helm-inlay",
+        description=_DESCRIPTION,
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"helm-inlay {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        description = summary[0].upper() + summary[1:] + "."
+        return commands.add_parser(name, help=summary, description=description)
+
+    build = command("build", "render manifests that Flux can apply")
+    build.add_argument(
+        "directory", metavar="DIR", nargs="*", help="a kustomization, a kpt package or manifests"
+    )
+    _add_build_options(build)
+    build.add_argument(
+        "-o",
+        "--output",
+        metavar="OUT",
+        help="write a tree into this directory instead of to stdout",
+    )
+    build.add_argument(
+        "--flux",
+        action="store_true",
+        help="DIR is a cluster's directory (default: every cluster): render all that Flux applies",
+    )
+    build.add_argument(
+        "--plain-secrets",
+        action="store_true",
+        help="with -o, also write secrets that are not in the clear in Git",
+    )
+
+    explain = command(
+        "explain", "show each value of a release, with what set it and what it overrode"
+    )
+    _add_view_options(explain)
+    explain.add_argument(
+        "release",
+        metavar="RELEASE",
+        nargs="?",
+        help="NAME or NAMESPACE/NAME, or a glob (default: all)",
+    )
+    explain.add_argument(
+        "path",
+        metavar="PATH",
+        nargs="?",
+        help="only the values at or below this path, such as image.tag",
+    )
+    _add_formats(explain, "json")
+    explain.add_argument(
+        "--charts", action="store_true", help="fetch each chart, and show its defaults too"
+    )
+    _add_chart_options(explain, renders=False)
+
+    diff = command(
+        "diff", "show which values change against a Git revision; exits 1 if any do, 2 on an error"
+    )
+    _add_view_options(diff)
+    diff.add_argument(
+        "--against", default="HEAD", metavar="REV", help="the revision (default: HEAD)"
+    )
+    _add_formats(diff, "markdown", "json")
+    diff.add_argument(
+        "--charts",
+        action="store_true",
+        help="where a chart changes, show the keys that stop working and the defaults that change",
+    )
+    _add_chart_options(diff)
+
+    check = command(
+        "check", "find the values that a chart refuses or ignores; exits 1 if any, 2 on an error"
+    )
+    _add_view_options(check)
+    check.add_argument(
+        "--against", default="", metavar="REV", help="report only what this revision did not have"
+    )
+    _add_formats(check, "markdown", "json", "github")
+    _add_chart_options(check)
+
+    lock = command(
+        "lock", "record what is read from clusters and Flux sources, so that builds repeat offline"
+    )
+    _add_view_options(lock, is_cautious=False)
+    lock.add_argument(
+        "--check",
+        action="store_true",
+        help="write nothing; show what has drifted, and exit 1 if anything has",
+    )
+
+    clusters = command(
+        "clusters",
+        "list the clusters, their Flux versions, and the Kustomizations that none reaches",
+    )
+    clusters.add_argument(
+        "directory",
+        metavar="DIR",
+        nargs="?",
+        default=".",
+        help="only what is at or below it (default: .)",
+    )
+    _add_build_options(clusters)
+    _add_allow_reads(clusters)
+    _add_formats(clusters, "json")
+
+    command("install", "set up kustomize's plugin directory, for kubectl kustomize")
+    command("schema", "print the JSON Schema of HelmValues")
+    return parser

@@ -1,0 +1,66 @@
+"""`helm-inlay check`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from helm_inlay.charts.check.checker import Checker, Report
+from helm_inlay.cli.check.formats import (
+    finding_as_json,
+    markdown,
+    print_github,
+    print_text,
+    say_unchecked,
+    unchecked_as_json,
+)
+from helm_inlay.cli.check.setup import workshop_for
+from helm_inlay.cli.common.console import builds_for, options_of, progress_line
+from helm_inlay.cli.common.coverage import Coverage, request_of
+from helm_inlay.cli.common.terminal import Terminal, print_json
+from helm_inlay.views.diff.compare import compare
+from helm_inlay.views.selection import Selection
+
+
+def run(arguments: Namespace) -> int:
+    report, coverage = _checked(arguments)
+    coverage = coverage._replace(unseen=[*coverage.unseen, *report.unseen])
+    coverage.require_some(arguments.directory)
+    if arguments.output == "json":
+        print_json(
+            {
+                **({"against": arguments.against} if arguments.against else {}),
+                "findings": list(map(finding_as_json, report.findings)),
+                "unchecked": list(map(unchecked_as_json, report.unchecked)),
+                "coverage": coverage.as_json(),
+            }
+        )
+    elif arguments.output == "markdown":
+        print(markdown(report, arguments.against, coverage), end="")
+    elif arguments.output == "github":
+        print_github(report, coverage)
+    else:
+        print_text(report, arguments.against, coverage, Terminal())
+    say_unchecked(report.unchecked, coverage)
+    coverage.report()
+    has_failed = coverage.errors or any(each.is_error for each in report.unchecked)
+    return 2 if has_failed else int(bool(report.findings))
+
+
+def _checked(arguments: Namespace) -> tuple[Report, Coverage]:
+    request = request_of(arguments)
+    with workshop_for(arguments) as workshop:
+        checker = Checker(workshop, request)
+        if arguments.against:
+            with (
+                progress_line() as progress,
+                compare(request, arguments.against, options_of(arguments), progress) as changes,
+            ):
+                coverage = Coverage(
+                    changes.releases, changes.clusters, changes.unseen, changes.errors
+                )
+                return checker.check_changes(changes.pairs), coverage
+        with builds_for(arguments) as builds:
+            selection = Selection.of(request, builds)
+            survey = selection.survey()
+            coverage = Coverage(len(survey.views), survey.clusters, survey.unseen, survey.errors)
+            return checker.check(survey.views, is_everything=selection.place == "."), coverage

@@ -1,0 +1,129 @@
+"""Findings for people, for a pull request, for GitHub's annotations and for programs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from helm_inlay.charts.check.checker import Report, Unchecked
+from helm_inlay.charts.check.findings import Finding, Use
+from helm_inlay.cli.common.console import count, say
+from helm_inlay.cli.common.coverage import Coverage
+from helm_inlay.cli.common.markdown import COMMENT_BYTES, code, fitting, size_of, table_row
+from helm_inlay.cli.common.terminal import Terminal, printable
+from helm_inlay.model.data import Map, show_path
+
+_NAMED_RELEASES = 4
+_NOTES_BYTES = 8000
+
+
+def print_text(report: Report, revision: str, coverage: Coverage, terminal: Terminal) -> None:
+    for finding in report.findings:
+        head = filter(None, (finding.source, finding.kind, show_path(finding.path)))
+        terminal.line(": ".join(head), colour="yellow" if finding.kind == "no-effect" else "red")
+        terminal.line(finding.message, 4)
+        terminal.line(_reach(finding, coverage), 4, "dim")
+    against = f" against {revision}" if revision else ""
+    terminal.line(_total(report, revision) + against + ", in what builds" * bool(coverage.errors))
+
+
+def markdown(report: Report, revision: str, coverage: Coverage) -> str:
+    against = f" against {code(revision)}" if revision else ""
+    text = f"**{_total(report, revision)}**{against}. This covers {coverage}.\n\n"
+    notes = {
+        "**This does not build**": list(map(str, coverage.errors)),
+        "It could not check": unchecked_lines(report.unchecked, coverage),
+        "It could not see": coverage.unseen,
+    }
+    end = ""
+    for title, lines in notes.items():
+        items = fitting((f"- {code(line)}\n" for line in lines), len(lines), _NOTES_BYTES, "check")
+        end += f"{title}:\n\n{items}\n" if lines else ""
+    if report.findings:
+        text += "| Line | Kind | Key | Problem | Releases |\n|---|---|---|---|---|\n"
+        cells = (
+            (f.source, f.kind, show_path(f.path), f.message, _reach(f, coverage))
+            for f in report.findings
+        )
+        rows = (table_row(*map(code, row)) for row in cells)
+        room = COMMENT_BYTES - size_of(text + end)
+        text += fitting(rows, len(report.findings), room, "check") + "\n"
+    return text + end
+
+
+def print_github(report: Report, coverage: Coverage) -> None:
+    for finding in report.findings:
+        title = ": ".join(filter(None, (finding.kind, show_path(finding.path))))
+        _annotate("error", finding.source, title, f"{finding.message}\n{_reach(finding, coverage)}")
+    for each in dict.fromkeys(each._replace(cluster="") for each in report.unchecked):
+        level = "error" if each.is_error else "notice"
+        _annotate(level, each.source, f"unchecked: {each.release}", each.reason)
+    for error in coverage.errors:
+        _annotate("error", error.where, "this does not build", str(error))
+
+
+def finding_as_json(finding: Finding) -> Map:
+    """`cluster` and `release` are those of the first of `releases`."""
+    releases = [use._asdict() | {"cluster": use.cluster or None} for use in finding.uses]
+    return {
+        **releases[0],
+        "path": show_path(finding.path),
+        "kind": finding.kind,
+        "source": finding.source,
+        "message": finding.message,
+        "suggestion": show_path(finding.instead) or None,
+        "releases": releases,
+    }
+
+
+def unchecked_as_json(unchecked: Unchecked) -> Map:
+    cluster, release, source, reason, is_error = unchecked
+    found = {"release": release, "source": source, "reason": reason, "error": is_error}
+    return {"cluster": cluster or None, **found}
+
+
+def say_unchecked(unchecked: list[Unchecked], coverage: Coverage) -> None:
+    for is_error in (False, True):
+        lines = unchecked_lines([u for u in unchecked if u.is_error == is_error], coverage)
+        say(f"{'error: ' * is_error}unchecked: {printable(line)}" for line in lines)
+
+
+def unchecked_lines(unchecked: list[Unchecked], coverage: Coverage) -> list[str]:
+    by_reason: dict[str, list[Use]] = {}
+    for each in unchecked:
+        by_reason.setdefault(each.reason, []).append(Use(each.cluster, each.release, ""))
+    return [f"{_releases(uses, coverage)}: {reason}" for reason, uses in by_reason.items()]
+
+
+def _total(report: Report, revision: str) -> str:
+    noun = "new finding" if revision else "finding"
+    total = count(len(report.findings), noun) if report.findings else f"No {noun}s"
+    unchecked = count(len(report.unchecked), "release")
+    return f"{total}, and {unchecked} unchecked" if report.unchecked else total
+
+
+def _reach(finding: Finding, coverage: Coverage) -> str:
+    charts = _some(use.chart for use in finding.uses)
+    return f"{_releases(finding.uses, coverage)}, with the chart {charts}"
+
+
+def _releases(uses: list[Use], coverage: Coverage) -> str:
+    clusters = [cluster for cluster in dict.fromkeys(use.cluster for use in uses) if cluster]
+    is_many = len(clusters) > _NAMED_RELEASES
+    where = count(len(clusters), "cluster") if is_many else coverage.name(clusters)
+    return _some(use.release for use in uses) + (f" in {where}" if clusters else "")
+
+
+def _some(names: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    more = len(distinct) - _NAMED_RELEASES
+    return ", ".join(distinct[:_NAMED_RELEASES]) + (f" and {more} more" if more > 0 else "")
+
+
+def _annotate(level: str, source: str, title: str, message: str) -> None:
+    def escaped(text: str, special: str) -> str:
+        return "".join(f"%{ord(c):02X}" if c in special else printable(c) for c in text)
+
+    file, _, line = source.rpartition(":")
+    place = {"file": file, "line": line} if line.isdigit() else {}
+    fields = (f"{k}={escaped(v, '%:,')}" for k, v in {**place, "title": title}.items())
+    print(f"::{level} {','.join(fields)}::" + escaped(message, "%\n"))

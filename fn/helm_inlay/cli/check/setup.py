@@ -1,0 +1,29 @@
+"""What `check` and `--charts` have in common."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from helm_inlay.charts.check.chart_jobs import Workshop
+from helm_inlay.charts.fetch.fetcher import Fetcher
+from helm_inlay.charts.fetch.locate import Locator
+from helm_inlay.charts.render.helm import Capabilities, find_helm
+from helm_inlay.cli.common.console import progress_line
+
+
+@contextmanager
+def workshop_for(arguments: Namespace, *, renders: bool = True) -> Iterator[Workshop]:
+    cluster = Capabilities()
+    if renders:
+        find_helm()  # before the builds, which take a while
+        cluster = Capabilities(arguments.kube_version, tuple(arguments.api_versions))
+    fetcher = Fetcher(arguments.offline)
+    locator = Locator(fetcher, arguments.source, is_trusted=arguments.allow_reads)
+    with (
+        progress_line("Fetching charts") as fetching,
+        progress_line("Checking") as checking,
+        Workshop(locator, cluster, fetching, checking) as workshop,
+    ):
+        yield workshop

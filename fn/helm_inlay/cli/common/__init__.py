@@ -1,0 +1,1 @@
+"""This is what the commands share: progress, coverage, colour and Markdown."""

@@ -1,0 +1,1 @@
+"""This is the command `helm-inlay diff`."""

@@ -1,0 +1,91 @@
+"""`helm-inlay diff`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from typing import TYPE_CHECKING
+
+from helm_inlay.cli.common.console import options_of, progress_line
+from helm_inlay.cli.common.coverage import Coverage, request_of
+from helm_inlay.cli.common.terminal import Terminal, print_json
+from helm_inlay.cli.diff.lines import grouped
+from helm_inlay.cli.diff.text import print_text
+from helm_inlay.cli.explain.command import variable_as_json
+from helm_inlay.model.data import Map
+from helm_inlay.views.diff.compare import Pair, compare
+from helm_inlay.views.diff.value_changes import Cell, Change, ReleaseChange, change_of
+
+if TYPE_CHECKING:
+    from helm_inlay.cli.diff.charts import Bumps
+
+
+def run(arguments: Namespace) -> int:
+    request, revision = request_of(arguments), arguments.against
+    with (
+        progress_line() as progress,
+        compare(request, revision, options_of(arguments), progress) as comparison,
+    ):
+        changes = list(filter(None, map(change_of, comparison.pairs)))
+        bumps = _bumps(comparison.pairs, arguments) if arguments.charts else None
+    coverage = Coverage(
+        comparison.releases, comparison.clusters, comparison.unseen, comparison.errors
+    )
+    coverage.require_some(arguments.directory)
+    if bumps:
+        changes += bumps.beyond(changes)
+        coverage = coverage._replace(unseen=[*bumps.unseen(coverage), *coverage.unseen])
+    groups = grouped(changes, bumps.lines) if bumps else grouped(changes)
+    if arguments.output == "json":
+        releases = [
+            _as_json(each) | (bumps.as_json(each, _change) if bumps else {}) for each in changes
+        ]
+        print_json({"against": revision, "releases": releases, "coverage": coverage.as_json()})
+    elif arguments.output == "markdown":
+        from helm_inlay.cli.diff.markdown import markdown
+
+        print(markdown(groups, revision, coverage), end="")
+    else:
+        print_text(groups, coverage, Terminal())
+    coverage.report()
+    if coverage.errors or (bumps and bumps.has_failed):
+        return 2
+    return int(bool(changes) or comparison.has_repairs)
+
+
+def _bumps(pairs: list[Pair], arguments: Namespace) -> Bumps:
+    from helm_inlay.cli.diff.charts import Bumps
+
+    return Bumps(pairs, arguments)
+
+
+def _as_json(release: ReleaseChange) -> Map:
+    return {
+        "release": release.release,
+        "cluster": release.cluster or None,
+        "change": release.kind,
+        "chart": list(map(_change, release.chart)),
+        "values": list(map(_change, release.values)),
+    }
+
+
+def _change(change: Change) -> Map:
+    found = {
+        "path": change.path,
+        "change": change.kind,
+        "old": _cell(change.old),
+        "new": _cell(change.new),
+    }
+    items = [item for item in change.items() if item.path != change.path]
+    return {**found, **({"items": list(map(_change, items))} if items else {})}
+
+
+def _cell(cell: Cell | None) -> Map | None:
+    if not cell:
+        return None
+    more = {
+        "unless": cell.unless,
+        "pending": cell.pending,
+        "variables": list(map(variable_as_json, cell.variables)),
+    }
+    value = {"unread": True} if cell.unread else {"value": cell.value}
+    return {**value, "source": cell.source, **{name: part for name, part in more.items() if part}}

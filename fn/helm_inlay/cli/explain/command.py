@@ -1,0 +1,145 @@
+"""`helm-inlay explain`."""
+
+from __future__ import annotations
+
+import os
+from argparse import Namespace
+from fnmatch import fnmatchcase
+
+from helm_inlay.cli.common.console import builds_for, say
+from helm_inlay.cli.common.coverage import Coverage, request_of
+from helm_inlay.cli.common.terminal import Terminal, print_json, printable
+from helm_inlay.cli.explain.table import print_table
+from helm_inlay.cli.explain.text import Explained, print_releases
+from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, show_path
+from helm_inlay.model.errors import InlayError, RunError, suggestion
+from helm_inlay.model.helm_set import parse_path
+from helm_inlay.model.trace import Overridden, Row, Variable
+from helm_inlay.views.built_releases import Survey
+from helm_inlay.views.release_view import ReleaseView
+from helm_inlay.views.selection import Selection
+
+_NAMED_RELEASES = 10
+
+
+def run(arguments: Namespace) -> int:
+    pattern = arguments.release or "*"
+    if not os.path.exists(arguments.directory):
+        raise InlayError(
+            "there is no such directory",
+            arguments.directory,
+            remedy=f"for a release of that name, write `explain . {arguments.directory}`",
+        )
+    path = parse_path(arguments.path.removeprefix(".")) if arguments.path else ()
+    with builds_for(arguments) as builds:
+        views, survey = _matching(Selection.of(request_of(arguments), builds), pattern)
+        explained = [Explained(view, view.trace.rows) for view in views]
+        if arguments.charts:
+            from helm_inlay.cli.explain.charts import explained_with_charts
+
+            explained = explained_with_charts(views, arguments)
+    coverage = Coverage(
+        len(views), sorted({view.cluster for view in views} - {""}), survey.unseen, survey.errors
+    )
+    coverage.require_some(arguments.directory)
+    is_glob = any(char in pattern for char in "*?[")
+    if path:
+        try:
+            explained = _at_path(
+                explained, path, only_setters=is_glob, has_defaults=arguments.charts
+            )
+        except InlayError as error:  # What fails may be what sets it.
+            raise RunError(coverage.errors or [error]) from None
+    if arguments.output == "json":
+        print_json({"releases": list(map(_as_json, explained)), "coverage": coverage.as_json()})
+    elif path and is_glob:
+        print_table(explained, path, coverage, Terminal())
+    else:
+        print_releases(explained, coverage, Terminal(), in_full=bool(path))
+    coverage.report()
+    return int(bool(coverage.errors))
+
+
+def _matching(selection: Selection, pattern: str) -> tuple[list[ReleaseView], Survey]:
+    """The releases that the pattern means, and the survey that has found them."""
+    namespace, _, name = pattern.rpartition("/")
+    survey = selection.survey(None if name == "*" else lambda other: fnmatchcase(other, name))
+    views = [v for v in survey.views if fnmatchcase(v.manifest.namespace, namespace or "*")]
+    is_misspelt = not (views or survey.unreadable or survey.errors) and pattern != "*"
+    if is_misspelt and (known := selection.release_names()):
+        hint = f"did you mean '{survey.views[0].id}'?" if survey.views else suggestion(name, known)
+        say(map(printable, survey.unseen))
+        raise InlayError(
+            f"there is no HelmRelease {pattern}",
+            remedy=hint or f"there are {', '.join(known[:_NAMED_RELEASES])}",
+        )
+    return views, survey
+
+
+def _at_path(
+    explained: list[Explained], path: KeyPath, *, only_setters: bool, has_defaults: bool
+) -> list[Explained]:
+    def is_near(row: Row) -> bool:
+        is_on_path = row.path[: len(path)] == path[: len(row.path)]
+        return is_on_path and (not only_setters or _may_set(row, path))
+
+    found = [one._replace(rows=list(filter(is_near, one.rows))) for one in explained]
+    if not any(one.rows or one.view.trace.unread for one in found):
+        if "*" in path:
+            raise InlayError(
+                f"no key is named *, as in {show_path(path)}",
+                remedy="only RELEASE takes a glob, so end the path before the *",
+            )
+        known = {show_path(row.path) for one in explained for row in one.rows}
+        raise InlayError(
+            f"nothing sets {show_path(path)}, "
+            + ("not even the chart" if has_defaults else "so the chart's default applies"),
+            remedy=suggestion(show_path(path), known),
+        )
+    return [one for one in found if one.rows or not only_setters]
+
+
+def _may_set(row: Row, path: KeyPath) -> bool:
+    """A row above the path sets it by holding it, or by a null, which removes its default."""
+    is_open = row.unread or row.value is None or (row.pending and isinstance(row.value, str))
+    return bool(is_open) or get(row.value, path[len(row.path) :]) is not MISSING
+
+
+def _as_json(explained: Explained) -> Map:
+    view = explained.view
+    return {
+        "name": view.manifest.name,
+        "namespace": view.manifest.namespace,
+        "cluster": view.cluster or None,
+        "values": [_row_as_json(row, explained.marks.get(row.path)) for row in explained.rows],
+        "unread": [{"source": entry.source, **entry.fields} for entry in view.trace.unread],
+        "stays": view.trace.stays,
+    }
+
+
+def _row_as_json(row: Row, mark: str | None) -> Map:
+    overrode = [
+        _setter(old) | ({"path": show_path(old.path)} if old.path != row.path else {})
+        for old in row.overrode
+    ]
+    optional = {"default": mark, "variables": list(map(variable_as_json, row.variables))}
+    return {
+        "path": show_path(row.path),
+        **_setter(row),
+        "inline": row.inline,
+        "overrode": overrode,
+        "unless": row.unless,
+        **{name: part for name, part in optional.items() if part},
+    }
+
+
+def variable_as_json(variable: Variable) -> Map:
+    return {name: part for name, part in variable._asdict().items() if part or name != "draft"}
+
+
+def _setter(row: Row | Overridden) -> dict[str, Data]:
+    return (
+        {"source": row.source, "unread": True}
+        if row.unread
+        else {"value": row.value, "source": row.source}
+    )

@@ -1,0 +1,92 @@
+"""Who sets a key: one line for each release and value, over all clusters."""
+
+from __future__ import annotations
+
+from itertools import groupby
+from typing import NamedTuple
+
+from helm_inlay.cli.common.console import say
+from helm_inlay.cli.common.coverage import Coverage
+from helm_inlay.cli.common.terminal import Terminal, padded, printable, shown, width_of
+from helm_inlay.cli.explain.text import Explained
+from helm_inlay.model.data import MISSING, KeyPath, get, show_path
+from helm_inlay.model.trace import Row
+
+_WIDEST_CELL = 100
+_NARROWEST_LAST_CELL = 16
+_LINES_OF_A_VALUE = 2
+_COLOURS = ("bold", "cyan", "dim", "green")
+
+
+class _Setter(NamedTuple):
+    release: str
+    value: str
+    source: str
+    clusters: str
+
+
+def print_table(
+    explained: list[Explained], path: KeyPath, coverage: Coverage, terminal: Terminal
+) -> None:
+    found: dict[tuple[str, str, str], list[str]] = {}
+    for view, rows, _ in explained:
+        for row in rows:
+            cells = printable(view.id), _value(row, path), printable(row.source)
+            found.setdefault(cells, []).append(view.cluster)
+    if not found:
+        say([f"no known value sets {show_path(path)}, but an entry that only Flux reads may"])
+        return
+    has_several = len(coverage.clusters) > 1
+    setters = [
+        _Setter(*cells, printable(coverage.among(where, coverage.clusters)) if has_several else "")
+        for cells, where in found.items()
+    ]
+    titles = ["RELEASE", "VALUE", "SOURCE", *["CLUSTERS"] * has_several]
+    table = [titles, *(list(setter[: len(titles)]) for setter in setters)]
+    *widths, last = map(_column_width, zip(*table, strict=True))
+    room = terminal.width - sum(width + 2 for width in widths)
+    if room < (min(last, _NARROWEST_LAST_CELL) if has_several else last):
+        _print_stacked(setters, terminal)
+        return
+    for cells_of_row, setter in zip(table, [None, *setters], strict=True):
+        _print_row(cells_of_row, widths, setter, terminal)
+
+
+def _value(row: Row, path: KeyPath) -> str:
+    inside = get(row.value, path[len(row.path) :]) if len(row.path) <= len(path) else MISSING
+    if inside is MISSING:
+        text = f"{printable(show_path(row.path))}: {shown(row.value, unread=row.unread)}"
+    else:
+        text = shown(inside, unread=row.unread)
+    doubts = dict.fromkeys([*row.unless, *(v.doubt for v in row.variables if v.doubt)])
+    return f"{text} (unless {printable(' or '.join(doubts))})" if doubts else text
+
+
+def _column_width(cells: tuple[str, ...]) -> int:
+    """One very long cell does not move the others."""
+    return max(width for width in map(width_of, cells) if width <= _WIDEST_CELL)
+
+
+def _print_row(
+    cells: list[str], widths: list[int], setter: _Setter | None, terminal: Terminal
+) -> None:
+    """The last cell wraps. The titles have no `setter`."""
+    first = list(map(padded, cells, widths))
+    start = sum(width_of(cell) + 2 for cell in first)
+    if setter and start + max(map(width_of, cells[-1].split() or [""])) > terminal.width:
+        _print_stacked([setter], terminal)
+        return
+    last, *rest = terminal.wrapped(cells[-1], start, start)
+    colours = _COLOURS if setter else ("dim",) * len(cells)
+    print("  ".join(map(terminal.paint, [*first, last.lstrip()], colours)))
+    for line in rest:
+        print(terminal.paint(line, colours[len(first)]))
+
+
+def _print_stacked(setters: list[_Setter], terminal: Terminal) -> None:
+    for release, group in groupby(setters, lambda setter: setter.release):
+        terminal.line(release, 0, "bold")
+        for value, alike in groupby(group, lambda setter: setter.value):
+            terminal.line(value, 2, "cyan", most=_LINES_OF_A_VALUE)
+            for _, _, source, clusters in alike:
+                terminal.line(source + (clusters and f", in {clusters}"), 6, "dim")

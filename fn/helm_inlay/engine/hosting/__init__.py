@@ -1,0 +1,1 @@
+"""This is what the kustomize host and the kpt host have in common."""

@@ -1,0 +1,76 @@
+"""What our commands get from either host for one directory."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+
+from helm_inlay.engine.host import Origins
+from helm_inlay.engine.run import Outcome, ReleasesError, Stacked
+from helm_inlay.krm.item import Item
+from helm_inlay.model.data import Data, KeyPath
+from helm_inlay.model.errors import InlayError, RunError, copy_of
+from helm_inlay.sources.lock import Lock
+from helm_inlay.yamlio.dump import dump
+from helm_inlay.yamlio.positions import Spot
+
+# Finds a field of the Flux Kustomization that the directory is built for.
+InFlux = Callable[[KeyPath], Spot | None]
+
+
+class Built(ABC):
+    """`items` are the host's objects. The engine runs when its outcome is first asked for."""
+
+    def __init__(self, items: list[Item]) -> None:
+        self.items = items
+        self.early_locks: list[Lock] = []  # of the reads that picked or made releases
+        self.before: Built | None = None  # the kpt package that kustomize then built
+        self._outcome: Outcome | InlayError | RunError | None = None
+
+    @abstractmethod
+    def run(self) -> Outcome: ...
+
+    @abstractmethod
+    def manifests(self) -> list[Item]:
+        """The objects with their values inline."""
+
+    @abstractmethod
+    def origins(self, in_flux: InFlux | None = None) -> Origins: ...
+
+    @cached_property
+    def has_work(self) -> bool:
+        """False if the engine would surely change nothing."""
+        return True
+
+    @property
+    def outcome(self) -> Outcome:
+        if self._outcome is None:
+            try:
+                self._outcome = self.run()
+            except (InlayError, RunError) as failure:
+                self._outcome = failure
+        if not isinstance(self._outcome, Outcome):
+            raise copy_of(self._outcome)
+        return self._outcome
+
+    def releases(self) -> tuple[list[Stacked], list[InlayError]]:
+        """The releases that could be stacked, and the errors of those that could not."""
+        try:
+            return self.outcome.releases, []
+        except RunError as failure:
+            if not isinstance(self._outcome, ReleasesError):
+                raise
+            return self._outcome.others, failure.errors
+
+
+def as_text(items: list[Item]) -> str:
+    """As kustomize prints objects: those that we have changed get their keys sorted too."""
+    texts = (dump(_sorted(item.data)) if item.changed else item.text for item in items)
+    return "---\n".join(texts)
+
+
+def _sorted(data: Data) -> Data:
+    if isinstance(data, dict):
+        return {key: _sorted(data[key]) for key in sorted(data)}
+    return list(map(_sorted, data)) if isinstance(data, list) else data

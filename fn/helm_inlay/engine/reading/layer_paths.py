@@ -1,0 +1,55 @@
+"""Where a layer's relative path starts, when that may be more than one directory."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from helm_inlay.engine.reading.catalog import Catalog
+from helm_inlay.files.confined import OutsideRootError
+from helm_inlay.model.errors import AbsentError, InlayError
+from helm_inlay.sources.source import File
+
+
+class Start:
+    """`directory` lists the function, and `beside()` holds the file in which the path is written.
+
+    A path may mean either, but not two different files. `outer` are tried if it means neither.
+    """
+
+    def __init__(
+        self, directory: str, beside: Callable[[], str] = str, outer: Sequence[str] = ()
+    ) -> None:
+        self.directory = directory
+        self.beside = beside
+        self.outer = outer
+
+    def files(self, pattern: str, catalog: Catalog) -> list[File]:
+        beside = "" if pattern.startswith("/") else self.beside()
+        if beside in ("", self.directory) and not self.outer:
+            return catalog.files(self.directory, pattern)
+        near, far = (_existing(start, pattern, catalog) for start in (beside, self.directory))
+        if near and far and near != far:
+            one, other = near[0].label, next((f for f in far if f not in near), far[0]).label
+            raise InlayError(
+                f"{pattern} could mean {one} or {other}",
+                remedy=f"write it from the root, as in /{one}",
+                public=True,
+            )
+        found = (_existing(start, pattern, catalog) for start in self.outer)
+        if files := near or far or next((files for files in found if files), []):
+            return files
+        try:
+            is_visible = beside and catalog.host.can_see(beside)
+            return catalog.files(beside if is_visible else self.directory, pattern)
+        except OutsideRootError:  # from there it leaves the root, so it was meant from the other
+            return catalog.files(self.directory, pattern)
+
+
+def _existing(directory: str, pattern: str, catalog: Catalog) -> list[File]:
+    if not directory or not catalog.host.can_see(directory):
+        return []
+    try:
+        files = catalog.files(directory, pattern)
+    except (AbsentError, OutsideRootError):
+        return []
+    return [file for file in files if catalog.host.tree(directory).has(file.label)]

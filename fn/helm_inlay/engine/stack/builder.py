@@ -1,0 +1,264 @@
+"""Put one release's references, layers and own values in order, and stack them."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from helm_inlay.engine.host import Origins
+from helm_inlay.engine.reading.catalog import Catalog
+from helm_inlay.engine.reading.layer_paths import Start
+from helm_inlay.engine.reading.scope import Scope
+from helm_inlay.engine.release import Release, Site
+from helm_inlay.engine.specs.collect import Spec
+from helm_inlay.engine.specs.short_forms import SHORT_FORMS, short_form
+from helm_inlay.engine.stack.entry import Entry, Provenance, Unread
+from helm_inlay.engine.stack.layers import Step
+from helm_inlay.engine.stack.stack import Stack
+from helm_inlay.engine.stack.target_path_order import push_own
+from helm_inlay.engine.stack.values_from import check_reference, read_reference
+from helm_inlay.krm.item import Item
+from helm_inlay.model.data import Data, KeyPath, Map, get
+from helm_inlay.model.errors import Collect, InlayError, RunError, errors_of
+from helm_inlay.model.spec import DEFAULT_MARKERS
+
+_FROZEN = "Flux does not keep the release equal to Git, so inline values would not follow it"
+
+
+class Reference:
+    """An entry of the release's `valuesFrom`, and the object of the package that it names."""
+
+    def __init__(self, index: int, ref: Map, item: Item | None) -> None:
+        self.index = index
+        self.ref = ref
+        self.item = item
+
+
+# A reference, a layer, or the result of an earlier run's layer.
+Level = Reference | Step | Entry
+
+
+class Builder:
+    """After `build`, `lower` and `upper` are what went below and above `spec.values`.
+
+    They hold each layer's results as it made them, and so are enough to stack them again.
+    """
+
+    stack: Stack
+
+    def __init__(self, release: Release, catalog: Catalog) -> None:
+        self.release = release
+        self.catalog = catalog
+        self.host = catalog.host
+        self.errors: list[InlayError] = []
+        self.lower: list[Reference | Entry] = []
+        self.upper: list[Reference | Entry] = []
+        self.anchors = release.past.anchors
+        self._is_frozen = release.item.is_cluster_owned
+        self._below, self._above = self._order()
+        self.levels = [*self._below, *self._above]
+        self.steps = [level for level in self.levels if isinstance(level, Step)]
+
+    @property
+    def has_layers(self) -> bool:
+        past = self.release.past
+        return bool(self.steps or past.below or past.above or self.release.generation)
+
+    @property
+    def references(self) -> list[Reference]:
+        return [level for level in self.lower if isinstance(level, Reference)]
+
+    @property
+    def results(self) -> list[Entry]:
+        return [level for level in (*self.lower, *self.upper) if isinstance(level, Entry)]
+
+    @property
+    def provenances(self) -> list[Provenance]:
+        return [entry.layer for entry in self.results if entry.layer]
+
+    def build(self) -> None:
+        release = self.release
+        own = Entry("spec.values", release.field("values"), self._locate_value)
+        self.stack = stack = Stack(
+            own,
+            substituted=Item(release.data).is_substituted,
+            edited=release.past.edited,
+            removed=release.past.removed,
+        )
+        for level in self._below:
+            self.lower += self._push(level)
+        push_own(stack)
+        for level in self._above:
+            self.upper += self._push(level)
+        if self.errors:
+            raise RunError(self.errors)
+        self.resolve_anchors(stack)
+
+    def resolve_anchors(self, stack: Stack) -> None:
+        if self.anchors:
+            from helm_inlay.engine.stack.anchors import Anchors
+
+            Anchors(stack, self.anchors).resolve()
+
+    def setters(self, path: KeyPath, origins: Origins) -> list[tuple[str, Data]]:
+        """The release's file and each patch that set one of its own values, the last one last."""
+        release = self.release
+        value = get(release.field("values"), path)
+        found = origins.setters(release.item, ("spec", "values", *path), value)
+        if release.generation and path not in release.past.edited:
+            made = get(release.generation.template, ("spec", "values", *path))
+            where = release.generation.spec.locate(("release", "spec", "values", *path))
+            return [(where, made), *(setter for setter in found if setter[1] != made)]
+        return found
+
+    def _order(self) -> tuple[list[Level], list[Level]]:
+        """The levels below the release's own values, and those above them."""
+        release = self.release
+        listed, after_config_maps, layers = self._values_from()
+        for field in SHORT_FORMS:
+            steps = (self._short_form(field, *entry) for entry in enumerate(release.field(field)))
+            layers += filter(None, steps)
+        for site in release.sites:
+            for spec in site.specs:
+                layers += self._steps_of(spec, site)
+        ranks: dict[int, list[Level]] = {-1: [], 0: [], 1: [], 2: []}
+        for layer in sorted([*release.past.below, *layers, *release.past.above], key=_priority):
+            ranks[max(-1, min(_priority(layer), 2))].append(layer)
+        listed[after_config_maps:after_config_maps] = ranks[0]
+        return [*ranks[-1], *listed, *ranks[1]], ranks[2]
+
+    def _values_from(self) -> tuple[list[Level], int, list[Step | Entry]]:
+        """`valuesFrom` in order, where layers go in it, and its entries of another priority."""
+        listed: list[Level] = []
+        others: list[Step | Entry] = []
+        after_config_maps = 0
+        for index, ref in enumerate(self.release.field("valuesFrom")):
+            level = self._reference(index, ref)
+            if isinstance(level, Step) and level.layer.rank:
+                others.append(level)
+            elif level:
+                listed.append(level)
+                if _names_package_config_map(level):
+                    after_config_maps = len(listed)
+        return listed, after_config_maps, others
+
+    def _steps_of(self, spec: Spec, site: Site) -> list[Step]:
+        if anchors := spec.body.anchors:
+            self.anchors = DEFAULT_MARKERS if anchors is True else anchors
+        if not spec.body.layers:
+            return []
+        scope, start = self._scope(spec, site), Start(spec.directory, spec.written_in)
+        return [
+            Step(
+                layer,
+                f"layer {index + 1} of {spec.label}",
+                scope,
+                start,
+                partial(_in_layer, spec, index),
+            )
+            for index, layer in enumerate(spec.body.layers)
+        ]
+
+    def _scope(self, spec: Spec | None, site: Site) -> Scope:
+        release, made = self.release, self.release.generation
+        variables, context = release.settings_at(site)
+        return Scope(
+            self.catalog.locked_at(site.settings.directory, release.item),
+            {**variables, **self.host.options.variables},
+            (spec and spec.body.objects) or {},
+            (spec and spec.body.context) or context,
+            release=release.item,
+            release_here=Item(site.release),
+            each=made.each if made and spec is made.spec else None,
+        )
+
+    def _reference(self, index: int, ref: Data) -> Level | None:
+        if isinstance(ref, dict) and "valuesExpr" in ref:
+            return self._short_form("valuesFrom", index, ref)
+        with self._errors_of_reference(index):
+            check_reference(ref)
+            return Reference(index, ref, self.host.referent(ref, self.release.item))
+        return None
+
+    def _short_form(self, field: str, index: int, entry: Data) -> Step | None:
+        release = self.release
+        try:
+            layer = short_form(entry, ("spec", field, index), release.item, self.host)
+        except RunError as failure:
+            self.errors += failure.errors
+            return None
+        site, *outer = release.sites_for(field, entry)
+        start = Start(
+            site.settings.directory if outer else self.host.directory_of(release.item),
+            partial(self.host.written_in, release.item),
+            [other.settings.directory for other in outer],
+        )
+        scope = self._scope(release.generation.spec if release.generation else None, site)
+        return Step(layer, f"{field}[{index}]", scope, start, lambda _: self._locate(field, index))
+
+    def _push(self, level: Level) -> list[Reference | Entry]:
+        stack = self.stack
+        stack.has_gap = bool(self.errors)
+        if isinstance(level, Reference):
+            with self._errors_of_reference(level.index):
+                if entry := read_reference(level.ref, level.item, stack, self.catalog):
+                    stack.push(self._unless_frozen(entry))
+            return [level]
+        try:
+            return [*level.apply(stack)] if isinstance(level, Step) else self._push_earlier(level)
+        except (InlayError, RunError) as failure:
+            self.errors += errors_of(failure)
+            return []
+
+    def _unless_frozen(self, entry: Entry) -> Entry:
+        """A release that Flux does not update still follows its references, whatever they gain."""
+        reaches_cluster = entry.item and not entry.item.is_local_config
+        if self._is_frozen and self.has_layers and reaches_cluster:
+            return entry.leave_unread(entry.unread or Unread(_FROZEN))
+        return entry
+
+    def _push_earlier(self, entry: Entry) -> list[Reference | Entry]:
+        if entry.ref:  # the Secret that it names may have changed since
+            item = self.host.referent(entry.ref.fields, self.release.item)
+            fresh = read_reference(entry.ref.fields, item, self.stack, self.catalog)
+            if not fresh:
+                return []
+            fresh.layer = entry.layer
+            entry = fresh
+        self.stack.push(entry)
+        return [entry.copy()]
+
+    def _errors_of_reference(self, index: int) -> Collect:
+        locate = partial(self._locate, "valuesFrom", index)
+        return Collect(self.errors, locate, layer=f"valuesFrom[{index}]")
+
+    def _locate_value(self, path: KeyPath) -> str:
+        setters = self.setters(path, self.host.origins)
+        return setters[-1][0] if setters else ""
+
+    def _locate(self, field: str, index: int) -> str:
+        release, origins = self.release, self.host.origins
+        if release.generation:
+            return release.generation.spec.locate(("release", "spec", field, index))
+        if release.past.lists_in:
+            return origins.locate(release.past.lists_in, (field, index))
+        return origins.locate(release.item, ("spec", field, index))
+
+
+def _names_package_config_map(level: Level) -> bool:
+    if isinstance(level, Step):
+        ref = level.layer.object_
+        return bool(ref and ref.kind == "ConfigMap" and not ref.live)
+    if not isinstance(level, Reference) or not level.item:
+        return False
+    # One that the cluster fills is as good as outside: a layer's placeholder must not beat it.
+    return level.item.kind == "ConfigMap" and not level.item.may_be_filled
+
+
+def _priority(layer: Step | Entry) -> int:
+    if isinstance(layer, Step):
+        return layer.layer.rank
+    return layer.layer.priority if layer.layer else 0
+
+
+def _in_layer(spec: Spec, index: int, path: KeyPath) -> str:
+    return spec.locate(("layers", index, *path))

@@ -1,0 +1,120 @@
+"""Put a layer's result where it belongs: `targetPath`, `mergeLists` and `appendLists`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from helm_inlay.engine.reading.evaluator import Evaluator
+from helm_inlay.engine.stack.entry import Entry
+from helm_inlay.engine.stack.stack import Stack
+from helm_inlay.model.data import (
+    MISSING,
+    Data,
+    KeyPath,
+    Map,
+    clone,
+    describe,
+    escape_key,
+    get,
+    merge,
+    nest,
+    put,
+    show_path,
+    to_json,
+)
+from helm_inlay.model.errors import InlayError
+from helm_inlay.model.helm_set import assign, parse_path, stem_of
+from helm_inlay.model.spec import Layer
+
+
+def place(
+    value: Data,
+    label: str,
+    locate: Callable[[KeyPath], str],
+    layer: Layer,
+    targets: list[str],
+    evaluator: Evaluator,
+    stack: Stack,
+) -> Entry:
+    paths = [parse_path(target) for target in targets]
+    if not paths and not isinstance(value, dict):
+        raise InlayError(
+            f"the values are {describe(value)}",
+            locate(()),
+            remedy="they must be a map, or have a targetPath",
+            public=True,
+        )
+    data: Map = {} if paths else value
+    for path in paths:
+        data = merge(data, _at(path, value, data, stack))
+
+    def locate_placed(path: KeyPath) -> str:
+        return locate(next((path[len(p) :] for p in paths if path[: len(p)] == p), ()))
+
+    entry = Entry(label, data, locate_placed if paths else locate)
+    if layer.merge_lists or layer.append_lists:
+        keys = {**dict.fromkeys(layer.append_lists or (), ""), **(layer.merge_lists or {})}
+        for text, key in keys.items():
+            path = parse_path(evaluator.path(text, escape_key))
+            try:
+                entry.data = _extended(entry.data, path, evaluator.name(key), stack)
+            except InlayError as error:
+                raise error.at(where=entry.locate(path)) from None
+    return entry
+
+
+def _at(path: KeyPath, value: Data, placed: Map, stack: Stack) -> Map:
+    stem = stem_of(path)
+    if stem == path:
+        return nest(path, value)  # type: ignore[no-any-return]
+    existing = get(placed, stem)
+    if existing is MISSING:
+        existing = get(stack.read(stem), stem)
+    holder: Map = nest(stem, [] if existing is MISSING or existing is None else clone(existing))
+    old = get(holder, path)
+    assign(
+        holder,
+        path,
+        merge(old, value) if isinstance(old, dict) and isinstance(value, dict) else value,
+    )
+    return holder
+
+
+def _extended(data: Map, path: KeyPath, key: str, stack: Stack) -> Data:
+    """`data` with the list at `path` added to the one below it; by `key`, if there is one."""
+    if stem_of(path) != path:
+        raise InlayError(f"the list path {show_path(path)} cannot have an index", public=True)
+    new = get(data, path)
+    if new is MISSING or new is None:
+        return data
+    old = get(stack.read(path), path)
+    old = [] if old is MISSING or old is None else old
+    for items, whose in ((new, "this layer"), (old, "the values so far")):
+        if not isinstance(items, list):
+            raise InlayError(
+                f"{show_path(path)} is {describe(items)} in {whose}, not a list", public=True
+            )
+    if not key:
+        return put(data, path, old + new)
+    merged = list(old)
+    places: dict[str, list[int]] = {}
+    for index, item in enumerate(old):
+        places.setdefault(_identity(item, key), []).append(index)
+    for item in new:
+        if not isinstance(item, dict) or key not in item:
+            raise InlayError(
+                f"an item of {show_path(path)} has no {key!r} to merge by",
+                remedy="add it, or use appendLists",
+                public=True,
+            )
+        matches = places.setdefault(_identity(item, key), [])
+        for index in matches:
+            merged[index] = merge(merged[index], item)
+        if not matches:
+            matches.append(len(merged))
+            merged.append(item)
+    return put(data, path, merged)
+
+
+def _identity(item: Data, key: str) -> str:
+    return to_json(item[key]) if isinstance(item, dict) and key in item else ""

@@ -1,0 +1,201 @@
+"""One Flux Kustomization of a cluster, with the objects that it applies. It is built on demand."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+from helm_inlay.engine.host import Origins
+from helm_inlay.engine.hosting.built import Built
+from helm_inlay.fleet.clusters.objects import MadeObject, Object
+from helm_inlay.fleet.paths.path_build import Recipe
+from helm_inlay.fleet.resource_sets.input_providers import (
+    OPERATOR_GROUP,
+    PROVIDER,
+    Provider,
+    provider_of,
+)
+from helm_inlay.fleet.variables.variables import Variables
+from helm_inlay.krm.item import HASH_SUFFIX, Item
+from helm_inlay.kustomize.model.without_building import names_of
+from helm_inlay.model.data import Map
+from helm_inlay.model.errors import InlayError, RunError, errors_of
+
+FLUX_GROUP = "kustomize.toolkit.fluxcd.io"
+_LEADS_ON = re.compile(r"Kustomization|ResourceSet|ArtifactGenerator")
+
+
+class Expanded(NamedTuple):
+    """A ResourceSet with what it makes, and with each template that is not followed and why."""
+
+    maker: Object
+    made: list[MadeObject]
+    unfollowed: list[tuple[Map | str, str]]
+
+
+class Applied:
+    """`declared` is its object. A cluster's own may have none, nor has a directory that is alone.
+
+    `realm` names the other cluster to which a `kubeConfig` sends its objects.
+    """
+
+    def __init__(self, kustomization: Item | None, declared: Object | None, recipe: Recipe) -> None:
+        self.kustomization = kustomization
+        self.declared = declared
+        # A cluster's own is declared by itself, so its fields are located in the build before.
+        self._first_declared = declared
+        self.recipe = recipe
+        self.variables = Variables()
+        self.realm = ""
+        self.doubt = ""  # why Flux may build it from other fields than those that we see
+        self.doubted_kinds: frozenset[str] | None = None  # that this may change, if not any
+        # The input providers of its whole cluster. Until they are known, its own stand in.
+        self.cluster_providers: tuple[Provider, ...] | None = None
+        self._objects: dict[str, list[Object]] = {}
+        self._sets: list[Expanded] | None = None
+
+    @property
+    def id(self) -> str:
+        return self.kustomization.id if self.kustomization else ""
+
+    @property
+    def label(self) -> str:
+        return f"Kustomization {self.id}" if self.id else self.place
+
+    @property
+    def place(self) -> str:
+        """Its directory in the repository."""
+        return self.recipe.files.origin(self.recipe.directory)
+
+    @property
+    def is_inexact(self) -> bool:
+        """Whether its objects here may differ from those that Flux makes."""
+        return bool(self.doubt or self.recipe.unseen)
+
+    def may_alter(self, kind: str) -> bool:
+        """Whether the objects of this kind that we do see may differ from Flux's."""
+        if self.doubt and (self.doubted_kinds is None or kind in self.doubted_kinds):
+            return True
+        return self._lacks_a_step
+
+    @cached_property
+    def _lacks_a_step(self) -> bool:
+        """Whether a component, a patch or a generator's file is among what only Flux gets."""
+        return bool(self.recipe.unseen) and any(node.unread for node in self.recipe.tree.top.nodes)
+
+    def built(self) -> Built:
+        return self.recipe.built()
+
+    @cached_property
+    def errors(self) -> list[InlayError]:
+        """Why it cannot be built. Asking builds it."""
+        try:
+            self.built()
+        except (InlayError, RunError) as failure:
+            return self.in_context(failure)
+        return []
+
+    @cached_property
+    def why_flux_fails(self) -> list[InlayError]:
+        """Its `errors`, or else those of the objects in which Flux cannot substitute variables."""
+        if self.errors or not self.variables.is_on:
+            return self.errors
+        found = []
+        for item in self.built().items:
+            try:
+                if "${" in item.text and item.is_substituted_by_flux:
+                    self.variables.text(item.text)
+            except InlayError as error:
+                found += self.in_context(
+                    InlayError(
+                        f"{item.label}: {error.reason}",
+                        self.origins.locate(item, ()),
+                        remedy=error.remedy,
+                    )
+                )
+        return found
+
+    def in_context(self, failure: InlayError | RunError) -> list[InlayError]:
+        scope = self.label if self.id else ""
+        return [error.at(scope=scope, where=self._locate(error)) for error in errors_of(failure)]
+
+    def _locate(self, error: InlayError) -> str:
+        """An error without a line is about the Kustomization itself."""
+        if error.where or not self.declared:
+            return error.where or self.place
+        from helm_inlay.kustomize.build.locate_failure import FluxFieldError
+
+        spot = self.declared.spot(error.field) if isinstance(error, FluxFieldError) else None
+        return str(spot or self.declared.locate())
+
+    @cached_property
+    def origins(self) -> Origins:
+        return self.built().origins(self._first_declared.spot if self._first_declared else None)
+
+    @cached_property
+    def may_lead_on(self) -> bool:
+        """Whether it may hold further Kustomizations, or what makes them or their sources."""
+        recipe = self.recipe
+        texts = map(recipe.inputs.text, recipe.tree.resources)
+        return not recipe.is_understood or any(map(_LEADS_ON.search, texts))
+
+    def names(self, kind: str) -> list[str] | None:
+        """The names that its objects of this kind will have, less any hash.
+
+        None if it takes a build.
+        """
+        found = names_of(self.recipe.tree, kind) if self.recipe.is_understood else None
+        try:
+            return found and [
+                self.variables.text(name)[0] if "$" in name else name for name in found
+            ]
+        except InlayError:
+            return None
+
+    def may_hold(self, kind: str, is_wanted: Callable[[str], object]) -> bool:
+        names = self.names(kind)
+        return names is None or any(map(is_wanted, names))
+
+    def named(self, kind: str, namespace: str, name: str) -> Object | None:
+        if not self.may_hold(kind, {name, re.sub(HASH_SUFFIX, "", name)}.__contains__):
+            return None
+        near = (
+            o for o in self.objects(kind) if o.raw.quick_name == name or "$" in o.raw.quick_name
+        )
+        return next((o for o in near if (o.item.namespace, o.item.name) == (namespace, name)), None)
+
+    def objects(self, kind: str, group: str | None = None) -> list[Object]:
+        """Those of a ResourceSet too. None at all if the build fails."""
+        if kind not in self._objects:
+            made = [o for one in self.resource_sets() for o in one.made if o.raw.kind == kind]
+            self._objects[kind] = [*self._own(kind), *made]
+        return [o for o in self._objects[kind] if group in (None, o.raw.group)]
+
+    def resource_sets(self) -> list[Expanded]:
+        if self._sets is None:
+            makers = (o for o in self._own("ResourceSet") if o.raw.group == OPERATOR_GROUP)
+            self._sets = list(map(self._expanded, makers))
+        return self._sets
+
+    def providers(self) -> list[Provider]:
+        """The ResourceSetInputProviders that it applies."""
+        return list(map(provider_of, self.objects(PROVIDER, OPERATOR_GROUP)))
+
+    def _own(self, kind: str) -> list[Object]:
+        items = [] if self.errors else self.built().items
+        return [Object(item, self) for item in items if item.kind == kind]
+
+    def _expanded(self, maker: Object) -> Expanded:
+        from helm_inlay.fleet.clusters.resource_set_objects import SetInCluster
+
+        providers = self.cluster_providers
+        if providers is None:
+            providers = tuple(map(provider_of, self._own(PROVIDER)))
+        resource_set = SetInCluster(maker, list(providers))
+        made = resource_set.made()
+        nested = [
+            (o.raw.data, "it makes a ResourceSet") for o in made if o.raw.kind == "ResourceSet"
+        ]
+        return Expanded(maker, made, [*resource_set.unfollowed(), *nested])

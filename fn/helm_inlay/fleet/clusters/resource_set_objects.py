@@ -1,0 +1,125 @@
+"""A ResourceSet in its cluster, where Flux substitutes variables in it and in its providers."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from helm_inlay.fleet.clusters.objects import MadeObject, Object
+from helm_inlay.fleet.resource_sets.expansion import Expansion, Made, expand
+from helm_inlay.fleet.resource_sets.input_providers import OPERATOR_GROUP, Provider, Values
+from helm_inlay.fleet.resource_sets.inputs import Setting, has_selector
+from helm_inlay.fleet.resource_sets.template import Placeholders, Unknown, is_fixed
+from helm_inlay.fleet.variables.variables import Substituted, names_in
+from helm_inlay.krm.item import Item, with_metadata
+from helm_inlay.model.data import Data, Map, get, to_json
+from helm_inlay.sources.source import has_ciphertext
+
+
+class SetInCluster:
+    """It is expanded up to three times: as Flux applies it, without doubts, and as written."""
+
+    def __init__(self, maker: Object, providers: list[Provider]) -> None:
+        self.maker = maker
+        place = maker.applied.realm, maker.item.namespace
+        near = [one for one in providers if (one.realm, one.namespace) == place]
+        self._providers = (
+            list(map(self._as_seen_here, near)) if maker.spec.get("inputsFrom") else []
+        )
+        self._sure_unknown = maker.sure.unknown.union(*(p.sure.unknown for p in self._providers))
+        self._unknown = maker.shown.unknown.union(*(p.shown.unknown for p in self._providers))
+        self._shown = self._expand(maker.spec, self._providers, self._unknown)
+
+    def made(self) -> list[MadeObject]:
+        return [MadeObject(self, one) for one in self._shown.made if one.applied]
+
+    def unfollowed(self) -> list[tuple[Map | str, str]]:
+        """If a variable in doubt steers a template, the cluster may have other objects of it."""
+        reasons = {reason for _, reason in self._shown.unfollowed}
+        doubted = [one for one in self._sure.unfollowed if one[1] not in reasons]
+        return [*self._shown.unfollowed, *doubted]
+
+    def shown(self, made: Made) -> Substituted:
+        return Substituted(self._as_applied(made.data, self.maker.item), self._unknown)
+
+    def sure(self, made: Made) -> Substituted:
+        if self._sure is self._shown:
+            return self.shown(made)
+        if not (data := self._sure_data.get(made.origin)):
+            anything = f"${{{min(self._sure_unknown)}}}"
+            data = dict(made.data)
+            for name in ("spec", "data"):
+                if isinstance(data.get(name), dict):
+                    data[name] = dict.fromkeys(data[name], anything)
+            if data["kind"] == "Kustomization":
+                data["spec"] = {**Item(made.data).mapping_at("spec"), "path": anything}
+        return Substituted(self._as_applied(data, self.maker.sure.item), self._sure_unknown)
+
+    def written_out(self, made: Made) -> list[Made]:
+        """All that its template makes, with Flux's variables still to be substituted.
+
+        It is empty unless the operator would make the same objects of those as of the template.
+        """
+        template = get(self.maker.raw.data, ("spec", *made.template))
+        found = [one for one in self._written.made if one.template == made.template]
+        same = next((one.data for one in found if one.origin == made.origin), None)
+        # In a text, a variable's quotes decide its type, and they would be lost.
+        is_same = not made.is_of_text if "$" in to_json(same) else same == made.data
+        is_whole = is_fixed(template) or not has_selector(self.maker.spec)
+        return found if is_same and is_whole and all(is_fixed(one.data) for one in found) else []
+
+    @cached_property
+    def _sure(self) -> Expansion:
+        if self._sure_unknown == self._unknown:
+            return self._shown
+        providers = [one._replace(shown=one.sure) for one in self._providers]
+        return self._expand(self.maker.sure.item.mapping_at("spec"), providers, self._sure_unknown)
+
+    @cached_property
+    def _sure_data(self) -> dict[object, Map]:
+        return {one.origin: one.data for one in self._sure.made}
+
+    @cached_property
+    def _written(self) -> Expansion:
+        """We fill inputs in before Flux substitutes them, and the operator does so after."""
+        raw = self.maker.raw
+        providers = [
+            one if one.may_be_copied else one._replace(problem="cannot be copied")
+            for one in self._providers
+        ]
+        placeholders = Placeholders(lambda text: "$" in text, may_be_quoted=False)
+        return expand(raw.mapping_at("spec"), self._setting(providers), placeholders)
+
+    def _expand(self, spec: Map, providers: list[Provider], unknown: frozenset[str]) -> Expansion:
+        def is_unknown(text: str) -> bool:
+            return has_ciphertext(text) or not unknown.isdisjoint(names_in(text))
+
+        return expand(spec, self._setting(providers), Placeholders(is_unknown))
+
+    def _setting(self, providers: list[Provider]) -> Setting:
+        return Setting(self.maker.item.name, self.maker.item.namespace, providers)
+
+    def _as_seen_here(self, provider: Provider) -> Provider:
+        """Another path's unknown variable must not be taken for this path's of the same name."""
+        unknown = provider.shown.unknown
+        if provider.owner == self.maker.applied.id or not unknown:
+            return provider
+        reason = f"its input provider {provider.name} has a variable that is not known"
+
+        def hidden(value: Data) -> Data:
+            if isinstance(value, dict) and unknown.isdisjoint(names_in(" ".join(value))):
+                return {key: hidden(item) for key, item in value.items()}
+            return value if unknown.isdisjoint(names_in(to_json(value))) else Unknown(reason)
+
+        sure = Values(hidden(provider.sure.data), provider.sure.unknown - unknown)
+        return provider._replace(shown=Values(hidden(provider.shown.data)), sure=sure)
+
+    def _as_applied(self, data: Map, maker: Item) -> Item:
+        """With the operator's labels, and the set's `commonMetadata`."""
+        common = maker.mapping_at("spec", "commonMetadata")
+        prefix = f"resourceset.{OPERATOR_GROUP}"
+        labels = {f"{prefix}/name": maker.name, f"{prefix}/namespace": maker.namespace}
+        for field, own in (("labels", labels), ("annotations", {})):
+            parts = get(data, ("metadata", field)), own, common.get(field)
+            merged = {k: v for part in parts if isinstance(part, dict) for k, v in part.items()}
+            data = with_metadata(data, field, merged)
+        return Item(data)

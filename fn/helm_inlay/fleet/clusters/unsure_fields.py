@@ -1,0 +1,82 @@
+"""Why Flux may build a Kustomization from another path, or other fields, than we see."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from helm_inlay.fleet.clusters.cluster import Entry, path_of
+from helm_inlay.fleet.clusters.flux_kustomization import Applied
+from helm_inlay.fleet.clusters.objects import Object
+from helm_inlay.fleet.paths.flux_edits import BUILD_FIELDS, build_fields
+from helm_inlay.krm.item import Item
+from helm_inlay.kustomize.model.steps import listed
+from helm_inlay.model.data import get, to_json
+from helm_inlay.model.flux_fields import why_not_understood
+from helm_inlay.sources.source import has_ciphertext
+
+_UNSETTLED = "a variable that the repository does not settle"
+
+
+class Doubt(NamedTuple):
+    """`kinds` are those of the objects that may differ for it, or None for any."""
+
+    reason: str = ""
+    kinds: frozenset[str] | None = None
+
+
+def why_path_is_unknown(declared: Object, *, is_there: bool) -> str:
+    """A path that is only in doubt is followed as it stands, if it is there."""
+    path = path_of(declared.item)
+    if has_ciphertext(str(declared.spec.get("path"))):
+        return "its path is encrypted"
+    is_doubted = not declared.is_sure("spec", "path") or (
+        "${" in path and declared.applied.may_alter("Kustomization")
+    )
+    if is_doubted and (declared.shown.is_unknown(path) or not is_there):
+        return f"its path has {_UNSETTLED}"
+    return ""
+
+
+def doubt_about(declared: Object) -> Doubt:
+    if declared.applied.may_alter("Kustomization"):
+        return Doubt(f"{declared.applied.label}, which declares it, may change it")
+    return _about_fields(declared, ("path", "sourceRef", "ignore", *BUILD_FIELDS))
+
+
+def doubt_about_source(source: Item) -> Doubt:
+    """A source or an ArtifactGenerator with an unknown field may serve other files than we see."""
+    if unknown := why_not_understood(source.kind, source.data.get("spec")):
+        return Doubt(f"{source.label} has {unknown}")
+    return Doubt()
+
+
+def doubt_about_root(root: Applied, entry: Entry) -> Doubt:
+    """The path of a cluster's own Kustomization is known, whatever it says."""
+    if root.declared:
+        return _about_fields(root.declared, ("ignore", *BUILD_FIELDS))
+    if "${" in to_json(root.recipe.fields):
+        return Doubt(f"the patches of its FluxInstance have {_UNSETTLED}")
+    return Doubt(entry.doubt)
+
+
+def _about_fields(declared: Object, names: tuple[str, ...]) -> Doubt:
+    if unknown := why_not_understood("Kustomization", declared.spec):
+        return Doubt(f"it has {unknown}")
+    if has_ciphertext(to_json(build_fields(declared.spec))):
+        return Doubt("its fields are encrypted")
+    unsure = [name for name in names if not declared.is_sure("spec", name)]
+    if not unsure:
+        return Doubt()
+    verb = "have" if unsure[0].endswith("s") else "has"
+    kinds = _kinds_of_unsure_patches(declared) if unsure == ["patches"] else None
+    return Doubt(f"its {unsure[0]} {verb} {_UNSETTLED}", kinds)
+
+
+def _kinds_of_unsure_patches(declared: Object) -> frozenset[str] | None:
+    sure = declared.sure
+    patches = [p for p in listed(sure.item.data.get("spec"), "patches") if sure.is_unknown(p)]
+    kinds = [get(patch, ("target", "kind")) for patch in patches]
+    if kinds and all(isinstance(kind, str) and re.fullmatch(r"\w+", kind) for kind in kinds):
+        return frozenset(map(str, kinds))
+    return None

@@ -1,0 +1,1 @@
+"""These modules find a repository's clusters, and the Flux version of each."""

@@ -1,0 +1,138 @@
+"""Find a repository's clusters, which are not configured, and what none of them reaches."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import NamedTuple
+
+from helm_inlay.files.file_view import is_within
+from helm_inlay.fleet.clusters.cluster import Cluster, Entry
+from helm_inlay.fleet.clusters.flux_instance import entry_of
+from helm_inlay.fleet.clusters.walk import walk
+from helm_inlay.fleet.discovery.declarations import Declaration, Declarations, folder_of
+from helm_inlay.fleet.discovery.self_sync import Reason, SelfSync
+from helm_inlay.fleet.discovery.unsynced_clusters import orphans
+from helm_inlay.fleet.paths.repository import Repository
+from helm_inlay.model.errors import InlayError
+
+_NAMED_IN_NOTES = 3
+
+
+class Unreached(NamedTuple):
+    """A Flux Kustomization that no cluster reaches, or a file that cannot be parsed.
+
+    Such a file has no `name`, and `error` says what is wrong with it. `where` is `file:line`.
+    """
+
+    name: str
+    where: str
+    error: str = ""
+
+    @property
+    def file(self) -> str:
+        return self.where.rpartition(":")[0]
+
+
+class Discovery:
+    """The clusters of one repository. Each is walked once, when it is first asked for.
+
+    With `eager`, every path's build is set off as soon as it is known.
+    """
+
+    def __init__(self, repository: Repository, *, eager: bool = False) -> None:
+        self.repository = repository
+        self._declared = Declarations(repository)
+        self._sync = SelfSync(self._declared)
+        self._eager = eager
+        self._clusters: dict[str, Cluster] = {}
+
+    @cached_property
+    def reasons(self) -> dict[str, Reason]:
+        """Why each cluster's directory counts as one."""
+        return self._sync.reasons | orphans(self._sync, self.cluster)
+
+    @cached_property
+    def directories(self) -> list[str]:
+        return sorted(self.reasons)
+
+    def cluster(self, directory: str) -> Cluster:
+        if directory not in self._clusters:
+            files = self.repository.files
+            if not files.is_dir(directory):
+                why = files.why_missing(directory)
+                reason = "Flux would not get this directory" + (why and f": {why}")
+                raise InlayError(reason, directory)
+            entries = self._sync.entries
+            entry = entries[directory][0] if directory in entries else Entry(directory)
+            self._clusters[directory] = walk(self.repository, entry, eager=self._eager)
+        return self._clusters[directory]
+
+    def meant_by(self, directory: str) -> list[str]:
+        """The clusters below a directory that has no manifests of its own, or else itself."""
+        declared = self._declared
+        if (
+            declared.inputs.kustomization_in(directory)
+            or any(folder_of(one.file) == directory for one in declared.kustomizations)
+            or directory in self.directories
+        ):
+            return [directory]
+        return [other for other in self.directories if is_within(other, directory)] or [directory]
+
+    def unreached(self) -> list[Unreached]:
+        """The Kustomizations that no cluster reaches, then the files that cannot be parsed.
+
+        The clusters are those that are found, and any other that `cluster` was asked for.
+        """
+        declared, errors = self._declared, self._declared.syntax_errors
+        found = [
+            Unreached(one.name, one.document.locate())
+            for one in self._read_by_no_cluster()
+            if one.file not in errors and not declared.is_patch(one)
+        ]
+        for instance in declared.instances:
+            entry = entry_of(instance, self.repository) if instance.is_parsed else None
+            if entry and entry.kustomization and not declared.directories_at(entry.directory):
+                found.append(Unreached(entry.kustomization.name, instance.where))
+        return found + [Unreached("", error.where, error.reason) for error in errors.values()]
+
+    def notes(self) -> list[str]:
+        """What every answer says about that. Empty if everything is reached."""
+        unreached = self.unreached()
+        files = [one.where for one in unreached if one.error]
+        notes = []
+        if number := len(unreached) - len(files):
+            subject = f"{number:,} Kustomizations are" if number > 1 else "1 Kustomization is"
+            them = "them" if number > 1 else "it"
+            notes.append(f"{subject} reached by no cluster; `helm-inlay clusters` lists {them}")
+        if files:
+            more = len(files) - _NAMED_IN_NOTES
+            named = ", ".join(files[:_NAMED_IN_NOTES]) + (f" and {more} more" if more > 0 else "")
+            notes.append(
+                f"{named} cannot be parsed, and may declare a Kustomization or a FluxInstance; "
+                "`helm-inlay clusters` says why"
+            )
+        return notes
+
+    def _read_by_no_cluster(self) -> list[Declaration]:
+        """A cluster is walked only while its own directory leaves something to look for."""
+        declared = self._declared
+        directories = list(dict.fromkeys([*self._clusters, *self.directories]))
+        read = {one.file for directory in directories for one in declared.held_by(directory)}
+        left = [
+            one
+            for one in declared.kustomizations
+            if one.source
+            and one.file not in read
+            # A script or Terraform may apply the Kustomization that a cluster starts with.
+            and not (one.path in directories and self._sync.is_of_this_repository(one))
+        ]
+        for directory in directories:
+            if not left:
+                break
+            try:
+                recipes = [applied.recipe for applied in self.cluster(directory).applied]
+            except InlayError:
+                continue  # such a cluster reaches nothing, and fails wherever it is asked for
+            read = {r.files.origin(file) for r in recipes for file in r.tree.top.all_paths}
+            left = [one for one in left if one.file not in read]
+        return left

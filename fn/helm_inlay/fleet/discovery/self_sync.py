@@ -1,0 +1,194 @@
+"""The directories that sync themselves, which is what makes a cluster.
+
+A FluxInstance names such a directory, or a Kustomization applies the file that declares it:
+
+    flux/config/cluster.yaml    Kustomization cluster, with path ./flux     flux is a cluster
+    flux/apps.yaml              Kustomization apps, with path ./apps
+    apps/shop/sync.yaml         Kustomization shop, with path ./apps/shop   apps is wider
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from helm_inlay.fleet.clusters.cluster import Entry
+from helm_inlay.fleet.clusters.flux_instance import entry_of
+from helm_inlay.fleet.clusters.own_sources import BOOTSTRAP, KINDS, Key, is_named, repository_of
+from helm_inlay.fleet.discovery.declarations import Declaration, Declarations, folder_of, is_below
+from helm_inlay.model.data import get
+from helm_inlay.model.errors import InlayError
+
+
+class Reason(NamedTuple):
+    """Why a directory counts as a cluster, and the `file:line` that shows it."""
+
+    text: str
+    where: str
+
+
+class SelfSync:
+    """The directories of one repository that Flux is told to sync."""
+
+    def __init__(self, declared: Declarations) -> None:
+        self.declared = declared
+
+    @cached_property
+    def entries(self) -> dict[str, tuple[Entry, Reason]]:
+        """By the directory that each FluxInstance syncs."""
+        declared = self.declared
+        found = [(entry_of(one, declared.repository), one) for one in declared.instances]
+        found.sort(key=lambda pair: "$" not in pair[0].directory)  # a literal path wins
+        return {
+            directory: (
+                entry._replace(directory=directory),
+                Reason("a FluxInstance syncs it", instance.where),
+            )
+            for entry, instance in found
+            for directory in declared.directories_at(entry.directory)
+        }
+
+    @cached_property
+    def reasons(self) -> dict[str, Reason]:
+        """By directory. Where several reasons hold, this has the plainest."""
+        named = {directory: reason for directory, (_, reason) in self.entries.items()}
+        evident = dict(self._awaiting_bootstrap()) | self._bootstrapped() | named
+        return self._under_other_names(set(evident)) | evident
+
+    def is_of_this_repository(self, one: Declaration) -> bool:
+        """As far as the files tell. Another repository may have a path of the same name."""
+        source = one.source
+        if not source or source.name == BOOTSTRAP:
+            return True
+        if is_named(source, self.declared.repository.named_sources):
+            return True
+        ours, theirs = self._own_addresses, self._addresses_of(source)
+        if ours and theirs and source.kind == "GitRepository":
+            return bool(ours & theirs)
+        return source.name in self._sources_with_paths_here
+
+    def _awaiting_bootstrap(self) -> Iterator[tuple[str, Reason]]:
+        """An empty gotk-sync.yaml is how a cluster is prepared for `flux bootstrap`."""
+        filled = {one.file for one in self.declared.kustomizations if one.source}
+        for file in self.declared.manifests:
+            if f"/{file}".endswith(f"/{BOOTSTRAP}/gotk-sync.yaml") and file not in filled:
+                yield folder_of(folder_of(file)), Reason("it has a gotk-sync.yaml", f"{file}:1")
+
+    def _bootstrapped(self) -> dict[str, Reason]:
+        """The paths of `flux-system`, even where a script or Terraform applies that object."""
+        declared = self.declared
+        named = [one for one in declared.kustomizations if one.name == BOOTSTRAP and one.path]
+        found: dict[str, Reason] = {}
+        for one in [one for one in named if "$" not in one.path] or named:
+            for directory in declared.directories_at(one.path):
+                if one in declared.held_by(directory):
+                    found[directory] = _synced_by(one)
+                elif self._is_a_cluster(directory):
+                    found.setdefault(directory, _synced_by(one))
+        return found
+
+    def _is_a_cluster(self, directory: str) -> bool:
+        """A Kustomization of another repository, or for a namespace, may be named so too."""
+        held = {one.name for one in self.declared.held_by(directory)}
+        if BOOTSTRAP in held or not held:
+            return bool(held)
+        others = self.declared.kustomizations
+        return not any(one.name != BOOTSTRAP and one.path == directory for one in others)
+
+    def _under_other_names(self, evident: set[str]) -> dict[str, Reason]:
+        declared = self.declared
+        in_a_cluster = {one.file for d in evident for one in declared.held_by(d)}
+        found = {
+            directory: one
+            for one in declared.kustomizations
+            if one.name != BOOTSTRAP and one.path and one.file not in in_a_cluster
+            for directory in declared.directories_at(one.path)
+            if directory not in evident
+            and one in declared.held_by(directory)
+            and self.is_of_this_repository(one)
+            and not self._is_applied_by_a_wider(one, directory)
+        }
+        return {
+            directory: _synced_by(one)
+            for directory, one in found.items()
+            if not self._is_an_app(one, directory, {*found, *evident})
+        }
+
+    def _is_applied_by_a_wider(self, one: Declaration, directory: str) -> bool:
+        """Whether another Kustomization applies it, from outside or along with more."""
+        declared, held = self.declared, self.declared.held_by(directory)
+        return any(
+            one in declared.held_by(wider)
+            and (other not in held or len(declared.held_by(wider)) > len(held))
+            and self.is_of_this_repository(other)
+            for other in declared.kustomizations
+            if other.path and other.name != one.name
+            for wider in declared.directories_at(other.path)
+        )
+
+    def _is_an_app(self, one: Declaration, directory: str, synced: set[str]) -> bool:
+        """An app may apply its own file too, and nothing else does once it is switched off.
+
+        It holds neither its source nor another Kustomization, and it lies among other apps.
+        """
+        declared, held = self.declared, self.declared.held_by(directory)
+        if any(other.path not in ("", one.path) for other in held):
+            return False
+        files = set(declared.inputs.node(directory).all_paths)
+        if any(
+            key.name == (one.source and one.source.name) and file in files
+            for key, file, _ in self._sources
+        ):
+            return False
+        listers = (top for top in declared.outermost_overlays if top.directory != directory)
+        if any(
+            len(declared.held_by(top.directory)) > len(held) and one.file in top.all_paths
+            for top in listers
+        ):
+            return True
+        paths = {other.path for other in declared.kustomizations} - {"", "."}
+        homes = {*paths, *synced, *map(folder_of, paths - synced)} - {"."}
+        return any(is_below(directory, home) for home in homes)
+
+    @cached_property
+    def _sources(self) -> list[tuple[Key, str, str]]:
+        """Each Flux source that is written in the repository, with its file and its address."""
+        found = []
+        for document in self.declared.documents_with("source.toolkit.fluxcd.io"):
+            item = document.item
+            try:
+                if item.kind in KINDS:
+                    address = repository_of(get(item.data, ("spec", "url")))
+                    found.append(
+                        (Key(item.kind, item.namespace, item.name), document.file, address)
+                    )
+            except InlayError:
+                continue  # without its address, the paths of its Kustomizations decide
+        return found
+
+    def _addresses_of(self, source: Key) -> set[str]:
+        alike = (a for k, _, a in self._sources if (k.kind, k.name) == (source.kind, source.name))
+        return {address for address in alike if address and "$" not in address}
+
+    @cached_property
+    def _own_addresses(self) -> set[str]:
+        urls = (get(one.spec, ("sync", "url")) for one in self.declared.instances)
+        of_instances = {repository_of(url) for url in urls if url and "oci:" not in str(url)}
+        written = self._addresses_of(Key("GitRepository", BOOTSTRAP, BOOTSTRAP))
+        return written | {address for address in of_instances if "$" not in address}
+
+    @cached_property
+    def _sources_with_paths_here(self) -> set[str]:
+        """Every repository has the path `./`, so that tells only where there is but one source."""
+        declared = self.declared
+        used = [(one.source.name, one.path) for one in declared.kustomizations if one.source]
+        names = {name for name, _ in used}
+        if len(names) == 1 and not declared.instances:
+            return names
+        return {name for name, path in used if path != "." and declared.directories_at(path)}
+
+
+def _synced_by(one: Declaration) -> Reason:
+    where = one.document.locate(r"\bpath['\"]?:")
+    return Reason(f"the Kustomization {one.name} syncs it", where)

@@ -1,0 +1,1 @@
+"""These modules build one path of the repository, as a Flux Kustomization would."""

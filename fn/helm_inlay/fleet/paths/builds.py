@@ -1,0 +1,132 @@
+"""The builds of one command: each done once, however many clusters and revisions need it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future, ThreadPoolExecutor
+from copy import copy
+from itertools import count
+
+from helm_inlay.engine.host import Options
+from helm_inlay.engine.hosting.built import Built
+from helm_inlay.kustomize.build.batches import Batch, can_share_a_process
+from helm_inlay.kustomize.build.driver import Driver, KustomizeBuilt
+from helm_inlay.kustomize.build.mirror import Mirror
+from helm_inlay.kustomize.build.process import Kustomize
+from helm_inlay.kustomize.build.shards import joined, shards_of
+from helm_inlay.model.errors import InlayError, RunError
+
+# Told how many builds have ended, how many have begun, and the directory of the latest.
+Progress = Callable[[int, int, str], None]
+# A kustomization that is ready for kustomize, or a build that takes more than that.
+Job = Mirror | Callable[[], Built]
+_OPEN_BATCHES = 32
+
+
+class Builds:
+    """Leaving the context stops every build at once, and removes its files."""
+
+    def __init__(self, options: Options, progress: Progress = lambda *_: None) -> None:
+        self.options = options
+        self.kustomize = Kustomize()
+        self.driver = Driver(self.kustomize, options)
+        self._progress = progress
+        # One more than there are cores, as each thread also waits for Python between builds.
+        self._pool = ThreadPoolExecutor((os.cpu_count() or 1) + 1)
+        self._started: dict[Hashable, Future[Built]] = {}
+        self._waiting: dict[Batch, list[Future[Built]]] = {}
+        self._ended = count(1)
+
+    def __enter__(self) -> Builds:
+        self.scratch = self.kustomize.__enter__().scratch
+        self.options.reads.trust(self.scratch)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+        self.kustomize.__exit__()
+
+    def sharing(self, options: Options) -> Builds:
+        """The same builds, for runs with other options."""
+        other = copy(self)
+        other.options, other.driver = options, Driver(self.kustomize, options)
+        options.reads.trust(self.scratch)
+        return other
+
+    def start(self, key: Hashable, directory: str, prepare: Callable[[], Job]) -> Future[Built]:
+        """A small build may wait for others to share its process, until a result is asked for."""
+        if key not in self._started:
+            self._started[key] = future = Future[Built]()
+            future.add_done_callback(lambda _: self._report(directory))
+            try:
+                self._schedule(prepare(), future)
+            except (InlayError, RunError) as failure:
+                future.set_exception(failure)
+        return self._started[key]
+
+    def result(self, future: Future[Built]) -> Built:
+        while not future.done() and self._waiting:
+            self._submit_batch(next(iter(self._waiting)))
+        return future.result()
+
+    def _schedule(self, job: Job, future: Future[Built]) -> None:
+        if isinstance(job, Mirror) and (shards := shards_of(job)):
+            self._submit_shards(job, shards, future)
+            return
+        if not isinstance(job, Mirror) or not can_share_a_process(job):
+            self._submit(job, future)
+            return
+        batch = next((batch for batch in self._waiting if batch.add(job)), None)
+        if not batch:
+            (batch := Batch(job)).add(job)
+        self._waiting.setdefault(batch, []).append(future)
+        if batch.is_full or len(self._waiting) > _OPEN_BATCHES:
+            self._submit_batch(batch if batch.is_full else next(iter(self._waiting)))
+
+    def _submit(self, job: Job, future: Future[Built]) -> None:
+        def build() -> None:
+            try:
+                future.set_result(self.driver.build(job) if isinstance(job, Mirror) else job())
+            except Exception as failure:  # for whoever asks for the result
+                future.set_exception(failure)
+
+        self._pool.submit(build)
+
+    def _submit_batch(self, batch: Batch) -> None:
+        futures = self._waiting.pop(batch)
+
+        def build() -> None:
+            try:
+                builds = self.driver.build_together(batch)
+            except Exception:  # each meets it again by itself
+                builds = [None] * len(futures)
+            for mirror, future, built in zip(batch.mirrors, futures, builds, strict=True):
+                if built:
+                    future.set_result(built)
+                else:
+                    self._submit(mirror, future)
+
+        if len(futures) > 1:
+            self._pool.submit(build)
+        else:
+            self._submit(batch.mirrors[0], futures[0])
+
+    def _submit_shards(self, whole: Mirror, shards: list[Mirror], future: Future[Built]) -> None:
+        """If a shard fails, the whole is built after all, and says why."""
+        parts = [Future[Built]() for _ in shards]
+
+        def join() -> Built:
+            failed = any(part.exception() for part in parts)
+            items = None if failed else joined([part.result().items for part in parts])
+            if items is None:
+                return self.driver.build(whole)
+            return KustomizeBuilt(whole.tree, items, None, self.options)
+
+        for shard, part in zip(shards, parts, strict=True):
+            self._submit(shard, part)
+        self._submit(join, future)  # the pool starts it after them, so it waits for no queued one
+
+    def _report(self, directory: str) -> None:
+        ended = next(self._ended)
+        self._progress(ended, max(len(self._started), ended), directory)

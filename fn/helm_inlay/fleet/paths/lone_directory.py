@@ -1,0 +1,107 @@
+"""The files of a directory that is built by itself, as kustomize would, and not for a cluster."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from functools import cached_property
+
+from helm_inlay.engine.host import ROOT_VARIABLE, root_of
+from helm_inlay.files.checkout import Checkout
+from helm_inlay.files.confined import real_content
+from helm_inlay.files.file_view import Disk, is_within
+from helm_inlay.files.layer_files import checkout_of, locate
+from helm_inlay.files.served import Served
+from helm_inlay.fleet.paths.builds import Builds
+from helm_inlay.fleet.paths.path_build import Recipe
+from helm_inlay.fleet.paths.read_policy import Cautious
+from helm_inlay.kustomize.model.inputs import Inputs, join
+from helm_inlay.model.errors import InlayError
+
+
+class Workspace(Disk):
+    """The files of a directory that is built alone.
+
+    A kustomization may name any file below the root, and gets the same content as a layer would.
+    A scan sees those that Flux would.
+    """
+
+    def __init__(self, root: str, directory: str, check: Callable[[str], None]) -> None:
+        super().__init__(root)
+        self._directory = directory
+        self._check = check
+        checkout, _ = checkout_of(self.root)
+        # A sparse work tree has a copy with the files that are not checked out.
+        self._whole = Disk(checkout.on_disk() if checkout and checkout.root == self.root else root)
+
+    def is_file(self, path: str) -> bool:
+        return super().is_file(path) or (self._is_sparse and self._whole.is_file(path))
+
+    def is_dir(self, path: str) -> bool:
+        return super().is_dir(path) or (self._is_sparse and self._whole.is_dir(path))
+
+    def origin(self, path: str) -> str:
+        place = super().origin(path)
+        return self._whole.origin(place) if self._is_sparse else place
+
+    def on_disk(self) -> str:
+        return self._whole.root if self._whole.is_dir(self._directory) else self.root
+
+    def read(self, path: str) -> bytes:
+        self._check(file := os.path.join(self.root, self.origin(path)))
+        checkout, place = locate(file)
+        if checkout and place in checkout.files:
+            return real_content(checkout.unfiltered(place), place)
+        return super().read(path)
+
+    def names_in(self, directory: str) -> list[str]:
+        start, served = self._served
+        self.gaps = served.gaps if start == "." else ()
+        return served.names_in(os.path.relpath(directory, start))
+
+    @property
+    def _is_sparse(self) -> bool:
+        return self._whole.root != self.root
+
+    @cached_property
+    def _served(self) -> tuple[str, Served]:
+        checkout, place = checkout_of(self.root)
+        if not checkout or place != ".":
+            checkout = Checkout.of_work_tree(self.root)
+        served = Served(checkout, "GitRepository", None)
+        if served.is_dir(self._directory):
+            return ".", served
+        # Git ignores the whole directory, but it was asked for by name.
+        checkout = Checkout.of_work_tree(join(self.root, self._directory))
+        return self._directory, Served(checkout, "GitRepository", None)
+
+
+def recipe_alone(directory: str, builds: Builds, root: str = "") -> Recipe:
+    directory = os.path.realpath(directory)
+    named = root or root_of(directory)
+    is_repository = bool(root or os.environ.get(ROOT_VARIABLE)) or os.path.lexists(f"{named}/.git")
+    root = named if is_repository else _holding_all_inputs(directory)
+    place = os.path.relpath(directory, root)
+    if place.partition("/")[0] == "..":
+        raise InlayError(f"this is outside {ROOT_VARIABLE}", directory)
+    reads = builds.options.reads
+    if isinstance(reads, Cautious) and _is_all_ignored(directory):
+        reads.trust(directory)
+    files = Workspace(root, place, reads.check_file)
+    files.is_repository = is_repository
+    return Recipe(Inputs(files, builds.driver.configs), place, None, builds)
+
+
+def _is_all_ignored(directory: str) -> bool:
+    checkout, place = checkout_of(directory)
+    return bool(checkout and not any(is_within(path, place) for path in checkout.files))
+
+
+def _holding_all_inputs(directory: str) -> str:
+    """Outside a repository, the root is as far up as the kustomizations name something."""
+    inputs, place = Inputs(Disk("/")), directory.lstrip("/") or "."
+    if not inputs.kustomization_in(place):
+        return directory
+    top = inputs.node(place)
+    folders = [*(node.directory for node in top.nodes), *map(os.path.dirname, top.all_paths)]
+    return os.path.commonpath([f"/{folder}" for folder in folders])

@@ -1,0 +1,159 @@
+"""One directory with the fields that Flux adds: what can be told of it unbuilt, and its build."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable
+from concurrent.futures import Future
+from functools import cached_property
+
+from helm_inlay.engine.hosting.built import Built
+from helm_inlay.fleet.paths.builds import Builds, Job
+from helm_inlay.fleet.paths.flux_edits import MOVED, as_flux_edits, why_versions_differ
+from helm_inlay.fleet.paths.host_choice import KptBuilt, is_kpt_package, tree_of
+from helm_inlay.fleet.paths.ignore_rules import is_ignored
+from helm_inlay.kustomize.build.mirror import Mirror
+from helm_inlay.kustomize.model import steps as kinds
+from helm_inlay.kustomize.model.inputs import Inputs
+from helm_inlay.kustomize.model.tree import Tree
+from helm_inlay.model.data import Map, to_json
+from helm_inlay.model.errors import InlayError, RunError, copy_of
+from helm_inlay.sources.source import has_ciphertext
+
+_MAY_BE_A_CREDENTIAL = r"(?<=://)[^/]*@|[?&](?!ref=|version=)[^&]*"
+_ABOUT_VALUES = r"\bvalues(From|Files|FromResource)?\b|ConfigMap|\bSecret\b|(/|~1)substitute"
+
+
+class Recipe:
+    """With `fields` None the directory is built alone, and not as Flux would build it."""
+
+    def __init__(self, inputs: Inputs, directory: str, fields: Map | None, builds: Builds) -> None:
+        self.inputs = inputs
+        self.files = inputs.files
+        self.directory = directory
+        self.fields = fields
+        self.builds = builds
+        self.ignore_rules: list[Map] = (fields or {}).get("ignore", [])
+        self._has_marked_ignored = False
+        self._future: Future[Built] | None = None
+        self.is_kpt = is_kpt_package(self.files, directory)
+        self.tree = self._tree(inputs)
+
+    @cached_property
+    def needs_function(self) -> bool:
+        return self.is_kpt or self.tree.uses_function or bool(self.tree.foreign)
+
+    @cached_property
+    def is_understood(self) -> bool:
+        """Whether the text of its files tells which objects it has."""
+        has_more = self.is_kpt or (self.tree.remote and self.fetches)
+        return not has_more and self.tree.is_understood
+
+    @cached_property
+    def key(self) -> Hashable:
+        """Equal for recipes whose builds are. A layer may read any file, so those are unequal."""
+        return self if self.needs_function else self.fingerprint
+
+    @cached_property
+    def fingerprint(self) -> Hashable:
+        """All that kustomize reads."""
+        files, top = self.files, self.tree.top
+        content = tuple((path, files.origin(path), files.read(path)) for path in top.all_paths)
+        problems = tuple(error.reason for node in top.nodes for _, error in node.problems)
+        return self.directory, to_json([self.fields, top.listing]), content, problems
+
+    @cached_property
+    def text(self) -> str:
+        """Everything that it is made of, for searching."""
+        texts = map(self.inputs.text, self.tree.top.all_paths)
+        return "\n".join([*texts, to_json(self.fields).replace("\\n", "\n")])
+
+    @cached_property
+    def fetches(self) -> bool:
+        """Whether its remote bases are fetched. If not, they are Flux's to fetch."""
+        wanted = self.fields is None or self.needs_function
+        return wanted and self.builds.options.reads.fetches_bases
+
+    @cached_property
+    def unseen(self) -> str:
+        """What its build here lacks, or has otherwise than Flux's."""
+        tree = self.tree
+        if tree.remote and not self.fetches:
+            return f"it has the remote base {re.sub(_MAY_BE_A_CREDENTIAL, '', tree.remote[0])}"
+        for gap in (gap for node in tree.top.nodes for gap in node.gaps):
+            return gap.reason
+        if self.decrypted_first:
+            return f"Flux decrypts {self.decrypted_first} before it builds"
+        if self.fields is None:
+            return ""
+        return why_versions_differ(self.inputs.node(self.directory), self.fields)
+
+    @cached_property
+    def decrypted_first(self) -> str:
+        """An encrypted patch or `envs` file, which cannot be decrypted once it is built."""
+        tree = self.tree
+        patches = [step.file for step in tree.steps_of(kinds.PATCH)]
+        envs = [file for step in tree.steps_of(kinds.GENERATOR) for file in step.data["envs"]]
+        found = (f for f in (*patches, *envs) if f and has_ciphertext(self.inputs.text(f)))
+        return next(map(tree.name, found), "")
+
+    def start(self) -> Future[Built]:
+        if not self._future:
+            place = self.files.origin(self.directory)
+            self._future = self.builds.start(self.key, place, self._prepare)
+        return self._future
+
+    def built(self) -> Built:
+        try:
+            built = self.builds.result(self.start())
+        except (InlayError, RunError) as failure:
+            raise copy_of(failure) from None
+        if self.ignore_rules and not self._has_marked_ignored:
+            self._has_marked_ignored = True
+            for item in built.items:
+                item.is_ignored = is_ignored(item, self.ignore_rules)
+        return built
+
+    def _tree(self, inputs: Inputs) -> Tree:
+        tree = tree_of(inputs, self.directory, as_flux=self.fields is not None)
+        return (
+            tree
+            if self.fields is None
+            else Tree(inputs, as_flux_edits(inputs, tree.top, self.fields))
+        )
+
+    def _prepare(self) -> Job:
+        tree = self.tree
+        gaps = [gap for node in tree.top.nodes for gap in node.gaps if not gap.filled_by_flux]
+        if gaps:
+            raise InlayError(
+                gaps[0].reason, tree.name(tree.top.file or self.directory), remedy=gaps[0].remedy
+            )
+        return self._build_package if self.is_kpt else self._mirror(tree)
+
+    def _build_package(self) -> Built:
+        driver, tree = self.builds.driver, self.tree
+        if self.ignore_rules:
+            raise InlayError(
+                "it leaves values to the cluster, but kpt inlines them as it renders its path",
+                remedy="narrow its `ignore`, or put the `ssa` mark on the objects in the package",
+            )
+        package = KptBuilt(self.inputs, self.directory, driver)
+        moved = {name: value for name, value in (self.fields or {}).items() if name in MOVED}
+        if "components" in moved or re.search(_ABOUT_VALUES, to_json(moved).replace("\\n", " ")):
+            raise InlayError(
+                f"its {' and '.join(moved)} must apply before values are inlined, but kpt "
+                "renders its path",
+                remedy="move them into the package",
+            )
+        if not tree.top.file and not moved:
+            return package
+        built = driver.build(self._mirror(self._tree(package.rendered_inputs)))
+        built.early_locks += package.early_locks
+        built.before = package
+        return built
+
+    def _mirror(self, tree: Tree) -> Mirror:
+        absent = frozenset(entry for node in tree.top.nodes for entry in node.absent)
+        without = absent.difference(tree.remote if self.fetches else ())
+        return self.builds.driver.mirror(tree, as_flux=self.fields is not None, without=without)

@@ -1,0 +1,83 @@
+"""What the commands that only look at a checkout may read. Someone else may have written it."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+
+from helm_inlay.engine.reading.policy import Reads, WithheldError
+from helm_inlay.files.confined import Tree, real_content
+from helm_inlay.files.layer_files import LayerFiles, is_encrypted, is_ignored, locate
+from helm_inlay.model.data import Map
+from helm_inlay.sources import lock
+from helm_inlay.sources.flux.bucket_endpoint import is_amazon_s3, url_of
+
+
+class Trusting(Reads):
+    """Reads anything, but knows which files Git does not hold in the clear."""
+
+    def tree(self, root: str, base: str) -> Tree:
+        return LayerFiles(root, base)
+
+    def why_private(self, file: str) -> str:
+        if is_ignored(file):
+            return "Git ignores it"
+        return "Git stores it through a filter" if is_encrypted(file) else ""
+
+    def package_file(self, file: str, *, as_flux: bool) -> bytes | None:
+        checkout, path = locate(file)
+        if checkout and path in checkout.files:
+            return checkout.read(path) if as_flux else real_content(checkout.unfiltered(path), path)
+        if as_flux and is_ignored(file) and os.path.basename(file) != lock.FILE_NAME:
+            return None
+        return super().package_file(file, as_flux=as_flux)
+
+
+class Cautious(Trusting):
+    """No secret of a cluster or a source, no file that Git ignores or encrypts, and no remote base.
+
+    With `allowed`, no other remote read than those either. `wanted` has those that were asked for.
+    """
+
+    fetches_bases = starts_early = False
+
+    def __init__(self, allowed: frozenset[tuple[str, ...]] | None = None) -> None:
+        self.allowed = allowed
+        self._trusted: tuple[str, ...] = ()
+        self.wanted: set[tuple[str, ...]] = set()
+
+    def trust(self, directory: str) -> None:
+        self._trusted += (os.path.join(directory, ""),)
+
+    def check_file(self, file: str) -> None:
+        checkout, path = locate(file)
+        if not checkout or not (why := self.why_private(file)):
+            return
+        if path in checkout.files:
+            raise WithheldError(path, why, hashlib.sha256(checkout.read(path)).hexdigest()[:12])
+        if not os.path.join(checkout.root, path).startswith(self._trusted):
+            raise WithheldError(path, why)
+
+    def package_file(self, file: str, *, as_flux: bool) -> bytes | None:
+        """A view sees the package as a fresh clone has it."""
+        if is_ignored(file) and not file.startswith(self._trusted):
+            return super().package_file(file, as_flux=True)
+        if not as_flux:
+            self.check_file(file)
+        return super().package_file(file, as_flux=as_flux)
+
+    def check_bucket(self, spec: Map, subject: str) -> None:
+        if is_amazon_s3(spec):
+            return
+        if self.allowed is None:
+            raise WithheldError(subject, "its endpoint would be sent your AWS credentials")
+        self.check_remote(("endpoint", url_of(spec)), subject, is_secret=False)
+
+    def check_remote(self, key: tuple[str, ...], subject: str, *, is_secret: bool) -> None:
+        if is_secret:
+            raise WithheldError(subject, "it is secret")
+        if self.allowed is None:
+            return
+        self.wanted.add(key)
+        if key not in self.allowed:
+            raise WithheldError(subject, "only one of the two revisions reads it so")

@@ -1,0 +1,66 @@
+"""The repository at one revision: its files as each source serves them, and their recipes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Hashable
+from functools import cached_property
+
+from helm_inlay.files.checkout import Checkout
+from helm_inlay.files.file_view import Files
+from helm_inlay.files.served import Served
+from helm_inlay.fleet.paths.builds import Builds
+from helm_inlay.fleet.paths.path_build import Recipe
+from helm_inlay.kustomize.model.inputs import Inputs
+from helm_inlay.model.data import Map, to_json
+from helm_inlay.model.errors import InlayError
+
+
+class Repository:
+    """`named_sources` are those that the user says are this repository."""
+
+    def __init__(self, checkout: Checkout, builds: Builds, named_sources: list[str]) -> None:
+        self.checkout = checkout
+        self.builds = builds
+        self.named_sources = named_sources
+        self._served: dict[Hashable, Served] = {}
+        self._inputs: dict[Files, Inputs] = {}
+        self._recipes: dict[Hashable, Recipe] = {}
+
+    @cached_property
+    def files(self) -> Served:
+        """As a source serves them of which nothing is known."""
+        return self.served("GitRepository", None)
+
+    def served(self, kind: str, spec: Map | None) -> Served:
+        key = Served.key(kind, spec)
+        if not self.checkout.submodules:
+            key = key._replace(submodules=False)
+        if key not in self._served:
+            self._served[key] = Served(self.checkout, kind, spec)
+        return self._served[key]
+
+    def inputs(self, files: Files) -> Inputs:
+        if files not in self._inputs:
+            self._inputs[files] = Inputs(files, self.builds.driver.configs)
+        return self._inputs[files]
+
+    def recipe(self, files: Files, directory: str, fields: Map | None) -> Recipe:
+        if (key := (files, directory, to_json(fields))) not in self._recipes:
+            self._recipes[key] = Recipe(self.inputs(files), directory, fields, self.builds)
+        return self._recipes[key]
+
+    def place_of(self, directory: str) -> str:
+        """A directory of the command line, as a path from the root."""
+        place = os.path.relpath(os.path.realpath(directory), self.checkout.root)
+        if place.partition("/")[0] == "..":
+            raise InlayError("this is outside the repository", directory)
+        return place
+
+
+def check_directory(directory: str) -> None:
+    if os.path.isfile(directory):
+        parent = os.path.dirname(directory) or "."
+        raise InlayError("this is a file", directory, remedy=f"name its directory, {parent}")
+    if not os.path.isdir(directory):
+        raise InlayError("there is no such directory", directory)

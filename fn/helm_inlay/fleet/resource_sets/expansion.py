@@ -1,0 +1,204 @@
+"""The objects that flux-operator makes of a ResourceSet, as far as Git alone tells."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from helm_inlay.fleet.resource_sets.input_providers import OPERATOR_GROUP
+from helm_inlay.fleet.resource_sets.inputs import Setting, has_selector, inputs_of
+from helm_inlay.fleet.resource_sets.template import Placeholders, is_fixed, run
+from helm_inlay.fleet.resource_sets.template_functions import NotFollowedError
+from helm_inlay.kustomize.model.steps import listed
+from helm_inlay.model.data import Data, KeyPath, Map, get, strings
+from helm_inlay.model.flux_fields import why_not_understood
+
+_FILLED_IN_THE_CLUSTER = ("copyFrom", "convertKubeConfigFrom")
+_IDENTITY = (("kind",), ("metadata", "namespace"), ("metadata", "name"))
+_SELECTED = "its selector may also match input providers that only the cluster has"
+_ALONE, _NO_PLACEHOLDERS = Setting(), Placeholders()
+
+
+@dataclass
+class Made:
+    """An object as its template makes it, before the set's `commonMetadata`."""
+
+    template: KeyPath  # within the set's spec, such as ("resources", 0)
+    input: int  # the index among the combined inputs, and 0 if there are none
+    document: int  # its index among those that a resourcesTemplate makes of this input
+    data: Map
+    applied: bool = True
+
+    @property
+    def origin(self) -> tuple[KeyPath, int, int]:
+        return self.template, self.input, self.document
+
+    @property
+    def is_of_text(self) -> bool:
+        return self.template[-1] == "resourcesTemplate"
+
+
+@dataclass
+class Expansion:
+    """What a set makes, and each template of which we may not know all objects, with the reason."""
+
+    made: list[Made] = field(default_factory=list)
+    unfollowed: list[tuple[Map | str, str]] = field(default_factory=list)
+
+
+def expand(
+    spec: Map, setting: Setting = _ALONE, placeholders: Placeholders = _NO_PLACEHOLDERS
+) -> Expansion:
+    """A template is followed for all of its inputs or for none."""
+    steps: dict[KeyPath, Data] = {("steps", n): s for n, s in enumerate(listed(spec, "steps"))}
+    if reason := _why_not_followed(spec):
+        return _not_followed(spec, reason)
+    expansion = Expansion()
+    of_earlier_steps: set[tuple[str, ...]] = set()
+    for path, step in (steps or {(): spec}).items():
+        part = _expand_step(dict(_templates(step, path)), spec, setting, placeholders)
+        identities = {_identity(one.data) for one in part.made if one.applied}
+        if identities & of_earlier_steps:
+            return _not_followed(spec, "the operator refuses an object that two steps make")
+        of_earlier_steps |= identities
+        expansion.made += part.made
+        expansion.unfollowed += part.unfollowed
+    return expansion
+
+
+def _why_not_followed(spec: Map) -> str:
+    if unknown := why_not_understood("ResourceSet", spec):
+        return f"it has {unknown}"
+    steps = spec.get("steps")
+    if steps and (spec.get("resources") or spec.get("resourcesTemplate")):
+        return "the operator refuses resources beside steps"
+    if steps and not (isinstance(steps, list) and all(any(_templates(s, ())) for s in steps)):
+        return "one of its steps has no resources"
+    return ""
+
+
+def _not_followed(spec: Map, reason: str) -> Expansion:
+    steps = (spec, *listed(spec, "steps"))
+    templates = [template for step in steps for _, template in _templates(step, ())]
+    return Expansion([], [(_shown(template), reason) for template in templates or [""]])
+
+
+def _templates(step: Data, path: KeyPath) -> Iterator[tuple[KeyPath, Data]]:
+    """Those of a step, or of a spec without steps, in the order in which they win."""
+    resources = get(step, ("resources",)) or []
+    for number, template in enumerate(resources if isinstance(resources, list) else [resources]):
+        yield (*path, "resources", number), template
+    if text := get(step, ("resourcesTemplate",)):
+        yield (*path, "resourcesTemplate"), text
+
+
+def _expand_step(
+    templates: dict[KeyPath, Data], spec: Map, setting: Setting, placeholders: Placeholders
+) -> Expansion:
+    expansion = Expansion()
+    seen: set[tuple[str, ...]] = set()
+    skipped: list[Data] = []
+    for path, template in templates.items():
+        try:
+            inputs = _inputs_for(template, spec, setting)
+            made = list(_made(path, template, inputs, placeholders))
+            for one in made:
+                _check(one.data, spec)
+                if any(_may_make(earlier, one.data) for earlier in skipped):
+                    raise NotFollowedError("an earlier template may make the same object")
+        except NotFollowedError as error:
+            skipped.append(template)
+            expansion.unfollowed.append((_shown(template), error.reason))
+            continue
+        for one in made:
+            # Without inputs, the operator takes every entry of `resources` as it is.
+            if one.is_of_text or inputs != [None]:
+                is_disabled = _annotation(one.data, "reconcile") == "disabled"
+                one.applied = not is_disabled and _identity(one.data) not in seen
+            if one.applied:
+                seen.add(_identity(one.data))
+        expansion.made += made
+        if has_selector(spec) and not (made and is_fixed(template)):
+            expansion.unfollowed.append((_shown(template), _SELECTED))
+    return expansion
+
+
+def _inputs_for(template: Data, spec: Map, setting: Setting) -> list[Map | None]:
+    try:
+        return inputs_of(spec, setting)
+    except NotFollowedError:
+        # Whatever the providers export, the set's own inputs are sure to make a fixed object.
+        is_flat = (get(spec, ("inputStrategy", "name")) or "Flatten") == "Flatten"
+        if is_fixed(template) and is_flat and spec.get("inputs"):
+            return [{}]
+        raise
+
+
+def _made(
+    path: KeyPath, template: Data, inputs: list[Map | None], placeholders: Placeholders
+) -> Iterator[Made]:
+    is_text = path[-1] == "resourcesTemplate"
+    if not isinstance(template, str if is_text else dict):
+        raise NotFollowedError("a template is not of the type that the operator wants")
+    for index, documents in enumerate(run(template, inputs, placeholders)):
+        objects = _objects_among(documents) if is_text else documents
+        if not is_text and len(objects) != 1:
+            raise NotFollowedError("an entry of resources makes several documents")
+        yield from (Made(path, index, number, data) for number, data in enumerate(objects))
+
+
+def _objects_among(documents: list[Data]) -> list[Data]:
+    """The operator unwraps a list, and passes over empty documents and kustomize's own."""
+    objects = []
+    for document in documents:
+        is_kustomizes = _text(document, ("apiVersion",)).startswith("kustomize.config.k8s.io/")
+        if _text(document, ("kind",)) and isinstance(document.get("items"), list):
+            objects += document["items"]
+        elif document is not None and not (
+            is_kustomizes and _text(document, ("kind",)).lower() == "kustomization"
+        ):
+            objects.append(document)
+    return objects
+
+
+def _check(data: Data, spec: Map) -> None:
+    if not all(_text(data, path) for path in (("apiVersion",), ("kind",), _IDENTITY[2])):
+        raise NotFollowedError("it lacks an apiVersion, a kind or a name that is text")
+    common = {"metadata": spec.get("commonMetadata")}
+    if any(_annotation(one, name) for one in (data, common) for name in _FILLED_IN_THE_CLUSTER):
+        raise NotFollowedError("the operator copies its data from the cluster")
+    in_values = strings(get(data, ("spec", "values")))
+    if data["kind"] == "HelmRelease" and f"{OPERATOR_GROUP}/checksumFrom" in in_values:
+        raise NotFollowedError("the operator adds a checksum to its values")
+
+
+def _identity(data: Map) -> tuple[str, ...]:
+    return data["apiVersion"].rpartition("/")[0], *(_text(data, path) for path in _IDENTITY)
+
+
+def _may_make(template: Data, data: Map) -> bool:
+    """Of two objects with one identity the first wins, even if we cannot tell what it holds."""
+    if not _text(template, ("kind",)):
+        return False
+    is_open = isinstance(template.get("metadata"), str)
+    for path in _IDENTITY[:1] if is_open else _IDENTITY:
+        pattern, text = _text(template, path), _text(data, path)
+        start, opening, rest = pattern.partition("<<")
+        end = rest.rpartition(">>")[2]
+        fits = text.startswith(start.strip()) and text.endswith(end.strip())
+        if not (fits if opening else text == pattern):
+            return False
+    return True
+
+
+def _annotation(data: Map, name: str) -> str:
+    return _text(data, ("metadata", "annotations", f"{OPERATOR_GROUP}/{name}"))
+
+
+def _text(data: Data, path: tuple[str, ...]) -> str:
+    value = get(data, path)
+    return value if isinstance(value, str) else ""
+
+
+def _shown(template: Data) -> Map | str:
+    return template if isinstance(template, dict) else str(template)

@@ -1,1 +1,0 @@
-"""Flux's variables, and its substitution of them."""

@@ -1,1 +1,0 @@
-"""The rendered tree: what stands where in it, and how it is written."""

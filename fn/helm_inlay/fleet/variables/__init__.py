@@ -1,0 +1,1 @@
+"""These are Flux's post-build variables, and its substitution of them."""

@@ -1,0 +1,116 @@
+"""The variables of one Flux Kustomization, as far as the repository tells them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from helm_inlay.fleet.variables.envsubst import substitute
+from helm_inlay.krm.item import Item
+from helm_inlay.model.data import Data, map_strings, to_json
+from helm_inlay.model.errors import InlayError
+from helm_inlay.model.trace import Variable
+from helm_inlay.yamlio.dump import dump
+from helm_inlay.yamlio.load import ValuesReader
+
+
+class Setting(NamedTuple):
+    """`value` is None if it is not known. `doubt` names an object that may override it."""
+
+    value: str | None
+    locate: Callable[[], str]
+    doubt: str = ""
+    draft: str = ""  # its text, if only other variables in that are not known
+
+
+class Substituted(NamedTuple):
+    """An object as Flux applies it. The placeholders of `unknown` variables are still in it."""
+
+    item: Item
+    unknown: frozenset[str] = frozenset()
+
+    def is_unknown(self, value: Data) -> bool:
+        return bool(self.unknown) and not self.unknown.isdisjoint(names_in(to_json(value)))
+
+
+class Variables:
+    def __init__(self) -> None:
+        self.settings: dict[str, Setting] = {}
+        self.outside = ""  # an object that the repository lacks, and that may set any variable
+        self.is_always_on = False
+
+    @property
+    def is_on(self) -> bool:
+        """Without any variable, Flux does not substitute at all."""
+        return bool(self.settings or self.outside or self.is_always_on)
+
+    @property
+    def has_doubts(self) -> bool:
+        return any(setting.doubt for setting in self.settings.values())
+
+    def define(self, name: str, setting: Setting) -> None:
+        value = setting.value and setting.value.replace("\n", "")
+        self.settings[name] = setting._replace(value=value)
+
+    def add_outside(self, label: str) -> None:
+        self.outside = label
+        self.settings = {
+            name: s._replace(doubt=s.doubt or label) for name, s in self.settings.items()
+        }
+
+    def effect_of(self, name: str) -> tuple[str | None, str]:
+        setting = self.settings.get(name)
+        return (setting.value, setting.doubt) if setting else (None if self.outside else "", "")
+
+    def apply(self, item: Item, *, surely: bool = False) -> Substituted:
+        """`surely` counts a value with a doubt as unknown."""
+        text = item.text if item.text and not item.changed else dump(item.data)
+        if not self.is_on or "$" not in text or not item.is_substituted_by_flux:
+            return Substituted(item)
+        unknown: set[str] = set()
+        try:
+            data = next(ValuesReader(self._fill(text, unknown, surely), "").documents())
+        except InlayError as error:
+            raise InlayError(
+                f"Flux cannot substitute variables in {item.label}: {error.reason}",
+                remedy="write $${ for a literal ${, and quote a value that YAML would misread",
+            ) from None
+        substituted = Item(map_strings(data, str.__str__))
+        substituted.is_ignored = item.is_ignored
+        return Substituted(substituted, frozenset(unknown))
+
+    def text(self, text: str) -> tuple[str, bool]:
+        """The text after substitution, and whether all of its variables are known."""
+        unknown: set[str] = set()
+        return (self._fill(text, unknown, False) if self.is_on else text), not unknown
+
+    def used_in(self, text: str) -> list[Variable]:
+        return list(map(self.variable, names_in(text))) if self.is_on else []
+
+    def variable(self, name: str) -> Variable:
+        value, doubt = self.effect_of(name)
+        if setting := self.settings.get(name):
+            return Variable(name, value, setting.locate(), doubt, setting.draft)
+        return Variable(name, value, self.outside, doubt)
+
+    def drafted(self, text: str) -> str:
+        """A substituted text, with what is known of the variables that are still in it."""
+        for name in names_in(text):
+            if (setting := self.settings.get(name)) and setting.draft:
+                text = text.replace(f"${{{name}}}", setting.draft)
+        return text
+
+    def _fill(self, text: str, unknown: set[str], surely: bool) -> str:
+        def lookup(name: str) -> str | None:
+            value, doubt = self.effect_of(name)
+            if value is None or (surely and doubt):
+                unknown.add(name)
+                return None
+            return value
+
+        return substitute(text, lookup)
+
+
+def names_in(text: str) -> list[str]:
+    return list(dict.fromkeys(re.findall(r"\$\{#?(\w+)", text.replace("$$", ""))))

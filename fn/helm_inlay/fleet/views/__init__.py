@@ -1,1 +1,0 @@
-"""What each chart gets, at one revision or between two."""

@@ -1,1 +1,0 @@
-"""kustomize and kpt, behind the one protocol that the engine knows."""

@@ -1,1 +1,0 @@
-"""Driving kpt, and running in a package that is edited in place."""

@@ -1,1 +1,0 @@
-"""Reading, driving and running under kustomize."""

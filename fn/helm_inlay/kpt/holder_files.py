@@ -1,0 +1,159 @@
+"""The files of the objects that hold what stays by reference."""
+
+from __future__ import annotations
+
+import os
+
+from helm_inlay.engine.plan.plan import Plan
+from helm_inlay.engine.release import Release
+from helm_inlay.kpt.file_names import SECRET_ENDING, file_for
+from helm_inlay.kpt.record_pairing import Pair
+from helm_inlay.krm.item import Item
+from helm_inlay.model.data import Data, Map, get
+from helm_inlay.model.errors import InlayError
+from helm_inlay.sources.source import has_ciphertext
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from helm_inlay.kpt.host import KptHost
+
+_ENDINGS = ("-inlay", "-inlay-verbatim")
+
+
+def claim(pairs: list[Pair], host: KptHost) -> set[Item]:
+    """Give each release its holders. Those in a copy's file may still have the original's names."""
+    taken: set[Item] = set()
+    for in_file in (True, False):
+        for each in pairs:
+            item, record = each.release.item, each.record
+            for kind, name in _holders_named(each):
+                names = (name, renamed(name, item.name))
+                if any(held.kind == kind and held.name in names for held in each.holders):
+                    continue
+                found = [
+                    held
+                    for known in names
+                    for held in host.package.named(kind, "", known)
+                    if held not in taken
+                    and held.namespace in (item.namespace, record.namespace)
+                    and (
+                        host.file_of(held) == host.file_of(item)
+                        if in_file
+                        else _is_near(held, each, host)
+                    )
+                ]
+                if found:
+                    folder = host.folder_of(item)
+                    each.holders.append(max(found, key=lambda i: host.folder_of(i) == folder))
+                    taken.add(each.holders[-1])
+    return taken
+
+
+def drop_leftovers(releases: list[Release], claimed: set[Item], host: KptHost) -> None:
+    """Git leaves an ignored file alone when it checks out a release that knows nothing of it."""
+    secrets = [
+        item
+        for release in releases
+        for item in host.package.named("Secret", "", renamed(_ENDINGS[0], release.item.name))
+        if host.folder_of(item) == host.folder_of(release.item)
+        and os.path.basename(item.path) == file_for(release.item, "", SECRET_ENDING)
+    ]
+    for item in secrets:
+        item.dropped = item not in claimed
+
+
+def holders_in(record: Item) -> list[Map]:
+    return record.mapping_at("inlaid").get("holders") or []
+
+
+def renamed(holder: str, release: str) -> str:
+    """What a holder is called once its release has another name."""
+    return release + holder[holder.rfind(_ENDINGS[0]) :]
+
+
+def is_holder_of(record: Item, ref: Data) -> bool:
+    """Whether an entry of `valuesFrom` names an object that a render made for this release."""
+    name = get(ref, ("name",))
+    own = [get(entry, ("name",)) for entry in record.data.get("valuesFrom") or ()]
+    return name not in own and name in [record.name + ending for ending in _ENDINGS]
+
+
+def settle(release: Release, plan: Plan, host: KptHost) -> None:
+    """A Secret in the clear gets a file of its own, and all else stays in the release's package."""
+    item = release.item
+    in_clear = {
+        (ref["kind"], ref["name"])
+        for entry, refs in plan.placed.items()
+        if entry.is_secret and not has_ciphertext(entry.text or "")
+        for ref in refs
+    }
+    secret_file = file_for(item, os.path.dirname(item.path), SECRET_ENDING)
+    for key in plan.holders.objects:
+        earlier = [held for held in release.past.holders if (held.kind, held.name) == key]
+        holder = earlier[0] if earlier else host.added_holders[item, key]
+        if not earlier:
+            _refuse_hidden(holder, release, host)
+        if key[0] == "Secret" and not _keep_known_keys(holder, item, host):
+            continue
+        is_home = host.directory_of(holder) == host.directory_of(item)
+        if key in in_clear:
+            host.require_ignored(secret_file, item)
+            if earlier and not holder.path.endswith(SECRET_ENDING):
+                moved = f"its Secret moved from {holder.path} to {secret_file}"
+                host.notes.append((item, f"{moved}; if it was committed, change the secret"))
+            if not is_home or holder.path != secret_file:
+                _move(holder, secret_file, item, host)
+        elif not is_home or holder.path.endswith(SECRET_ENDING):
+            _move(holder, item.path, item, host)
+
+
+def _refuse_hidden(holder: Item, release: Release, host: KptHost) -> None:
+    """A holder that is on disk and not among the items would be written twice."""
+    record = release.past.record
+    named = {"kind": holder.kind, "name": holder.name}
+    if not record or named not in holders_in(record):
+        return
+    item = release.item
+    for path in (item.path, file_for(item, os.path.dirname(item.path), SECRET_ENDING)):
+        probe = Item(holder.data)
+        probe.place_in(path, item)
+        if where := host.origins.locate(probe, ()):
+            raise InlayError(
+                f"{holder.label} was not passed to the function",
+                where,
+                remedy="let the step's selectors and .krmignore include it",
+            )
+
+
+def _holders_named(each: Pair) -> list[tuple[str, str]]:
+    """Those of the record, and those that an older or newer text of the release names."""
+    recorded = holders_in(each.record)
+    refs = get(each.release.data, ("spec", "valuesFrom"))
+    named = [r for r in (refs if isinstance(refs, list) else ()) if is_holder_of(each.record, r)]
+    return list(dict.fromkeys((str(r.get("kind")), str(r.get("name"))) for r in recorded + named))
+
+
+def _is_near(held: Item, each: Pair, host: KptHost) -> bool:
+    item = each.release.item
+    if each.is_copy:
+        own_name = held.name == renamed(held.name, item.name) and held.namespace == item.namespace
+        return own_name and host.folder_of(held) == host.folder_of(item)
+    return host.directory_of(held) in map(host.directory_of, (item, each.record))
+
+
+def _keep_known_keys(holder: Item, release: Item, host: KptHost) -> bool:
+    """Leave out the empty stand-ins for a parent's secrets: Flux must fail on them, not pass."""
+    data = holder.data.get("data") or {}
+    known = {key: text for key, text in data.items() if text}
+    if len(known) < len(data):
+        lacks = f"{holder.label} lacks what a parent package emits"
+        host.notes.append((release, f"{lacks}, until that package is rendered"))
+        rest = {key: value for key, value in holder.data.items() if key != "data"}
+        holder.replace({**rest, "data": known} if known else rest)
+        holder.dropped = not known and "stringData" not in rest
+    return not holder.dropped
+
+
+def _move(holder: Item, path: str, release: Item, host: KptHost) -> None:
+    holder.dropped = True
+    host.package.add(Item(holder.authored())).place_in(path, release)

@@ -1,0 +1,44 @@
+"""The `file:line` of items whose host says which file they are in."""
+
+from __future__ import annotations
+
+import os
+
+from helm_inlay.engine.host import Origins
+from helm_inlay.files.confined import read_text
+from helm_inlay.kpt.host import KptHost
+from helm_inlay.krm.item import Item
+from helm_inlay.model.data import KeyPath
+from helm_inlay.model.errors import InlayError
+from helm_inlay.yamlio.positions import Spot, documents
+
+
+class FileOrigins(Origins):
+    def __init__(self, host: KptHost) -> None:
+        self.host = host
+        self._files: dict[str, list[Spot]] = {}
+
+    def locate(self, item: Item, path: KeyPath) -> str:
+        spot = self._spot(item)
+        return spot.nearest(path) if spot else ""
+
+    def locate_text(self, item: Item, key: str, line: int) -> str:
+        spot = self._spot(item)
+        text = spot.at(("data", key)) if spot else None
+        return text.line_of_text(line) if text else ""
+
+    def _spot(self, item: Item) -> Spot | None:
+        file = os.path.realpath(self.host.file_of(item))
+        if file not in self._files:
+            name = os.path.relpath(file, self.host.root_of(self.host.top))
+            try:
+                self._files[file] = documents(read_text(file, name), name)
+            except InlayError:
+                self._files[file] = []
+        found = [
+            spot
+            for spot in self._files[file]
+            if (spot.text("kind"), spot.text("metadata", "name")) == (item.kind, item.name)
+            and spot.text("metadata", "namespace") in ("", item.namespace)
+        ]
+        return found[0] if len(found) == 1 else None

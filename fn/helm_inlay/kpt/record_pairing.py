@@ -1,0 +1,88 @@
+"""Which record belongs to which release, after people have moved, copied and renamed them."""
+
+from __future__ import annotations
+
+import os
+
+from helm_inlay.engine.release import Release
+from helm_inlay.kpt.inlaid_annotation import inlays_in, stamp_on
+from helm_inlay.krm.item import Item
+from helm_inlay.model.data import get, same
+from helm_inlay.model.errors import InlayError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from helm_inlay.kpt.host import KptHost
+
+
+class Pair:
+    """A release that `is_copy` starts from this record, but must leave it to another."""
+
+    def __init__(self, release: Release, record: Item, host: KptHost) -> None:
+        self.release, self.record = release, record
+        item = release.item
+        self.same_name = item.id == record.id
+        self.same_package = host.directory_of(item) == host.directory_of(record)
+        self.same_folder = host.folder_of(item) == host.folder_of(record)
+        self.same_file = self.same_folder and os.path.basename(item.path) == record.data.get("file")
+        self.same_stamp = bool(stamp_on(item)) and stamp_on(item) == stamp_on(record)
+        self.is_copy = True
+        self.holders: list[Item] = []
+
+    @property
+    def is_possible(self) -> bool:
+        if self.same_stamp or (self.same_name and self.same_package):
+            return True
+        if stamp_on(self.release.item) or stamp_on(self.record) or not self.same_file:
+            return False
+        # Before there were stamps, only its values can show that a release was renamed.
+        found = inlays_in(get(self.release.data, ("spec", "values")), self.record.data)
+        return any(same(*two) for two in found)
+
+    @property
+    def likelihood(self) -> tuple[bool, ...]:
+        """A copy of a whole folder has the same stamps, so a record nearby counts for more."""
+        near = self.same_folder and (self.same_stamp or self.same_name)
+        return near, self.same_stamp, self.same_name, self.same_package, self.same_file
+
+    @property
+    def claim(self) -> tuple[bool, ...]:
+        return self.same_name, self.same_file, self.same_folder, self.same_package
+
+
+def pair(releases: list[Release], records: list[Item], host: KptHost) -> list[Pair]:
+    """The releases that have a record, each record's owner before the copies."""
+    index: dict[object, list[Item]] = {}
+    for record in records:
+        for key in _keys(record, host, record.data.get("file")):
+            index.setdefault(key, []).append(record)
+    pairs = []
+    for release in releases:
+        keys = _keys(release.item, host, os.path.basename(release.item.path))
+        near = dict.fromkeys(record for key in keys for record in index.get(key, ()))
+        if found := [p for record in near if (p := Pair(release, record, host)).is_possible]:
+            pairs.append(_likeliest(found))
+    owned: set[Item] = set()
+    for each in sorted(pairs, key=lambda each: each.claim, reverse=True):
+        # With another name and in another file it may be a copy whose original will come back.
+        if each.record not in owned and (each.same_name or each.same_file):
+            owned.add(each.record)
+            each.is_copy = False
+    return sorted(pairs, key=lambda each: each.is_copy)
+
+
+def _keys(item: Item, host: KptHost, file: object) -> list[object]:
+    return [("name", item.id), (host.folder_of(item), file), *filter(None, [stamp_on(item)])]
+
+
+def _likeliest(pairs: list[Pair]) -> Pair:
+    best, *others = sorted(pairs, key=lambda each: each.likelihood, reverse=True)
+    for other in others:
+        ours, theirs = ({**each.record.data, "metadata": None} for each in (best, other))
+        if other.likelihood == best.likelihood and not same(ours, theirs):
+            raise InlayError(
+                f"its record may be the one in {best.record.path} or in {other.record.path}",
+                best.release.item.path,
+                remedy="delete the wrong one, or move each beside its release",
+            ).at(release=best.release.item.id)
+    return best

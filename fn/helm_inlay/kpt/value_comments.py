@@ -1,0 +1,60 @@
+"""A release's own value that a layer displaces waits in the record, and so do its comments."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from textwrap import indent
+
+from helm_inlay.kpt.list_comments import reads_as
+from helm_inlay.krm.item import Item
+from helm_inlay.model.data import MISSING, KeyPath, changes, get
+from helm_inlay.yamlio.dump import dump
+from helm_inlay.yamlio.edit import edit
+from helm_inlay.yamlio.load import load_one
+from helm_inlay.yamlio.nodes import compose
+
+_IN_RELEASE, _IN_RECORD = ("spec", "values"), ("values",)
+
+
+def carry_values(release: Item, was: str, record: Item | None, record_was: str) -> None:
+    """`was` and `record_was` are the texts that the two came with."""
+    for path in _replaced(release, was):
+        if record and "#" in was:
+            _copy(was, (*_IN_RELEASE, *path), record, (*_IN_RECORD, *path))
+        if "#" in record_was:
+            _copy(record_was, (*_IN_RECORD, *path), release, (*_IN_RELEASE, *path))
+
+
+def _replaced(release: Item, was: str) -> Iterator[KeyPath]:
+    """The values whose lines come or go. A scalar that only changes keeps its comment."""
+    before = get(load_one(was, ""), (0, *_IN_RELEASE)) if was else MISSING
+    for path, new in changes(before, get(release.data, _IN_RELEASE)):
+        if any(v is MISSING or isinstance(v, dict | list) for v in (get(before, path), new)):
+            yield path
+
+
+def _copy(source: str, at: KeyPath, target: Item, to: KeyPath) -> None:
+    """Write an entry of `target` as `source` has it, if that has a comment and means the same."""
+    if get(target.data, to) is MISSING or not (theirs := _span(source, at)):
+        return
+    start, end, margin = theirs
+    lines = re.sub(rf"(?m)^ {{0,{len(margin)}}}", "", source[start:end])
+    if "#" not in lines:
+        return
+    text = edit(target.text, [target.data]) if target.text else dump([target.data])
+    if ours := _span(text, to):
+        text = text[: ours[0]] + indent(lines, ours[2]) + text[ours[1] :]
+        if reads_as(text, [target.data]):
+            target.text = text
+
+
+def _span(text: str, path: KeyPath) -> tuple[int, int, str] | None:
+    """The lines of an entry of a block map, and their margin."""
+    parent, _ = next(compose(text)).find((0, *path[:-1]))
+    if not parent or parent.is_flow or path[-1] not in parent.by_key():
+        return None
+    key, node = parent.by_key()[str(path[-1])]
+    start = text.rfind("\n", 0, key.start) + 1
+    margin = text[start : key.start]
+    return None if margin.strip() else (start, text.index("\n", node.end - 1) + 1, margin)

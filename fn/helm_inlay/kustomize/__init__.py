@@ -1,0 +1,1 @@
+"""This is the host for kustomize."""

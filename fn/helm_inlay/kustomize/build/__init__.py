@@ -1,0 +1,1 @@
+"""These modules run the real kustomize for our own commands."""

@@ -1,0 +1,72 @@
+"""Refuse YAML whose aliases expand beyond the limit, since kustomize has no limit of its own."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+import yaml
+
+from helm_inlay.kustomize.model import steps as kinds
+from helm_inlay.kustomize.model.inputs import PLUGIN_FIELDS
+from helm_inlay.kustomize.model.steps import Place
+from helm_inlay.kustomize.model.tree import Tree
+from helm_inlay.model.errors import InlayError
+from helm_inlay.yamlio.nodes import AliasError, compose
+
+
+def alias_problems(tree: Tree) -> list[InlayError]:
+    """An error for each file or inline text of the tree that would expand too far."""
+    problems = []
+    for path in _yaml_files(tree):
+        if error := _refusal(tree.inputs.text(path)):
+            problems.append(error.moved_to(f"{tree.name(path)}:{error.line}"))
+    for text, place in _inline_texts(tree):
+        if error := _refusal(text):
+            spot = tree.places.spot(place)
+            where = spot.line_of_text(error.line) if spot else tree.places.where(place)
+            problems.append(error.moved_to(where) if place.file else _in_flux(error, place))
+    return problems
+
+
+def _yaml_files(tree: Tree) -> list[str]:
+    """kustomize parses every file but those that a generator only copies."""
+    generators = tree.steps_of(kinds.GENERATOR)
+    copied = {path for s in generators for path in (*s.data["files"].values(), *s.data["envs"])}
+    copied -= {*tree.resources, *(step.file for step in tree.top.all_steps)}
+    return [path for path in tree.top.all_paths if path not in copied]
+
+
+def _inline_texts(tree: Tree) -> Iterator[tuple[str, Place]]:
+    yield from ((step.text, step.place) for step in tree.steps_of(kinds.PATCH) if not step.file)
+    for node in tree.top.nodes:
+        for field in (*PLUGIN_FIELDS, "patchesStrategicMerge"):
+            for index, entry in enumerate(kinds.listed(node.listing, field)):
+                yield str(entry), Place(node.file, (field, index))
+
+
+def _in_flux(error: AliasError, place: Place) -> InlayError:
+    from helm_inlay.kustomize.build.locate_failure import FluxFieldError
+
+    located = FluxFieldError(error.reason, remedy=error.remedy)
+    located.field = place.path
+    return located
+
+
+def _refusal(text: str) -> AliasError | None:
+    return _parsed_refusal(text) if "*" in text and "&" in text else None
+
+
+@lru_cache(maxsize=256)  # a base is in many paths
+def _parsed_refusal(text: str) -> AliasError | None:
+    if set(re.findall(r"&([\w-]+)", text)).isdisjoint(re.findall(r"\*([\w-]+)", text)):
+        return None
+    try:
+        for _ in compose(text):
+            pass
+    except AliasError as error:
+        return error
+    except yaml.YAMLError:  # kustomize parses a whole file before it expands any of it
+        pass
+    return None

@@ -1,0 +1,207 @@
+"""Build a kustomization for our own commands: kustomize finishes, and then the engine runs once."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property
+
+from helm_inlay.engine.host import Options, Origins
+from helm_inlay.engine.hosting.built import Built, InFlux
+from helm_inlay.engine.run import Outcome, run
+from helm_inlay.files.file_view import Given
+from helm_inlay.krm.item import Item
+from helm_inlay.krm.resource_list import read_stream, write_stream
+from helm_inlay.kustomize.build.alias_limit import alias_problems
+from helm_inlay.kustomize.build.batches import Batch, entangled
+from helm_inlay.kustomize.build.final_run import BuildHost, FinalHost
+from helm_inlay.kustomize.build.mirror import Mirror
+from helm_inlay.kustomize.build.process import Answer, FailedError, Kustomize
+from helm_inlay.kustomize.model import steps as kinds
+from helm_inlay.kustomize.model.inputs import NAMES, Inputs, Node, join
+from helm_inlay.kustomize.model.steps import Step
+from helm_inlay.kustomize.model.tree import Tree
+from helm_inlay.model.data import Map, to_json
+from helm_inlay.model.errors import InlayError, RunError
+from helm_inlay.sources.lock import Lock
+
+
+class Driver:
+    def __init__(self, kustomize: Kustomize, options: Options) -> None:
+        self.kustomize = kustomize
+        self.options = options
+
+    def mirror(self, tree: Tree, *, as_flux: bool, without: frozenset[str]) -> Mirror:
+        """`as_flux`: where the function is not used, a reference means exactly its name."""
+        problems = tree.problems() + ([] if self.options.allow_exec else _foreign(tree))
+        if problems := alias_problems(tree) or problems:
+            raise RunError(problems)
+        return Mirror(tree, as_flux=as_flux, tap=tree.uses_function or not as_flux, without=without)
+
+    def build(self, mirror: Mirror) -> Built:
+        tree, tapped = mirror.tree, []
+        locks: list[Lock] = []
+
+        def answer(stop: int, text: str) -> str:
+            if step := mirror.stops[stop]:
+                items = read_stream(text, "", checked=True)
+                host = BuildHost([*items], Item(step.data), tree, step.directory, self.options)
+                kept = host.defer(tree, tree.node_of(step))
+                locks.extend(host.used_locks)
+                return write_stream(self._as_flux_would(kept, items, step, tree))
+            tapped.append(text)
+            return text
+
+        if mirror.stops and mirror.fetches and not self.options.allow_exec:
+            self._refuse_remote_functions(tree)
+        text = self._run(mirror, answer if mirror.stops else None)
+        items = read_stream(text, "", checked=True)
+        if mirror.stands_for and tree.top.listing.get("buildMetadata"):
+            from helm_inlay.kustomize.build.build_metadata import with_real_configs
+
+            items = [with_real_configs(item, mirror) for item in items]
+        built = KustomizeBuilt(tree, items, tapped[0] if tapped else None, self.options)
+        built.early_locks = locks
+        return built
+
+    def build_together(self, batch: Batch) -> list[Built | None]:
+        """None for each that must be built apart. If kustomize fails, each then says why."""
+        try:
+            builds = batch.split(self.kustomize.build(batch))
+        except FailedError:
+            return [None] * len(batch.mirrors)
+        apart = entangled(builds)
+        return [
+            None if index in apart else KustomizeBuilt(mirror.tree, items, None, self.options)
+            for index, (mirror, items) in enumerate(zip(batch.mirrors, builds, strict=True))
+        ]
+
+    def configs(self, inputs: Inputs, node: Node) -> str:
+        """A directory of plugin configs that has steps of its own."""
+        tree = Tree(inputs, node)
+        if problems := alias_problems(tree) or tree.problems():
+            raise problems[0]
+        try:
+            return self._run(Mirror(tree), None)
+        except RunError as failure:
+            raise failure.errors[0] from None
+
+    def objects(self, items: list[Item], fields: Map) -> list[Item]:
+        """What a kustomization with these fields makes of these objects."""
+        listing = to_json({**fields, "resources": ["objects.yaml"]})
+        inputs = Inputs(
+            Given({NAMES[0]: listing.encode(), "objects.yaml": write_stream(items).encode()})
+        )
+        return read_stream(
+            self._run(Mirror(Tree(inputs, inputs.node("."))), None), "kustomize's objects"
+        )
+
+    def _run(self, mirror: Mirror, answer: Answer | None) -> str:
+        allow_exec = self.options.allow_exec and bool(mirror.tree.foreign or mirror.fetches)
+        try:
+            return self.kustomize.build(mirror, answer, allow_exec=allow_exec)
+        except FailedError as failure:
+            from helm_inlay.kustomize.build.locate_failure import explain_failure
+
+            raise explain_failure(failure, mirror.tree) from None
+
+    def _refuse_remote_functions(self, tree: Tree) -> None:
+        """With plugins on, kustomize would run a remote base's container, and skip its program."""
+        for node in tree.top.nodes:
+            for field in ("resources", "bases", "components"):
+                for entry in set(node.remote).intersection(
+                    map(str, kinds.listed(node.listing, field))
+                ):
+                    inputs = Inputs(Given({NAMES[0]: to_json({field: [entry]}).encode()}))
+                    try:
+                        self.kustomize.build(Mirror(Tree(inputs, inputs.node("."))))
+                    except FailedError as failure:
+                        if "external plugins disabled" in failure.said:
+                            raise InlayError(
+                                f"the remote base {entry} lists a function",
+                                tree.name(node.file),
+                                remedy="pass --allow-exec if you trust it",
+                            ) from None
+
+    def _as_flux_would(
+        self, items: list[Item], given: list[Item], step: Step, tree: Tree
+    ) -> list[Item]:
+        """Transformers run last, so what they make has missed the fields that Flux adds."""
+        known = set(given)
+        made = [item for item in items if item not in known]
+        if not made or step not in tree.top.transforming:
+            return items
+        if _has_changing_flux_component(tree.top):
+            raise InlayError(
+                "the Flux Kustomization's components would miss the releases that this spec makes",
+                tree.places.where(step.place),
+                remedy="list the spec under `generators:`, or in a base",
+            )
+        if not tree.top.flux_fields:
+            return items
+        return [item for item in items if item in known] + self.objects(made, tree.top.flux_fields)
+
+
+def _has_changing_flux_component(top: Node) -> bool:
+    """One that only adds objects means nothing to the others."""
+    listed = kinds.listed(top.listing, "components")
+    added = {
+        join(top.directory, listed[int(path[1])])
+        for path in top.from_flux
+        if path[0] == "components"
+    }
+    return any(
+        step.kind != kinds.GENERATOR
+        for component in top.components
+        if component.directory in added
+        for step in component.steps
+    )
+
+
+class KustomizeBuilt(Built):
+    def __init__(self, tree: Tree, items: list[Item], tapped: str | None, options: Options) -> None:
+        super().__init__(items)
+        self.tree = tree
+        self._tapped = tapped
+        self._options = options
+
+    @cached_property
+    def _host(self) -> FinalHost:
+        items = [item.as_it_came() for item in self.items]
+        return FinalHost(items, self._tapped, self.tree, self._options)
+
+    def run(self) -> Outcome:
+        return run(self._host)
+
+    @cached_property
+    def has_work(self) -> bool:
+        releases = (
+            item.text
+            for item in self.items
+            if "valuesFrom" in item.text and item.kind == "HelmRelease"
+        )
+        return self._tapped is not None or any(releases)
+
+    def manifests(self) -> list[Item]:
+        if not self.has_work:
+            return self.items
+        _ = self.outcome
+        return self._host.manifests()
+
+    def origins(self, in_flux: InFlux | None = None) -> Origins:
+        return self.tree.origins(self._host.spec_homes if self.tree.uses_function else {}, in_flux)
+
+
+def _foreign(tree: Tree) -> list[InlayError]:
+    errors = []
+    for step in tree.foreign:
+        config = Item(step.data)
+        program = re.search(r"""(?:path|image)\W*?:\s*["']?([^\s"',}]+)""", step.function)
+        errors.append(
+            InlayError(
+                f"{config.kind} {config.name} would run "
+                f"{program[1] if program else 'a plugin'}, which is not helm-inlay",
+                tree.places.where(step.place),
+                remedy="pass --allow-exec if you trust this checkout",
+            )
+        )
+    return errors

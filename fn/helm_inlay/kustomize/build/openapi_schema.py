@@ -1,0 +1,82 @@
+"""Whether a build needs kustomize's built-in schema. Parsing it is most of a small build's time."""
+
+from __future__ import annotations
+
+import re
+
+from helm_inlay.kustomize.model import steps as kinds
+from helm_inlay.kustomize.model.inputs import NAMES, Node, join
+from helm_inlay.kustomize.model.steps import Step
+from helm_inlay.kustomize.model.tree import Tree
+from helm_inlay.model.data import Data, Map, get, to_json
+
+SCHEMA_FILE = ".helm-inlay-schema.json"
+NO_SCHEMA = b'{"definitions": {}}'
+# Without the schema, only these kinds of the core group merge as they do with it.
+_LISTLESS = ("ConfigMap", "Secret", "Namespace")
+_OF_FLUX = ("HelmRelease", "Kustomization", "OCIRepository", "GitRepository")
+_SCHEMA_COMMENT = r'#\s*\{\s*"\$ref"'
+_THROWAWAY = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "helm-inlay"}}
+
+
+def merges_of(tree: Tree) -> list[tuple[Step, Map]]:
+    """The strategic-merge patches, any of which makes kustomize load the schema."""
+    patches = tree.steps_of(kinds.PATCH)
+    return [(step, d) for step in patches for d in step.documents if isinstance(d, dict)]
+
+
+def with_schemas_added(top: Node, listing: Map) -> tuple[Map, dict[str, bytes]]:
+    """The fields and files with which kustomize treats a kustomization's `openapi` as Flux does.
+
+    Flux adds such a schema to the built-in one, where kustomize alone uses it instead. But
+    kustomize too only adds a schema that it meets later. So a first base makes it load the built-in
+    one, by merging into an object that it then deletes, and the outermost `openapi` moves to a
+    second base. Neither gives an object.
+    """
+    patch = {**_THROWAWAY, "$patch": "delete"}
+    bases: dict[str, Map] = {
+        ".helm-inlay-built-in": {"resources": ["it.json"], "patches": [{"patch": to_json(patch)}]}
+    }
+    if isinstance(path := get(listing, ("openapi", "path")), str):
+        bases[".helm-inlay-openapi"] = {"resources": [], "openapi": {"path": f"../{path}"}}
+    files = {f"{name}/{NAMES[0]}": fields for name, fields in bases.items()}
+    files[".helm-inlay-built-in/it.json"] = _THROWAWAY
+    edits: Map = {"resources": [*bases, *kinds.listed(listing, "resources")]}
+    return (
+        edits | ({"openapi": {}} if len(bases) > 1 else {}),
+        {join(top.directory, name): to_json(data).encode() for name, data in files.items()},
+    )
+
+
+def has_own_schema(tree: Tree) -> bool:
+    return any(get(node.listing, ("openapi", "path")) for node in tree.top.nodes)
+
+
+def needs_schema(tree: Tree) -> bool:
+    return bool(
+        not tree.is_understood
+        or tree.remote
+        or tree.steps_of(kinds.BUILTIN)
+        or any("openapi" in node.listing for node in tree.top.nodes)
+        or not all(_has_no_schema(step.target, patch) for step, patch in merges_of(tree))
+        # A comment may name a field's schema.
+        or any(re.search(_SCHEMA_COMMENT, tree.inputs.text(path)) for path in tree.top.all_paths)
+    )
+
+
+def _has_no_schema(target: Map | None, patch: Data) -> bool:
+    if target is None:
+        group, kind = str(patch.get("apiVersion")).rpartition("/")[0], patch.get("kind")
+    else:
+        group, kind = str(target.get("group") or ""), target.get("kind")
+    if kind in _LISTLESS:
+        return not any(
+            isinstance(get(patch, ("metadata", f)), list) for f in ("finalizers", "ownerReferences")
+        )
+    return is_custom_group(group) or kind in _OF_FLUX
+
+
+def is_custom_group(group: str) -> bool:
+    """Whether the built-in schema surely has no kind of this API group."""
+    is_plain = group.replace(".", "").replace("-", "").isalnum()
+    return is_plain and "." in group and not group.endswith("k8s.io")

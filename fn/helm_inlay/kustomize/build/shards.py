@@ -1,0 +1,84 @@
+"""One large build as several small ones, as kustomize's time grows with the square of its objects.
+
+This is exact where the outermost kustomization treats each object by itself, and where nothing is
+left for kustomize's last steps: see `batches.py`.
+"""
+
+from __future__ import annotations
+
+import itertools
+
+from helm_inlay.krm.item import Item
+from helm_inlay.kustomize.build.batches import entangled, has_no_last_steps
+from helm_inlay.kustomize.build.mirror import Mirror
+from helm_inlay.kustomize.build.openapi_schema import is_custom_group
+from helm_inlay.kustomize.model import steps as kinds
+from helm_inlay.kustomize.model.inputs import Node, join
+from helm_inlay.kustomize.model.patch_targets import edits_of, meet
+from helm_inlay.kustomize.model.tree import Tree
+
+_FILES_OF_A_SHARD = 48
+_FOR_EACH_OBJECT = (kinds.NAMESPACE, kinds.MARKS, kinds.IMAGES)
+_NAMESPACED = {
+    *("ConfigMap", "Secret", "ServiceAccount", "Service", "PersistentVolumeClaim", "Role"),
+    *("RoleBinding", "Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job", "Ingress"),
+    *("NetworkPolicy", "LimitRange", "ResourceQuota", "PodDisruptionBudget"),
+}
+
+
+def shards_of(mirror: Mirror) -> list[Mirror]:
+    """None if the build is small, or cannot be split."""
+    tree, top = mirror.tree, mirror.tree.top
+    count = round(len(tree.resources) / _FILES_OF_A_SHARD)
+    if count < 2 or not _treats_each_alone(top) or not has_no_last_steps(mirror):
+        return []
+    sizes = {base.directory: len(base.all_paths) for base in top.bases}
+    entries = kinds.listed(top.listing, "resources")
+    loads = [sizes.get(join(top.directory, str(entry)), 1) for entry in entries]
+    share = sum(loads) / count
+    groups: dict[int, list[str]] = {}
+    for entry, before in zip(entries, itertools.accumulate(loads, initial=0), strict=False):
+        groups.setdefault(int(before / share), []).append(entry)
+    return [_shard(tree, group) for group in groups.values()] if len(groups) > 1 else []
+
+
+def joined(shards: list[list[Item]]) -> list[Item] | None:
+    """None if two may have the same object, which kustomize refuses, or refer to each other's."""
+    identities = [set(map(_identity, shard)) for shard in shards]
+    if entangled(shards) or sum(map(len, identities)) > len(set().union(*identities)):
+        return None
+    return [item for shard in shards for item in shard]
+
+
+def _identity(item: Item) -> tuple[str, str, str]:
+    """kustomize passes over the namespace of a built-in kind that has none in a cluster."""
+    namespace, name = item.quick_id
+    is_namespaced = item.kind in _NAMESPACED or is_custom_group(item.group)
+    return item.kind, name, (namespace or "default") if is_namespaced else ""
+
+
+def _keeps_identities(step: kinds.Step) -> bool:
+    """Whether two equal objects are still there, and still equal, after a patch."""
+    edits = (edit for document in step.documents for edit in edits_of(document))
+    moves = any(meet(edit.path, ("metadata", "namespace")) for edit in edits)
+    return step.target is not None and "$patch" not in step.text and not moves
+
+
+def _treats_each_alone(top: Node) -> bool:
+    is_plain = not (
+        top.components or top.generating or top.listing.get("bases") or top.listing.get("replicas")
+    )
+    return (
+        is_plain
+        and not any(node.absent for node in top.nodes)
+        and all(
+            step.kind in _FOR_EACH_OBJECT or (step.kind == kinds.PATCH and _keeps_identities(step))
+            for step in top.transforming
+        )
+    )
+
+
+def _shard(tree: Tree, entries: list[str]) -> Mirror:
+    node = Node(tree.top.directory, tree.top.file, {**tree.top.listing, "resources": entries})
+    node.is_edited = True
+    return Mirror(Tree(tree.inputs, tree.inputs.filled(node)))

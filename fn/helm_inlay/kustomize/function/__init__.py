@@ -1,0 +1,1 @@
+"""This is the function as plain kustomize starts it, where later steps may follow."""

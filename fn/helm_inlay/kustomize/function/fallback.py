@@ -1,0 +1,176 @@
+"""Where a release's layers can go when its values may yet be changed.
+
+The release's own references then stay as they are. Each layer either becomes a reference among
+them, or is lifted into `spec.values`. A reference is safe from patches of `spec.values`, and a
+lifted layer from patches of `valuesFrom`.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from helm_inlay.engine.plan.later_change import Obstacle, values_with
+from helm_inlay.engine.stack.builder import Builder
+from helm_inlay.engine.stack.entry import Entry, reach
+from helm_inlay.kustomize.function.final_values_from import References
+from helm_inlay.kustomize.model import step_effects as may
+from helm_inlay.kustomize.model.step_effects import Touch
+from helm_inlay.model.data import MISSING, Data, Map, get, leaves, to_json
+from helm_inlay.model.dollars import any_verbatim, has_placeholder
+
+_NONE_LIFTED = float("inf")
+
+
+def fall_back(
+    builder: Builder, touches: list[Touch], references: References, reason: str
+) -> Obstacle | Touch:
+    """A form that is right whatever the touches do, or else the touch that rules the first out."""
+    if fatal := next((touch for touch in touches if _spoils_any_form(touch, builder)), None):
+        return fatal
+    objections = []
+    for lowest_lifted in (_NONE_LIFTED, 2, 1, 0):
+        form = _Form(builder, references, lowest_lifted)
+        objections += [touch for touch in touches if form.is_spoilt_by(touch)][:1]
+        if (
+            form.values is not None
+            and form.keeps_order()
+            and not any(map(form.is_spoilt_by, touches))
+        ):
+            return Obstacle(reason, form.values, form.lifted)
+    return (objections or touches)[0]
+
+
+def _spoils_any_form(touch: Touch, builder: Builder) -> bool:
+    stack = builder.stack
+    is_local = any(r.item and r.item.is_local_config for r in builder.references)
+    if is_local or any_verbatim(stack.written) or builder.anchors:
+        return True
+    if not (builder.steps or builder.results):
+        return False
+    if touch.what == may.ANYTHING or any(layer.removes for layer in builder.provenances):
+        return True
+    # A layer has read the values so far, and so would have to be made again.
+    return stack.was_read and (touch.what != may.INLINE or _finds(touch, stack.written))
+
+
+class _Form:
+    """Layers from one priority upwards are `lifted`, and the others are `kept` by reference."""
+
+    def __init__(self, builder: Builder, references: References, lowest_lifted: float) -> None:
+        self.stack = builder.stack
+        self.references = references
+        self.lifted = [layer for layer in builder.results if _rank(layer) >= lowest_lifted]
+        self.kept = [layer for layer in builder.results if _rank(layer) < lowest_lifted]
+        self.upper = [layer for layer in builder.results if _rank(layer) == 2]
+        self.values = values_with(
+            self.stack,
+            [layer for layer in self.lifted if layer not in self.upper],
+            [layer for layer in self.lifted if layer in self.upper],
+        )
+
+    def keeps_order(self) -> bool:
+        """Whether each layer that has changed places passes only what it never meets."""
+        sunk = [layer for layer in self.upper if layer in self.kept]
+        if any(_meet(layer.data, self.stack.written) for layer in sunk):
+            return False
+        if not (moved := self.lifted + sunk):
+            return True
+        if (lists := self.references.in_the_end) is None:
+            return False
+        listed = [ref for entries in lists for ref in entries]
+        for layer in moved:
+            others = [each.ref.fields for each in self.kept if each.ref and each is not layer]
+            if any(_may_write_into_inline(ref, layer) for ref in (*listed, *others)):
+                return False
+        above = [ref for entries in lists for ref in self._above_layers(entries)]
+        return not any(_may_set(ref, e) for e in self.lifted if _rank(e) == 0 for ref in above)
+
+    def is_spoilt_by(self, touch: Touch) -> bool:
+        ranks = {_rank(layer) for layer in self.kept}
+        if touch.what == may.VALUES:
+            return any(self._is_disturbed(layer, touch) for layer in {*self.lifted, *self.upper})
+        if touch.what == may.INLINE:
+            return any(_finds(touch, layer.data) for layer in self.lifted)
+        if touch.what == may.HELD:
+            return any(_finds(touch, layer.text or layer.data) for layer in self.kept)
+        if touch.what == may.LAYERS:
+            # That run puts its layers after the last ConfigMap, and must find ours up to there.
+            return bool(self.lifted or ranks - {0} or any(e.unread for e in self.kept))
+        if touch.what == may.REFERENCES:
+            return bool(ranks) and max(ranks) > self._highest_rank_below(touch)
+        if touch.what == may.STANDING:
+            return 0 in ranks
+        return False
+
+    def _above_layers(self, entries: list[Map]) -> Iterator[Map]:
+        """The entries that may stand above the layers of priority 0."""
+        for ref in reversed(entries):
+            if self.references.is_config_map_of_the_build(ref):
+                return
+            yield ref
+
+    def _highest_rank_below(self, edit: Touch) -> float:
+        """Of the layers that belong below what a patch appends. Any other edit may hit them all."""
+        if edit.path != ("-",) or self.references.in_the_end is None:
+            return -_NONE_LIFTED
+        return 0 if self.references.is_config_map_of_the_build(edit.value) is False else -1
+
+    def _is_disturbed(self, layer: Entry, touch: Touch) -> bool:
+        """Whether a change to `spec.values` acts otherwise now that the layer has moved."""
+        if reach(layer.data, touch.path[:1]) is MISSING:
+            return False
+        found = [reach(data, touch.path) for data in (layer.data, self.values or {})]
+        if layer in self.upper:
+            return found[0] is not MISSING or not _leads_through_maps(self.stack.written, touch)
+        # A merge patch gives a scalar the quotes of the one that it replaces, and so its type.
+        overrides = type(touch.value) in (bool, int, float) or isinstance(touch.value, str)
+        if not _leads_through_maps(self.values, touch):
+            return True
+        return found[0] is not MISSING and not (
+            overrides and all(old is MISSING or _is_alike(old, touch.value) for old in found)
+        )
+
+
+def _rank(layer: Entry) -> int:
+    """Below the references, among them, above them, or above `spec.values` too."""
+    return max(-1, min(layer.layer.priority if layer.layer else 0, 2))
+
+
+def _finds(touch: Touch, data: Data) -> bool:
+    if isinstance(touch.value, str):
+        return touch.value in (data if isinstance(data, str) else _text_of(data))
+    return reach(data, touch.path) is not MISSING
+
+
+def _text_of(data: Data) -> str:
+    try:
+        return to_json(data)
+    except TypeError:  # only the shape of an unread layer
+        return ""
+
+
+def _meet(layer: Data, values: Map) -> bool:
+    return any(reach(values, path) is not MISSING for path, _ in leaves(layer))
+
+
+def _leads_through_maps(values: Data, touch: Touch) -> bool:
+    parents = (get(values, touch.path[:depth]) for depth in range(len(touch.path)))
+    return all(parent is MISSING or isinstance(parent, dict) for parent in parents)
+
+
+def _is_alike(old: Data, new: Data) -> bool:
+    if isinstance(new, str):
+        return not has_placeholder(new) and (old is None or isinstance(old, str))
+    return not isinstance(old, str | dict | list)
+
+
+def _may_set(ref: Map, layer: Entry) -> bool:
+    """Whether a reference may set something at one of the layer's top-level keys."""
+    key = re.match(r"([\w-]+)(?:[.\[]|$)", str(ref.get("targetPath") or ""))
+    return not key or reach(layer.data, (key[1],)) is not MISSING
+
+
+def _may_write_into_inline(ref: Map, layer: Entry) -> bool:
+    """Below the top level, a `targetPath` writes into the very maps of `spec.values`."""
+    return not re.fullmatch(r"[\w-]*", str(ref.get("targetPath") or "")) and _may_set(ref, layer)

@@ -1,0 +1,133 @@
+"""A run that kustomize itself has started."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from helm_inlay.engine.host import Options, root_of
+from helm_inlay.engine.plan.later_change import Obstacle
+from helm_inlay.engine.plan.plan import Plan
+from helm_inlay.engine.run import Outcome, run
+from helm_inlay.engine.stack.builder import Builder
+from helm_inlay.krm.item import KUSTOMIZE_ID, Item
+from helm_inlay.kustomize.host.kustomize_host import KustomizeHost
+from helm_inlay.model.errors import InlayError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from helm_inlay.kustomize.function.later_changes import Obstacles
+    from helm_inlay.kustomize.function.later_steps import Outlook
+    from helm_inlay.kustomize.model.steps import Step
+    from helm_inlay.kustomize.model.tree import Tree
+
+
+def run_as_function(items: list[Item], config: Item | None, directory: str) -> Outcome:
+    # kustomize marks the objects that it shows to a transformer, and shows none to a generator.
+    objects = (item for item in items if item.kind != "HelmValues")
+    under_kustomize = (first := next(objects, None)) is None or KUSTOMIZE_ID in first.annotations
+    outlook = None
+    if under_kustomize and config:
+        from helm_inlay.kustomize.function.later_steps import find_outlook
+
+        outlook = find_outlook(directory, config)
+    host = FunctionHost(
+        items, config, directory, outlook, is_last=bool(outlook) or not under_kustomize
+    )
+    if outlook and outlook.has_later_run and not host.has_records:
+        outcome = Outcome()
+        outcome.items = host.defer(outlook.tree, outlook.node)
+        return outcome
+    return run(host)
+
+
+class FunctionHost(KustomizeHost):
+    """A run that is not known to be the last leaves a record."""
+
+    def __init__(
+        self,
+        items: list[Item],
+        config: Item | None,
+        top: str,
+        outlook: Outlook | None,
+        *,
+        is_last: bool,
+    ) -> None:
+        super().__init__(items, config, top, Options(may_fork=True), self._own_tree)
+        self.outlook = outlook
+        # After a container, each run restores from a record and leaves one in its turn.
+        self._is_last = is_last and not (self.has_records and outlook and outlook.has_later_run)
+
+    def _own_tree(self) -> Tree:
+        from helm_inlay.kustomize.model.tree import Tree
+
+        if self.outlook:
+            return Tree(self.outlook.tree.inputs, self.outlook.node, self.outlook.tree.name)
+        return Tree.at(self.top, root_of(self.top))
+
+    @cached_property
+    def _obstacles(self) -> Obstacles | None:
+        if not self.outlook or not self._is_last or self.outlook.is_clear:
+            return None
+        from helm_inlay.kustomize.function.later_changes import Obstacles
+
+        return Obstacles(self.outlook)
+
+    def obstacle(self, builder: Builder) -> Obstacle | None:
+        return self._obstacles.of(builder) if self._obstacles else None
+
+    def name_for(self, item: Item, release: Item) -> str:
+        outlook = self.outlook
+        is_fixed_later = outlook and outlook.tree.fixes_references_to(item.kind)
+        if is_fixed_later and item.namespace == release.namespace:
+            self.watch(item)
+            return item.name
+        if item.needs_hash:
+            self._settle_name(item, release)
+        else:
+            self.watch(item)
+        if not outlook or not self._is_last:
+            return item.name
+        names = outlook.final_names(item.name)
+        if len(names) > 1:
+            raise InlayError(
+                f"overlays give {item.label} different names, and it must stay by reference",
+                remedy="list the function in the outermost kustomization, or configure "
+                "`nameReference` for spec/valuesFrom/name",
+            )
+        return min(names)
+
+    def _settle_name(self, item: Item, release: Item) -> None:
+        """Without `nameReference`, only we can make a reference and its object agree."""
+        from helm_inlay.kustomize.model.hash_suffix import give_final_name, hash_of
+
+        obstacles = self._obstacles
+        touches = obstacles.touches.of_object(item.kind, "", item.names) if obstacles else ()
+        changing = [touch.step for touch in touches]
+        if not (obstacles and changing):
+            give_final_name(item, f"{item.name}-{hash_of(item)}")
+        elif item.kind == "Secret" or self.still_named([item], besides=changing):
+            # Its name must follow its content, which is not final yet.
+            raise obstacles.error(changing[0], f"{item.label}, and so its name,")
+        else:
+            give_final_name(item, f"{release.name}-inlay-{item.name}")
+            self.watch(item)
+
+    def still_named(self, config_maps: list[Item], besides: Sequence[Step] = ()) -> set[Item]:
+        from helm_inlay.kustomize.function.config_map_users import named_elsewhere
+
+        specs = self.outlook.tree.field_specs if self.outlook else []
+        named = named_elsewhere(config_maps, self.package, specs)
+        if obstacles := self._obstacles:
+            for item in config_maps:
+                if any(obstacles.elsewhere.naming(name, besides) for name in set(item.names)):
+                    named.add(item)
+        return named
+
+    def keep(self, builder: Builder, plan: Plan) -> None:
+        if not self._is_last and (builder.has_layers or plan.changes_release):
+            self.records.keep(builder, plan)
+
+    def finish(self, dropped: list[Item]) -> None:
+        if not self._is_last:
+            self.records.finish(dropped)

@@ -1,0 +1,167 @@
+"""The rule for plain kustomize: inline only what nothing can change afterwards."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from helm_inlay.engine.plan.later_change import Obstacle
+from helm_inlay.engine.stack.builder import Builder
+from helm_inlay.engine.stack.entry import reach
+from helm_inlay.krm.item import Item
+from helm_inlay.kustomize.function.final_steps import AT_THE_END, touches_at_the_end
+from helm_inlay.kustomize.function.final_values_from import References
+from helm_inlay.kustomize.function.later_steps import Outlook
+from helm_inlay.kustomize.function.unseen_objects import Elsewhere
+from helm_inlay.kustomize.model import step_effects as may
+from helm_inlay.kustomize.model import steps as kinds
+from helm_inlay.kustomize.model.step_effects import Touch, Touches
+from helm_inlay.kustomize.model.steps import Place, Step
+from helm_inlay.model.data import get, same
+from helm_inlay.model.errors import InlayError
+from helm_inlay.model.spec import DATA_KINDS, ObjectRef
+
+_FOR_ALL_LAYERS = ("vars", "context", "anchors")  # a later spec sets these for earlier ones too
+
+
+class Obstacles:
+    def __init__(self, outlook: Outlook) -> None:
+        self.outlook = outlook
+        self.tree = outlook.tree
+        self.elsewhere = Elsewhere(outlook)
+        self.touches = Touches(
+            [[step for step in future if not self._is_chosen(step)] for future in outlook.futures]
+        )
+
+    def of(self, builder: Builder) -> Obstacle | None:
+        """Raises an error if the release has no form that is sure to be right."""
+        references = References(builder, self.touches, self.elsewhere)
+        self._refuse_loose_references(references)
+        if not (builder.references or builder.has_layers):
+            return None
+        read = [
+            item
+            for wanted in _objects_read_by_layers(builder)
+            for item in builder.catalog.consumed
+            if _may_mean(wanted.kind, [item.kind]) and _may_mean(wanted.name, item.names)
+        ]
+        found = [
+            *self._of_the_release(builder),
+            *self._of_references(references),
+            *self._of_what_layers_read(builder, read),
+            *touches_at_the_end(self.tree, builder, read),
+        ]
+        # Some matter only to a layer that has had to move.
+        causes = [touch for touch in found if _stops_inlining(touch, builder)]
+        if not causes:
+            return None
+        from helm_inlay.kustomize.function.fallback import fall_back
+
+        step = causes[0].step
+        reason = f"{self.tree.places.where(step.place)} may yet change them; {self._remedy(step)}"
+        result = fall_back(builder, found, references, reason)
+        if isinstance(result, Touch):
+            raise self.error(result.step, "its values or their sources")
+        return result
+
+    def error(self, step: Step, subject: str) -> InlayError:
+        return InlayError(
+            f"this may change {subject} after the function has run",
+            self.tree.places.where(step.place),
+            remedy=self._remedy(step),
+        )
+
+    def _remedy(self, step: Step) -> str:
+        if step.kind == AT_THE_END:
+            return "use `helm-inlay build`, which inlines after it"
+        top = self.tree.name(self.tree.top.file)
+        return f"list the function last in {top}, or use `helm-inlay build`"
+
+    def _is_chosen(self, step: Step) -> bool:
+        """Whoever lists another function right after this one wants it to see inline values."""
+        return step.kind == kinds.FOREIGN and step.directory == self.outlook.node.directory
+
+    def _refuse_loose_references(self, references: References) -> None:
+        """Without `nameReference`, only the function keeps a reference on its renamed object."""
+        builder, release = references.builder, references.release
+        unseen = [(None, ref) for ref, item in references.named if not item]
+        for step, ref in (*references.added(), *unseen):
+            kind, name = ref["kind"], ref["name"]
+            if self.tree.fixes_references_to(kind):
+                continue
+            item = builder.host.referent(ref, release)
+            if step and item and (item.needs_hash or self.outlook.final_names(item.name) != {name}):
+                raise self._loose(step, kind, name)
+            for namespace in references.namespaces:
+                for each in self.elsewhere.declared(kind, name, namespace):
+                    if each.is_hashed or each.names[-1] != name:
+                        raise self._loose(each.step, kind, name)
+
+    def _loose(self, step: Step, kind: str, name: str) -> InlayError:
+        return InlayError(
+            f"{kind} {name} is renamed after the function has run, and its valuesFrom entry is not",
+            self.tree.places.where(step.place),
+            remedy=f"configure `nameReference` for spec/valuesFrom/name, {self._remedy(step)}",
+        )
+
+    def _of_the_release(self, builder: Builder) -> Iterator[Touch]:
+        for touch in self.touches.of_release(builder.release.item):
+            if touch.what != may.LAYERS:
+                yield touch
+                continue
+            specs = [get(data, ("spec",)) for data in (touch.step.data, *self.elsewhere.specs)]
+            if any(get(spec, (field,)) for spec in specs for field in _FOR_ALL_LAYERS):
+                yield Touch(touch.step, may.ANYTHING)
+            elif any(specs):
+                yield touch
+        for kind in DATA_KINDS if builder.results else ():
+            for touch in self.touches.of_object(kind, "", [f"{builder.release.item.name}-inlay"]):
+                yield Touch(touch.step, may.HELD, value="")
+
+    def _of_references(self, references: References) -> Iterator[Touch]:
+        builder = references.builder
+        for ref, item in references.named:
+            kind, name = ref["kind"], ref["name"]
+            for touch in self.touches.of_object(kind, "", item.names if item else [name]):
+                yield touch if kind == "ConfigMap" else Touch(touch.step, may.CONTENT)
+            if item or not builder.results or references.is_config_map_of_the_build(ref) is False:
+                continue
+            # A ConfigMap that joins the build later moves the layers' place among the references.
+            anywhere = Step(kinds.GENERATOR, {}, Place(self.tree.top.file), "")
+            yield Touch(self.elsewhere.naming(name) or anywhere, may.STANDING)
+
+    def _of_what_layers_read(self, builder: Builder, read: list[Item]) -> Iterator[Touch]:
+        """A layer is made now, so it would miss any change, and any object that is yet to come."""
+        touching = self.touches.of_object
+        steps = [touch.step for i in read for touch in touching(i.kind, i.group, i.names)]
+        for wanted in _objects_read_by_layers(builder):
+            for name in (name for name in builder.catalog.missed if _may_mean(wanted.name, [name])):
+                steps += [each.step for each in self.elsewhere.declared(wanted.kind, name, "")]
+                steps += [touch.step for touch in touching(wanted.kind, "", [name])]
+                steps += filter(None, [self.elsewhere.naming(name)])
+        return (Touch(step, may.ANYTHING) for step in steps)
+
+
+def _objects_read_by_layers(builder: Builder) -> Iterator[ObjectRef]:
+    for step in builder.steps:
+        layer = step.layer
+        if layer.object_ and (layer.object_.kind != "Secret" or layer.secret):  # else a reference
+            yield layer.object_
+        if layer.source_ref:
+            yield layer.source_ref.as_object()
+        yield from step.scope.objects.values()
+
+
+def _may_mean(template: str, names: list[str]) -> bool:
+    return template in names or "${{" in template
+
+
+def _stops_inlining(touch: Touch, builder: Builder) -> bool:
+    stack = builder.stack
+    if touch.what not in (may.INLINE, may.HELD):
+        return True
+    if touch.what == may.HELD:  # some values may stay by reference in any case
+        return any(touch.value in entry.json for entry in builder.results)
+    if isinstance(touch.value, str):
+        movable = (e for e in stack.entries if e is not stack.own or stack.was_read)
+        return any(touch.value in entry.json for entry in movable)
+    return not same(reach(stack.values(), touch.path), reach(stack.written, touch.path))

@@ -1,0 +1,85 @@
+"""What kustomize will do after this run of the function, as far as its arguments show."""
+
+from __future__ import annotations
+
+import os
+
+from helm_inlay.engine.host import root_of
+from helm_inlay.krm.item import Item
+from helm_inlay.kustomize.function.parent_process import kustomize_command
+from helm_inlay.kustomize.model import steps as kinds
+from helm_inlay.kustomize.model.inputs import Node
+from helm_inlay.kustomize.model.steps import Step
+from helm_inlay.kustomize.model.tree import Tree
+from helm_inlay.model.data import same
+
+
+class Outlook:
+    """`node` lists this run as one of `listings`.
+
+    `futures` has the steps that follow, for each of them and each use of that kustomization.
+    """
+
+    def __init__(self, tree: Tree, node: Node, listings: list[Step], *, runs_exec: bool) -> None:
+        self.tree = tree
+        self.node = node
+        self.generates = any(step.generates for step in listings)
+        unread = _unread_steps(tree, node)
+        self.futures = [
+            node.steps[node.steps.index(step) + 1 :] + after + unread
+            for used, after in tree.top.walk()
+            if used is node
+            for step in listings
+        ]
+        self._runs_exec = runs_exec
+
+    @property
+    def has_later_run(self) -> bool:
+        """Whether a run that can read this directory's files is sure to follow."""
+        return all(any(map(self._can_take_over, future)) for future in self.futures)
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether this run sees every object, and kustomize will only hash, sort and print."""
+        top = self.tree.top
+        if self.node is not top or self.generates or any(self.futures):
+            return False
+        return not any(node.configurations or node.listing.get("vars") for node in top.nodes)
+
+    def final_names(self, name: str) -> set[str]:
+        return {kinds.names_through(name, future)[-1] for future in self.futures}
+
+    def _can_take_over(self, step: Step) -> bool:
+        if step.kind != kinds.OURS or step.generates or step.is_container:
+            return False
+        return self._runs_exec or not step.function
+
+
+def find_outlook(directory: str, config: Item) -> Outlook | None:
+    """None in a container, and for a remote base."""
+    command = kustomize_command()
+    if not command:
+        return None
+    tree = Tree.at(command.directory, root_of(command.directory))
+    here = os.path.realpath(directory).lstrip("/")
+    node = next((node for node in tree.top.nodes if node.directory == here), None)
+    listings = _listings_of(config, node) if node else []
+    return Outlook(tree, node, listings, runs_exec=command.runs_exec) if node and listings else None
+
+
+def _unread_steps(tree: Tree, node: Node) -> list[Step]:
+    """One for each entry above this kustomization, such as a remote component, that may do
+    anything.
+    """
+    if not any(other.unread for other in tree.top.nodes):
+        return []
+    above = [other for other in tree.top.nodes if other is not node and node in other.nodes]
+    above += [below for other in above for part in other.components for below in part.nodes]
+    return [Step(kinds.UNREAD, {}, place, n.directory) for n in above for place in n.unread]
+
+
+def _listings_of(config: Item, node: Node) -> list[Step]:
+    """Two specs of one kustomization may share a name."""
+    ours = [step for step in (*node.generating, *node.transforming) if step.kind == kinds.OURS]
+    named = [step for step in ours if Item(step.data).name == config.name]
+    return [step for step in named if same(step.data.get("spec"), config.data.get("spec"))] or named

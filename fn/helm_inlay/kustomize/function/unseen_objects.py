@@ -1,0 +1,95 @@
+"""The objects of a build that one run of the function does not see, as their files tell them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from helm_inlay.kustomize.function.later_steps import Outlook
+from helm_inlay.kustomize.model import steps as kinds
+from helm_inlay.kustomize.model.declared_objects import Declared, generated_in
+from helm_inlay.kustomize.model.inputs import Node
+from helm_inlay.kustomize.model.steps import Place, Step
+from helm_inlay.model.data import Map, to_json
+from helm_inlay.model.spec import DATA_KINDS
+
+
+class Elsewhere:
+    def __init__(self, outlook: Outlook) -> None:
+        self.outlook = outlook
+        self.tree = outlook.tree
+        # A generator is shown nothing. A component is shown more, but the package answers for that.
+        self._seen = set() if outlook.generates else set(outlook.node.nodes)
+        self._unseen = [node for node in self.tree.top.nodes if node not in self._seen]
+
+    def declared(self, kind: str, name: str, namespace: str) -> list[Declared]:
+        """What a reference from a release that ends in this namespace may mean."""
+        found = self._by_name.get((kind, name), [])
+        return [e for e in found if not namespace or e.namespace in ("", namespace) or e.may_move]
+
+    @cached_property
+    def hidden_by(self) -> Step | None:
+        """A remote base, a chart or someone else's generator, which may add any object."""
+        for node in self._unseen:
+            if node.remote or node.listing.get("helmCharts"):
+                return _declaration(node, node.file)
+            for step in node.generating:
+                if step.kind == kinds.FOREIGN:
+                    return step
+        return None
+
+    @cached_property
+    def specs(self) -> list[Map]:
+        """Those under `resources:`, which a later run will apply."""
+        files = (file for node in self._unseen for file in node.resources)
+        return [
+            each.item.data for file in files for each in self.tree.places.of(file, "HelmValues")
+        ]
+
+    def naming(self, name: str, besides: Sequence[Step] = ()) -> Step | None:
+        """A file that may name an object of this run's, other than in these steps."""
+        mentions = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])").search
+        apart = self._with_their_own(name)
+        for node in (node for node in self._unseen if node not in apart):
+            for file in node.resources:
+                if mentions(self.tree.inputs.text(file)):
+                    return _declaration(node, file)
+            for step in (step for step in node.transforming if step not in besides):
+                content = [step.target, step.documents] if step.kind == kinds.PATCH else step.data
+                if mentions(to_json(content)):
+                    return step
+            if node.remote or node.unread or mentions(to_json(node.listing.get("vars"))):
+                return _declaration(node, node.file)
+        return None
+
+    def _with_their_own(self, name: str) -> set[Node]:
+        """Where another base generates an object of that name, it means that one."""
+        return {
+            below
+            for node in self._unseen
+            if any(step.creates and step.data.get("name") == name for step in node.generating)
+            if self.outlook.node not in node.nodes
+            for below in node.nodes
+        }
+
+    @cached_property
+    def _by_name(self) -> dict[tuple[str, str], list[Declared]]:
+        found: dict[tuple[str, str], list[Declared]] = {}
+        for node, after in self.tree.top.walk():
+            if node not in self._seen:
+                for each in (*generated_in(node, after), *self._written_in(node, after)):
+                    for name in set(each.names):
+                        found.setdefault((each.kind, name), []).append(each)
+        return found
+
+    def _written_in(self, node: Node, after: list[Step]) -> Iterator[Declared]:
+        for file in node.resources:
+            step, steps = _declaration(node, file), node.steps + after
+            for item in (w.item for kind in DATA_KINDS for w in self.tree.places.of(file, kind)):
+                is_plain = not (item.may_be_filled or item.is_local_config)
+                yield Declared(step, item.kind, item.name, item.namespace, steps, is_plain=is_plain)
+
+
+def _declaration(node: Node, file: str) -> Step:
+    return Step(kinds.GENERATOR, {}, Place(file), node.directory)

@@ -1,0 +1,182 @@
+"""The record of a run that cannot know what kustomize does next, as in a container.
+
+A later run starts again from it, unless the inlined values or their sources have been touched
+since. kustomize's time grows with the square of the number of objects, so there is only one, and
+its content is one compressed string that no transformer or patch can reach into.
+"""
+
+from __future__ import annotations
+
+import binascii
+import json
+import zlib
+
+from helm_inlay.engine.hosting import record as stored
+from helm_inlay.engine.hosting.record import KIND, VERSION
+from helm_inlay.engine.plan.plan import Plan
+from helm_inlay.engine.reading.catalog import Catalog
+from helm_inlay.engine.release import Release, with_fields
+from helm_inlay.engine.specs.short_forms import SHORT_FORMS
+from helm_inlay.engine.stack.builder import Builder, Reference
+from helm_inlay.krm.item import (
+    INTERNAL,
+    LOCAL_CONFIG,
+    NEEDS_HASH,
+    Item,
+    with_metadata,
+    without_annotations,
+)
+from helm_inlay.kustomize.host.kustomize_host import KustomizeHost
+from helm_inlay.model.data import Map, same, to_json
+from helm_inlay.model.dollars import SUBSTITUTE, unpack
+from helm_inlay.model.errors import InlayError
+from helm_inlay.model.spec import API_VERSION, GROUP, RELEASE_GROUP
+
+
+class Records:
+    def __init__(self, host: KustomizeHost) -> None:
+        self.host = host
+        self.package = host.package
+        self._name = ""
+        self._compressor = zlib.compressobj(1)
+        self._chunks: list[bytes] = []
+
+    def restore(self, releases: list[Release], catalog: Catalog) -> None:
+        by_item = {release.item: release for release in releases}
+        consumed = []
+        for record in self.package.of_kind(KIND, GROUP):
+            stored.check_version(record)
+            try:
+                lines = zlib.decompress(binascii.a2b_base64(record.data["content"])).split(b"\n")
+            except (KeyError, TypeError, ValueError, zlib.error):
+                raise InlayError(
+                    f"{record.label} is damaged", remedy="no patch may change it"
+                ) from None
+            record.dropped = True
+            moved: dict[str, str] = {}
+            for line in map(json.loads, lines[:-1]):
+                if item := self._find(line, record):
+                    moved[line["namespace"]] = item.namespace
+                    _restore(by_item[item], line["state"], record, catalog)
+            for data in json.loads(lines[-1]):
+                consumed.append(self.package.add(_renamed(Item(data), record, moved)))
+                catalog.of_item(consumed[-1])
+        self._refuse_steps_since([r.item for r in releases if r.past.record], consumed)
+
+    def keep(self, builder: Builder, plan: Plan) -> None:
+        item = builder.release.item
+        self._name = self._name or f"{item.namespace}.{item.name}.inlay".lstrip(".")
+        line = {
+            "name": item.name,
+            "namespace": item.namespace,
+            "renames": len(item.names) - 1,
+            "state": _capture(builder, plan),
+        }
+        self._chunks.append(self._compressor.compress(f"{to_json(line)}\n".encode()))
+
+    def finish(self, dropped: list[Item]) -> None:
+        if not self._name:
+            return
+        last = to_json([item.data for item in dropped]).encode()
+        content = b"".join(
+            [*self._chunks, self._compressor.compress(last), self._compressor.flush()]
+        )
+        metadata = {"name": self._name, "annotations": {LOCAL_CONFIG: "true"}}
+        head = {"apiVersion": API_VERSION, "kind": KIND, "metadata": metadata, "version": VERSION}
+        self.package.add(
+            Item({**head, "content": binascii.b2a_base64(content, newline=False).decode()})
+        )
+
+    def _refuse_steps_since(self, releases: list[Item], consumed: list[Item]) -> None:
+        """A patch that sets what is there already, or misses a dropped object, leaves no trace."""
+        from helm_inlay.kustomize.host.steps_since_record import touched_since_a_run
+
+        tree = self.host.inputs
+        for item, step in touched_since_a_run(tree.top, self.host.config, releases, consumed):
+            raise _touched(item).at(where=tree.places.where(step.place))
+
+    def _find(self, line: Map, record: Item) -> Item | None:
+        """The release that had this name then, and has been renamed along with the record since."""
+        then = line["renames"]
+        namespace = line["namespace"]
+        near = [
+            *self.package.named(
+                "HelmRelease", RELEASE_GROUP, line["name"], record.namespace or namespace
+            )
+        ]
+        found = [
+            item
+            for item in near or self.package.named("HelmRelease", RELEASE_GROUP, line["name"])
+            if item.record is None
+            and item.names[then : then + 1] == [line["name"]]
+            and item.namespaces[then : then + 1] == [namespace or "default"]
+            and item.was_renamed_with(record)
+        ]
+        renames = len(record.history("prefixes")) + len(record.history("suffixes"))
+        return max(found, key=lambda item: len(item.names) - then >= renames, default=None)
+
+
+def _touched(item: Item) -> InlayError:
+    return InlayError(
+        f"{item.label} is changed after a run that had to inline it, as it could not see the rest "
+        "of the build",
+        remedy="list the function only in the outermost kustomization, or use `helm-inlay build`",
+    )
+
+
+def _capture(builder: Builder, plan: Plan) -> Map:
+    references: list[Map] = []
+    layers = []
+    for level in (*builder.lower, *builder.upper):
+        if isinstance(level, Reference):
+            stays = level.item and level.item in plan.referents
+            references.append(
+                {**level.ref, "name": level.item.name} if level.item and stays else level.ref
+            )
+        else:
+            layers.append(stored.stored_layer(level, plan))
+    inlaid = {**stored.written_by(plan), "layers": layers, "anchors": builder.anchors}
+    values = stored.packed(builder.release.field("values"), plan.stack.own)
+    return stored.filled(
+        {"valuesFrom": references, "values": values, "inlaid": stored.filled(inlaid)}
+    )
+
+
+def _restore(release: Release, state: Map, record: Item, catalog: Catalog) -> None:
+    inlaid = state.get("inlaid") or {}
+    for field in ("values", "valuesFrom"):
+        if (now := release.field(field)) != (was := inlaid.get(field) or type(now)()) and not same(
+            now, was
+        ):
+            raise _touched(release.item)
+    past = release.past = stored.past_of(release, inlaid, record, catalog)
+    past.below = [stored.restored_layer(layer, past, catalog) for layer in inlaid.get("layers", ())]
+    past.anchors = inlaid.get("anchors", "")
+    fields = {field: release.field(field) for field in SHORT_FORMS}
+    fields.update(values=unpack(state.get("values") or {}), valuesFrom=state.get("valuesFrom"))
+    release.data = with_fields(release.data, fields)
+    if inlaid.get("shielded"):
+        release.data = without_annotations(release.data, SUBSTITUTE)
+
+
+def _renamed(item: Item, record: Item, moved: dict[str, str]) -> Item:
+    """A dropped ConfigMap as it would be by now, had it stayed."""
+    prefixes, suffixes = record.history("prefixes"), record.history("suffixes")
+    name = "".join(reversed(prefixes)) + item.name + "".join(suffixes)
+    namespace = moved.get(item.namespace, item.namespace) if item.namespace else record.namespace
+    history = {
+        "previousNames": item.names,
+        "previousNamespaces": item.namespaces,
+        "previousKinds": [item.kind] * len(item.names),
+        "prefixes": item.history("prefixes") + prefixes,
+        "suffixes": item.history("suffixes") + suffixes,
+    }
+    annotations = {
+        INTERNAL + field: ",".join(values) for field, values in history.items() if values
+    }
+    own = item.authored()["metadata"].get("annotations", {})
+    data = with_metadata(item.data, "annotations", {**own, **annotations, NEEDS_HASH: "enabled"})
+    data["metadata"].update({"name": name, **({"namespace": namespace} if namespace else {})})
+    restored = Item(data)
+    restored.record = record
+    return restored

@@ -1,0 +1,36 @@
+"""What has happened between a run that left a record and this one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from helm_inlay.krm.item import Item
+from helm_inlay.kustomize.model import steps as kinds
+from helm_inlay.kustomize.model.inputs import Node
+from helm_inlay.kustomize.model.step_effects import INLINE, LAYERS, Touches
+from helm_inlay.kustomize.model.steps import Step
+
+
+def touched_since_a_run(
+    node: Node, config: Item | None, releases: list[Item], consumed: list[Item]
+) -> Iterator[tuple[Item, Step]]:
+    """The inlaid releases and the dropped ConfigMaps that a step may have meant to change."""
+    touches = Touches([_steps_since_a_run(node, config)])
+    for item in releases:
+        # What `images` has changed shows in the values themselves.
+        found = (touch for touch in touches.of_release(item) if touch.what not in (INLINE, LAYERS))
+        yield from ((item, touch.step) for touch in found)
+    for item in consumed:
+        yield from ((item, touch.step) for touch in touches.of_object(item.kind, "", item.names))
+
+
+def _steps_since_a_run(node: Node, config: Item | None) -> list[Step]:
+    """The patches and the like between this run and the earlier ones, as far as they are seen."""
+    runs = [index for index, step in enumerate(node.steps) if step.kind == kinds.OURS]
+    this_run = [i for i in runs if config and Item(node.steps[i].data).name == config.name]
+    end = this_run[-1] if this_run else len(node.steps)
+    earlier = [index for index in runs if index < end and not node.steps[index].generates]
+    steps = node.steps[earlier[-1] + 1 if earlier else 0 : end]
+    for base in () if earlier else node.bases:
+        steps += _steps_since_a_run(base, None)
+    return [step for step in steps if step.kind != kinds.FOREIGN]

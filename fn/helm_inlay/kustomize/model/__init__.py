@@ -1,0 +1,1 @@
+"""This is our model of a kustomization: its inputs, its steps, and what they may do."""

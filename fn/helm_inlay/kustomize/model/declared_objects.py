@@ -1,0 +1,56 @@
+"""A ConfigMap or Secret as its kustomization declares it, and what becomes of it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from helm_inlay.kustomize.model import steps as kinds
+from helm_inlay.kustomize.model.inputs import Node
+from helm_inlay.kustomize.model.step_effects import FLUX_KEYS, STANDING, Touches, is_plain_generator
+from helm_inlay.kustomize.model.steps import Step
+from helm_inlay.model.data import get, to_json
+
+
+class Declared:
+    """`step` says where it is declared, and `after` are the steps that follow."""
+
+    def __init__(
+        self, step: Step, kind: str, name: str, namespace: str, after: list[Step], *, is_plain: bool
+    ) -> None:
+        self.step = step
+        self.kind = kind
+        self.names = kinds.names_through(name, after)
+        self.namespace = kinds.namespace_after(namespace, after)
+        self.is_hashed = False
+        self._after = after
+        self._is_plain = is_plain
+
+    @property
+    def may_move(self) -> bool:
+        """Whether it may end elsewhere than in `namespace`, or not in the build at all."""
+        touches = Touches([self._after]).of_object(self.kind, "", self.names[:1])
+        return any(touch.what == STANDING for touch in touches) or any(
+            get(step.data, ("kind",)) == "NamespaceTransformer" for step in self._after
+        )
+
+    @property
+    def is_as_in_git(self) -> bool:
+        """Whether it surely ends in the build, with content that is not the cluster's to decide."""
+        return self._is_plain and not self.may_move
+
+
+def generated_in(node: Node, after: list[Step]) -> Iterator[Declared]:
+    """What one use of a kustomization generates anew."""
+    shared = node.listing.get("generatorOptions")
+    for index, step in enumerate(node.generating):
+        if step.creates:
+            kind, name, namespace = (
+                str(step.data.get(field) or "") for field in ("kind", "name", "namespace")
+            )
+            is_plain = is_plain_generator(step) and not re.search(FLUX_KEYS, to_json(shared))
+            steps = node.steps[index + 1 :] + after
+            each = Declared(step, kind, name, namespace, steps, is_plain=is_plain)
+            options = shared, step.data.get("options")
+            each.is_hashed = not any(get(one, ("disableNameSuffixHash",)) for one in options)
+            yield each

@@ -1,0 +1,119 @@
+"""Turn a kustomization's files and steps into spots, parsing no more than is asked for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property
+
+from helm_inlay.krm.item import Item
+from helm_inlay.krm.resource_list import DOCUMENT_START
+from helm_inlay.kustomize.model.inputs import Inputs
+from helm_inlay.kustomize.model.steps import Place, Step, listed
+from helm_inlay.model.data import KeyPath, same
+from helm_inlay.model.errors import InlayError
+from helm_inlay.yamlio.positions import Spot, documents
+
+
+class Written:
+    """This is one object as a file has it.
+
+    `document` is the text that holds it, and `offset` the number of lines before that. In a list of
+    objects, `within` leads to it.
+    """
+
+    def __init__(
+        self, path: str, file: str, item: Item, document: str, offset: int, within: KeyPath
+    ) -> None:
+        self.path = path
+        self.file = file
+        self.item = item
+        self.name = item.quick_name
+        self._document, self._offset, self._within = document, offset, within
+
+    @property
+    def namespace(self) -> str:
+        return self.item.namespace
+
+    def has_spec_of(self, other: Item) -> bool:
+        return same(self.item.data.get("spec"), other.data.get("spec"))
+
+    @cached_property
+    def spot(self) -> Spot | None:
+        roots = documents(self._document, self.file, self._offset)
+        return roots[0].at(self._within) if roots else None
+
+
+class Places:
+    """`name` says what to call a file, and `in_flux` finds a field of the Flux Kustomization."""
+
+    def __init__(self, inputs: Inputs, name: Callable[[str], str]) -> None:
+        self.inputs = inputs
+        self.name = name
+        self.in_flux: Callable[[KeyPath], Spot | None] = lambda _: None
+        self._objects: dict[tuple[str, str], list[Written]] = {}
+        self._documents: dict[str, list[Spot]] = {}
+        self._patches: dict[Step, list[Spot]] = {}
+
+    def with_flux(self, in_flux: Callable[[KeyPath], Spot | None]) -> Places:
+        """The same files, as one Flux Kustomization builds them."""
+        other = Places(self.inputs, self.name)
+        other.in_flux, other._objects, other._documents = in_flux, self._objects, self._documents
+        return other
+
+    def of(self, path: str, kind: str) -> list[Written]:
+        """The objects of one kind in a file, as far as it parses: see `Tree.is_understood`."""
+        if (path, kind) not in self._objects:
+            found, offset, text = [], 0, self.inputs.text(path).replace("\r\n", "\n")
+            for piece in re.split(DOCUMENT_START, text) if kind in text else ():
+                with suppress(InlayError):
+                    objects = _objects_in(Item(text=piece, listed=False)) if kind in piece else ()
+                    for item, within in objects:
+                        if item.kind == kind:
+                            found.append(
+                                Written(path, self.name(path), item, piece, offset, within)
+                            )
+                offset += piece.count("\n") + 1
+            self._objects[path, kind] = found
+        return self._objects[path, kind]
+
+    def spot(self, place: Place) -> Spot | None:
+        if not place.file:
+            return self.in_flux(place.path) if place.path else None
+        roots = self._roots(place.file)
+        if place.within is not None:
+            text = roots[0].at(place.within) if roots else None
+            roots = text.inner() if text else []
+        return roots[place.document].at(place.path) if place.document < len(roots) else None
+
+    def where(self, place: Place) -> str:
+        return str(self.spot(place) or (place.file and self.name(place.file)))
+
+    def patch(self, step: Step) -> list[Spot]:
+        """The documents of a patch, in its file or inline."""
+        if step not in self._patches:
+            text = None if step.file else self.spot(step.place)
+            self._patches[step] = (
+                self._roots(step.file) if step.file else _filled(text.inner()) if text else []
+            )
+        return self._patches[step]
+
+    def _roots(self, path: str) -> list[Spot]:
+        if path not in self._documents:
+            self._documents[path] = _filled(documents(self.inputs.text(path), self.name(path)))
+        return self._documents[path]
+
+
+def _objects_in(item: Item, within: KeyPath = ()) -> Iterator[tuple[Item, KeyPath]]:
+    """The object itself, or the items of a list, which kustomize takes out."""
+    if not item.kind.endswith("List") or "items" not in item.data:
+        yield item, within
+        return
+    for index, data in enumerate(listed(item.data, "items")):
+        if isinstance(data, dict):
+            yield from _objects_in(Item(data), (*within, "items", index))
+
+
+def _filled(roots: list[Spot]) -> list[Spot]:
+    return [root for root in roots if root.node.children]

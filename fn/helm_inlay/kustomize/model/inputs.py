@@ -1,0 +1,306 @@
+"""The one reader of a kustomization's tree of inputs."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+from helm_inlay.files.confined import decode
+from helm_inlay.files.file_view import Files, Gap, is_within
+from helm_inlay.krm.item import Item
+from helm_inlay.krm.resource_list import read_stream
+from helm_inlay.kustomize.model.steps import Place, Step, StepReader, is_inline, listed, respelled
+from helm_inlay.model.data import Data, KeyPath, Map, get
+from helm_inlay.model.errors import InlayError
+from helm_inlay.yamlio.load import ValuesReader
+
+NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+PLUGIN_FIELDS = ("generators", "transformers", "validators")
+_REMOTE = (
+    r"(?i)(git::|gh:|[a-z+]+://|[\w.-]+@[\w.-]+[:/]|(github\.com|gitlab\.com|bitbucket\.org)[:/])"
+)
+
+
+class Node:
+    """One kustomization. A directory that Flux would scan has no `file`."""
+
+    def __init__(self, directory: str, file: str, listing: Map) -> None:
+        self.directory = directory
+        self.file = file
+        self.listing = listing
+        self.is_edited = not file  # whether `listing` is other than the file's
+        self.from_flux: dict[KeyPath, KeyPath] = {}  # where each field that Flux added is written
+        self.flux_fields: Map = {}  # those of them that apply to any object
+        self.resources: list[str] = []
+        self.bases: list[Node] = []
+        self.components: list[Node] = []
+        self.generating: list[Step] = []
+        self.transforming: list[Step] = []
+        self.plugins: dict[str, list[tuple[Item, list[Step]]]] = {}
+        self.configurations: list[str] = []
+        self.paths: set[str] = {file} if file else set()  # every file that it names
+        self.remote: list[str] = []
+        self.gaps: list[Gap] = []
+        self.absent: list[str] = []  # the entries that are remote or lie in a gap
+        self.problems: list[tuple[Place, InlayError]] = []
+        self.unread: list[Place] = []  # the entries that may have steps which are not among ours
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        within = [step for component in self.components for step in component.steps]
+        return [*self.generating, *within, *self.transforming]
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        """Itself and every kustomization below it, each once."""
+        below = (node for child in (*self.bases, *self.components) for node in child.nodes)
+        return list(dict.fromkeys([self, *below]))
+
+    @cached_property
+    def all_paths(self) -> list[str]:
+        return sorted({path for node in self.nodes for path in node.paths})
+
+    @cached_property
+    def all_steps(self) -> list[Step]:
+        return [step for node in self.nodes for step in (*node.generating, *node.transforming)]
+
+    def walk(self, after: list[Step] | None = None) -> Iterator[tuple[Node, list[Step]]]:
+        """Each use of a kustomization, with the steps that follow once it is finished."""
+        after = after or []
+        yield self, after
+        following = self.steps + after
+        for base in self.bases:
+            yield from base.walk(following)
+        position = len(self.generating)
+        for component in self.components:
+            position += len(component.steps)
+            yield from component.walk(following[position:])
+
+
+class Inputs:
+    """Reads each kustomization once. What is wrong with one is in its `problems`.
+
+    `build` gives the objects of a directory of plugin configs that has steps of its own.
+    """
+
+    def __init__(self, files: Files, build: Callable[[Inputs, Node], str] | None = None) -> None:
+        self.files = files
+        self.build = build
+        self._nodes: dict[str, Node] = {}
+        self._texts: dict[str, str] = {}
+        self.plain_files: dict[str, bool] = {}  # This is what `understood.py` has found so far.
+
+    def kustomization_in(self, directory: str) -> str:
+        paths = (join(directory, name) for name in NAMES)
+        return next(filter(self.files.is_file, paths), "")
+
+    def node(self, directory: str, above: tuple[str, ...] = ()) -> Node:
+        """A directory's kustomization, or the one that Flux would make for it."""
+        if directory not in self._nodes:
+            self._nodes[directory] = self.filled(self.unfilled(directory), above)
+        return self._nodes[directory]
+
+    def unfilled(self, directory: str) -> Node:
+        """Only the listing, for a caller that edits it before `filled`."""
+        node = Node(directory, self.kustomization_in(directory), {})
+        try:
+            if not node.file:
+                entries = self._scan(directory)
+                node.listing = {"resources": [posixpath.relpath(e, directory) for e in entries]}
+                node.gaps += [gap for gap in self.files.gaps if overlap(gap.path, directory)]
+                return node
+            name = self.files.origin(node.file)
+            # kustomize types this file as Helm does values.
+            text = decode(self.files.read(node.file), name)
+            listing = next(ValuesReader(text, name).documents(), None)
+            if not isinstance(listing, dict | None):
+                raise InlayError("a kustomization must be a map", name)
+            node.listing = respelled(listing or {})
+            node.is_edited = node.listing != (listing or {})
+        except InlayError as error:
+            node.problems.append((Place(node.file), error))
+        return node
+
+    def filled(self, node: Node, above: tuple[str, ...] = ()) -> Node:
+        _Filler(self, node, (*above, node.directory)).fill()
+        return node
+
+    def text(self, path: str) -> str:
+        """For searching and locating. A generator's file may be any bytes."""
+        if path not in self._texts:
+            content = self.files.read(path)
+            # kustomize and Flux also read manifests in UTF-16, which PowerShell's `>` writes.
+            encoding = "utf-16" if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig"
+            self._texts[path] = content.decode(encoding, errors="replace")
+        return self._texts[path]
+
+    def _scan(self, directory: str) -> Iterator[str]:
+        for name in self.files.names_in(directory):
+            path = join(directory, name)
+            if not self.files.is_dir(path):
+                if name.endswith((".yaml", ".yml")):
+                    yield path
+            elif self.kustomization_in(path):
+                yield path
+            else:
+                yield from self._scan(path)
+
+
+class _Filler:
+    """Follows everything that one kustomization names."""
+
+    def __init__(self, inputs: Inputs, node: Node, above: tuple[str, ...]) -> None:
+        self.inputs = inputs
+        self.files = inputs.files
+        self.node = node
+        self.above = above
+        self.reader = StepReader(node.directory, self._load)
+
+    def fill(self) -> None:
+        node, listing = self.node, self.node.listing
+        for field in ("resources", "bases", "components"):
+            for index, entry in enumerate(listed(listing, field)):
+                found = self._find(entry, self._place(field, index))
+                if isinstance(found, Node):
+                    (node.components if field == "components" else node.bases).append(found)
+                elif found:
+                    node.resources.append(found)
+        for field in ("configurations", "crds"):
+            for index, entry in enumerate(listed(listing, field)):
+                path, _ = self._load(entry, self._place(field, index))
+                node.configurations += [path] if path else []
+        if isinstance(schema := get(listing, ("openapi", "path")), str):
+            self._load(schema, self._place("openapi"))
+        node.generating = [
+            *self.reader.generators(listing, Place(node.file)),
+            *self._plugins("generators"),
+        ]
+        for step in node.generating:
+            step.generates = True
+        node.transforming = [
+            *self.reader.transformers(listing, self._place),
+            *self._plugins("transformers"),
+        ]
+        self._plugins("validators")
+
+    def _place(self, *path: str | int) -> Place:
+        added = self.node.from_flux.get(path)
+        return Place("", added) if added else Place(self.node.file, path)
+
+    def _plugins(self, field: str) -> list[Step]:
+        """kustomize takes the inline configs first, wherever they stand in the list."""
+        inline: list[tuple[Item, Place]] = []
+        named: list[tuple[Item, Place]] = []
+        for index, entry in enumerate(listed(self.node.listing, field)):
+            place = self._place(field, index)
+            try:
+                if is_inline(entry):
+                    items = enumerate(read_stream(str(entry), "an inline config"))
+                    inline += [(i, Place(place.file, (), n, place.path)) for n, i in items]
+                elif found := self._find(entry, place):
+                    named += self._configs(found)
+            except InlayError as error:
+                self.node.problems.append((place, error))
+        found_steps = [(i, list(self.reader.plugin(i.data, at))) for i, at in inline + named]
+        if found_steps:
+            self.node.plugins[field] = found_steps
+        return [step for _, steps in found_steps for step in steps]
+
+    def _configs(self, found: str | Node) -> list[tuple[Item, Place]]:
+        if isinstance(found, str):
+            items = read_stream(self.inputs.text(found), self.files.origin(found))
+            return [(item, Place(found, (), index)) for index, item in enumerate(items)]
+        self.node.paths.update(found.all_paths)
+        for node in found.nodes:
+            self.node.problems += node.problems
+            self.node.remote += node.remote
+        written = [
+            c for node in found.nodes for file in node.resources for c in self._configs(file)
+        ]
+        if not found.all_steps:
+            return written
+        if not self.inputs.build:
+            self.node.unread.append(Place(found.file))
+            return written
+        items = read_stream(self.inputs.build(self.inputs, found), found.file)
+        if len(items) < len(written):
+            raise InlayError(
+                "this kustomization changes plugin configs, and drops one as local config",
+                self.files.origin(found.file),
+                remedy="remove the local-config annotation",
+            )
+        places = {(item.kind, item.name): place for item, place in written}
+        return [(item, places.get((item.kind, item.name), Place(found.file))) for item in items]
+
+    def _load(self, entry: Data, place: Place) -> tuple[str, str]:
+        found = self._find(entry, place, may_be_directory=False)
+        return (found, self.inputs.text(found)) if isinstance(found, str) and found else ("", "")
+
+    def _find(self, entry: Data, place: Place, *, may_be_directory: bool = True) -> str | Node:
+        """A file's path or a kustomization. Nothing if it is remote, in a gap or a problem."""
+        node, name = self.node, str(entry)
+        path = join(node.directory, name)
+        try:
+            if name.startswith("/") or path.partition("/")[0] == "..":
+                raise InlayError(
+                    f"{name} leads outside the root, which is the Git work tree",
+                    remedy="move it inside, or set HELM_INLAY_ROOT to a directory that holds it",
+                )
+            if self.files.is_file(path):
+                node.paths.add(path)
+                return path
+            if re.match(_REMOTE, name):
+                node.remote.append(name)
+                node.absent.append(name)
+            elif gaps := [gap for gap in self.files.gaps if is_within(path, gap.path)]:
+                node.gaps += gaps
+                node.absent.append(name)
+            elif may_be_directory and self.files.is_dir(path):
+                return self._below(path, name)
+            elif re.search(r"[\n{]|: ", name.replace("${", "")):  # It may hold a secret.
+                raise InlayError(
+                    "this entry is neither a file nor a valid inline patch or config",
+                    remedy="give it a kind and a name, and check its YAML",
+                )
+            else:
+                why = self.files.why_missing(path)
+                if not why and place.path[:1] == ("secretGenerator",):  # It may be a stray literal.
+                    raise InlayError("there is no such file", remedy="fix the path")
+                raise InlayError(
+                    f"Flux would not get {name}: {why}" if why else f"there is no file {name}",
+                    remedy="" if why else "fix the path",
+                )
+        except InlayError as error:
+            node.problems.append((place, error))
+        if place.path[:1] not in (("resources",), ("bases",)):
+            node.unread.append(place)
+        return ""
+
+    def _below(self, path: str, name: str) -> Node:
+        if not self.inputs.kustomization_in(path):
+            raise InlayError(f"{name} has no kustomization", remedy="add one, or list its files")
+        real = self.files.resolve(path)
+        if real in self.above:
+            raise InlayError(f"{name} includes this kustomization", remedy="break the cycle")
+        if real != path:  # what it names starts where the link leads
+            self.node.listing = {
+                field: [
+                    posixpath.relpath(real, self.node.directory) if e == name else e for e in value
+                ]
+                if isinstance(value, list)
+                else value
+                for field, value in self.node.listing.items()
+            }
+            self.node.is_edited = True
+        return self.inputs.node(real, self.above)
+
+
+def join(directory: str, name: str) -> str:
+    return posixpath.normpath(f"{directory}/{name}")
+
+
+def overlap(one: str, other: str) -> bool:
+    return is_within(one, other) or is_within(other, one)

@@ -1,0 +1,202 @@
+"""How the steps that kustomize has yet to take may change a release's values or their sources.
+
+Every answer errs towards "may": labels and namespaces can still change, so they are not compared.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+
+from helm_inlay.engine.specs.short_forms import SHORT_FORMS
+from helm_inlay.krm.item import Item
+from helm_inlay.kustomize.model import steps as kinds
+from helm_inlay.kustomize.model.patch_targets import Edit, Subject, edits_of, field_path, meet
+from helm_inlay.kustomize.model.steps import Step, names_through
+from helm_inlay.model.data import MISSING, Data, KeyPath, get, to_json
+from helm_inlay.model.spec import RELEASE_GROUP
+
+# What a step may change:
+VALUES = "spec.values, at the touch's path"
+INLINE = "inline values that have the touch's path, or its value as text"
+HELD = "the ConfigMap for what stays by reference, if it has the touch's value as text"
+REFERENCES = "spec.valuesFrom, at the touch's path"
+CONTENT = "what an object holds"
+STANDING = "whether an object is in the build, and kept equal to Git"
+LAYERS = "the stack, by a later run of the function"
+ANYTHING = "anything"
+
+FLUX_KEYS = r"kustomize\.toolkit\.fluxcd\.io(/|~1)(substitute|ssa|reconcile)|local-config"
+_MARKS = (("metadata", "labels"), ("metadata", "annotations"))
+_RENAMERS = ("PrefixTransformer", "SuffixTransformer", "PrefixSuffixTransformer", "HashTransformer")
+HARMLESS_BUILTINS = (
+    "LabelTransformer",
+    "AnnotationsTransformer",
+    "ReplicaCountTransformer",
+    "NamespaceTransformer",
+)
+
+
+class Touch:
+    """`value` is MISSING unless the step simply sets the path to it."""
+
+    def __init__(self, step: Step, what: str, path: KeyPath = (), value: Data = MISSING) -> None:
+        self.step = step
+        self.what = what
+        self.path = path
+        self.value = value
+
+
+class Touches:
+    """`futures` has the steps that follow, for each use of a kustomization."""
+
+    def __init__(self, futures: list[list[Step]]) -> None:
+        self.futures = futures
+        self.steps = list(dict.fromkeys(step for future in futures for step in future))
+        self.may_rename = any(map(renames, self.steps))
+
+    def of_release(self, release: Item) -> Iterator[Touch]:
+        subject = self._subject("HelmRelease", RELEASE_GROUP, release.names)
+        for step in self.steps:
+            if _may_change_anything(step):
+                yield Touch(step, ANYTHING)
+            elif step.kind == kinds.IMAGES:
+                yield from _of_images(step)
+            elif step.kind == kinds.OURS and not step.generates:
+                yield Touch(step, LAYERS)
+            for edit in _edits(step, subject):
+                yield from _of_release_field(step, edit)
+
+    def of_object(self, kind: str, group: str, names: list[str]) -> Iterator[Touch]:
+        subject = self._subject(kind, group, names)
+        for step in self.steps:
+            if step.kind == kinds.GENERATOR:
+                if step.data["kind"] == kind and step.data.get("name") in subject.names:
+                    yield Touch(step, CONTENT if is_plain_generator(step) else STANDING)
+                continue
+            edits = [edit for edit in _edits(step, subject) if not _is_mere_mark(edit.path)]
+            is_patched = step.kind == kinds.PATCH and any(subject.patched_by(step))
+            if (is_patched and "$patch" in step.text) or not all(map(_only_fills, edits)):
+                yield Touch(step, STANDING)
+            elif edits or (is_patched and step.target is None):  # which fails if it is dropped
+                yield Touch(step, CONTENT)
+
+    def _subject(self, kind: str, group: str, names: list[str]) -> Subject:
+        later = [name for future in self.futures for name in names_through(names[-1], future)]
+        return (_AnyName if self.may_rename else Subject)(kind, group, [*names, *later])
+
+
+class _AnyName(Subject):
+    """An object that may come to have any name."""
+
+    def is_selected_by(self, target: Data) -> bool:
+        return isinstance(target, dict) and super().is_selected_by({**target, "name": ""})
+
+    def patched_by(self, step: Step) -> Iterator[tuple[int, Data]]:
+        names = (get(document, ("metadata", "name")) for document in step.documents)
+        self.names = [*self.names, *(name for name in names if isinstance(name, str))]
+        return super().patched_by(step)
+
+
+def is_plain_generator(step: Step) -> bool:
+    """Whether its object has data, and nothing that tells Flux to treat it otherwise."""
+    has_data = any(map(step.data.get, ("files", "envs", "literals")))
+    return has_data and not re.search(FLUX_KEYS, to_json(step.data.get("options")))
+
+
+def renames(step: Step, kind: str = "") -> bool:
+    """Whether a step other than a prefix or suffix may rename an object, of this kind if given."""
+
+    def is_for(target: Data) -> bool:
+        wanted = get(target, ("kind",))
+        return not (kind and isinstance(wanted, str) and wanted.isalnum() and wanted != kind)
+
+    def is_name(path: KeyPath) -> bool:
+        return meet(path, ("metadata", "name"))
+
+    if step.kind == kinds.PATCH:
+        operations = (document for document in step.documents if isinstance(document, list))
+        writes_name = any(is_name(edit.path) for each in operations for edit in edits_of(each))
+        return bool(step.data.get("options") or writes_name) and is_for(step.target)
+    if step.kind == kinds.REPLACEMENT:
+        return any(
+            is_name(field_path(str(path))) and is_for(get(target, ("select",)))
+            for target in kinds.listed(step.data, "targets")
+            for path in kinds.listed(target, "fieldPaths") or ["metadata.name"]
+        )
+    return step.kind == kinds.BUILTIN and get(step.data, ("kind",)) in _RENAMERS
+
+
+def spec_path(text: Data) -> KeyPath:
+    """The steps of a field spec's `a/b[]/c`."""
+    return tuple(step.removesuffix("[]") for step in str(text).split("/"))
+
+
+def _edits(step: Step, subject: Subject) -> Iterator[Edit]:
+    """The fields of this object that a step writes or reads."""
+    if step.kind == kinds.PATCH:
+        for _, document in subject.patched_by(step):
+            yield from edits_of(document)
+            if step.data.get("options"):
+                yield Edit(("metadata", "name"))
+    elif step.kind == kinds.REPLACEMENT:
+        if subject.is_selected_by(source := get(step.data, ("source",))):
+            yield Edit(field_path(str(source.get("fieldPath") or "kind")), _SOME_TEXT)
+        yield from (Edit(path, _SOME_TEXT) for path, _ in subject.replaced_by(step))
+    elif step.kind in (kinds.BUILTIN, kinds.MARKS):
+        yield from (Edit(path) for path in _own_paths(step) if path[0] != "metadata")
+
+
+# What a replacement leaves in a field: something, of a type that is not known.
+_SOME_TEXT = object()
+
+
+def _own_paths(step: Step) -> Iterator[KeyPath]:
+    """Those of the field specs in its configuration."""
+    return map(spec_path, re.findall(r'"path":"([^"]*)"', to_json(step.data)))
+
+
+def _may_change_anything(step: Step) -> bool:
+    if step.generates:
+        return False
+    if step.kind == kinds.BUILTIN and get(step.data, ("kind",)) not in HARMLESS_BUILTINS:
+        return True
+    if step.kind in (kinds.MARKS, kinds.BUILTIN):
+        return bool(re.search(FLUX_KEYS, to_json(step.data)))
+    if step.kind == kinds.PATCH:  # one that is remote, or that only kustomize can take apart
+        lists = (str(get(document, ("kind",))).endswith("List") for document in step.documents)
+        return not step.documents or any(lists)
+    return step.kind in (kinds.FOREIGN, kinds.UNREAD)
+
+
+def _of_images(step: Step) -> Iterator[Touch]:
+    """kustomize looks for `containers` and `initContainers` everywhere."""
+    yield Touch(step, INLINE, value='ontainers":')
+    for path in _own_paths(step):
+        if path[:2] == ("spec", "values"):
+            yield Touch(step, INLINE, path[2:])
+
+
+def _of_release_field(step: Step, edit: Edit) -> Iterator[Touch]:
+    path = edit.path
+    if any(meet(path, ("spec", field)) for field in SHORT_FORMS):
+        yield Touch(step, ANYTHING)
+    elif path[:2] == ("spec", "valuesFrom"):
+        yield Touch(step, REFERENCES, path[2:], edit.value)
+    elif path[:2] == ("spec", "values"):
+        known = tuple(takewhile(lambda key: key != "*", path[2:]))
+        yield Touch(step, VALUES, known, edit.value if known == path[2:] else MISSING)
+    elif path[0] == "metadata" and not _is_mere_mark(path):
+        yield Touch(step, ANYTHING)
+
+
+def _is_mere_mark(path: KeyPath) -> bool:
+    """Whether it sets one label or annotation that means nothing to Flux."""
+    return len(path) > 2 and path[:2] in _MARKS and not re.search(FLUX_KEYS, str(path[2]))
+
+
+def _only_fills(edit: Edit) -> bool:
+    """Whether the object is the same one afterwards, and still has data."""
+    is_data = edit.path[:1] not in ((), ("metadata",), ("*",))
+    return is_data and edit.value is not MISSING and edit.value not in (None, {})

@@ -1,0 +1,232 @@
+"""One kustomization with all that it includes, and the questions that are asked of the whole."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections.abc import Callable
+from functools import cached_property
+
+from helm_inlay.engine.specs.short_forms import SHORT_FORMS
+from helm_inlay.files.file_view import Disk, is_within
+from helm_inlay.krm.item import Item
+from helm_inlay.kustomize.model import steps as kinds
+from helm_inlay.kustomize.model.inputs import Inputs, Node
+from helm_inlay.kustomize.model.steps import Step, listed
+from helm_inlay.model.data import Data, KeyPath, Map, get, to_json
+from helm_inlay.model.errors import InlayError
+from helm_inlay.sources import lock
+from helm_inlay.yamlio.load import Reader, count_events
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from helm_inlay.kustomize.model.file_objects import Places
+    from helm_inlay.kustomize.origins.tree_origins import TreeOrigins
+    from helm_inlay.yamlio.positions import Spot
+
+_OUR_WORDS = (*SHORT_FORMS, "valuesExpr", "HelmValues")
+
+
+class Tree:
+    """`name` says what to call a file in messages. Default: its path in the repository."""
+
+    def __init__(self, inputs: Inputs, top: Node, name: Callable[[str], str] | None = None) -> None:
+        self.inputs = inputs
+        self.files = inputs.files
+        self.top = top
+        self.name = name or inputs.files.origin
+
+    @classmethod
+    def at(cls, directory: str, root: str) -> Tree:
+        """For a function, which may read whatever the kustomize that runs it does."""
+        inputs = Inputs(Disk("/"))
+        path = os.path.realpath(directory).lstrip("/") or "."
+        top = inputs.node(path) if inputs.kustomization_in(path) else Node(path, "", {})
+        return cls(inputs, top, lambda file: os.path.relpath(os.path.realpath(f"/{file}"), root))
+
+    def on_disk(self, directory: str) -> str:
+        return os.path.normpath(os.path.join(self.files.on_disk(), self.files.origin(directory)))
+
+    @cached_property
+    def places(self) -> Places:
+        from helm_inlay.kustomize.model.file_objects import Places
+
+        return Places(self.inputs, self.name)
+
+    def origins(
+        self, spec_homes: dict[Item, str], in_flux: Callable[[KeyPath], Spot | None] | None = None
+    ) -> TreeOrigins:
+        from helm_inlay.kustomize.origins.tree_origins import TreeOrigins
+
+        places = self.places.with_flux(in_flux) if in_flux else self.places
+        return TreeOrigins(
+            self.top,
+            places,
+            lambda spec, node: spec_homes.get(spec) == self.on_disk(node.directory),
+        )
+
+    def problems(self) -> list[InlayError]:
+        """What is wrong with the kustomizations themselves."""
+        found = []
+        for place, error in (problem for node in self.top.nodes for problem in node.problems):
+            found.append(error.copy())
+            found[-1].where = error.where or self.places.where(place)
+        return found
+
+    def specs_that_belong_to(self, node: Node) -> set[str] | None:
+        """The names of those under `resources:` that its run is to take, or None for all it sees.
+
+        A component also sees its user's specs, and leaves them if the user lists the function.
+        """
+        if node.listing.get("kind") != "Component":
+            return None
+        users = [user for user in self.top.nodes if node in user.components]
+        if not users or not all(
+            any(step.kind == kinds.OURS for step in user.transforming)
+            or self.specs_that_belong_to(user) is not None
+            for user in users
+        ):
+            return None
+        files = (file for below in node.nodes for file in below.resources)
+        return {spec.name for file in files for spec in self.places.of(file, "HelmValues")}
+
+    def node_of(self, step: Step) -> Node:
+        return self._nodes_by_directory[step.directory]
+
+    @cached_property
+    def _nodes_by_directory(self) -> dict[str, Node]:
+        return {node.directory: node for node in self.top.nodes}
+
+    def steps_of(self, *wanted: str) -> list[Step]:
+        return [step for step in self.top.all_steps if step.kind in wanted]
+
+    @cached_property
+    def resources(self) -> list[str]:
+        return list(dict.fromkeys(file for node in self.top.nodes for file in node.resources))
+
+    @cached_property
+    def folders(self) -> set[str]:
+        return {posixpath.dirname(file) or "." for file in self.resources}
+
+    @cached_property
+    def remote(self) -> list[str]:
+        return [name for node in self.top.nodes for name in node.remote]
+
+    @cached_property
+    def foreign(self) -> list[Step]:
+        """Other people's functions and plugins, validators too."""
+        configs = (c for node in self.top.nodes for field in node.plugins.values() for c in field)
+        return [step for _, steps in configs for step in steps if step.kind == kinds.FOREIGN]
+
+    @cached_property
+    def is_understood(self) -> bool:
+        """Whether anything may be concluded from the text of its files, without a build."""
+        from helm_inlay.kustomize.model.understood import is_understood
+
+        return is_understood(self)
+
+    @cached_property
+    def uses_function(self) -> bool:
+        """Whether Flux could not build it by itself: it has a spec or a short form."""
+        if self.steps_of(kinds.OURS):
+            return True
+        for step in self.steps_of(kinds.PATCH):
+            if _has_our_words(step.text) and (
+                not step.documents or any(map(_is_ours, step.documents))
+            ):
+                return True
+        return any(map(self._may_hold_ours, self.resources))
+
+    def _may_hold_ours(self, file: str) -> bool:
+        """A file that we cannot parse may hold whatever its words suggest."""
+        if not _has_our_words(text := self.inputs.text(file)):
+            return False
+        try:
+            count_events(text, file)
+            objects = (*self.places.of(file, "HelmRelease"), *self.places.of(file, "HelmValues"))
+            return any(_is_ours(written.item.data) for written in objects)
+        except InlayError:
+            return True
+
+    @cached_property
+    def may_replace_annotations(self) -> bool:
+        """kustomize puts its own back after a JSON patch, but not after these."""
+        return any("$patch" in step.text for step in self.steps_of(kinds.PATCH)) or any(
+            re.search(r'"metadata(\.annotations)?"', to_json(step.data))
+            for step in self.steps_of(kinds.REPLACEMENT)
+        )
+
+    @cached_property
+    def colliding_generators(self) -> set[Step]:
+        from helm_inlay.kustomize.model.name_collisions import colliding_generators
+
+        return colliding_generators(self.top)
+
+    @cached_property
+    def field_specs(self) -> list[tuple[str, Map]]:
+        """The fields that `configurations` add, each with its transformer or referent."""
+        found: list[tuple[str, Map]] = []
+        for file in dict.fromkeys(file for node in self.top.nodes for file in node.configurations):
+            config = next(Reader(self.inputs.text(file), self.name(file)).documents(), None)
+            for section in config if isinstance(config, dict) else ():
+                for entry in listed(config, section):
+                    owner = str(get(entry, ("kind",))) if section == "nameReference" else section
+                    specs = listed(entry, "fieldSpecs") if section == "nameReference" else [entry]
+                    found += [(owner, spec) for spec in specs if isinstance(spec, dict)]
+        return found
+
+    def fixes_references_to(self, kind: str) -> bool:
+        """Whether kustomize itself renames the `valuesFrom` entries of this kind."""
+        return any(
+            owner == kind
+            and str(spec.get("path")).replace("[]", "") == "spec/valuesFrom/name"
+            and spec.get("kind") in (None, "HelmRelease")
+            for owner, spec in self.field_specs
+        )
+
+    @cached_property
+    def locked(self) -> list[str]:
+        """The directories among the inputs that have a lock, deepest first."""
+        folders = {node.directory for node in self.top.nodes}
+        for folder in self.folders:
+            while folder not in folders and is_within(folder, self.top.directory):
+                folders.add(folder)
+                folder = posixpath.dirname(folder) or "."
+        order = {node.directory: index for index, node in enumerate(self.top.nodes)}
+        found = [folder for folder in sorted(folders) if lock.exists(self.on_disk(folder))]
+        return sorted(found, key=lambda folder: -order.get(folder, len(order)))
+
+    def leads_to(self, directory: str, node: Node, file: str) -> bool:
+        """Whether a build of this directory would have that kustomization's file too."""
+        listing = [other for other in self.top.nodes if other.directory == directory]
+        return (
+            any(node in other.nodes for other in listing) if listing else is_within(file, directory)
+        )
+
+    def locked_above(self, directory: str, root: str) -> list[str]:
+        """Directories above this one on disk that have a lock and include it, outermost first."""
+        found, folder = [], directory
+        while folder != root and folder.startswith(root):
+            folder = os.path.dirname(folder)
+            if lock.exists(folder):
+                outer = Inputs(Disk(root)).node(os.path.relpath(folder, root))
+                inner = os.path.relpath(directory, root)
+                if not outer.file or any(node.directory == inner for node in outer.nodes):
+                    found.append(folder)
+        return found[::-1]
+
+
+def _has_our_words(text: str) -> bool:
+    return any(word in text for word in _OUR_WORDS)
+
+
+def _is_ours(document: Data) -> bool:
+    """Whether an object or a patch is a spec, or sets a short form."""
+    if isinstance(document, list):
+        return bool(re.search(r'"/spec/values(Files|FromResource)|"valuesExpr"', to_json(document)))
+    spec = get(document, ("spec",))
+    return get(document, ("kind",)) == "HelmValues" or (
+        isinstance(spec, dict)
+        and (any(map(spec.get, SHORT_FORMS)) or '"valuesExpr"' in to_json(spec.get("valuesFrom")))
+    )

@@ -1,0 +1,153 @@
+"""What a tree's files tell of its objects without a build. No answer ever leaves one out."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from functools import cache
+
+from helm_inlay.kustomize.model import steps as kinds
+from helm_inlay.kustomize.model.inputs import Node
+from helm_inlay.kustomize.model.step_effects import renames
+from helm_inlay.kustomize.model.tree import Tree
+from helm_inlay.model.data import Data, Map, get, strings, to_json
+from helm_inlay.sources import lock
+
+
+@cache
+def names_of(tree: Tree, kind: str) -> list[str] | None:
+    """One for each object of the kind, less any hash. None if only a build can tell."""
+    return _names_written(tree, kind) if tree.is_understood else None
+
+
+def _names_written(tree: Tree, kind: str) -> list[str] | None:
+    files = [file for file in tree.resources if kind in tree.inputs.text(file)]
+    makes = kind == "HelmRelease" and any(map(_makes_releases, _specs(tree)))
+    is_in_a_set = kind != "ResourceSet" and any(
+        tree.places.of(f, "ResourceSet") for f in tree.resources
+    )
+    if makes or is_in_a_set or tree.foreign:
+        return None
+    names = []
+    for node, after in tree.top.walk():
+        given = [
+            w.name for file in node.resources if file in files for w in tree.places.of(file, kind)
+        ]
+        given += [
+            str(step.data.get("name"))
+            for step in node.generating
+            if step.kind == kinds.GENERATOR and step.data["kind"] == kind
+        ]
+        names += [kinds.names_through(name, node.steps + after)[-1] for name in given]
+    changes = (renames(step, kind) for step in tree.top.all_steps)
+    return None if names and any(changes) else names
+
+
+def release_files(tree: Tree) -> set[str]:
+    """The files in which a release is written, or a spec that makes some."""
+    files = {step.place.file for step in tree.steps_of(kinds.OURS) if _makes_releases(step.data)}
+    for file in tree.resources:
+        specs = (written.item.data for written in tree.places.of(file, "HelmValues"))
+        if (
+            "HelmRelease" in tree.inputs.text(file)
+            and any(tree.places.of(file, kind) for kind in ("HelmRelease", "ResourceSet"))
+        ) or any(map(_makes_releases, specs)):
+            files.add(file)
+    return files
+
+
+def without_idle_patches(tree: Tree, node: Node) -> Map:
+    """A kustomization's patches, less those that name only objects that none of the files has.
+
+    Those are for a remote base that is left out, and kustomize would fail on them.
+    """
+
+    def is_here(patch: Data) -> bool:
+        kind, name = get(patch, ("kind",)), str(get(patch, ("metadata", "name")))
+        if not kind or (kind in ("ConfigMap", "Secret") and tree.steps_of(kinds.GENERATOR)):
+            return True
+        names = _names_written(tree, str(kind))
+        # It may name the object as it is before a prefix is added.
+        return names is None or any(name in other for other in names)
+
+    idle = {
+        step.place.path[:2]
+        for step in node.transforming
+        if step.kind == kinds.PATCH and step.place.file == node.file and step.target is None
+        if step.documents and not any(map(is_here, step.documents))
+    }
+    return {
+        field: [
+            e for i, e in enumerate(kinds.listed(node.listing, field)) if (field, i) not in idle
+        ]
+        for field in {str(path[0]) for path in idle if path} & {"patches", "patchesStrategicMerge"}
+    }
+
+
+def may_delete(tree: Tree) -> bool:
+    """Whether an object that is written may be missing from the build."""
+    if has_local_config(tree):
+        return True
+    patches = (
+        d for step in tree.steps_of(kinds.PATCH) if "$patch" in step.text for d in step.documents
+    )
+    return any(get(patch, ("$patch",)) == "delete" for patch in patches)
+
+
+def has_local_config(tree: Tree) -> bool:
+    """Such an object takes part in the build to the very end, and is then dropped."""
+    texts = (*map(tree.inputs.text, tree.top.all_paths), to_json(tree.top.listing))
+    return any("local-config" in text for text in texts)
+
+
+def may_compose_names(tree: Tree) -> bool:
+    """Whether a reference may come to hold a name that stands in none of the files."""
+    replaced = to_json([step.data for step in tree.steps_of(kinds.REPLACEMENT)])
+    return (
+        bool(re.search("valuesFrom|valuesFiles|chartRef|sourceRef|spec.chart", replaced))
+        or any(node.listing.get("vars") for node in tree.top.nodes)
+        or bool(tree.foreign)
+    )
+
+
+def layers_may_read(tree: Tree, paths: set[str]) -> bool:
+    """Whether a spec or a short form may name one of these files of the repository."""
+    if may_compose_names(tree) or any(path.endswith(lock.FILE_NAME) for path in paths):
+        return True
+    if tree.steps_of(kinds.REPLACEMENT):  # It may write the name of a file into a spec.
+        return True
+    written = [get(spec, ("spec",)) for spec in _specs(tree)]
+    for file in tree.resources:
+        written += [
+            get(w.item.data, ("spec", "valuesFiles")) for w in tree.places.of(file, "HelmRelease")
+        ]
+    written += [
+        step.documents
+        for step in tree.steps_of(kinds.PATCH)
+        if re.search("valuesFiles|layers|HelmValues", step.text)
+    ]
+    endings = {_ending(text) for text in strings(written)}
+    # A name with a bracket may be meant as it is, or as a glob.
+    literal = tuple(text.rpartition("/")[2] for text in strings(written) if "[" in text)
+    return any(
+        path.endswith(literal) or any(fnmatchcase(f"/{path}", ending) for ending in endings)
+        for path in paths
+    )
+
+
+def _makes_releases(spec: Data) -> bool:
+    return bool(get(spec, ("spec", "release")))
+
+
+def _ending(pattern: str) -> str:
+    """A glob for every path that a layer's `file` may mean, from any directory."""
+    _, template, after = pattern.rpartition("}}")
+    name = after.rpartition("/")[2]
+    return f"*{name}" if template and "/" not in after else f"*/{name}"
+
+
+def _specs(tree: Tree) -> Iterator[Data]:
+    yield from (step.data for step in tree.steps_of(kinds.OURS))
+    for file in tree.resources:
+        yield from (written.item.data for written in tree.places.of(file, "HelmValues"))

@@ -1,0 +1,278 @@
+"""Find the file and line of an item's fields.
+
+kustomize does not say, so its inputs are searched.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+
+from helm_inlay.engine.host import Origins
+from helm_inlay.krm.item import HASH_SUFFIX, Item
+from helm_inlay.kustomize.model import steps as kinds
+from helm_inlay.kustomize.model.file_objects import Places, Written
+from helm_inlay.kustomize.model.inputs import Node
+from helm_inlay.kustomize.model.patch_targets import Subject, meet, pointer_path
+from helm_inlay.kustomize.model.step_effects import renames
+from helm_inlay.kustomize.model.steps import Step, listed, names_through
+from helm_inlay.model.data import MISSING, Data, KeyPath, get, map_strings, same
+from helm_inlay.yamlio.positions import Spot
+from helm_inlay.yamlio.positions import documents as documents_in
+
+
+class Source:
+    """The document that an item came from, its kustomization, and all that was done to it since."""
+
+    def __init__(self, written: Written | None, node: Node, steps: list[Step]) -> None:
+        self.written = written
+        self.node = node
+        self.steps = steps
+
+
+class _Write:
+    """What one step would put at a field. `value` is `MISSING` if only kustomize knows it.
+
+    `added` is what a JSON patch puts inside the field.
+    """
+
+    def __init__(self, spot: Spot, value: Data = MISSING, added: Data = MISSING) -> None:
+        self.spot = spot
+        self.value = value
+        self.added = added
+
+
+class TreeOrigins(Origins):
+    def __init__(self, top: Node, places: Places, is_here: Callable[[Item, Node], bool]) -> None:
+        """`is_here` says whether a spec is listed by that kustomization."""
+        self.inputs = places.inputs
+        self.top = top
+        self.places = places
+        self._is_here = is_here
+        self._by_kind: dict[str, dict[str, list[Source]]] = {}
+        self._found: dict[Item, tuple[Source, Subject]] = {}
+        self._aimed: dict[Item, list[tuple[Step, list[tuple[int, Data]]]]] = {}
+
+    def locate(self, item: Item, path: KeyPath) -> str:
+        if item.kind == "HelmValues" and (config := self._config(item)):
+            return config.nearest(path)
+        if path and (found := self.spots(item, path, get(item.as_written().data, path))):
+            return str(found[-1][0])
+        written = self.source_of(item).written
+        return written.spot.nearest(path) if written and written.spot else ""
+
+    def setters(self, item: Item, path: KeyPath, value: Data) -> list[tuple[str, Data]]:
+        return [(str(spot), was) for spot, was in self.spots(item, path, value)]
+
+    def spots(self, item: Item, path: KeyPath, value: Data) -> list[tuple[Spot, Data]]:
+        """As `setters`. A step that cannot have given `value` is taken not to have applied."""
+        found = [(write.spot, write.value) for write in self._writes(item, path)]
+        fitting = [i for i, (_, was) in enumerate(found) if was is MISSING or same(was, value)]
+        found = found[: fitting[-1] + 1] if fitting else found
+        earlier = [(spot, was) for spot, was in found[:-1] if was is not MISSING]
+        return [*earlier, (found[-1][0], value)] if found else []
+
+    def list_entry(self, item: Item, path: KeyPath, entry: Data) -> Spot | None:
+        """Where an entry of the list at `path` is written, whichever place it had there."""
+        entry = _trimmed(entry)
+        for write in reversed(list(self._writes(item, path))):
+            if write.added is not MISSING and same(_trimmed(write.added), entry):
+                return write.spot.at(("value",))
+            for index, other in enumerate(write.value if isinstance(write.value, list) else ()):
+                if same(_trimmed(other), entry):
+                    return write.spot.at((index,))
+        return None
+
+    def locate_text(self, item: Item, key: str, line: int) -> str:
+        text = str(item.mapping_at("data").get(key) or "").removeprefix("\ufeff")
+        wanted = text.split("\n")[line - 1 : line]
+        texts = list(self._texts(item, key))
+        for fits in (text.__eq__, lambda other: other.split("\n")[line - 1 : line] == wanted):
+            for other, where in reversed(texts):
+                if other is not None and fits(other):
+                    return where(line)
+        return texts[-1][1](line) if texts else ""
+
+    def is_written(self, item: Item) -> bool:
+        """Whether a file or a built-in generator of the tree makes it."""
+        return bool(self.source_of(item).written or any(self._generators(item)))
+
+    def source_of(self, item: Item) -> Source:
+        return self._identify(item)[0]
+
+    def _identify(self, item: Item) -> tuple[Source, Subject]:
+        if item not in self._found:
+            source = self._search(item) or Source(None, self.top, [])
+            written, steps = source.written, source.steps
+            subject = Subject(item.kind, item.group, [*item.names, _unhashed(item)], item)
+            if written:
+                subject.names += names_through(written.name, steps)
+                moves = [step.data for step in steps if step.kind == kinds.NAMESPACE]
+                subject.namespaces += [written.namespace or "default", *moves]
+            else:
+                source.steps = [s for node in reversed(self.top.nodes) for s in node.steps]
+                source.steps = list(dict.fromkeys(source.steps))
+                subject.names += [s.data["name"] for s, _ in self._generators(item)]
+            self._found[item] = source, subject
+        return self._found[item]
+
+    def _search(self, item: Item) -> Source | None:
+        index = self._index(item.kind)
+        found = list(dict.fromkeys(s for name in item.names for s in index.get(name, ())))
+        if not found and not item.needs_hash and item.kind not in ("ConfigMap", "Secret"):
+            every = dict.fromkeys(source for sources in index.values() for source in sources)
+            found = [s for s in every if any(renames(step, item.kind) for step in s.steps)]
+
+        def closeness(source: Source) -> tuple[bool, ...]:
+            assert source.written
+            moves = [step.data for step in source.steps if step.kind == kinds.NAMESPACE]
+            return (
+                names_through(source.written.name, source.steps)[-1] == item.name,
+                [source.written.namespace, *moves][-1] == item.namespace,
+                source.written.namespace in ("", *item.namespaces),
+                item.kind == "HelmValues" and source.written.has_spec_of(item),
+            )
+
+        found.sort(key=closeness, reverse=True)
+        rivals = [s for s in found[1:2] if s.written is not found[0].written]
+        return (
+            found[0]
+            if found and not any(closeness(s) == closeness(found[0]) for s in rivals)
+            else None
+        )
+
+    def _index(self, kind: str) -> dict[str, list[Source]]:
+        if kind not in self._by_kind:
+            index: dict[str, list[Source]] = {}
+            for node, after in self.top.walk():
+                steps = node.steps + after
+                for written in (w for file in node.resources for w in self.places.of(file, kind)):
+                    source = Source(written, node, steps)
+                    for name in {written.name, names_through(written.name, steps)[-1]}:
+                        index.setdefault(name, []).append(source)
+            self._by_kind[kind] = index
+        return self._by_kind[kind]
+
+    def _config(self, item: Item) -> Spot | None:
+        for node in self.top.nodes:
+            for step in (*node.generating, *node.transforming):
+                is_same = step.kind == kinds.OURS and Item(step.data).name == item.name
+                if is_same and self._is_here(item, node):
+                    return self.places.spot(step.place)
+        return None
+
+    def _writes(self, item: Item, path: KeyPath) -> Iterator[_Write]:
+        source, subject = self._identify(item)
+        last: Data = MISSING
+        if source.written and source.written.spot and (spot := source.written.spot.at(path)):
+            yield _Write(spot, last := spot.value())
+        for step, documents in self._steps_aimed_at(item):
+            for index, document in documents:
+                # A parent may have substituted the patch, so its text says only where it is.
+                roots = self.places.patch(step)
+                root = roots[index] if index < len(roots) else self.places.spot(step.place)
+                for write in _patched(document, root or _nowhere(), path):
+                    last = write.value
+                    yield write
+            if step.kind == kinds.REPLACEMENT:
+                for field, at in subject.replaced_by(step):
+                    if meet(field, path) and (spot := self.places.spot(step.place.at(*at))):
+                        yield _Write(spot)
+            elif step.kind == kinds.IMAGES and str(path[-1]).endswith("ontainers"):
+                name = get(step.data, ("name",))
+                if str(name) in str(last) and (spot := self.places.spot(step.place)):
+                    yield _Write(spot)
+
+    def _steps_aimed_at(self, item: Item) -> list[tuple[Step, list[tuple[int, Data]]]]:
+        """Those that may set a field, each patch with its documents that apply."""
+        if item not in self._aimed:
+            source, subject = self._identify(item)
+            self._aimed[item] = aimed = []
+            for step in source.steps:
+                documents = list(subject.patched_by(step)) if step.kind == kinds.PATCH else []
+                if documents or step.kind in (kinds.REPLACEMENT, kinds.IMAGES):
+                    aimed.append((step, documents))
+        return self._aimed[item]
+
+    def _generators(self, item: Item) -> Iterator[tuple[Step, list[Step]]]:
+        names = (*item.names, _unhashed(item))
+        for node, after in self.top.walk():
+            for step in node.generating:
+                if step.kind == kinds.GENERATOR and step.data["kind"] == item.kind:
+                    stages = names_through(str(step.data.get("name")), node.steps + after)
+                    if stages[-1] in names or stages[0] in names:
+                        yield step, after
+
+    def _texts(self, item: Item, key: str) -> Iterator[tuple[str | None, Callable[[int], str]]]:
+        """Each text that the key may have been given, the latest last, with its lines' names."""
+        for step, _ in sorted(self._generators(item), key=lambda found: -len(found[1])):
+            if file := step.data["files"].get(key):
+                yield self.inputs.text(file), _lines_of(self.places.name(file))
+            for file in filter(None, step.data["envs"]):
+                for number, row in enumerate(self.inputs.text(file).splitlines(), 1):
+                    if row.strip().startswith(f"{key}="):
+                        yield row.partition("=")[2], _always(f"{self.places.name(file)}:{number}")
+            for index, literal in enumerate(listed(step.data, "literals")):
+                name, _, text = str(literal).partition("=")
+                if name == key and (spot := self.places.spot(step.place.at("literals", index))):
+                    yield text, spot.line_of_text
+        for write in self._writes(item, ("data", key)):
+            if isinstance(write.value, str):
+                yield write.value, write.spot.line_of_text
+            else:
+                yield None, _always(str(write.spot))
+
+
+def _patched(document: Data, root: Spot, path: KeyPath) -> Iterator[_Write]:
+    if not isinstance(document, list):
+        if (value := get(document, path)) is not MISSING:
+            yield _Write(_closest(root, path), value)
+        return
+    for index, operation in enumerate(document):
+        pointer, kind = pointer_path(get(operation, ("path",))), get(operation, ("op",))
+        if kind == "test" or not meet(pointer, path):
+            continue
+        given, below = get(operation, ("value",)), path[len(pointer) :]
+        named = _closest(root, (index, "path"))
+        if len(pointer) > len(path) or kind in ("copy", "move"):
+            yield _Write(_on_line(_closest(root, (index,)), named), added=given)
+        elif (value := get(given, below)) is not MISSING:
+            spot = _closest(root, (index, "value", *below))
+            yield _Write(spot if below else _on_line(spot, named), value)
+
+
+def _trimmed(data: Data) -> Data:
+    """kustomize trims a patch, and with it a text at the patch's end."""
+    return map_strings(data, str.rstrip)
+
+
+def _nowhere() -> Spot:
+    """For a patch that cannot be found. The line of an earlier setter would be a wrong answer."""
+    return _Nowhere("", documents_in("{}", "")[0].node, 0)
+
+
+class _Nowhere(Spot):
+    def __str__(self) -> str:
+        return "a patch"
+
+
+def _closest(root: Spot, path: KeyPath) -> Spot:
+    """The spot at `path`, or the nearest above it: a variable may stand for a key or a map."""
+    return next(filter(None, (root.at(path[:n]) for n in range(len(path), 0, -1))), root)
+
+
+def _on_line(spot: Spot, named: Spot) -> Spot:
+    """An operation's key is in its `path`, so that line stands for it."""
+    return type(spot)(spot.file, spot.node, named.line, spot.offset, is_fixed=spot.is_fixed)
+
+
+def _unhashed(item: Item) -> str:
+    return re.sub(HASH_SUFFIX, "", item.name)
+
+
+def _lines_of(file: str) -> Callable[[int], str]:
+    return lambda line: f"{file}:{line}"
+
+
+def _always(where: str) -> Callable[[int], str]:
+    return lambda _: where

@@ -1,0 +1,1 @@
+"""These modules fetch what a Flux source serves: from Git, an OCI registry or a bucket."""

@@ -1,0 +1,158 @@
+"""Downloads, shared between runs and checked before each use."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from helm_inlay.files.flock import lock_exclusively
+from helm_inlay.model.data import Map, to_json
+
+CACHE_VARIABLE = "HELM_INLAY_CACHE"
+_LAYOUT = "2"
+_ONE_FOR_ALL_THREADS = threading.Lock()
+
+
+class Revision(NamedTuple):
+    """`id` never stands for other content.
+
+    `download` writes the files into an empty directory, whose parent is scratch space. It
+    returns notes: what else must be known about them later.
+    """
+
+    id: str
+    download: Callable[[Path], Map]
+
+    @property
+    def key(self) -> str:
+        """Its name in the cache. The `id` is never stored, since a URL may hold a password."""
+        return _name(self.id)
+
+
+class Download(NamedTuple):
+    folder: Path
+    notes: Map
+
+
+def fetched(revision: Revision) -> Download:
+    """A finished download is renamed into place, so parallel builds see all of it or none."""
+    if found := find(revision.key):
+        return found
+    with _scratch() as scratch:
+        draft, place = scratch / "entry", scratch.with_name(revision.key)
+        files = scratch / "work/files"
+        files.mkdir(parents=True)
+        notes = revision.download(files)
+        seal = {"notes": notes, "status": _digest(files, _status), "content": _digest(files)}
+        draft.mkdir()
+        files.rename(draft / "files")
+        (draft / "seal.json").write_text(json.dumps(seal))
+        with _locked(scratch.parent):  # a whole entry may be in use, and is never replaced
+            if not _opened(place):
+                if os.path.lexists(place):
+                    place.rename(scratch / "damaged")
+                draft.rename(place)
+    return Download(place / "files", notes)
+
+
+def find(key: str) -> Download | None:
+    """The download, unless it is missing or any of its files has changed."""
+    return _opened(_home() / key)
+
+
+def remember(question: str, answer: str) -> None:
+    """Keep what a moving name, such as a tag or a range, stands for now."""
+    if recall(question) != answer:
+        with _scratch() as scratch:
+            (scratch / "answer").write_text(json.dumps(answer))
+            (scratch / "answer").replace(scratch.with_name(f"{_name(question)}.json"))
+
+
+def recall(question: str) -> str | None:
+    try:
+        answer = json.loads((_home() / f"{_name(question)}.json").read_bytes())
+    except (OSError, ValueError):
+        return None
+    return answer if isinstance(answer, str) else None
+
+
+def files_below(folder: Path) -> list[str]:
+    """The paths of its files and links, sorted."""
+    names, pending = [], [""]
+    while pending:
+        prefix = pending.pop()
+        for entry in os.scandir(folder / prefix):
+            if entry.is_dir(follow_symlinks=False):
+                pending.append(f"{prefix}{entry.name}/")
+            else:
+                names.append(prefix + entry.name)
+    return sorted(names)
+
+
+def _opened(place: Path) -> Download | None:
+    files = place / "files"
+    try:
+        seal = json.loads((place / "seal.json").read_bytes())
+        # Sizes and times spare reading every file. A cache that CI restored has other times.
+        if seal["status"] == _digest(files, _status) or seal["content"] == _digest(files):
+            return Download(files, seal["notes"])
+    except (OSError, ValueError, LookupError, TypeError):
+        pass
+    return None
+
+
+def _status(path: str) -> str:
+    status = os.lstat(path)
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def _content(path: str) -> str:
+    if os.path.islink(path):
+        return f"link {os.readlink(path)}"
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _digest(folder: Path, describe: Callable[[str], str] = _content) -> str:
+    return _name(to_json([(name, describe(f"{folder}/{name}")) for name in files_below(folder)]))
+
+
+def _name(text: str) -> str:
+    return hashlib.sha256(os.fsencode(f"{_LAYOUT} {text}")).hexdigest()[:32]
+
+
+def _home() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "helm-inlay")
+    return Path(os.environ.get(CACHE_VARIABLE) or default).absolute()
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    try:
+        _home().mkdir(mode=0o700, parents=True, exist_ok=True)
+        scratch = tempfile.TemporaryDirectory(dir=_home(), prefix="partial-")
+    except OSError:  # a read-only home, as in a container
+        with _ONE_FOR_ALL_THREADS:
+            scratch = tempfile.TemporaryDirectory(dir=_for_this_run().name)
+    with scratch:
+        yield Path(scratch.name)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    with open(folder / ".lock", "ab") as file:
+        lock_exclusively(file.fileno(), f"the cache {folder}")
+        yield
+
+
+@cache
+def _for_this_run() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="helm-inlay-")

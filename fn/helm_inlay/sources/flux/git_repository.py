@@ -1,0 +1,163 @@
+"""GitRepository, through the `git` program and so with the user's own credentials."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+import tempfile
+from pathlib import Path
+
+from helm_inlay.files.git import git
+from helm_inlay.model.data import Map
+from helm_inlay.model.errors import InlayError
+from helm_inlay.sources.flux import semver
+from helm_inlay.sources.flux.download_cache import Revision
+from helm_inlay.sources.flux.source_spec import text_field
+from helm_inlay.sources.http import network
+from helm_inlay.sources.http.reachable import Reach
+
+_DEFAULT_BRANCH = "master"  # Flux's, whatever the remote's HEAD is
+_TRANSFER_FACTOR = 15
+_SUBMODULE_DEPTH = 10  # Flux's
+_AS_COMMITTED = "* -text -filter -ident -working-tree-encoding\n"
+# A URL can name no program of this machine, and a submodule's no file either.
+_SERVER = r"(?:https?|ssh|git)://[^-/][^/]*|\w[\w.-]*@\w[\w.-]*:(?!:)"
+
+
+def resolve(spec: Map, reach: Reach) -> Revision:
+    """Its notes have the `commit`, and the `submodules` that were not fetched."""
+    remote = _Remote(text_field(spec, "url", required=True), reach, may_be_local=True)
+    ref = spec.get("ref", {})
+    commit, name = text_field(ref, "commit"), ""
+    if not commit:
+        refs = remote.refs()
+        name = _chosen(ref, refs, remote)
+        if name not in refs:
+            raise InlayError(f"it has no {name}", remedy="set its `ref`")
+        commit = refs[name]
+    if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", commit):
+        raise InlayError("its `commit` must be a full hash")
+    depth = _SUBMODULE_DEPTH if spec.get("recurseSubmodules") else 0
+
+    def download(folder: Path) -> Map:
+        empty = remote.check_out(commit, name, folder, folder.parent, depth)
+        return {"commit": commit, "submodules": empty}
+
+    return Revision(f"git {commit} {depth}", download)
+
+
+def _chosen(ref: Map, refs: dict[str, str], remote: _Remote) -> str:
+    """The order in Flux's client, after `commit`. Its manual puts `semver` before `tag`."""
+    if name := text_field(ref, "name"):
+        return name.removesuffix("^{}")
+    if tag := text_field(ref, "tag"):
+        return f"refs/tags/{tag}"
+    if not (constraint := text_field(ref, "semver")):
+        return f"refs/heads/{text_field(ref, 'branch') or _DEFAULT_BRANCH}"
+    tags = [name.removeprefix("refs/tags/") for name in refs if name.startswith("refs/tags/")]
+    tied = {refs[f"refs/tags/{t}"]: f"refs/tags/{t}" for t in semver.highest(constraint, tags)}
+    if len(tied) > 1:
+        times = remote.commit_times(tied)
+        tied = {commit: tied[commit] for commit in tied if times[commit] == max(times.values())}
+    if len(tied) > 1:
+        raise InlayError(
+            f"{' and '.join(tied.values())} have the same version and time, and Flux may take "
+            "either",
+            remedy="name one of them in `tag`",
+        )
+    return tied.popitem()[1]
+
+
+class _Remote:
+    def __init__(self, url: str, reach: Reach, *, may_be_local: bool = False) -> None:
+        if not (server := re.match(f"{_SERVER}|file://(?=/)" if may_be_local else _SERVER, url)):
+            raise InlayError("its url must start with https://, http:// or ssh://")
+        self.url = url
+        self.reach = reach
+        self._server = server[0]
+
+    def refs(self) -> dict[str, str]:
+        """Each name's commit. An annotated tag's comes after the tag itself, as `NAME^{}`."""
+        listing = self._ask("ls-remote", "--", self.url, timeout=network.timeout())
+        lines = (line.partition("\t") for line in listing.splitlines())
+        return {name.removesuffix("^{}"): commit for commit, _, name in lines}
+
+    def commit_times(self, names: dict[str, str]) -> dict[str, int]:
+        with tempfile.TemporaryDirectory(prefix="helm-inlay-") as scratch:
+            there = self._fetch(list(names), list(names.values()), Path(scratch))
+            listing = git(there, "rev-list", "--no-walk", "--timestamp", *names)
+        return {commit: int(time) for time, commit in map(str.split, listing.splitlines())}
+
+    def check_out(
+        self, commit: str, name: str, folder: Path, scratch: Path, depth: int
+    ) -> list[str]:
+        """With submodules to this depth. Returns the paths of those that are left empty."""
+        there = self._fetch([commit], [name] if name else [], scratch)
+        options = ("-c", "core.symlinks=true", "-c", "core.sparseCheckout=false")
+        reset = ("read-tree", "--no-recurse-submodules", "--reset", "-u", commit)
+        git(there, f"--work-tree={folder}", *options, *reset)
+        listing = git(there, "ls-tree", "-r", "-d", "-z", commit)
+        links = re.findall(r"(?:^|\0)160000 commit (\w+)\t([^\0]+)", listing)
+        urls = _submodule_urls(there, commit) if links and depth else {}
+        empty = []
+        for pinned, path in links:
+            if path not in urls:
+                empty.append(path)
+                continue
+            try:
+                if (folder / path).resolve() != folder.resolve() / path:
+                    raise InlayError("its path leads through a link")
+                inner = _Remote(self._beside(urls[path]), self.reach)
+                left = inner.check_out(pinned, "", folder / path, scratch, depth - 1)
+            except InlayError as error:
+                raise InlayError(f"submodule {path}: {error.reason}", remedy=error.remedy) from None
+            empty += [f"{path}/{below}" for below in left]
+        return empty
+
+    def _beside(self, url: str) -> str:
+        """A submodule's URL, which may be relative to this one."""
+        if not url.startswith(("./", "../")):
+            return url
+        path = self.url.removeprefix(self._server)
+        start = "/" if path.startswith("/") or "://" in self._server else ""
+        return self._server + start + posixpath.normpath(f"/{path}/{url}").lstrip("/")
+
+    def _fetch(self, commits: list[str], names: list[str], scratch: Path) -> str:
+        """Into a new bare repository. Returns the option that makes Git use it."""
+        repository = Path(tempfile.mkdtemp(dir=scratch))
+        hashing = f"--object-format={'sha256' if len(commits[0]) == 64 else 'sha1'}"
+        git("init", "--quiet", "--bare", "--template=", hashing, str(repository))
+        (repository / "info").mkdir()
+        (repository / "info/attributes").write_text(_AS_COMMITTED)
+        there = f"--git-dir={repository}"
+        timeout = network.timeout() * _TRANSFER_FACTOR
+        fetch = (there, "fetch", "--quiet", "--no-tags", "--no-auto-gc", "--no-recurse-submodules")
+        try:
+            self._ask(*fetch, "--depth=1", "--", self.url, *commits, timeout=timeout)
+        except network.UnreachableError:
+            raise
+        except InlayError:
+            # Not every server gives out a bare commit or a shallow history.
+            wanted = names or ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
+            self._ask(*fetch, "--", self.url, *wanted, timeout=timeout)
+        return there
+
+    def _ask(self, *arguments: str, timeout: float) -> str:
+        stall = {
+            "GIT_HTTP_LOW_SPEED_LIMIT": "1",
+            "GIT_HTTP_LOW_SPEED_TIME": str(int(network.timeout()) + 1),
+        }
+        with self.reach.visit(f"git {self._server}"):
+            return git(*arguments, timeout=timeout, environment=stall)
+
+
+def _submodule_urls(there: str, commit: str) -> dict[str, str]:
+    if not git(there, "ls-tree", commit, ".gitmodules"):
+        return {}
+    listing = git(there, "config", "-z", "--no-includes", f"--blob={commit}:.gitmodules", "--list")
+    settings = dict(entry.partition("\n")[::2] for entry in listing.split("\0"))
+    return {
+        path: settings.get(key.removesuffix("path") + "url", "")
+        for key, path in settings.items()
+        if re.fullmatch(r"submodule\..+\.path", key)
+    }

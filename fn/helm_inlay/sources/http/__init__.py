@@ -1,0 +1,1 @@
+"""This is the one HTTP layer, with its timeouts, proxies and TLS."""

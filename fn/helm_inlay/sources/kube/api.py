@@ -1,0 +1,213 @@
+"""GET objects from one cluster: each once, in parallel, and whole or not at all."""
+
+from __future__ import annotations
+
+import json
+import re
+import ssl
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from urllib.parse import quote, urlencode
+
+import urllib3
+
+from helm_inlay.model.data import Data, Map
+from helm_inlay.model.errors import AbsentError, InlayError
+from helm_inlay.sources.http import network
+from helm_inlay.sources.kube.connection import connect
+from helm_inlay.sources.kube.context import find_context
+
+_PAGE = 500
+_CORE = "/api/v1"
+
+
+class Cluster:
+    def __init__(self, context: str) -> None:
+        self.context = context
+        self.timeout = network.timeout()
+        self._settings = find_context(context)
+        self._connection = connect(self._settings)
+        self._requests: dict[object, Future[Data]] = {}
+        self._guard = threading.Lock()
+        self._outage = ""
+
+    def start(self, api_version: str, kind: str, namespace: str, name: str) -> Future[Data]:
+        """Set off the read of one object. A kind's first read waits for its discovery."""
+        base, resource = self._resource(api_version, kind)
+        if not name or name in (".", "..") or "/" in name:
+            raise InlayError(f"{name!r} cannot be the name of a {kind}")
+        assumed = resource["namespaced"] and not namespace
+        namespace = namespace or self._settings.namespace if resource["namespaced"] else ""
+        path = f"{_collection(base, resource, namespace)}/{quote(name, safe='')}"
+        subject = f"{kind} {namespace}/{name}" if namespace else f"{kind} {name}"
+        need = _permission("get", api_version, resource, namespace)
+        request = self._once(path, lambda: self._get(path, subject, need))
+        if not assumed:
+            return request
+        return self._once((path, "assumed"), lambda: _found_or_error(request, namespace))
+
+    def object(self, api_version: str, kind: str, namespace: str, name: str) -> Data:
+        return self._wait(self.start(api_version, kind, namespace, name))
+
+    def objects(self, api_version: str, kind: str, namespace: str, selector: str) -> list[Map]:
+        """A whole list. Its members are not read again."""
+        base, resource = self._resource(api_version, kind)
+        namespace = namespace if resource["namespaced"] else ""
+        path = _collection(base, resource, namespace)
+        need = _permission("list", api_version, resource, namespace)
+        found: list[Map] = []
+        query = {"limit": str(_PAGE), "labelSelector": selector, "continue": ""}
+        while True:
+            url = f"{path}?{urlencode({k: v for k, v in query.items() if v})}"
+            try:
+                page = self._wait(
+                    self._once(url, partial(self._get, url, f"the list of {kind}", need))
+                )
+            except AbsentError as error:
+                raise (error.required() if query["continue"] else error) from None
+            if not isinstance(page.get("items"), list):
+                raise self._error(f"the list of {kind}", "the reply is not a list")
+            found += [{"apiVersion": api_version, "kind": kind, **item} for item in page["items"]]
+            token = page.get("metadata", {}).get("continue")
+            if not token:
+                break
+            if token == query["continue"]:
+                raise self._error(f"the list of {kind}", "the server repeats a page")
+            query["continue"] = token
+        for item in found:
+            metadata = item["metadata"]
+            done: Future[Data] = Future()
+            done.set_result(item)
+            home = _collection(base, resource, metadata.get("namespace", ""))
+            self._requests.setdefault(f"{home}/{quote(metadata['name'], safe='')}", done)
+        return found
+
+    def _resource(self, api_version: str, kind: str) -> tuple[str, Map]:
+        if not re.fullmatch(r"([a-z0-9][a-z0-9.-]*/)?[a-z0-9]+", api_version):
+            raise InlayError(f"{api_version!r} is not an apiVersion such as v1 or apps/v1")
+        base = f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
+        try:
+            resources = self._discover(base, api_version)
+        except AbsentError:
+            # A wrong address also answers 404, and `optional` would then skip every read.
+            try:
+                self._discover(_CORE, "v1")
+            except AbsentError:
+                raise self._error(
+                    "the API v1", "HTTP 404, this is no API server; check the server's address"
+                ) from None
+            raise
+        for resource in resources:
+            if resource["kind"] == kind and "/" not in resource["name"]:
+                return base, resource
+        raise AbsentError(f"the context {self.context!r} serves no kind {kind} in {api_version}")
+
+    def _discover(self, base: str, api_version: str) -> list[Map]:
+        subject, need = f"the API {api_version}", f"get on the non-resource URL {base}"
+        listing = self._wait(self._once(base, lambda: self._get(base, subject, need)))
+        if not isinstance(resources := listing.get("resources"), list):
+            raise self._error(subject, "the reply is not a list of resources")
+        return resources
+
+    def _once(self, key: Data, request: Callable[[], Data]) -> Future[Data]:
+        with self._guard:
+            if key not in self._requests:
+                self._requests[key] = self._connection.threads.submit(request)
+            return self._requests[key]
+
+    def _wait(self, request: Future[Data]) -> Data:
+        try:
+            if not self._outage or request.done():
+                return request.result(self.timeout * (network.RETRIES + 2))
+        except TimeoutError:
+            self._outage = "the reply never ended (timed out)"
+        except InlayError as error:  # many layers may ask, and each adds its own context
+            raise (error.copy() if isinstance(error, AbsentError) else error.required()) from None
+        raise self._error("the cluster", self._outage)
+
+    def _get(self, path: str, subject: str, need: str) -> Map:
+        if self._outage:
+            raise self._error(subject, self._outage)
+        try:
+            reply = self._connection.get(path)
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            self._outage = _describe(error, bool(self._connection.proxy))
+            raise self._error(subject, self._outage) from None
+        if reply.status == 404:
+            raise AbsentError(
+                f"{subject} is not in the context {self.context!r}",
+                remedy="create it",
+                offer_optional=True,
+            )
+        if reply.status != 200:
+            raise self._error(subject, f"HTTP {reply.status}, {self._advice(reply.status, need)}")
+        try:
+            content = json.loads(reply.data)
+        except ValueError:
+            content = None
+        if not isinstance(content, dict) or content.get("kind") in (None, "Status"):
+            raise self._error(subject, "the reply is cut short or is not a Kubernetes object")
+        return content
+
+    def _advice(self, status: int, need: str) -> str:
+        if acting_as := self._settings.user.text("as"):
+            need += f" to {acting_as!r}, and let the kubeconfig's user impersonate as it asks"
+        advice = {
+            401: "the credentials were refused; log in again, or renew them by running kubectl",
+            403: f"forbidden; grant {need}",
+            429: "the server is overloaded; try again later",
+        }
+        return advice.get(status, "check the API server")
+
+    def _error(self, subject: str, problem: str) -> InlayError:
+        return InlayError(
+            f"cannot read {subject} in the context {self.context!r}: {problem}", public=True
+        )
+
+
+def _found_or_error(request: Future[Data], namespace: str) -> Data:
+    """A miss in a namespace that nobody named proves nothing, so `optional` must not skip it."""
+    if isinstance(error := request.exception(), AbsentError):
+        raise InlayError(
+            f"{error.reason}",
+            remedy=f"neither it nor the release has a namespace, so {namespace!r} was tried: "
+            "give `namespace`",
+        )
+    return request.result()
+
+
+def _collection(base: str, resource: Map, namespace: str) -> str:
+    if namespace and not re.fullmatch(r"[a-z0-9-]+", namespace):
+        raise InlayError(
+            f"{namespace!r} is not a namespace", remedy="give the live object its own `namespace`"
+        )
+    return (
+        f"{base}/namespaces/{namespace}/{resource['name']}"
+        if namespace
+        else f"{base}/{resource['name']}"
+    )
+
+
+def _permission(verb: str, api_version: str, resource: Map, namespace: str) -> str:
+    group = api_version.rpartition("/")[0]
+    scope = f"in the namespace {namespace}" if namespace else "in a ClusterRole"
+    return f'the verb `{verb}` on `{resource["name"]}` (API group "{group}") {scope}'
+
+
+def _describe(error: Exception, by_proxy: bool) -> str:
+    cause: BaseException = error
+    if isinstance(cause, urllib3.exceptions.MaxRetryError):
+        cause = cause.reason or cause
+    if at_proxy := isinstance(cause, urllib3.exceptions.ProxyError):
+        cause = cause.args[-1]
+    text = network.without_credentials(str(cause))
+    if isinstance(cause, urllib3.exceptions.SSLError | ssl.SSLError):
+        return f"the TLS handshake failed ({text}); check the kubeconfig's certificates"
+    if "timed out" in text:
+        return f"timed out; check the connection, or raise {network.TIMEOUT_VARIABLE}"
+    if at_proxy or isinstance(cause, urllib3.exceptions.NewConnectionError):
+        addresses = "the proxy and the server's address" if by_proxy else "the server's address"
+        return f"cannot connect ({text.rpartition(': ')[2]}); check {addresses}"
+    return f"the connection broke before the reply was whole ({type(cause).__name__})"

@@ -1,0 +1,1 @@
+"""These modules decide where each path stands in the rendered tree."""

@@ -1,0 +1,72 @@
+"""The places in the rendered tree from which Flux could get a path's two files."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from helm_inlay.files.file_view import Files
+from helm_inlay.files.served import Served
+from helm_inlay.fleet.artifacts.generated_artifact import Artifact
+from helm_inlay.fleet.clusters.cluster import Cluster
+from helm_inlay.fleet.clusters.flux_kustomization import Applied
+from helm_inlay.fleet.discovery.declarations import folder_of
+from helm_inlay.kustomize.model.inputs import NAMES, join
+from helm_inlay.tree.layout.kustomization_edits import Serve
+from helm_inlay.tree.layout.other_clusters import MOVED_TO
+from helm_inlay.tree.layout.path_files import MANIFESTS
+
+_FILES = (NAMES[0], MANIFESTS)
+
+
+class Site(NamedTuple):
+    """`path` leads a Kustomization there. An ArtifactGenerator may first have to `serve` it."""
+
+    place: str
+    path: str
+    serve: Serve | None = None
+
+
+def own_place(applied: Applied) -> str:
+    """Where its files must be for its Kustomization to find them unchanged, if anywhere."""
+    files, directory = applied.recipe.files, applied.recipe.directory
+    if not isinstance(files, Artifact):
+        return directory if _serves(files, directory) else ""
+    places = [files.place_for(join(directory, name)) or "" for name in _FILES]
+    place = folder_of(places[0])
+    if places != [join(place, name) for name in _FILES]:
+        return ""
+    # A kustomization by another name, copied from elsewhere, would stand beside ours.
+    present = filter(files.is_file, (join(directory, name) for name in NAMES))
+    return place if all(folder_of(files.origin(path)) == place for path in present) else ""
+
+
+def other_sites(applied: Applied, cluster: Cluster) -> Iterator[Site]:
+    """The usual one first. The others are for a source that serves only some directories."""
+    name = f"{applied.declared.applied.realm if applied.declared else ''}/{applied.id}"
+    places = (
+        f"{MOVED_TO}/{cluster.name}/{name}",
+        f"{cluster.name}/{MOVED_TO}/{name}",
+        f"{applied.place}/{MOVED_TO}/{cluster.name}/{name}",
+    )
+    files = applied.recipe.files
+    for place in map(posixpath.normpath, places):
+        if isinstance(files, Artifact):
+            yield from _through_generator(files, cluster, place, join(MOVED_TO, applied.id))
+        elif _serves(files, place):
+            yield Site(place, f"./{place}")
+
+
+def _through_generator(files: Artifact, cluster: Cluster, place: str, to: str) -> Iterator[Site]:
+    generator = cluster.generators[files]
+    name = next(key.name for (_, key), other in cluster.sources.items() if other is files)
+    names = [artifact.get("name") for artifact in generator.spec["artifacts"]]
+    for alias, source in files.aliases.items():
+        if name in names and _serves(source, place):  # a `pathPattern` makes other names
+            copy = {"from": f"@{alias}/{place}/**", "to": f"@artifact/{to}/"}
+            yield Site(place, f"./{to}", Serve(generator, names.index(name), copy))
+
+
+def _serves(files: Files | None, place: str) -> bool:
+    return isinstance(files, Served) and all(files.would_serve(join(place, n)) for n in _FILES)

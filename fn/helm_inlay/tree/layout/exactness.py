@@ -1,0 +1,75 @@
+"""Whether a path's rendered objects would be exactly those that Flux builds from its files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache
+
+from helm_inlay.fleet.clusters.flux_kustomization import Applied
+from helm_inlay.fleet.paths.ignore_rules import is_ignored
+from helm_inlay.fleet.paths.path_build import Recipe
+from helm_inlay.krm.item import Item
+from helm_inlay.kustomize.model import steps as kinds
+from helm_inlay.kustomize.model.inputs import Node
+from helm_inlay.kustomize.model.tree import Tree
+from helm_inlay.model.data import Map, get
+from helm_inlay.sources.source import has_ciphertext
+
+
+def why_not_exact(applied: Applied) -> str:
+    if reason := applied.doubt or applied.recipe.unseen:
+        return reason
+    if applied.errors:
+        return "this kustomize refuses a field that Flux skips"
+    return _why_not_rebuilt_alike(applied.recipe)
+
+
+def are_same_objects(ones: Iterable[Item], others: Iterable[Item]) -> bool:
+    def by_name(items: Iterable[Item]) -> dict[tuple[str, str], Map]:
+        return {(item.group, item.label): item.data for item in items}
+
+    return by_name(ones) == by_name(others)
+
+
+@cache
+def _why_not_rebuilt_alike(recipe: Recipe) -> str:
+    top, fields = recipe.tree.top, recipe.fields or {}
+    options = set(map(str, kinds.listed(top.listing, "buildMetadata"))) - {"originAnnotations"}
+    if ("buildMetadata" in fields or options) and not recipe.needs_function:
+        return "its buildMetadata records how Flux itself builds it"
+    if file := _read_once_decrypted(recipe.tree):
+        return f"Flux decrypts {file} before it builds, and the build reads its content"
+    for item in recipe.built().manifests() if recipe.ignore_rules else ():
+        if not item.text and is_ignored(item, recipe.ignore_rules):  # We have generated it.
+            return f"Flux would not keep {item.label}, which holds values, equal to Git"
+    if "targetNamespace" in fields and _may_override_namespace(top):
+        items = recipe.built().manifests()
+        again = {"namespace": fields["targetNamespace"]}
+        if items and not are_same_objects(items, recipe.builds.driver.objects(items, again)):
+            return "its path overrides the targetNamespace, which Flux would then apply again"
+    return ""
+
+
+def _may_override_namespace(top: Node) -> bool:
+    plugins = (step for _, steps in top.plugins.get("transformers", ()) for step in steps)
+    return any(step.kind != kinds.OURS for step in plugins) or any(
+        map(top.listing.get, ("replacements", "patchesJson6902", "vars"))
+    )
+
+
+def _read_once_decrypted(tree: Tree) -> str:
+    """An encrypted file of a secretGenerator can wait, as long as it only lands in the Secret."""
+    generators = [step.data for step in tree.steps_of(kinds.GENERATOR)]
+    in_secrets, in_config_maps = (
+        {file for data in generators if data["kind"] == kind for file in data["files"].values()}
+        for kind in ("Secret", "ConfigMap")
+    )
+    sources = [get(step.data, ("source",)) for step in tree.steps_of(kinds.REPLACEMENT)]
+    may_copy = any(node.listing.get("vars") for node in tree.top.nodes) or any(
+        str(get(source, ("fieldPath",))).startswith("data")
+        for source in sources
+        if (get(source, ("kind",)) or "Secret") == "Secret"
+    )
+    read = in_secrets if may_copy else in_secrets & in_config_maps.union(tree.resources)
+    found = (file for file in sorted(read - {""}) if has_ciphertext(tree.inputs.text(file)))
+    return next(map(tree.name, found), "")

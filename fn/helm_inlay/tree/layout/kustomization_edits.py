@@ -1,0 +1,117 @@
+"""The edits that point Flux at paths that have moved."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from helm_inlay.fleet.clusters.flux_kustomization import Applied
+from helm_inlay.fleet.clusters.objects import MadeObject, Object
+from helm_inlay.fleet.paths.flux_edits import MOVED
+from helm_inlay.krm.item import Item
+from helm_inlay.kustomize.model.steps import listed
+from helm_inlay.model.data import Data, KeyPath, Map, get
+
+
+class Repoint(NamedTuple):
+    """A Kustomization whose fields are now in its path's build. Without `path`, that stays."""
+
+    target: Object
+    path: str
+
+    def applied_to(self, spec: Map) -> Map:
+        kept = {name: value for name, value in spec.items() if name not in MOVED}
+        return {**kept, "path": self.path} if self.path else kept
+
+
+class Serve(NamedTuple):
+    """One more copy for an ArtifactGenerator's artifact."""
+
+    target: Object
+    artifact: int
+    copy: Map
+
+    def applied_to(self, spec: Map) -> Map:
+        artifacts = list(spec["artifacts"])
+        one = artifacts[self.artifact]
+        artifacts[self.artifact] = {**one, "copy": [*one["copy"], self.copy]}
+        return {**spec, "artifacts": artifacts}
+
+
+Edit = Repoint | Serve
+
+
+def can_edit(declared: Object) -> bool:
+    """Whether the cluster would get just the change that is made to its manifest."""
+    whole = _written(declared)
+    if whole.raw.is_encrypted or whole.raw.is_cluster_owned:
+        return False
+    if "$" in whole.raw.text and not _keeps_its_shape(whole.raw.data):
+        return False
+    if not isinstance(declared, MadeObject):
+        return True
+    written = declared.resource_set.written_out(declared.made)
+    return bool(written) and all(_keeps_its_shape(one.data) for one in written)
+
+
+def _written(declared: Object) -> Object:
+    return declared.maker if isinstance(declared, MadeObject) else declared
+
+
+def _keeps_its_shape(manifest: Map) -> bool:
+    """A variable may stand for a whole list, in which an edit would find no entry."""
+    spec = manifest.get("spec")
+    entries = [*listed(spec, "resources"), *listed(spec, "artifacts")]
+    lists = [get(spec, (name,)) for name in ("resources", "inputs", "artifacts")]
+    parts = [spec, *lists, *entries, *(get(e, (f,)) for e in entries for f in ("spec", "copy"))]
+    return not any(isinstance(part, str) for part in parts)
+
+
+def edited_objects(applied: Applied, edits: list[Edit]) -> list[Item]:
+    by_object: dict[str, dict[str, list[Edit]]] = {}
+    for edit in edits:
+        raw = _written(edit.target).raw
+        by_object.setdefault(raw.kind, {}).setdefault(f"{raw.group} {raw.id}", []).append(edit)
+    items = []
+    for item in applied.built().manifests():
+        own = item.kind in by_object and by_object[item.kind].get(f"{item.group} {item.id}")
+        items.append(_edited(item, own) if own else item)
+    return items
+
+
+def _edited(item: Item, edits: list[Edit]) -> Item:
+    spec = item.mapping_at("spec")
+    if item.kind == "ResourceSet":
+        spec = _written_out(spec, edits)
+    else:
+        for edit in edits:
+            spec = edit.applied_to(spec)
+    return Item({**item.data, "spec": spec})
+
+
+def _written_out(spec: Map, edits: list[Edit]) -> Map:
+    """A ResourceSet's spec, in which each edited object is an entry of `resources`.
+
+    An entry of `resources` gives way to all that it makes, and the operator drops duplicates. A
+    `resourcesTemplate` stays, as the operator prefers an entry of `resources` to what that makes.
+    """
+    entries: dict[KeyPath, dict[object, Map]] = {}  # by template, and then by origin
+    for edit in edits:
+        assert isinstance(edit.target, MadeObject)
+        made = edit.target.made
+        objects = entries.setdefault(made.template, {})
+        for one in edit.target.resource_set.written_out(made):
+            if one.origin == made.origin or not made.is_of_text:
+                objects.setdefault(one.origin, one.data)
+        data = objects[made.origin]
+        objects[made.origin] = {**data, "spec": edit.applied_to(data["spec"])}
+
+    def with_entries(step: Map, path: KeyPath) -> Map:
+        resources: list[Data] = []
+        for number, template in enumerate(listed(step, "resources")):
+            resources += entries.get((*path, "resources", number), {"": template}).values()
+        resources += entries.get((*path, "resourcesTemplate"), {}).values()
+        return {**step, "resources": resources} if resources else step
+
+    if steps := listed(spec, "steps"):
+        return {**spec, "steps": [with_entries(s, ("steps", n)) for n, s in enumerate(steps)]}
+    return with_entries(spec, ())

@@ -1,0 +1,137 @@
+"""The paths of a source that an object names, as far as can be told without building it."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from helm_inlay.krm.resource_list import DOCUMENT_START
+from helm_inlay.kustomize.model.steps import listed
+from helm_inlay.model.data import Data, Map, get
+from helm_inlay.model.errors import InlayError
+from helm_inlay.sources.source import has_ciphertext
+from helm_inlay.yamlio.load import Reader
+
+ANY = "${any}"  # stands for what a template or a cipher hides
+_ACTION = r"<<.*?>>"
+_VALUE = r"""["']?:[ \t]*["']?((?:\$\{\w+\}|[^\s"',}])+)"""
+_PATH_FIELDS = {"/spec/path": True, "/spec/chart/spec/chart": False}  # and whether it is built
+
+
+class Mention(NamedTuple):
+    """`ref` is the source's, and empty in a patch that leaves it as it is."""
+
+    path: str
+    ref: Map
+    is_built: bool = False  # by a Kustomization, and not read as it is
+
+    @property
+    def fixed_part(self) -> str:
+        """The path itself, or the directory in which one with placeholders surely lies."""
+        fixed, *rest = re.split(r"\$\{|<<|[*?\[{]", self.path, maxsplit=1)
+        path = posixpath.dirname(fixed) if rest else fixed
+        return posixpath.normpath(f"/{path.lstrip('/')}").lstrip("/") or "."
+
+
+def mentions_in_text(text: str) -> Iterator[Mention]:
+    """Manifests, patches, or a ResourceSet's text template."""
+    if not re.search(r"sourceRef|Kustomization|ArtifactGenerator|HelmRelease|/spec/", text):
+        return
+    for piece in re.split(DOCUMENT_START, text):
+        try:
+            documents = None if re.search(_ACTION, piece) else list(Reader(piece, "").documents())
+        except InlayError:
+            documents = None
+        if documents is None:
+            yield from _in_template(piece)
+        for document in documents or ():
+            yield from mentions_in(document)
+
+
+def _in_template(text: str) -> Iterator[Mention]:
+    """Text that is no YAML until it is filled in: any path in it, with any source in it."""
+    text = re.sub(_ACTION, ANY, text)
+    names = re.findall(rf"(?s)sourceRef.*?\bname{_VALUE}", text)
+    is_built = bool(re.search(r"kind\W+Kustomization", text))
+    paths = re.findall(rf"\b(?:path|chart){_VALUE}", text) or ["."] * is_built
+    yield from (Mention(path, {"name": name}, is_built) for name in names for path in paths)
+    for path in re.findall(r"""\bfrom\W+@[^/\s]+/([^\s"']*)""", text):
+        yield Mention(path, {}, is_built=True)
+
+
+def mentions_in(document: Data) -> Iterator[Mention]:
+    if isinstance(document, list):
+        yield from _in_operations(document)
+        return
+    kind, spec = get(document, ("kind",)), _map(get(document, ("spec",)))
+    for item in (*listed(document, "items"), *listed(spec, "resources")):
+        yield from mentions_in(item)
+    if kind == "Kustomization":
+        yield from _in_kustomization(spec)
+    elif kind == "ResourceSet":
+        for step in (spec, *listed(spec, "steps")):
+            yield from mentions_in_text(str(get(step, ("resourcesTemplate",)) or ""))
+            for template in listed(step, "resources") if step is not spec else ():
+                yield from mentions_in(template)
+    elif kind == "ArtifactGenerator":
+        yield from _in_generator(spec)
+    elif kind == "HelmRelease":
+        yield from _in_reader(_map(get(spec, ("chart", "spec"))))
+        if ref := _map(spec.get("chartRef")):
+            yield Mention(".", ref)
+    elif kind == "GitRepository":
+        for entry in listed(spec, "include"):
+            ref = {**_map(get(entry, ("repository",))), "kind": kind}
+            yield Mention(_readable(str(get(entry, ("fromPath",)) or ".")), ref)
+    elif "sourceRef" in spec:
+        yield from _in_reader(spec)
+
+
+def _in_reader(spec: Map) -> Iterator[Mention]:
+    """A HelmChart's spec, or that of another controller's object."""
+    named = (spec.get("chart"), spec.get("path"), spec.get("valuesFile"))
+    for path in (*named, *listed(spec, "valuesFiles")):
+        if isinstance(path, str):
+            yield Mention(_readable(path), _map(spec.get("sourceRef")))
+
+
+def _in_kustomization(spec: Map) -> Iterator[Mention]:
+    ref = _map(spec.get("sourceRef"))
+    # One without a path builds the top. One without `prune` either is only a patch.
+    if "path" in spec or (ref and "prune" in spec):
+        path = _readable(str(spec.get("path") or "."))
+        yield Mention(path, ref, is_built=True)
+        for component in listed(spec, "components"):
+            yield Mention(posixpath.normpath(f"{path}/{component}"), ref, is_built=True)
+    yield from mentions_in_patches(spec)
+
+
+def mentions_in_patches(spec: Map) -> Iterator[Mention]:
+    for patch in listed(spec, "patches"):
+        yield from mentions_in_text(str(get(patch, ("patch",))))
+
+
+def _in_generator(spec: Map) -> Iterator[Mention]:
+    """Nothing tells what reads its artifacts, so their inputs count as built."""
+    sources = {f"@{get(ref, ('alias',))}": _map(ref) for ref in listed(spec, "sources")}
+    for artifact in listed(spec, "artifacts"):
+        for copy in listed(artifact, "copy"):
+            alias, _, path = str(get(copy, ("from",))).partition("/")
+            yield Mention(path, sources.get(alias, {}), is_built=True)
+
+
+def _in_operations(operations: list[Data]) -> Iterator[Mention]:
+    for operation in operations:
+        field, value = str(get(operation, ("path",))), get(operation, ("value",))
+        if field in _PATH_FIELDS and isinstance(value, str):
+            yield Mention(value, {}, is_built=_PATH_FIELDS[field])
+
+
+def _readable(path: str) -> str:
+    return ANY if has_ciphertext(path) else path
+
+
+def _map(value: Data) -> Map:
+    return value if isinstance(value, dict) else {}

@@ -1,0 +1,171 @@
+"""The directory that `build -o` writes. It is shared by clusters, and with people."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from helm_inlay.model.errors import InlayError, RunError
+from helm_inlay.tree.output.file import MARK, File
+from helm_inlay.tree.output.index import (
+    INDEX,
+    Disk,
+    Record,
+    digest,
+    dump_index,
+    is_inside,
+    read_index,
+)
+from helm_inlay.tree.output.swap import NOTICE, commit, exclusively
+
+__all__ = ["INDEX", "MARK", "File", "Output"]
+
+
+class Output:
+    """An owner is a cluster's directory, or a built one. A file may have several."""
+
+    def __init__(self, directory: str) -> None:
+        self.directory = directory
+        self.root = Path(os.path.realpath(directory))
+        self.is_locked = False
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other builds out, so that what `held_by_others` says still holds at `write`."""
+        if self.is_locked:
+            yield
+            return
+        with ExitStack() as stack:
+            with self._reporting():
+                stack.enter_context(exclusively(self.root))
+            self.is_locked = True
+            try:
+                yield
+            finally:
+                self.is_locked = False
+
+    def owners(self) -> set[str]:
+        """Those that have files here. Writing no files for one removes it."""
+        with self.locked(), self._reporting():
+            records = read_index(Disk(str(self.root)))
+        return {owner for record in records.values() for owner in record.owners}
+
+    def held_by_others(self, owners: Collection[str]) -> dict[str, str]:
+        """The sha256 of each file that belongs to an owner who is not among these."""
+        mine = set(map(self._portable, owners))
+        with self.locked(), self._reporting():
+            disk = Disk(str(self.root))
+            return {
+                name: found
+                for name, record in read_index(disk).items()
+                if record.owners - mine and (found := disk.digest(name))
+            }
+
+    def write(self, files: dict[str, dict[str, File]]) -> list[str]:
+        """Replace these owners' files. Gives those that would have gone, had nobody edited them."""
+        with self.locked(), self._reporting():
+            change = _Change(self.directory, Disk(str(self.root)))
+            change.plan({self._portable(owner): tree for owner, tree in files.items()})
+            if change.errors:
+                raise RunError(change.errors)
+            index = dump_index(change.records)
+            if change.written or index != change.disk.read(INDEX):
+                commit(self.root, {**change.written, INDEX: File(index)}, change.removed)
+            return change.edited
+
+    def _portable(self, owner: str) -> str:
+        return os.path.relpath(owner, self.root) if os.path.isabs(owner) else owner
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            is_half = os.path.exists(self.root / NOTICE)
+            state = "the tree is half written" if is_half else "cannot write the tree"
+            remedy = "put that right and build again, or choose another -o"
+            raise InlayError(f"{state}: {error.strerror}", self.directory, remedy=remedy) from None
+
+
+class _Change:
+    """All that a write will do, and all that stands in its way, before any of it is done."""
+
+    def __init__(self, directory: str, disk: Disk) -> None:
+        self.directory = directory
+        self.disk = disk
+        self.before = read_index(disk)
+        self.records: dict[str, Record] = {}
+        self.written: dict[str, File] = {}
+        self.removed: set[str] = set()
+        self.edited: list[str] = []
+        self.errors: list[InlayError] = []
+
+    def plan(self, files: dict[str, dict[str, File]]) -> None:
+        wanted = self.gather(files)
+        for name, record in self.before.items():
+            others = record.owners - files.keys()
+            if name in wanted or not stat.S_ISREG(self.disk.mode(name)):
+                continue
+            if others:
+                self.records[name] = Record(record.sha256, others)
+            elif self.disk.digest(name) == record.sha256:
+                self.removed.add(name)
+            else:
+                self.edited.append(name)
+        for name, (file, owners) in sorted(wanted.items()):
+            self.place(name, file, owners, files.keys())
+        for parent in sorted({str(Path(name).parent) for name in wanted}):
+            for name in map(str, (Path(parent), *Path(parent).parents)[:-1]):
+                if name in self.records:
+                    self.refuse(name, "both a file and a directory belong here", "rename one")
+                elif not stat.S_ISDIR(self.disk.mode(name) or stat.S_IFDIR):
+                    self.need_gone(name)
+
+    def gather(self, files: dict[str, dict[str, File]]) -> dict[str, tuple[File, set[str]]]:
+        wanted: dict[str, tuple[File, set[str]]] = {}
+        for owner, tree in files.items():
+            for path, file in tree.items():
+                name = os.path.normpath(path)
+                if not is_inside(name) or name == NOTICE:
+                    reason = f"the path {path!r} leads out of the tree, or is reserved"
+                    self.errors.append(InlayError(reason, self.directory, remedy="rename it"))
+                    continue
+                first, owners = wanted.setdefault(name, (file, set()))
+                owners.add(owner)
+                if first != file:
+                    reason = f"{' and '.join(sorted(owners))} need different files here"
+                    self.refuse(name, reason, "give each its own -o")
+        return wanted
+
+    def place(self, name: str, file: File, owners: set[str], writers: Collection[str]) -> None:
+        new, found, record = digest(file.content), self.disk.digest(name), self.before.get(name)
+        others = record.owners.difference(writers) if record and found else frozenset()
+        self.records[name] = Record(new, others | owners)
+        if not record or found not in (record.sha256, new):
+            self.need_gone(name)
+        elif others and found != new:
+            reason = f"{' and '.join(sorted(others))} holds another version of this file"
+            self.refuse(name, reason, "build them together, or choose another -o")
+        if found != new or bool(self.disk.mode(name) & stat.S_IXUSR) != file.executable:
+            self.written[name] = file
+
+    def need_gone(self, name: str) -> None:
+        mode = self.disk.mode(name)
+        if stat.S_ISLNK(mode):
+            self.refuse(name, "a link is in the way", "remove it, or choose another -o")
+        elif mode and not self.goes(name):
+            reason = "a file that helm-inlay did not write is in the way"
+            edited = " (it was edited after the last build)" if name in self.before else ""
+            self.refuse(name, reason + edited, "move it, or choose another -o")
+
+    def goes(self, name: str) -> bool:
+        if not stat.S_ISDIR(self.disk.mode(name)):
+            return name in self.removed
+        entries = os.listdir(f"{self.disk.root}/{name}")
+        return bool(entries) and all(self.goes(f"{name}/{entry}") for entry in entries)
+
+    def refuse(self, name: str, reason: str, remedy: str) -> None:
+        self.errors.append(InlayError(reason, os.path.join(self.directory, name), remedy=remedy))

@@ -1,0 +1,78 @@
+"""What `build -o` must not write: whatever may be secret, and is not in Git in the clear.
+
+A patch, a replacement or a layer can carry a file's content into any object. So a file that Git
+ignores or encrypts counts as soon as the build reads it.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from helm_inlay.fleet.clusters.flux_kustomization import Applied
+from helm_inlay.fleet.paths.host_choice import KptBuilt
+from helm_inlay.kpt.file_names import SECRET_ENDING
+from helm_inlay.kustomize.model.inputs import join
+from helm_inlay.model.errors import InlayError
+from helm_inlay.sources import lock
+from helm_inlay.sources.source import is_all_sops
+
+Found = Iterator[tuple[str, str]]  # what each is, and where it comes from
+
+
+def plain_secrets(applied: Applied) -> Iterator[InlayError]:
+    for subject, where in (*_of_layers(applied), *_of_inputs(applied), *_of_others(applied)):
+        error = InlayError(
+            f"{subject} would be written to disk in the clear",
+            where,
+            remedy=(
+                "refer to a Secret of the cluster, encrypt it with SOPS, commit it if it is no "
+                "secret, or pass --plain-secrets"
+            ),
+        )
+        yield from applied.in_context(error)
+
+
+def _of_layers(applied: Applied) -> Found:
+    built = applied.built()
+    for one in filter(None, (built.before, built) if applied.recipe.needs_function else ()):
+        for each in one.outcome.releases:
+            item = each.release.item
+            results = each.builder.results if each.builder else []
+            for source in sorted({entry.layer.exposes for entry in results if entry.layer}):
+                if source:
+                    yield (
+                        f"what release {item.id} takes from {source}",
+                        one.origins().locate(item, ()),
+                    )
+
+
+def _of_inputs(applied: Applied) -> Found:
+    recipe = applied.recipe
+    if recipe.fields is not None:  # for a cluster, the hosts get only what Git stores
+        return
+    files, why_private = recipe.files, recipe.builds.options.reads.why_private
+    inputs = {path: files.read(path) for path in recipe.tree.top.all_paths}
+    package = applied.built().before or applied.built()
+    if isinstance(package, KptBuilt):
+        given = package.rendering.inputs
+        inputs.update({join(recipe.directory, path): text for path, text in given.items()})
+    for path, content in sorted(inputs.items()):
+        # A lock holds no secret, and an emitted Secret is judged by the layer that makes it anew.
+        if path.endswith((lock.FILE_NAME, SECRET_ENDING)) and recipe.is_kpt:
+            continue
+        why = why_private(os.path.join(files.on_disk(), files.origin(path)))
+        if why and not is_all_sops(content.decode(errors="replace")):
+            yield f"{why}, so it may be secret, and what comes from it", files.origin(path)
+
+
+def _of_others(applied: Applied) -> Found:
+    """A function such as ksops decrypts, and a remote base may be private."""
+    tree = applied.recipe.tree
+    for item in applied.built().items if tree.foreign or tree.remote else ():
+        if (
+            item.kind == "Secret"
+            and not item.is_encrypted
+            and not tree.origins({}).is_written(item)
+        ):
+            yield f"{item.label}, which another function or a remote base gives,", ""

@@ -1,0 +1,148 @@
+"""`build --flux`: a tree that Flux can use in place of the repository."""
+
+from __future__ import annotations
+
+from collections import Counter
+from contextlib import suppress
+
+from helm_inlay.engine.host import root_of
+from helm_inlay.files.checkout import Checkout
+from helm_inlay.fleet.clusters.cluster import Cluster
+from helm_inlay.fleet.clusters.flux_kustomization import Applied
+from helm_inlay.fleet.clusters.own_sources import Key
+from helm_inlay.fleet.clusters.post_build import holders_of
+from helm_inlay.fleet.discovery.discovery import Discovery
+from helm_inlay.fleet.paths.builds import Builds
+from helm_inlay.fleet.paths.repository import Repository
+from helm_inlay.kustomize.build.locate_failure import UnknownFieldError
+from helm_inlay.kustomize.model.steps import listed
+from helm_inlay.model.data import get
+from helm_inlay.model.errors import InlayError, RunError
+from helm_inlay.tree.layout.copied_files import add_copies
+from helm_inlay.tree.layout.exactness import why_not_exact
+from helm_inlay.tree.layout.layout import Layout
+from helm_inlay.tree.layout.other_clusters import Held
+from helm_inlay.tree.render import Rendering
+
+
+def checked_clusters(
+    directories: list[str], sources: list[str], builds: Builds
+) -> tuple[Repository, list[Cluster], list[str]]:
+    """Build the clusters, and give them with the notes about what none of them reaches.
+
+    Each directory is a cluster's, unless it only holds those of others.
+    """
+    repository = Repository(Checkout.of_work_tree(root_of([*directories, "."][0])), builds, sources)
+    discovery = Discovery(repository, eager=True)
+    places = [below for d in directories for below in discovery.meant_by(repository.place_of(d))]
+    if not (places := places or discovery.directories):
+        raise InlayError("no cluster is found in this repository", remedy="name its directory")
+    clusters = list(map(discovery.cluster, dict.fromkeys(places)))
+    for cluster in clusters:
+        _doubt_users_of_contested_config_maps(cluster)
+    _raise_any({cluster: _errors_in(cluster) for cluster in clusters})
+    return repository, clusters, [] if directories else discovery.notes()
+
+
+def render_fleet(repository: Repository, clusters: list[Cluster], held: Held) -> Rendering:
+    layout, rendering = Layout(repository, clusters, held), Rendering()
+    errors: dict[Cluster, list[InlayError]] = {cluster: [] for cluster in clusters}
+    for applied, reason in layout.left.items():
+        errors[layout.paths[applied]] += _unless_flux_can_build(applied, reason)
+    _raise_any(errors, *layout.errors)
+    rendering.files = {cluster.name: {} for cluster in clusters}
+    for applied, cluster in layout.paths.items():
+        if reason := layout.left.get(applied, ""):
+            rendering.notes.append(f"{applied.label} is left for Flux to build: {reason}")
+        else:
+            rendering.add(cluster.name, applied, layout.files_of(applied))
+            rendering.add_notes(applied, with_place=True)
+    rendering.left = len(layout.left)
+    for cluster in clusters:
+        unfollowed = cluster.unfollowed
+        rendering.notes += [f"{o.item.label} is not followed: {why}" for o, why, _ in unfollowed]
+        rendering.unfollowed += len({one.subject for one in unfollowed})
+    add_copies(rendering.files, clusters, layout, repository.checkout)
+    return rendering
+
+
+def _doubt_users_of_contested_config_maps(cluster: Cluster) -> None:
+    """Only the cluster knows what such a ConfigMap holds, so nothing may be taken from it."""
+    paths = [one for one in cluster.applied if not one.errors]
+    names = [
+        (one, i.quick_name) for one in paths for i in one.built().items if i.kind == "ConfigMap"
+    ]
+    counts = Counter(name for _, name in set(names))
+    repeated = {name for name, number in counts.items() if number > 1 or "$" in name}
+    for applied in paths if repeated else ():
+        with suppress(InlayError):  # Flux fails on such a path, whatever the ConfigMap holds.
+            keys = (
+                holders_of(applied.kustomization)
+                if applied.kustomization and applied.may_lead_on
+                else []
+            )
+            keys += [
+                Key(str(get(ref, ("kind",))), release.item.namespace, str(get(ref, ("name",))))
+                for release in applied.objects("HelmRelease")
+                if "valuesFrom" in release.raw.text
+                for ref in listed(release.spec, "valuesFrom")
+            ]
+            reasons = (cluster.why_contested(key, applied.realm) for key in keys)
+            applied.doubt = applied.doubt or next(filter(None, reasons), "")
+
+
+def _raise_any(errors: dict[Cluster, list[InlayError]], *others: InlayError) -> None:
+    """An error that several clusters share is given once, with their names."""
+    distinct: dict[str, InlayError] = {}
+    names: dict[str, dict[str, None]] = {}
+    for cluster, found in errors.items():
+        for error in found:
+            distinct.setdefault(str(error), error)
+            names.setdefault(str(error), {})[cluster.name] = None
+    named = [
+        error.copy().at(scope=_some_of(list(names[text])) if len(errors) > 1 else "")
+        for text, error in distinct.items()
+    ]
+    if named or others:
+        raise RunError([*named, *others])
+
+
+def _some_of(names: list[str]) -> str:
+    return f"{names[0]} and {len(names) - 1} more" if names[2:] else ", ".join(names)
+
+
+def _errors_in(cluster: Cluster) -> list[InlayError]:
+    """Builds and inlines every path."""
+    broken = [error for one in cluster.broken for error in one.errors]
+    return broken + [error for applied in cluster.applied for error in _errors_of(applied)]
+
+
+def _errors_of(applied: Applied) -> list[InlayError]:
+    if applied.errors:
+        return [] if _may_flux_succeed(applied) else applied.errors
+    try:
+        if not applied.is_inexact:
+            applied.built().manifests()
+        if applied.recipe.needs_function and (reason := why_not_exact(applied)):
+            return _unless_flux_can_build(applied, reason)
+    except (InlayError, RunError) as failure:
+        return applied.in_context(failure)
+    return []
+
+
+def _may_flux_succeed(applied: Applied) -> bool:
+    """Where our build has failed. Such a path is left to Flux, not refused."""
+    recipe = applied.recipe
+    lacks_files = any(not gap.filled_by_flux for node in recipe.tree.top.nodes for gap in node.gaps)
+    if recipe.needs_function or lacks_files or (recipe.tree.problems() and not applied.doubt):
+        return False
+    return applied.is_inexact or all(isinstance(e, UnknownFieldError) for e in applied.errors)
+
+
+def _unless_flux_can_build(applied: Applied, why_left: str) -> list[InlayError]:
+    if not applied.recipe.needs_function:
+        return []
+    remedy = "move the part that needs the function into a path of its own"
+    return applied.in_context(
+        InlayError(f"its path needs the function, but {why_left}", remedy=remedy)
+    )

@@ -1,0 +1,1 @@
+"""This is what `explain`, `diff`, `check` and `lock` are made of."""

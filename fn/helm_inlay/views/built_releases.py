@@ -1,0 +1,128 @@
+"""This builds the releases of some paths, and notes what could not be built or seen."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from helm_inlay.fleet.clusters.cluster import Cluster
+from helm_inlay.fleet.clusters.flux_kustomization import Applied
+from helm_inlay.fleet.clusters.own_sources import Key
+from helm_inlay.model.errors import InlayError, RunError
+from helm_inlay.views.failures import Failure, errors_in, fails_without_its_base
+from helm_inlay.views.release_view import ReleaseView, views_of
+
+# This says whether the release of a name is wanted.
+IsWanted = Callable[[str], object]
+
+
+class Picked(NamedTuple):
+    """This is a selected path. With `within`, only the releases written in those files count."""
+
+    cluster: Cluster
+    applied: Applied
+    within: frozenset[str] = frozenset()
+
+    def has(self, view: ReleaseView) -> bool:
+        file = self.within and view.locate().rpartition(":")[0]
+        return not file or file in self.within
+
+
+class Survey:
+    """A survey holds the releases that could be built, and the `failures` of the rest.
+
+    `unreadable` are releases whose values cannot be told, such as encrypted ones. `unbuilt` are
+    paths that only Flux can build, so that not even their releases are known.
+    """
+
+    def __init__(self, unseen: list[str], failures: list[Failure]) -> None:
+        self.views: list[ReleaseView] = []
+        self.unreadable: list[ReleaseView] = []
+        self.unbuilt: list[Picked] = []
+        self.unseen = list(unseen)  # The answer could not take these into account.
+        self.failures = list(failures)
+        self._selected: set[Applied] = set()
+
+    @property
+    def clusters(self) -> list[str]:
+        return sorted({view.cluster for view in self.views} - {""})
+
+    @property
+    def errors(self) -> list[InlayError]:
+        return errors_in(self.failures)
+
+    def take(self, picked: list[Picked], is_wanted: IsWanted | None) -> None:
+        """With `is_wanted`, only the paths that may have such a release are built."""
+        self._selected.update(one.applied for one in picked)
+        chosen = [
+            one
+            for one in picked
+            if not (is_wanted and one.cluster.name)
+            or one.applied.may_hold("HelmRelease", is_wanted)
+        ]
+        for one in chosen:
+            one.applied.recipe.start()
+        for one in chosen:
+            self._take_path(one, is_wanted or bool)
+        self.views.sort(key=lambda view: (view.id, view.cluster))
+        self.look_for(ReleaseView.needs)
+
+    def look_for(self, needs: Callable[[ReleaseView], list[Key]]) -> None:
+        """Note each path that fails and may have an object that a release needs."""
+        needed = ((v.around.cluster, v.applied.realm, key) for v in self.views for key in needs(v))
+        for cluster, realm, key in dict.fromkeys(needed):
+            if reason := cluster.why_contested(key, realm):
+                self.unseen.append(f"{reason}, so its content is not known: one of them is shown")
+            for applied in () if cluster.find(key, realm) else cluster.applied:
+                holder = Failure(cluster, [], applied)
+                if applied.realm == realm and holder.may_hold(key) and applied.why_flux_fails:
+                    self.note_failed_path(cluster, applied)
+        self.unseen = list(dict.fromkeys(self.unseen))
+
+    def note_failed_path(self, cluster: Cluster, applied: Applied) -> None:
+        if fails_without_its_base(cluster, applied):
+            self.unseen.append(_note_of_base(applied))
+        elif not any(failure.applied is applied for failure in self.failures):
+            is_selected = applied in self._selected
+            failure = Failure.of(cluster, applied.why_flux_fails, applied, is_selected=is_selected)
+            self.failures.append(failure)
+            self.unseen += [] if is_selected or failure.note in self.unseen else [failure.note]
+
+    def _take_path(self, one: Picked, is_wanted: IsWanted) -> None:
+        cluster, applied = one.cluster, one.applied
+        if fails_without_its_base(cluster, applied):
+            self.unbuilt.append(one)
+            self.unseen.append(_note_of_base(applied))
+            return
+        if applied.why_flux_fails:
+            self.failures.append(Failure.of(cluster, applied.why_flux_fails, applied))
+            return
+        try:
+            views, errors = views_of(cluster, applied)
+        except RunError as failure:
+            self.failures.append(Failure.of(cluster, failure.errors, applied))
+            return
+        for error in errors:
+            release = applied.variables.text(error.release)[0]
+            if is_wanted(release.rpartition("/")[2]):
+                self.failures.append(Failure.of(cluster, [error], applied, release))
+        for view in views:
+            if is_wanted(view.manifest.name) and one.has(view):
+                self._take_release(view)
+
+    def _take_release(self, view: ReleaseView) -> None:
+        if not view.stacked.builder or not view.stacked.is_understood:
+            self.unseen.append(f"release {view.id}: {view.stacked.left}")
+        if not view.stacked.builder:
+            self.unreadable.append(view)
+            return
+        try:
+            _ = view.trace
+            self.views.append(view)
+        except RunError as failure:
+            cluster = view.around.cluster
+            self.failures.append(Failure(cluster, failure.errors, view.applied, view.id))
+
+
+def _note_of_base(applied: Applied) -> str:
+    return f"it does not build without its remote base: {applied.errors[0]}"

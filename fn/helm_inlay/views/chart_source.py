@@ -1,0 +1,75 @@
+"""Which chart a release installs, as far as the repository says."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from typing import NamedTuple
+
+from helm_inlay.files.chart_dependencies import with_dependencies
+from helm_inlay.files.listing import Listing
+from helm_inlay.fleet.clusters.own_sources import Key, key_of
+from helm_inlay.krm.item import Item
+from helm_inlay.kustomize.model.steps import listed
+from helm_inlay.model.data import Data, Map, get
+from helm_inlay.sources.flux.served import from_root
+from helm_inlay.sources.http.network import without_credentials
+from helm_inlay.views.release_view import ReleaseView
+
+
+class ChartRef(NamedTuple):
+    """`spec` is as a HelmChart's. It is empty where the source is the chart itself."""
+
+    spec: Map
+    source: Key
+
+
+class Fact(NamedTuple):
+    value: Data
+    source: str
+
+
+def chart_of(release: Item, view: ReleaseView | None = None) -> ChartRef:
+    """With the view, a HelmChart that the release names is looked through."""
+    user, spec = release, get(release.data, ("spec", "chart", "spec"))
+    if not isinstance(spec, dict):
+        key = key_of(get(release.data, ("spec", "chartRef")), release)
+        chart = view.find(key) if view and key.kind == "HelmChart" else None
+        if not chart:
+            return ChartRef({}, key)
+        user, spec = chart, chart.mapping_at("spec")
+    return ChartRef(spec, key_of(spec.get("sourceRef"), user))
+
+
+def chart_facts(view: ReleaseView) -> dict[str, Fact]:
+    """What decides the chart's files, by name. Equal facts give the same chart."""
+    spec, key = chart_of(view.manifest, view)
+    is_inline = "chart" in view.manifest.mapping_at("spec")
+    field = ("spec", "chart", "spec") if is_inline else ("spec", "chartRef")
+    facts = {
+        name: Fact(spec[name], view.locate(*field, name) if is_inline else view.locate(*field))
+        for name in ("chart", "version", "valuesFiles")
+        if spec.get(name)
+    }
+    source = view.around.cluster.find(key, view.applied.realm)
+    address = source and (source.spec.get("url") or source.spec.get("bucketName"))
+    if source and address:
+        facts["source"] = Fact(without_credentials(str(address)), source.locate("spec", "url"))
+        for name, value in source.item.mapping_at("spec", "ref").items():
+            facts[name] = Fact(value, source.locate("spec", "ref", name))
+    else:
+        facts["source"] = Fact(str(key), view.locate(*field))
+    if files := view.files_of(key):
+        folder = from_root(str(spec.get("chart") or ".")) or "."
+        parts = with_dependencies(folder, files.paths, files.read)
+        parts.update(from_root(str(file)) for file in listed(spec, "valuesFiles"))
+        paths = {path for part in parts for path in (part, *files.below(part))} & files.paths
+        facts["files"] = Fact(digest_of(files, sorted(paths)), files.origin(folder))
+    return facts
+
+
+def digest_of(files: Listing, paths: list[str]) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        digest.update(os.fsencode(path) + hashlib.sha256(files.read(path)).digest())
+    return f"sha256:{digest.hexdigest()[:12]}"

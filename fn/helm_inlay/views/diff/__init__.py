@@ -1,0 +1,1 @@
+"""These modules compare the releases of two revisions."""

@@ -1,0 +1,90 @@
+"""This sorts the failures of two revisions into those that a change causes, ends and leaves.
+
+What was broken before a change does not fail its review, and neither does repairing it.
+"""
+
+from __future__ import annotations
+
+from helm_inlay.fleet.clusters.own_sources import Key
+from helm_inlay.views.built_releases import Survey
+from helm_inlay.views.chart_source import chart_of
+from helm_inlay.views.diff.changed_paths import Reach
+from helm_inlay.views.failures import Failure
+from helm_inlay.views.release_view import ReleaseView
+
+
+def objects_needed_by(view: ReleaseView) -> list[Key]:
+    return [*view.needs(), chart_of(view.manifest, view).source]
+
+
+class ChangedFailures:
+    """These are the `fresh`, the `lasting` and the `repaired` failures of a change."""
+
+    def __init__(self, was: Survey, now: Survey, reach: Reach) -> None:
+        self.fresh: list[Failure] = []
+        self.lasting: list[Failure] = []
+        self._before, self._after = was.failures, now.failures
+        for failure in now.failures:
+            is_old = failure.causes <= _causes_of(was.failures)
+            is_lasting = is_old and not self._may_hide_a_change(failure, reach)
+            (self.lasting if is_lasting else self.fresh).append(failure)
+        self.repaired = [
+            failure
+            for failure in was.failures
+            if failure.causes.isdisjoint(_causes_of(now.failures))
+            and not any(_is_same_subject(failure, other) for other in now.failures)
+        ]
+
+        # Without --allow-exec we do not know whether such a path was broken.
+        self.refused = [f for f in self.repaired if f.applied and f.applied.recipe.tree.foreign]
+        self.repaired = [failure for failure in self.repaired if failure not in self.refused]
+
+    @property
+    def has_repairs(self) -> bool:
+        """Whether releases that we never saw may have changed, or may be gone."""
+        return any(
+            failure.applied and failure.applied.may_hold("HelmRelease", bool)
+            for failure in self.repaired
+            if failure.is_selected
+        )
+
+    def hide_now(self, old: ReleaseView, new: ReleaseView | None) -> bool:
+        """Whether a failure of the work tree hides a release, or an object that it needs.
+
+        Such a failure is an error, even if it lies outside the selected directory.
+        """
+        hiding = [failure for failure in self.fresh if _hides(failure, old, new)]
+        self.fresh += [one._replace(is_selected=True) for one in hiding if not one.is_selected]
+        return bool(hiding) or (not new and any(f.is_on_the_way_to(old) for f in self.lasting))
+
+    def hid_before(self, new: ReleaseView, old: ReleaseView | None) -> bool:
+        """Whether a failure of the earlier revision hid a release, or an object that it needs."""
+        return any(_hides(failure, new, old) for failure in (*self.repaired, *self.refused))
+
+    def _may_hide_a_change(self, failure: Failure, reach: Reach) -> bool:
+        """A path that needs the function may fail only here, as for a read that is not allowed."""
+        if not failure.applied or not failure.applied.recipe.needs_function:
+            return False
+        earlier = (other.applied for other in self._before if _is_same_subject(failure, other))
+        return all(reach.differs(applied, failure.applied) for applied in earlier)
+
+
+def _causes_of(failures: list[Failure]) -> set[tuple[str, ...]]:
+    return {cause for failure in failures for cause in failure.causes}
+
+
+def _is_same_subject(one: Failure, other: Failure) -> bool:
+    if not one.applied or not other.applied:
+        return False
+    subjects = [(f.cluster.name, f.applied and f.applied.id, f.release) for f in (one, other)]
+    return subjects[0] == subjects[1]
+
+
+def _hides(failure: Failure, seen: ReleaseView, beside: ReleaseView | None) -> bool:
+    """`beside` is the release at the failure's own revision, and `seen` at the other one."""
+    if not beside:
+        return failure.may_hide(seen)
+    return failure.cluster is beside.around.cluster and any(
+        failure.may_hold(key) and seen.find(key) and not beside.find(key)
+        for key in objects_needed_by(beside)
+    )

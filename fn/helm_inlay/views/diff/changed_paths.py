@@ -1,0 +1,169 @@
+"""Which paths the changes between two revisions can reach. No answer ever leaves one out."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import count
+
+from helm_inlay.files.chart_dependencies import CHART_FILE, with_dependencies
+from helm_inlay.files.checkout import Checkout
+from helm_inlay.files.listing import parents_of
+from helm_inlay.fleet.clusters.cluster import Cluster
+from helm_inlay.fleet.clusters.flux_kustomization import Applied
+from helm_inlay.fleet.clusters.own_sources import KINDS
+from helm_inlay.fleet.variables.variables import Variables
+from helm_inlay.krm.item import HASH_SUFFIX
+from helm_inlay.kustomize.model.without_building import layers_may_read, may_compose_names
+from helm_inlay.model.data import to_json
+from helm_inlay.model.errors import InlayError, RunError
+from helm_inlay.views.chart_source import digest_of
+
+# What a release may get from another path.
+_SHARED = ("ConfigMap", "Secret", "HelmRepository", "HelmChart", *KINDS)
+_ANY = ""  # a name that stands in every text
+_MAY_BE_A_DOLLAR = r"\$|\\[xuU]|!!binary"
+# With an escape or a nested variable, a name need not stand in the text as it is.
+_HIDES_A_NAME = r"\\[\r\nxuU]|\$\{[^}]*\$|!!binary"
+
+
+class Reach:
+    """A path is reached if its own build may differ, or if it may name something that does."""
+
+    def __init__(self, old: Checkout, new: Checkout) -> None:
+        self._checkouts = old, new
+        self._changed = old.changed
+        self._file_names = set(map(posixpath.basename, old.changed))
+
+    def paths(self, old: Cluster | None, new: Cluster | None) -> set[Applied]:
+        """The paths of one cluster, at either revision, whose releases may differ."""
+        before, after = _by_id(old), _by_id(new)
+        pairs = [(before.get(key), after.get(key)) for key in {**before, **after}]
+        differing = [pair for pair in pairs if self.differs(*pair)]
+        found = {applied for pair in differing for applied in pair if applied}
+        alike = [(was, now) for was, now in pairs if was and now and now not in found]
+        if not old or not new or not any(_has_users(now) for _, now in alike):
+            return found
+        for applied in filter(_shares, found):
+            applied.recipe.start()
+        names = {name for was, now in differing for name, _ in _shared(was) ^ _shared(now)}
+        names.update(self._charts, _changed_artifacts(old, new))
+        for _ in range(2):  # a source, then the HelmChart that names it
+            for was, now in alike:
+                if now not in found and self._may_name(now, names):
+                    found.update((was, now))
+                    charts = now.names("HelmChart")
+                    names.update([_ANY] if charts is None else charts)
+        return found
+
+    def differs(self, was: Applied | None, now: Applied | None) -> bool:
+        """Whether the change may touch what a path is built from, or its variables."""
+        if not was or not now or was.recipe.fingerprint != now.recipe.fingerprint:
+            return True
+        # The text does not show which variables a path uses: they nest, and YAML folds lines.
+        recipe = now.recipe
+        if _differ(was.variables, now.variables) and (
+            recipe.needs_function or re.search(_MAY_BE_A_DOLLAR, recipe.text)
+        ):
+            return True
+        if "inputsFrom" in recipe.text:  # A ResourceSet's providers may be in any path.
+            return bool(self._changed)
+        if not recipe.needs_function:
+            return False
+        has_links = any(checkout.links for checkout in self._checkouts)
+        is_opaque = recipe.is_kpt or has_links or recipe.tree.foreign
+        return bool(self._changed and (is_opaque or layers_may_read(recipe.tree, self._changed)))
+
+    def _may_name(self, applied: Applied, names: set[str]) -> bool:
+        recipe = applied.recipe
+        if self._changed and not recipe.is_understood:
+            return True
+        # A generator may make a chart of other sources too, whose files are not known here.
+        if self._changed and "ExternalArtifact" in recipe.text and "chartRef" in recipe.text:
+            return _has_users(applied)
+        if "valuesFiles" in recipe.text and "sourceRef" in recipe.text:
+            names = names | self._file_names
+        if not names or not _has_users(applied):
+            return False
+        if recipe.needs_function or "<<" in recipe.text or may_compose_names(recipe.tree):
+            return True
+        if re.search(_HIDES_A_NAME, recipe.text):
+            return True
+        try:
+            text = applied.variables.text(recipe.text)[0]
+        except InlayError:
+            return True
+        return any(name in text or name in recipe.text for name in names)
+
+    @cached_property
+    def _charts(self) -> set[str]:
+        """The changed charts of this repository, each by the last step of its path."""
+        folders = {".", *parents_of(self._changed)} if self._changed else set()
+        names = {name for name in self._file_names if name.endswith(".tgz")}
+        for checkout in self._checkouts:
+            for file in checkout.files:
+                folder, name = posixpath.split(file)
+                if name != CHART_FILE:
+                    continue
+                parts = with_dependencies(folder or ".", checkout.files, checkout.read)
+                if ".sourceignore" in self._file_names or parts & (folders | self._changed):
+                    names.add(posixpath.basename(folder))
+        return names
+
+
+def _shares(applied: Applied) -> bool:
+    """Whether it may have an object that a release of another path uses."""
+    return any(applied.may_hold(kind, bool) for kind in _SHARED)
+
+
+def _by_id(cluster: Cluster | None) -> dict[tuple[str, str, int], Applied]:
+    """A Kustomization that is declared twice stands here twice."""
+    found: dict[tuple[str, str, int], Applied] = {}
+    for applied in cluster.applied if cluster else ():
+        keys = ((applied.realm, applied.id, number) for number in count())
+        found[next(key for key in keys if key not in found)] = applied
+    return found
+
+
+def _has_users(applied: Applied) -> bool:
+    return any(applied.may_hold(kind, bool) for kind in ("HelmRelease", "HelmChart", "ResourceSet"))
+
+
+def _differ(old: Variables, new: Variables) -> bool:
+    def differs(name: str) -> bool:
+        if (effect := old.effect_of(name)) != new.effect_of(name):
+            return True
+        return effect[0] is None and old.variable(name).meaning != new.variable(name).meaning
+
+    return old.is_on != new.is_on or any(map(differs, [*old.settings, *new.settings, _ANY]))
+
+
+def _shared(applied: Applied | None) -> set[tuple[str, str]]:
+    """The name and content of each object that another path's release may use."""
+    if not applied:
+        return set()
+    found = set()
+    try:
+        for kind in _SHARED:
+            for one in applied.objects(kind) if applied.may_hold(kind, bool) else ():
+                unknown = [applied.variables.variable(n).meaning for n in sorted(one.shown.unknown)]
+                doubts = [v.doubt for v in applied.variables.used_in(one.raw.text) if v.doubt]
+                content = to_json([one.item.data, unknown, doubts, one.raw.is_ignored])
+                found.add((re.sub(HASH_SUFFIX, "", one.item.name), content))
+    except (InlayError, RunError):
+        return {(_ANY, str(id(applied)))}
+    return found
+
+
+def _changed_artifacts(old: Cluster, new: Cluster) -> Iterator[str]:
+    """The generated artifacts that hold a chart, and whose files differ."""
+    for where in {*old.sources, *new.sources}:
+        sides = [cluster.sources.get(where) for cluster in (old, new)]
+        if where[1].kind == "ExternalArtifact" and any(
+            path.endswith((CHART_FILE, ".tgz")) for files in sides if files for path in files.paths
+        ):
+            before, after = (files and digest_of(files, files.below(".")) for files in sides)
+            if before != after:
+                yield where[1].name

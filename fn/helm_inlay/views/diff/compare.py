@@ -1,0 +1,211 @@
+"""What changes for the charts between a revision and the work tree."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
+
+from helm_inlay.engine.host import Options
+from helm_inlay.fleet.clusters.cluster import Cluster
+from helm_inlay.fleet.clusters.flux_kustomization import Applied
+from helm_inlay.fleet.paths.builds import Builds, Progress
+from helm_inlay.fleet.paths.read_policy import Cautious
+from helm_inlay.fleet.paths.repository import Repository, check_directory
+from helm_inlay.kustomize.model.without_building import may_delete, release_files
+from helm_inlay.model.errors import InlayError, RunError, errors_of
+from helm_inlay.views.built_releases import Picked, Survey
+from helm_inlay.views.diff.changed_failures import ChangedFailures, objects_needed_by
+from helm_inlay.views.diff.changed_paths import Reach
+from helm_inlay.views.failures import errors_in
+from helm_inlay.views.release_view import ReleaseView, name_of
+from helm_inlay.views.selection import Request, Selection, open_repository
+
+
+class Pair(NamedTuple):
+    """This is one release of one cluster. It is missing where it is added or removed.
+
+    If it `is_repaired`, it could not be built at the earlier revision, so `old` is not known.
+    """
+
+    old: ReleaseView | None
+    new: ReleaseView | None
+    is_repaired: bool = False
+
+    @property
+    def view(self) -> ReleaseView:
+        view = self.new or self.old
+        assert view
+        return view
+
+
+class Comparison(NamedTuple):
+    """This is the answer of a comparison.
+
+    `pairs` are the releases that the changed files reach, and `releases` counts the rest too.
+    `errors` are what the change has broken. With `has_repairs`, it ends a failure that may
+    have hidden releases.
+    """
+
+    pairs: list[Pair]
+    releases: int
+    clusters: list[str]
+    unseen: list[str]
+    errors: list[InlayError]
+    has_repairs: bool
+
+
+@contextmanager
+def compare(
+    request: Request, revision: str, options: Options, progress: Progress
+) -> Iterator[Comparison]:
+    """With cautious `options`, a remote read is made only if both revisions ask for it."""
+    is_cautious = isinstance(options.reads, Cautious)
+    allowed: frozenset[tuple[str, ...]] = frozenset()
+    while True:
+        reads = Cautious(allowed), Cautious(allowed)
+        with ExitStack() as stack:
+            new = stack.enter_context(
+                Builds(options.with_reads(reads[1]) if is_cautious else options, progress)
+            )
+            old = new.sharing(options.with_reads(reads[0]) if is_cautious else options)
+            try:
+                result: Comparison | RunError = _compare(request, revision, old, new)
+            except (InlayError, RunError) as failure:
+                result = RunError(errors_of(failure))
+            if (both := reads[0].wanted & reads[1].wanted) <= allowed:
+                if isinstance(result, RunError):
+                    raise result
+                yield result
+                return
+        allowed |= both
+
+
+def _compare(request: Request, revision: str, old_builds: Builds, builds: Builds) -> Comparison:
+    old, new = _selections(request, revision, old_builds, builds)
+    reach = Reach(old.repository.checkout, new.repository.checkout)
+    wanted = _to_build(old, new, reach)
+    was, now = _surveys(old, new, wanted)
+    failures = ChangedFailures(was, now, reach)
+    pairs = list(filter(None, (_as_far_as_known(pair, failures) for pair in _paired(was, now))))
+    # The releases of the paths that are not built are counted from their files.
+    rest = [(one, _count(one) or 0) for one in new.picked if one.applied not in wanted]
+    clusters = {pair.view.cluster for pair in pairs}
+    clusters.update(name_of(one.cluster, one.applied) for one, count in rest if count)
+    unseen = [
+        *now.unseen,
+        *(f"{error} (at both revisions)" for error in errors_in(failures.lasting)),
+        *(f"at {revision}: {error} (no longer so)" for error in errors_in(failures.repaired)),
+        *(f"at {revision}: {line}" for line in was.unseen if line not in now.unseen),
+    ]
+    releases = len(pairs) + sum(count for _, count in rest)
+    errors = errors_in(failures.fresh)
+    errors += [error.copy().at(scope=f"at {revision}") for error in errors_in(failures.refused)]
+    return Comparison(
+        pairs, releases, sorted(clusters - {""}), unseen, errors, failures.has_repairs
+    )
+
+
+def _selections(
+    request: Request, revision: str, old_builds: Builds, builds: Builds
+) -> tuple[Selection, Selection]:
+    repository = open_repository(request, builds)
+    checkout = repository.checkout.at(revision, builds.scratch)
+    earlier = Repository(checkout, old_builds, request.sources)
+    place = repository.place_of(request.directory)
+    for directory in (request.directory, *request.clusters):
+        if not earlier.files.is_dir(repository.place_of(directory)):
+            check_directory(directory)
+    clusters = list(map(repository.place_of, request.clusters))
+    new = Selection(repository, place, clusters)
+    try:
+        old = Selection(earlier, place, clusters)
+    except (InlayError, RunError) as failure:
+        raise RunError(error.at(scope=f"at {revision}") for error in errors_of(failure)) from None
+    if not old.is_reached and not new.is_reached:
+        if os.path.isdir(request.directory):
+            new.take_alone(request.directory)
+        if earlier.files.is_dir(place):
+            old.take_alone(os.path.join(checkout.on_disk(), place), checkout.on_disk())
+    return old, new
+
+
+def _to_build(old: Selection, new: Selection, reach: Reach) -> set[Applied]:
+    """The paths that the changes reach, and those whose releases cannot be counted unbuilt."""
+    picked = [*old.picked, *new.picked]
+    before, after = ({one.cluster.name: one.cluster for one in s.picked} for s in (old, new))
+    if "" in {*before, *after}:  # a directory that is built alone
+        return {one.applied for one in picked}
+    wanted = {
+        applied
+        for name in {**before, **after}
+        for applied in reach.paths(before.get(name), after.get(name))
+    }
+    on_one_side = {*map(_identity, old.picked)} ^ {*map(_identity, new.picked)}
+    unsure = on_one_side | {_identity(one) for one in new.picked if _count(one) is None}
+    return wanted | {one.applied for one in picked if _identity(one) in unsure}
+
+
+def _identity(one: Picked) -> tuple[str, str]:
+    return name_of(one.cluster, one.applied), one.applied.id
+
+
+def _surveys(old: Selection, new: Selection, wanted: set[Applied]) -> tuple[Survey, Survey]:
+    for one in (*old.picked, *new.picked):
+        if one.applied in wanted:
+            one.applied.recipe.start()
+    was, now = (
+        selection.survey(picked=[one for one in selection.picked if one.applied in wanted])
+        for selection in (old, new)
+    )
+    for survey in (was, now):
+        survey.look_for(objects_needed_by)
+    # A path that the change does not reach may have been built at only one of the revisions.
+    for survey, other, clusters in ((was, now, new.clusters), (now, was, old.clusters)):
+        for failure in [
+            one for one in survey.failures if one.applied and one.applied not in wanted
+        ]:
+            cluster = clusters.get(failure.cluster.name, Cluster(""))
+            for twin in cluster.applied:
+                if failure.applied and twin.id == failure.applied.id and twin.why_flux_fails:
+                    other.note_failed_path(cluster, twin)
+    return was, now
+
+
+def _as_far_as_known(pair: Pair, failures: ChangedFailures) -> Pair | None:
+    """A release is not added, removed or changed where a failure merely hides something."""
+    old, new, _ = pair
+    if old and failures.hide_now(old, new):
+        return None
+    return Pair(None, new, is_repaired=True) if new and failures.hid_before(new, old) else pair
+
+
+def _count(one: Picked) -> int | None:
+    """How many releases it has, if its files tell."""
+    tree = one.applied.recipe.tree
+    names = one.applied.names("HelmRelease")
+    is_partial = one.within and one.within != set(map(tree.name, release_files(tree)))
+    if names is None or (names and (is_partial or may_delete(tree))):
+        return None
+    return len(names)
+
+
+def _paired(was: Survey, now: Survey) -> list[Pair]:
+    """Two Kustomizations of a cluster may apply releases of one name."""
+    counts = [Counter((view.id, view.cluster) for view in side.views) for side in (was, now)]
+    twice = {key for count in counts for key, number in count.items() if number > 1}
+    unreadable = {(view.id, view.cluster) for view in (*was.unreadable, *now.unreadable)}
+    unbuilt = set(map(_identity, (*was.unbuilt, *now.unbuilt)))
+
+    def keyed(side: Survey) -> dict[tuple[str, str, str], ReleaseView]:
+        return {
+            (*key, view.applied.id if key in twice else ""): view
+            for view in side.views
+            if (key := (view.id, view.cluster)) not in unreadable
+            and (view.cluster, view.applied.id) not in unbuilt
+        }
+
+    old, new = keyed(was), keyed(now)
+    return [Pair(old.get(key), new.get(key)) for key in sorted({*old, *new})]

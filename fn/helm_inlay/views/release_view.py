@@ -1,0 +1,170 @@
+"""One release as one cluster gets it. `explain`, `diff` and `check` are made of these."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, cached_property
+
+from helm_inlay.engine.host import Origins
+from helm_inlay.engine.run import Stacked, run
+from helm_inlay.engine.view.restack import Restacked, Surroundings
+from helm_inlay.engine.view.trace import trace
+from helm_inlay.files.listing import Listing
+from helm_inlay.fleet.clusters.cluster import Cluster
+from helm_inlay.fleet.clusters.flux_kustomization import Applied
+from helm_inlay.fleet.clusters.objects import MadeObject
+from helm_inlay.fleet.clusters.own_sources import Key, key_of
+from helm_inlay.fleet.clusters.post_build import holders_of
+from helm_inlay.krm.item import Item
+from helm_inlay.kustomize.build.final_run import FinalHost
+from helm_inlay.kustomize.model.steps import listed
+from helm_inlay.kustomize.origins.tree_origins import TreeOrigins
+from helm_inlay.model.data import KeyPath, get, to_json
+from helm_inlay.model.errors import InlayError, RunError, errors_of
+from helm_inlay.model.spec import RELEASE_GROUP
+from helm_inlay.model.trace import Trace, Variable
+
+
+class InPath(Surroundings):
+    def __init__(self, cluster: Cluster, applied: Applied, made: MadeObject | None = None) -> None:
+        self.cluster = cluster
+        self.applied = applied
+        self.made = made
+        self.knows_variables = bool(cluster.name)
+
+    @property
+    def origins(self) -> Origins:
+        return (self.made or self.applied).origins
+
+    def substituted(self, item: Item) -> tuple[Item, bool]:
+        if not self.cluster.name:  # alone, it is not known whether Flux substitutes at all
+            return item, not item.is_substituted_by_flux
+        result = self.made.shown if self.made else self.applied.variables.apply(item)
+        return result.item, not result.unknown
+
+    def substituted_text(self, text: str) -> tuple[str, bool]:
+        return self.applied.variables.text(text) if self.cluster.name else (text, False)
+
+    def variables(self, text: str) -> list[Variable]:
+        return self.applied.variables.used_in(text)
+
+    def inherited(self, item: Item, path: KeyPath) -> list[Variable]:
+        origins, parents = self.origins, parents_of_path(self.applied)
+        if not parents or not isinstance(origins, TreeOrigins):
+            return []
+        spots = origins.spots(item, path, get(item.as_written().data, path))
+        if not spots or spots[-1][0].file in _files(self.applied):
+            return []
+        # From the path that has the file, each Kustomization on the way down fills in its own.
+        spot, found = spots[-1][0], []
+        text = to_json(spot.value())
+        depth = next((n for n, parent in enumerate(parents, 1) if spot.file in _files(parent)), 0)
+        for parent in reversed(parents[:depth]):
+            with suppress(InlayError):
+                used, text = parent.variables.used_in(text), parent.variables.text(text)[0]
+                found += used
+        return found
+
+    def elsewhere(self, kind: str, namespace: str, name: str) -> tuple[Item, Surroundings] | None:
+        key = Key(kind, namespace, name)
+        found = self.cluster.find(key, self.applied.realm) if self.cluster.name else None
+        if not found or found.raw.group:
+            return None
+        made = found if isinstance(found, MadeObject) else None
+        return found.raw, InPath(self.cluster, found.applied, made)
+
+
+def parents_of_path(applied: Applied) -> list[Applied]:
+    """The paths that declare it in turn, the nearest first."""
+    chain = [applied]
+    while (declared := chain[-1].declared) and declared.applied not in chain:
+        chain.append(declared.applied)
+    return chain[1:]
+
+
+@cache
+def _files(applied: Applied) -> set[str]:
+    tree = applied.recipe.tree
+    return set(map(tree.name, tree.top.all_paths))
+
+
+def name_of(cluster: Cluster, applied: Applied) -> str:
+    """The cluster that gets the path's objects. Empty for a directory that is built alone."""
+    return " -> ".join(filter(None, (cluster.name, applied.realm)))
+
+
+class ReleaseView:
+    """`manifest` is the HelmRelease with its variables substituted and nothing inlined."""
+
+    def __init__(self, stacked: Stacked, around: InPath) -> None:
+        self.stacked = stacked
+        self.around = around
+        self.applied = around.applied
+        self.manifest, _ = around.substituted(Item(stacked.release.data))
+
+    @property
+    def cluster(self) -> str:
+        """Empty for a directory that is built alone."""
+        return name_of(self.around.cluster, self.applied)
+
+    @property
+    def id(self) -> str:
+        return self.manifest.id
+
+    @cached_property
+    def trace(self) -> Trace:
+        builder = self.stacked.builder
+        assert builder
+        try:
+            return trace(self.stacked, Restacked(self.stacked, builder, self.around))
+        except (InlayError, RunError) as failure:
+            errors = [e.at(release=self.id, where=self.locate()) for e in errors_of(failure)]
+            raise RunError(e.at(scope=self.cluster) for e in errors) from None
+
+    def locate(self, *path: str | int) -> str:
+        """The `file:line` of one of the release's own fields."""
+        release = self.stacked.release
+        where = self.around.origins.locate(release.item, path)
+        made = release.generation
+        return where or (made.spec.locate(("release", *path)) if made else "")
+
+    def needs(self) -> list[Key]:
+        """The objects that its values and its variables come from."""
+        refs = listed(self.manifest.mapping_at("spec"), "valuesFrom")
+        keys = [key_of({**ref, "namespace": ""}, self.manifest) for ref in refs]
+        kustomization = self.applied.kustomization
+        return keys + (holders_of(kustomization) if kustomization else [])
+
+    def find(self, key: Key) -> Item | None:
+        """An object of the release's cluster, with its variables substituted."""
+        return self.around.cluster.manifest(key, self.applied.realm)
+
+    def files_of(self, source: Key) -> Listing | None:
+        """What a source serves, if it is this repository."""
+        return self.around.cluster.source_files(source, self.applied.realm)
+
+
+def views_of(cluster: Cluster, applied: Applied) -> tuple[list[ReleaseView], list[InlayError]]:
+    """Build a path, and give its releases and the errors of those that fail.
+
+    A release that cannot be read at all has no `stacked.builder`.
+    """
+    try:
+        around = InPath(cluster, applied)
+        releases, errors = applied.built().releases()
+        views = [ReleaseView(stacked, around) for stacked in releases]
+        for made in applied.objects("HelmRelease", RELEASE_GROUP):
+            if isinstance(made, MadeObject):
+                views += _of_resource_set(cluster, made)
+    except (InlayError, RunError) as failure:
+        raise RunError(applied.in_context(failure)) from None
+    return views, applied.in_context(RunError(errors))
+
+
+def _of_resource_set(cluster: Cluster, made: MadeObject) -> Iterator[ReleaseView]:
+    recipe = made.applied.recipe
+    host = FinalHost([Item(made.raw.data)], None, recipe.tree, recipe.builds.options)
+    for stacked in run(host).releases:
+        stacked.plan, stacked.left = None, "a ResourceSet makes the release"
+        yield ReleaseView(stacked, InPath(cluster, made.applied, made))

@@ -1,0 +1,171 @@
+"""Which paths of which clusters a directory of the command line stands for."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from helm_inlay.engine.host import root_of
+from helm_inlay.files.checkout import Checkout
+from helm_inlay.files.file_view import is_within
+from helm_inlay.fleet.clusters.cluster import Cluster, path_of
+from helm_inlay.fleet.clusters.flux_kustomization import Applied
+from helm_inlay.fleet.discovery.discovery import Discovery
+from helm_inlay.fleet.paths.builds import Builds
+from helm_inlay.fleet.paths.lone_directory import recipe_alone
+from helm_inlay.fleet.paths.repository import Repository, check_directory
+from helm_inlay.kustomize.model.without_building import release_files
+from helm_inlay.model.errors import InlayError, RunError, errors_of
+from helm_inlay.views.built_releases import IsWanted, Picked, Survey
+from helm_inlay.views.failures import Failure, errors_in, fails_without_its_base
+
+__all__ = ["Picked", "Request", "Selection", "open_repository"]
+
+
+class Request(NamedTuple):
+    """What the command line says. `clusters` are directories, if they are not to be found."""
+
+    directory: str
+    clusters: list[str]
+    sources: list[str]
+
+
+def open_repository(request: Request, builds: Builds) -> Repository:
+    """The directory itself may be gone from the work tree."""
+    start = os.path.realpath(request.directory)
+    while not os.path.isdir(start):
+        start = os.path.dirname(start)
+    return Repository(_checkout_of(start), builds, request.sources)
+
+
+def _checkout_of(directory: str) -> Checkout:
+    """A submodule belongs to the repository in which the command runs."""
+    root, outer = root_of(directory), root_of(os.getcwd())
+    if root.startswith(f"{outer}/") and os.path.exists(f"{outer}/.gitmodules"):
+        checkout = Checkout.of_work_tree(outer)
+        if os.path.relpath(root, outer) in checkout.submodules:
+            return checkout
+    return Checkout.of_work_tree(root)
+
+
+def _has_rival(applied: Applied, cluster: Cluster) -> bool:
+    others = (other for other in cluster.applied if other is not applied)
+    return any((other.realm, other.id) == (applied.realm, applied.id) for other in others)
+
+
+class Selection:
+    """A selection holds the paths that a directory stands for, in each cluster.
+
+    `failures` are those that were met on the way there. They may hide further paths.
+    """
+
+    def __init__(self, repository: Repository, place: str, clusters: list[str]) -> None:
+        self.repository = repository
+        self.place = place
+        self.picked: list[Picked] = []
+        self.clusters: dict[str, Cluster] = {}
+        self.failures: list[Failure] = []
+        self.unseen: list[str] = []
+        self.has_every_cluster = not clusters
+        discovery = Discovery(repository)
+        directories = clusters or discovery.directories
+        own = [directory for directory in directories if is_within(directory, place)]
+        # No other cluster builds from a cluster's own directory.
+        is_one_cluster = place in directories and place != "."
+        for directory in own if is_one_cluster else directories:
+            try:
+                if repository.files.is_dir(directory):
+                    self._take(discovery.cluster(directory), is_whole=directory in own)
+            except (InlayError, RunError) as failure:
+                self._fail(Cluster(directory), errors_of(failure), is_selected=directory in own)
+        if directories and self.has_every_cluster and not is_one_cluster:
+            self.unseen += discovery.notes()
+        self.unseen = list(dict.fromkeys(self.unseen))
+
+    @classmethod
+    def of(cls, request: Request, builds: Builds) -> Selection:
+        for directory in (request.directory, *request.clusters):
+            check_directory(directory)
+        repository = open_repository(request, builds)
+        clusters = list(map(repository.place_of, request.clusters))
+        selection = cls(repository, repository.place_of(request.directory), clusters)
+        if not selection.is_reached:
+            selection.take_alone(request.directory)
+        return selection
+
+    @property
+    def is_reached(self) -> bool:
+        return bool(self.picked or errors_in(self.failures))
+
+    def take_alone(self, directory: str, root: str = "") -> None:
+        cluster = Cluster.alone(recipe_alone(directory, self.repository.builds, root))
+        self.picked = [Picked(cluster, cluster.applied[0])]
+        self._note_if_partial(cluster.applied[0])
+
+    def survey(
+        self, is_wanted: IsWanted | None = None, picked: list[Picked] | None = None
+    ) -> Survey:
+        """The releases whose names are wanted: of every selected path, or of those `picked`."""
+        survey = Survey(self.unseen, self.failures)
+        survey.take(self.picked if picked is None else picked, is_wanted)
+        return survey
+
+    def release_names(self) -> list[str]:
+        """As far as the files tell."""
+        names = (one.applied.names("HelmRelease") or () for one in self.picked)
+        return sorted({name for some in names for name in some})
+
+    def _take(self, cluster: Cluster, *, is_whole: bool) -> None:
+        self.clusters[cluster.name] = cluster
+        for applied in cluster.applied:
+            one = Picked(cluster, applied) if is_whole else self._reach(cluster, applied)
+            if one:
+                self.picked.append(one)
+                self._note_if_partial(applied)
+                if applied.id in cluster.repeated and _has_rival(applied, cluster):
+                    self.unseen.append(f"{applied.label} is declared in two ways: both are shown")
+            is_needed = applied.may_lead_on and not fails_without_its_base(cluster, applied)
+            if is_needed and applied.errors:
+                self._fail(cluster, applied.errors, applied, is_selected=bool(one))
+        for broken in cluster.broken:
+            is_selected = is_whole or is_within(broken.place, self.place)
+            if is_selected or self.repository.files.is_dir(broken.place):
+                self._fail(cluster, broken.errors, is_selected=is_selected)
+            else:  # A missing path has no objects, so it is not worth a note.
+                self.failures.append(Failure.of(cluster, broken.errors, is_selected=False))
+        for unfollowed in cluster.unfollowed:
+            item = unfollowed.subject.item
+            if is_whole or (item.kind == "Kustomization" and is_within(path_of(item), self.place)):
+                self.unseen.append(f"{item.label} is not followed: {unfollowed.reason}")
+
+    def _fail(
+        self,
+        cluster: Cluster,
+        errors: list[InlayError],
+        applied: Applied | None = None,
+        *,
+        is_selected: bool,
+    ) -> None:
+        self.failures.append(Failure.of(cluster, errors, applied, is_selected=is_selected))
+        self.unseen += [] if is_selected else [self.failures[-1].note]
+
+    def _note_if_partial(self, applied: Applied) -> None:
+        if reason := applied.doubt or applied.recipe.unseen:
+            self.unseen.append(f"{applied.label} is seen only in part: {reason}")
+
+    def _reach(self, cluster: Cluster, applied: Applied) -> Picked | None:
+        """Of a path that includes the directory: the releases that the directory brings in.
+
+        One that brings in none, such as a component, may change any of them.
+        """
+        if is_within(applied.place, self.place):
+            return Picked(cluster, applied)
+        tree = applied.recipe.tree
+        inside = {path for path in tree.top.all_paths if is_within(tree.name(path), self.place)}
+        if not inside:
+            return None
+        nodes = [node for node in tree.top.nodes if node.file in inside]
+        if any(node.listing.get("kind") == "Component" for node in nodes):
+            return Picked(cluster, applied)
+        brought = inside.union(*(node.all_paths for node in nodes))
+        return Picked(cluster, applied, frozenset(map(tree.name, release_files(tree) & brought)))
