@@ -21,7 +21,7 @@ from helm_inlay.charts.chart.chart import Chart
 from helm_inlay.charts.chart.defaults import Defaults
 from helm_inlay.charts.chart.schemas import Schemas
 from helm_inlay.charts.check import value_variants
-from helm_inlay.charts.check.chart_jobs import Workshop
+from helm_inlay.charts.check.chart_jobs import ChartJobs
 from helm_inlay.charts.check.judge import Judge
 from helm_inlay.charts.check.release_install import install_of
 from helm_inlay.charts.fetch.fetcher import Fetcher
@@ -44,10 +44,10 @@ class Releases:
         locator = Locator(fetcher, [], is_trusted=False)
         with (
             Builds(Options({})) as builds,
-            Workshop(locator, Capabilities(), lambda *_: None, lambda *_: None) as workshop,
+            ChartJobs(locator, Capabilities(), lambda *_: None, lambda *_: None) as jobs,
         ):
-            views = Selection.of(Request(directory, [], []), builds).survey().views
-            found = zip(workshop.charts(views), map(install_of, views), strict=True)
+            views = Selection.of(Request(directory, [], []), builds).built_releases().views
+            found = zip(jobs.charts(views), map(install_of, views), strict=True)
             self.all = [(chart, install) for chart, install in found if isinstance(chart, Chart)]
         self.helm, self._judges, self._folders = Helm(scratch), {}, {}
         for digest, chart in {chart.digest: chart for chart, _ in self.all}.items():

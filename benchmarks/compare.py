@@ -46,11 +46,13 @@ UNRESTRICTED = "--load-restrictor=LoadRestrictionsNone"
 def values_in(timing):
     """Each release's values. Its `{}` stays in a ConfigMap, which is merged in again."""
     items = Result(0, timing.output, "").items
-    held = {item["metadata"]["name"]: item for item in items if item["kind"] == "ConfigMap"}
+    other_clusters = {
+        item["metadata"]["name"]: item for item in items if item["kind"] == "ConfigMap"
+    }
 
     def values_of(spec):
         texts = (
-            held[entry["name"]]["data"][entry.get("valuesKey", "values.yaml")]
+            other_clusters[entry["name"]]["data"][entry.get("valuesKey", "values.yaml")]
             for entry in spec.get("valuesFrom", ())
         )
         return reduce(_merged, [*(parse(text)[0] for text in texts), spec["values"]])

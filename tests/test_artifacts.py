@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from helm_inlay.files.checkout import Checkout
-from helm_inlay.files.served import Served
-from helm_inlay.fleet.artifacts.generated_artifact import Artifact, artifacts_of
+from helm_inlay.files.served import ServedFiles
+from helm_inlay.fleet.artifacts.generated_artifact import GeneratedArtifact, artifacts_of
 from helm_inlay.model.errors import InlayError
 from support.harness import write
 
@@ -36,8 +36,10 @@ def copy(origin, to="", **fields):
 
 
 def artifact(checkout, *copies, spec=None, **sources):
-    own = Served(checkout, "GitRepository", spec)
-    return Artifact({"name": "n", "copy": list(copies)}, {"r": own, "far": None, **sources})
+    own = ServedFiles(checkout, "GitRepository", spec)
+    return GeneratedArtifact(
+        {"name": "n", "copy": list(copies)}, {"r": own, "far": None, **sources}
+    )
 
 
 @pytest.mark.parametrize("number", range(len(CASES)))
@@ -115,7 +117,7 @@ def test_an_artifact_of_an_artifact_leads_back_to_the_repository(checkout):
 
 
 def test_a_path_pattern_makes_an_artifact_for_each_directory(checkout):
-    sources = {"r": Served(checkout, "GitRepository", None)}
+    sources = {"r": ServedFiles(checkout, "GitRepository", None)}
     entry = {"name": "app-{app}", "copy": [copy("{app}/b/**")]}
     spec = {"pathPattern": "@r/{app}/b", "artifacts": [entry]}
     made = artifacts_of(spec, sources)

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from helm_inlay.charts.fetch.fetcher import Fetcher
-from helm_inlay.charts.fetch.repository_index import Index
+from helm_inlay.charts.fetch.repository_index import RepositoryIndex
 from helm_inlay.model.errors import InlayError
 from support import servers
 from support.chart_servers import SOURCES, chart, chart_registry, chart_repository, site
@@ -255,7 +255,7 @@ def test_any_layout_of_an_index_is_read_and_a_tie_goes_to_the_last_made(layout, 
         LAYOUTS[layout]({"apiVersion": "v1", "entries": charts, "z": {"zed": shared}})
     )
     with (tmp_path / "index").open("rb") as file:
-        index = Index(file)
+        index = RepositoryIndex(file)
     picks = [index.choose("app", wanted).url for wanted in ("*", "1.0.0", "1.0.0+c", "1.10")]
     assert picks == ["1.0.0+b", "1.0.0+b", "1.0.0+c", "1.10"]
     assert index.choose("app-2", "*").version == "4.0.0"

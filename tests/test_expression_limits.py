@@ -14,7 +14,7 @@ from helm_inlay.expr import cel
 from helm_inlay.expr.cel_cost import is_trivial
 from helm_inlay.expr.source_path import select
 from helm_inlay.expr.worker import OverrunError, Worker
-from helm_inlay.model.dollars import Written
+from helm_inlay.model.dollars import AsWritten
 from helm_inlay.model.errors import InlayError
 from support.harness import write
 from support.servers import wait_for
@@ -60,7 +60,7 @@ def test_threads_get_their_own_results_errors_and_strings():
             evaluate("fromYaml(vars.text).k", parsed, text=f"k: {number}\nv: '${{V{number}}}'")
             == number
         )
-        assert [(type(s), s, s.style) for s in parsed] == [(Written, f"${{V{number}}}", "'")]
+        assert [(type(s), s, s.style) for s in parsed] == [(AsWritten, f"${{V{number}}}", "'")]
         with pytest.raises(InlayError, match=rf"its line {number + 1}\)"):
             evaluate("fromYaml(vars.text)", text="\n" * number + "a: *b")
         return number

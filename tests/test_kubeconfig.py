@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 from helm_inlay.model.errors import AbsentError, InlayError
-from helm_inlay.sources.kube.api import Cluster
+from helm_inlay.sources.kube.api import ClusterApi
 from support.fixtures import NETWORK, live
 from support.harness import run, write
 from support.proxy import faulty, tunnel
@@ -109,7 +109,7 @@ def compare(front, tmp_path, monkeypatch):
 
 
 def read():
-    return Cluster("lab").object(*NETWORK.values(), "apps", "main")
+    return ClusterApi("lab").object(*NETWORK.values(), "apps", "main")
 
 
 def encoded(text):
@@ -351,7 +351,9 @@ def test_many_threads_share_one_login_until_it_expires(expired, front, tmp_path,
     contexts = {name: (front.entry, user(name)) for name in "ab"}
     monkeypatch.setenv("KUBECONFIG", kubeconfig(tmp_path / "config", contexts))
     with ThreadPoolExecutor(8) as pool:
-        found = pool.map(lambda n: Cluster(n).object(*NETWORK.values(), "apps", "main"), "ab" * 8)
+        found = pool.map(
+            lambda n: ClusterApi(n).object(*NETWORK.values(), "apps", "main"), "ab" * 8
+        )
         assert [item["status"] for item in found] == [{"networkID": "net-0042"}] * 16
     assert sorted(s["authorization"][0] for s in front.seen) == ["Bearer a"] * 8 + ["Bearer b"] * 8
     logins = Path(tmp_path, "logins").read_text().split()
@@ -363,5 +365,7 @@ def test_a_pod_reads_with_its_own_account(front, pki, tmp_path, monkeypatch):
     monkeypatch.setattr("helm_inlay.sources.kube.context._POD_ACCOUNT", str(tmp_path))
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(front.port))
-    assert Cluster("in-cluster").object(*NETWORK.values(), "", "main")["metadata"]["name"] == "main"
+    assert (
+        ClusterApi("in-cluster").object(*NETWORK.values(), "", "main")["metadata"]["name"] == "main"
+    )
     assert front.seen == [{"authorization": ["Bearer of-the-pod"]}]

@@ -14,7 +14,7 @@ import pytest
 
 from helm_inlay.model.errors import InlayError, RunError
 from helm_inlay.tree.output import swap
-from helm_inlay.tree.output.directory import INDEX, MARK, File, Output
+from helm_inlay.tree.output.directory import INDEX, MARK, OutputDirectory, OutputFile
 from support.harness import commit, git, run, snapshot, write
 
 OLD = {"same": "1", "changed": "old", "gone/deep/file": "1", "turns/file": "1", "flat": "1"}
@@ -22,8 +22,8 @@ NEW = {"same": "1", "changed": "new", "added/file": "2", "turns": "2", "flat/fil
 
 
 def put(out, **owners):
-    trees = {o: {n: File(text.encode()) for n, text in t.items()} for o, t in owners.items()}
-    return Output(str(out)).write(trees)
+    trees = {o: {n: OutputFile(text.encode()) for n, text in t.items()} for o, t in owners.items()}
+    return OutputDirectory(str(out)).write(trees)
 
 
 def held(out):
@@ -92,7 +92,7 @@ def test_a_build_replaces_its_own_files_and_keeps_all_others(way, out):
     assert os.listdir(out.parent) == ["out"]
     put(out, b={})
     assert "shared" not in held(out)
-    assert Output(str(out)).owners() == {"a"}
+    assert OutputDirectory(str(out)).owners() == {"a"}
 
 
 def test_the_index_is_the_same_in_any_order_and_place(tmp_path):
@@ -100,13 +100,13 @@ def test_the_index_is_the_same_in_any_order_and_place(tmp_path):
     put(tmp_path / "two", b={"y": "2"})
     put(tmp_path / "two", a={"y": "2", "x": "1"})
     assert snapshot(tmp_path / "one") == snapshot(tmp_path / "two")
-    others = Output(str(tmp_path / "one")).held_by_others(["a"])
+    others = OutputDirectory(str(tmp_path / "one")).held_by_others(["a"])
     assert others == {"y": hashlib.sha256(b"2").hexdigest()}
 
 
 def test_bytes_and_the_executable_bit_are_kept(out):
     for executable in (True, False):
-        Output(str(out)).write({"a": {"f": File(b"\xff\r\n", executable)}})
+        OutputDirectory(str(out)).write({"a": {"f": OutputFile(b"\xff\r\n", executable)}})
         assert (out / "f").read_bytes() == b"\xff\r\n"
         assert os.access(out / "f", os.X_OK) == executable
 
@@ -139,7 +139,7 @@ def test_a_tree_of_the_first_release_is_taken_over(out, tmp_path):
     listed = "a/manifests.yaml\nstale/manifests.yaml\nmine\n../outside\n"
     write(out, {INDEX: MARK + listed, "mine": "x", "../outside": MARK})
     write(out, {"a/manifests.yaml": MARK + "old", "stale/manifests.yaml": MARK})
-    assert Output(str(out)).held_by_others(["a"]) == {}
+    assert OutputDirectory(str(out)).held_by_others(["a"]) == {}
     put(out, a={"a/manifests.yaml": "new"})
     assert held(out) == {"a/manifests.yaml": "new", "mine": "x"}
     assert (tmp_path / "outside").exists()

@@ -8,7 +8,7 @@ import pytest
 
 from helm_inlay.fleet.resource_sets.expansion import expand
 from helm_inlay.fleet.resource_sets.input_providers import Provider, Values
-from helm_inlay.fleet.resource_sets.inputs import Setting
+from helm_inlay.fleet.resource_sets.inputs import SetContext
 from support import flux
 from support.harness import manifest
 
@@ -144,7 +144,7 @@ RECORDED = json.loads((Path(__file__).parent / "data/resource_sets.json").read_t
 def test_a_set_makes_what_the_operators_own_builder_made_of_it(case):
     given = case["providers"].items()
     providers = [Provider(name, "apps", {}, Values(data), Values(data)) for name, data in given]
-    expansion = expand(case["spec"], Setting("my-set", "apps", providers))
+    expansion = expand(case["spec"], SetContext("my-set", "apps", providers))
     assert not expansion.unfollowed
     made = [one.data for one in expansion.made if one.applied]
     assert json.dumps(made, sort_keys=True) == json.dumps(case["made"], sort_keys=True)

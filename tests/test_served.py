@@ -6,7 +6,7 @@ import tarfile
 import pytest
 
 from helm_inlay.files.checkout import Checkout
-from helm_inlay.files.served import Served
+from helm_inlay.files.served import ServedFiles
 from helm_inlay.model.errors import InlayError
 from support.harness import commit, git, run, write
 
@@ -14,7 +14,7 @@ FILES = ["app/a.yaml", "app/x/b.yaml", "app.yaml", "apps/c.yaml", "pics/p.png", 
 
 
 def served(root, spec, kind="GitRepository"):
-    return Served(Checkout.of_work_tree(str(root)), kind, spec)
+    return ServedFiles(Checkout.of_work_tree(str(root)), kind, spec)
 
 
 @pytest.fixture
@@ -88,6 +88,6 @@ def test_a_bucket_serves_the_keys_with_its_prefix(repo):
 
 def test_only_the_fields_that_choose_files_tell_sources_apart():
     specs = [{"url": "a"}, {"url": "b", "ignore": ""}, {"ignore": "x"}, None]
-    assert len({Served.key("GitRepository", spec) for spec in specs}) == 3
+    assert len({ServedFiles.key("GitRepository", spec) for spec in specs}) == 3
     with pytest.raises(InlayError, match="`sparseCheckout` must be a list, not a string"):
-        Served.key("GitRepository", {"sparseCheckout": "apps"})
+        ServedFiles.key("GitRepository", {"sparseCheckout": "apps"})

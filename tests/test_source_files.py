@@ -10,7 +10,7 @@ import threading
 import pytest
 
 from helm_inlay.sources.flux import bucket
-from helm_inlay.sources.http.reachable import Reach
+from helm_inlay.sources.http.reachable import ReachableServers
 from support import servers
 from support.flux_sources import layer, push, source
 from support.harness import commit, git, helm_values, kustomize, release, run, write
@@ -241,4 +241,6 @@ def test_amazons_endpoint_stands_for_the_regional_one(endpoint, region, host, mo
 
     monkeypatch.setattr("botocore.httpsession.URLLib3Session.send", stop)
     with pytest.raises(StoppedError, match=f"^https://{host}/"):
-        bucket.resolve({"endpoint": endpoint, "region": region, "bucketName": "values"}, Reach())
+        bucket.resolve(
+            {"endpoint": endpoint, "region": region, "bucketName": "values"}, ReachableServers()
+        )

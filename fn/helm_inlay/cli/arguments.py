@@ -23,7 +23,7 @@ environment:
   NO_COLOR            turn colour off"""
 
 
-class _Parser(argparse.ArgumentParser):
+class _ArgumentParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InlayError(f"{message}", remedy=f"see `{self.prog} --help`")
 
@@ -125,7 +125,7 @@ def _add_chart_options(parser: argparse.ArgumentParser, *, renders: bool = True)
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(
+    parser = _ArgumentParser(
         prog="helm-inlay",
         description=_DESCRIPTION,
         epilog=_EPILOG,

@@ -11,11 +11,11 @@ from helm_inlay.cli.common.console import builds_for, count, say
 from helm_inlay.fleet.paths.builds import Builds
 from helm_inlay.fleet.paths.repository import check_directory
 from helm_inlay.model.errors import InlayError, RunError
-from helm_inlay.tree.render import Rendering, render_alone
+from helm_inlay.tree.render import RenderedTree, render_alone
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from helm_inlay.tree.output.directory import Output
+    from helm_inlay.tree.output.directory import OutputDirectory
 
 
 def run(arguments: Namespace) -> int:
@@ -32,9 +32,9 @@ def run(arguments: Namespace) -> int:
         check_directory(directory)
     output = None
     if arguments.output:
-        from helm_inlay.tree.output.directory import Output
+        from helm_inlay.tree.output.directory import OutputDirectory
 
-        output = Output(arguments.output)
+        output = OutputDirectory(arguments.output)
     with builds_for(arguments) as builds, ExitStack() as stack:
         if arguments.flux:
             rendering = _fleet(directories, arguments.source, builds, output, stack)
@@ -52,15 +52,15 @@ def _fleet(
     directories: list[str],
     sources: list[str],
     builds: Builds,
-    output: Output | None,
+    output: OutputDirectory | None,
     stack: ExitStack,
-) -> Rendering:
-    from helm_inlay.tree.layout.other_clusters import Held
+) -> RenderedTree:
+    from helm_inlay.tree.layout.other_clusters import OtherClustersFiles
     from helm_inlay.tree.render_fleet import checked_clusters, render_fleet
 
     repository, clusters, notes = checked_clusters(directories, sources, builds)
     if not output:
-        rendering = render_fleet(repository, clusters, Held({}))
+        rendering = render_fleet(repository, clusters, OtherClustersFiles({}))
         rendering.notes += notes
         return rendering
     _refuse_own_source(
@@ -70,19 +70,19 @@ def _fleet(
     )
     stack.enter_context(output.locked())
     gone = [] if directories else [o for o in output.owners() if not repository.files.is_dir(o)]
-    held = output.held_by_others([*gone, *(cluster.name for cluster in clusters)])
-    rendering = render_fleet(repository, clusters, Held(held, output.root))
+    other_clusters = output.held_by_others([*gone, *(cluster.name for cluster in clusters)])
+    rendering = render_fleet(repository, clusters, OtherClustersFiles(other_clusters, output.root))
     rendering.files.update({owner: {} for owner in gone})
     rendering.notes += notes
     return rendering
 
 
-def _write(rendering: Rendering, output: Output, *, plain_secrets: bool) -> None:
+def _write(rendering: RenderedTree, output: OutputDirectory, *, plain_secrets: bool) -> None:
     from helm_inlay.tree.plain_secrets import plain_secrets as found_in
 
     _refuse_own_source(output, list(rendering.sources.values()), list(rendering.sources))
     if not plain_secrets and (
-        errors := [e for applied in rendering.applied for e in found_in(applied)]
+        errors := [e for kustomization in rendering.kustomizations for e in found_in(kustomization)]
     ):
         raise RunError(errors)
     kept = output.write(rendering.files)
@@ -91,7 +91,7 @@ def _write(rendering: Rendering, output: Output, *, plain_secrets: bool) -> None
     ]
 
 
-def _refuse_own_source(output: Output, sources: list[str], places: list[str]) -> None:
+def _refuse_own_source(output: OutputDirectory, sources: list[str], places: list[str]) -> None:
     for source, place in zip(sources, places, strict=True):
         if os.path.realpath(output.root / place) == os.path.realpath(source):
             raise InlayError(
@@ -101,10 +101,10 @@ def _refuse_own_source(output: Output, sources: list[str], places: list[str]) ->
             )
 
 
-def _summary(rendering: Rendering) -> str:
+def _summary(rendering: RenderedTree) -> str:
     releases = rendering.releases()
     return (
-        f"{count(len(rendering.applied), 'path')} rendered, {rendering.left} left to Flux, "
+        f"{count(len(rendering.kustomizations), 'path')} rendered, {rendering.left} left to Flux, "
         f"{rendering.unfollowed} not followed; {count(releases[True], 'release')} wholly inline, "
         f"{releases[False]} partly"
     )

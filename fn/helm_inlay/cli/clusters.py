@@ -63,11 +63,13 @@ def _found(discovery: Discovery, directory: str) -> _Found:
     try:
         cluster = discovery.cluster(directory)
         errors += [error for broken in cluster.broken for error in broken.errors]
-        for applied in cluster.applied:
-            if fails_without_its_base(cluster, applied):
-                unseen.append(f"{applied.label} does not build here: {applied.recipe.unseen}")
+        for kustomization in cluster.kustomizations:
+            if fails_without_its_base(cluster, kustomization):
+                unseen.append(
+                    f"{kustomization.label} does not build here: {kustomization.path_build.unseen}"
+                )
             else:
-                errors += applied.errors
+                errors += kustomization.errors
         flux = flux_of(cluster)
     except (InlayError, RunError) as failure:
         errors += errors_of(failure)

@@ -6,8 +6,8 @@ import os
 from abc import ABC, abstractmethod
 from functools import cached_property
 
-from helm_inlay.engine.reading.policy import Reads
-from helm_inlay.files.confined import Tree
+from helm_inlay.engine.reading.policy import ReadPolicy
+from helm_inlay.files.confined import ConfinedFiles
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.package import Package
 from helm_inlay.model.data import Data, KeyPath, Map
@@ -15,12 +15,12 @@ from helm_inlay.model.errors import InlayError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from helm_inlay.engine.plan.later_change import Obstacle
+    from helm_inlay.engine.plan.later_change import LaterChange
     from helm_inlay.engine.plan.plan import Plan
     from helm_inlay.engine.reading.catalog import Catalog
     from helm_inlay.engine.release import Release
     from helm_inlay.engine.specs.collect import Spec
-    from helm_inlay.engine.stack.builder import Builder
+    from helm_inlay.engine.stack.builder import StackBuilder
 
 ROOT_VARIABLE = "HELM_INLAY_ROOT"
 
@@ -34,17 +34,17 @@ class Options:
         *,
         locking: bool = False,
         allow_exec: bool = False,
-        reads: Reads | None = None,
+        reads: ReadPolicy | None = None,
         may_fork: bool = False,
     ) -> None:
         self.variables = variables or {}
-        self.reads = reads or Reads()
+        self.reads = reads or ReadPolicy()
         self.locking = locking
         self.allow_exec = allow_exec
         self.may_fork = may_fork
         self.connections: dict[object, Data] = {}  # shared by the command's runs
 
-    def with_reads(self, reads: Reads) -> Options:
+    def with_reads(self, reads: ReadPolicy) -> Options:
         other = Options()
         vars(other).update(vars(self), reads=reads)
         return other
@@ -74,7 +74,7 @@ class Host(ABC):
         self.top = top
         self.options = options
         self.notes: list[tuple[Item, str]] = []  # what it has to say of a release
-        self._trees: dict[str, Tree] = {}
+        self._trees: dict[str, ConfinedFiles] = {}
 
     # Before the run
 
@@ -114,7 +114,7 @@ class Host(ABC):
     def can_see(self, directory: str) -> bool:
         return os.path.isdir(directory) and bool(os.listdir(directory))
 
-    def tree(self, directory: str) -> Tree:
+    def tree(self, directory: str) -> ConfinedFiles:
         if directory not in self._trees:
             if not self.can_see(directory):
                 raise InlayError(
@@ -146,7 +146,7 @@ class Host(ABC):
 
     # Writing
 
-    def obstacle(self, builder: Builder) -> Obstacle | None:
+    def obstacle(self, builder: StackBuilder) -> LaterChange | None:
         """What keeps this release's references from going inline, if anything does."""
         return None
 
@@ -161,7 +161,7 @@ class Host(ABC):
         """Those of these generated ConfigMaps that must not be dropped."""
         return set(config_maps)
 
-    def keep(self, builder: Builder, plan: Plan) -> None:  # noqa: B027
+    def keep(self, builder: StackBuilder, plan: Plan) -> None:  # noqa: B027
         """Note what a later run must know of a release that has just been inlaid."""
 
     def finish(self, dropped: list[Item]) -> None:  # noqa: B027

@@ -14,7 +14,7 @@ LISTS = ("valuesFrom", *SHORT_FORMS)
 VALUE_FIELDS = ("values", *LISTS)
 
 
-class Settings:
+class SpecSettings:
     """What the specs of one directory share. `pinned` are the variables of the listed spec."""
 
     def __init__(self, directory: str, variables: Map, pinned: Map, context: str) -> None:
@@ -24,10 +24,10 @@ class Settings:
         self.context = context
 
 
-class Site:
+class FunctionListing:
     """A place where the function is listed, with the release as it was there and its specs."""
 
-    def __init__(self, settings: Settings, release: Map) -> None:
+    def __init__(self, settings: SpecSettings, release: Map) -> None:
         self.settings = settings
         self.release = release
         self.specs: list[Spec] = []
@@ -42,7 +42,7 @@ class Generation:
         self.each = each
 
 
-class Past:
+class EarlierRun:
     """What a record says of a release that an earlier run has inlaid.
 
     `below` and `above` are the results of that run's layers, to go before and after this run's.
@@ -61,7 +61,7 @@ class Past:
         self.template: Map | None = None  # if it was generated
 
 
-NO_PAST = Past()
+NO_PAST = EarlierRun()
 
 
 class Release:
@@ -70,7 +70,7 @@ class Release:
     def __init__(self, item: Item) -> None:
         self.item = item
         self.data = item.data
-        self.sites: list[Site] = []  # innermost first
+        self.sites: list[FunctionListing] = []  # innermost first
         self.generation: Generation | None = None
         self.past = NO_PAST
 
@@ -92,7 +92,7 @@ class Release:
             raise InlayError(f"spec.{name} must be {describe(expected())}, not {describe(value)}")
         return value or expected()
 
-    def sites_for(self, field: str, entry: Data) -> list[Site]:
+    def sites_for(self, field: str, entry: Data) -> list[FunctionListing]:
         """The first site that met this entry of a short form, and those further out."""
         for index, site in enumerate(self.sites[:-1]):
             entries = Item(site.release).mapping_at("spec").get(field)
@@ -100,7 +100,7 @@ class Release:
                 return self.sites[index:]
         return self.sites[-1:]
 
-    def settings_at(self, site: Site) -> tuple[Map, str]:
+    def settings_at(self, site: FunctionListing) -> tuple[Map, str]:
         """The variables and the context there. Overlays set all that its own spec does not."""
         variables: Map = {}
         context = ""

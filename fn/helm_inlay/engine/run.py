@@ -5,12 +5,12 @@ from __future__ import annotations
 from functools import partial
 
 from helm_inlay.engine.host import Host
-from helm_inlay.engine.plan.output import Output
+from helm_inlay.engine.plan.output import PlanWriter
 from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import Release, with_fields
 from helm_inlay.engine.specs.pick import pick
-from helm_inlay.engine.stack.builder import Builder
+from helm_inlay.engine.stack.builder import StackBuilder
 from helm_inlay.engine.stack.prefetch import likely_texts, prefetch
 from helm_inlay.krm.item import Item
 from helm_inlay.model.errors import Collect, InlayError, RunError
@@ -31,13 +31,13 @@ class Note:
         return f"release {self.release.id}: {self.text}"
 
 
-class Stacked:
+class StackedRelease:
     """A release with its stack. It has no plan if it is `left` as it is, for that reason."""
 
     def __init__(
         self,
         release: Release,
-        builder: Builder | None,
+        builder: StackBuilder | None,
         left: str = "",
         *,
         is_understood: bool = True,
@@ -54,7 +54,7 @@ class Stacked:
 class Outcome:
     def __init__(self) -> None:
         self.items: list[Item] = []
-        self.releases: list[Stacked] = []
+        self.releases: list[StackedRelease] = []
         self.notes: list[Note] = []
         self.locks: list[Lock] = []
 
@@ -62,7 +62,7 @@ class Outcome:
 class ReleasesError(RunError):
     """Some releases have failed. `others` are the rest, which a view can still show."""
 
-    def __init__(self, errors: list[InlayError], others: list[Stacked]) -> None:
+    def __init__(self, errors: list[InlayError], others: list[StackedRelease]) -> None:
         super().__init__(errors)
         self.others = others
 
@@ -77,7 +77,7 @@ def run(host: Host) -> Outcome:
         return Collect(errors, partial(_locate, host, item), release=item.id)
 
     releases = pick(catalog, errors)
-    output = Output(catalog, releases)
+    output = PlanWriter(catalog, releases)
     for release in releases:
         with errors_of(release):
             if release.is_picked:
@@ -107,11 +107,11 @@ def _locate(host: Host, item: Item) -> str:
     return host.origins.locate(item, ())
 
 
-def _prepared(release: Release, catalog: Catalog) -> Stacked:
+def _prepared(release: Release, catalog: Catalog) -> StackedRelease:
     item = release.item
     if not item.name:
         raise InlayError("a HelmRelease needs metadata.name")
-    builder = Builder(release, catalog)
+    builder = StackBuilder(release, catalog)
     if item.is_encrypted:
         reason = "it is encrypted with SOPS, and a change would break its signature"
         remedy = "keep its secrets in a Secret"
@@ -119,18 +119,18 @@ def _prepared(release: Release, catalog: Catalog) -> Stacked:
         reason, remedy = f"how {version} merges values is not known", "upgrade helm-inlay"
     elif unknown := why_not_understood("HelmRelease", with_fields(release.data, {})["spec"]):
         if not builder.has_layers:
-            return Stacked(release, builder, f"it has {unknown}", is_understood=False)
+            return StackedRelease(release, builder, f"it has {unknown}", is_understood=False)
         reason, remedy = f"the release has {unknown}", "check its spelling, or upgrade helm-inlay"
     elif item.is_cluster_owned and not builder.has_layers:
-        return Stacked(release, builder, "Flux does not keep it equal to Git")
+        return StackedRelease(release, builder, "Flux does not keep it equal to Git")
     else:
-        return Stacked(release, builder)
+        return StackedRelease(release, builder)
     if builder.has_layers:
         raise InlayError(f"no layer can apply, because {reason}", remedy=remedy)
-    return Stacked(release, None, f"{reason}; {remedy}")
+    return StackedRelease(release, None, f"{reason}; {remedy}")
 
 
-def _inlay(each: Stacked, output: Output, host: Host) -> str:
+def _inlay(each: StackedRelease, output: PlanWriter, host: Host) -> str:
     """Returns the line that says what stayed, if anything did."""
     if each.builder:
         each.builder.build()

@@ -6,7 +6,7 @@ import re
 from functools import cache
 
 from helm_inlay.expr.cel_cost import is_trivial
-from helm_inlay.expr.cel_protocol import NUL, VARIABLES, Outcome, to_input
+from helm_inlay.expr.cel_protocol import NUL, VARIABLES, CelOutcome, to_input
 from helm_inlay.expr.cel_syntax import (
     EvaluationError,
     MissingKeyError,
@@ -50,7 +50,7 @@ def evaluate(text: str, variables: Map, ingredients: list[str]) -> Data:
             outcome, value, parsed = _worker.call("evaluate", *request)
         except OverrunError as error:
             raise _error(text, error.reason, remedy="simplify it") from None
-    if outcome != Outcome.VALUE:
+    if outcome != CelOutcome.VALUE:
         raise _failure(text, outcome, value)
     if parsed:
         ingredients += unpack(parsed)
@@ -74,15 +74,15 @@ def _matches(pattern: str, text: str) -> bool:
 
 
 def _failure(text: str, outcome: int, message: str) -> InlayError:
-    if outcome == Outcome.REFUSED:
+    if outcome == CelOutcome.REFUSED:
         return _error(text, message)
-    if outcome == Outcome.NO_VALUE:
+    if outcome == CelOutcome.NO_VALUE:
         return AbsentError(
             f"`{text.strip()}` has no value",
             remedy="end it with .orValue(...)",
             offer_optional=True,
         )
-    if outcome == Outcome.NOT_COMPILED:
+    if outcome == CelOutcome.NOT_COMPILED:
         return _syntax_error(text, message)
     if missing := re.search(r'(?s)Key not found in map : "?(.*?)"?$', message):
         return _missing_key(text, missing[1])

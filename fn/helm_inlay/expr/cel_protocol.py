@@ -21,7 +21,7 @@ VARIABLES = (
 NUL = "CEL cannot carry a string with a NUL character; use sourcePath or valuesKey"
 
 
-class Outcome:
+class CelOutcome:
     """How an evaluation ended, and so what comes with it."""
 
     VALUE = 0  # the value

@@ -10,7 +10,7 @@ from _thread import allocate_lock
 
 from cel_expr_python import cel
 
-from helm_inlay.expr.cel_protocol import NUL, VARIABLES, Outcome, to_input
+from helm_inlay.expr.cel_protocol import NUL, VARIABLES, CelOutcome, to_input
 from helm_inlay.model import limits
 
 TYPE_CHECKING = False
@@ -22,7 +22,7 @@ _LIBRARY_ERRORS = (RuntimeError, SystemError, ValueError)
 
 
 class _StopError(Exception):
-    def __init__(self, message: str, outcome: int = Outcome.REFUSED) -> None:
+    def __init__(self, message: str, outcome: int = CelOutcome.REFUSED) -> None:
         self.message, self.outcome = message, outcome
 
 
@@ -36,12 +36,12 @@ class _Runtime:
         self._failure: _StopError | MemoryError | None = None
 
     def evaluate(self, text: str, ordered: str, variables: Map) -> tuple[int, Data, list[str]]:
-        """An `Outcome`, what comes with it, and the strings that `fromYaml` read, packed."""
+        """An `CelOutcome`, what comes with it, and the strings that `fromYaml` read, packed."""
         with self._turn:
             self._parsed, self._failure = [], None
             try:
                 self._compile(text)  # for an error with the columns that the user wrote
-                return Outcome.VALUE, _plain(self._run(ordered, variables)), self._parsed
+                return CelOutcome.VALUE, _plain(self._run(ordered, variables)), self._parsed
             except _StopError as stop:
                 return stop.outcome, stop.message, []
 
@@ -64,7 +64,7 @@ class _Runtime:
                 "its result is not plain data; end each optional in it with .orValue(...)"
             ) from None
         if not found:
-            raise _StopError("", Outcome.NO_VALUE)
+            raise _StopError("", CelOutcome.NO_VALUE)
         return found[0]
 
     def _result(self, text: str, variables: Map) -> Data:
@@ -73,7 +73,7 @@ class _Runtime:
             raise self._failure
         value = result.plain_value()
         if result.type() == cel.Type.ERROR:
-            raise self._failure or _StopError(value, Outcome.FAILED)
+            raise self._failure or _StopError(value, CelOutcome.FAILED)
         return value
 
     def _compile(self, text: str) -> Data:
@@ -81,7 +81,7 @@ class _Runtime:
             try:
                 self._programs[text] = self._environment.compile(text)
             except RuntimeError as error:
-                raise _StopError(str(error), Outcome.NOT_COMPILED) from None
+                raise _StopError(str(error), CelOutcome.NOT_COMPILED) from None
         return self._programs[text]
 
     def _new_environment(self) -> Data:

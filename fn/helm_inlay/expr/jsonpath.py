@@ -9,11 +9,11 @@ from helm_inlay.expr.jsonpath_syntax import (
     Children,
     Descent,
     Filter,
-    Index,
-    Key,
+    IndexStep,
+    KeyStep,
     Literal,
+    PathStep,
     Slice,
-    Step,
     Union,
     parse,
 )
@@ -34,7 +34,7 @@ _CHARACTERS_PER_VISIT = 16
 
 def find(data: Data, path: str) -> Data:
     """A list if the path has a plural step, else one value. `MISSING` if it leads nowhere."""
-    steps, walk = parse(path), _Walk(path)
+    steps, walk = parse(path), _PathWalk(path)
     singular = next((i for i, step in enumerate(steps) if step.plural), len(steps))
     found = walk.follow(steps[:singular], [data], lenient=True)
     if len(found) > 1:
@@ -50,14 +50,14 @@ def find(data: Data, path: str) -> Data:
     return found
 
 
-class _Walk:
+class _PathWalk:
     """`lenient` makes an index beyond a list's end find nothing. Otherwise it is an error."""
 
     def __init__(self, path: str) -> None:
         self._path = path
         self._visits_left = limits.JSONPATH_VISITS
 
-    def follow(self, steps: list[Step], values: list[Data], *, lenient: bool) -> list[Data]:
+    def follow(self, steps: list[PathStep], values: list[Data], *, lenient: bool) -> list[Data]:
         for step in steps:
             values = self._step(step, values, lenient)
         return values
@@ -75,7 +75,7 @@ class _Walk:
                 self._spend(len(value) // _CHARACTERS_PER_VISIT)
         return found
 
-    def _step(self, step: Step, values: list[Data], lenient: bool) -> list[Data]:
+    def _step(self, step: PathStep, values: list[Data], lenient: bool) -> list[Data]:
         self._spend(1)
         found: list[Data] = []
         if isinstance(step, Union):
@@ -83,7 +83,7 @@ class _Walk:
                 found += self._step(member, values, lenient)
         elif isinstance(step, Descent):
             below = self.containers(values)
-            if isinstance(step.step, Index | Slice | Filter):
+            if isinstance(step.step, IndexStep | Slice | Filter):
                 below = [value for value in below if isinstance(value, list)]
             found = self._step(step.step, below, lenient=True)
         else:
@@ -93,8 +93,8 @@ class _Walk:
                 found += picked
         return found
 
-    def _pick(self, step: Step, value: Data, lenient: bool) -> list[Data]:
-        if isinstance(step, Key):
+    def _pick(self, step: PathStep, value: Data, lenient: bool) -> list[Data]:
+        if isinstance(step, KeyStep):
             return self._key(step, value) if isinstance(value, dict) else []
         if isinstance(step, Literal):
             return [step.value]
@@ -112,7 +112,7 @@ class _Walk:
             raise self._error("an index or slice does not fit its list", "use valuesExpr")
         return picked or []
 
-    def _key(self, step: Key, mapping: Data) -> list[Data]:
+    def _key(self, step: KeyStep, mapping: Data) -> list[Data]:
         found = [mapping[step.name]] if step.name in mapping else []
         if len(step.parts) > 1 and (nested := get(mapping, tuple(step.parts))) is not MISSING:
             if found:
@@ -161,10 +161,10 @@ def _children(value: Data) -> Iterable[Data]:
     return value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
 
 
-def _items(step: Step, items: list[Data]) -> list[Data] | None:
+def _items(step: PathStep, items: list[Data]) -> list[Data] | None:
     """None if the step reaches beyond the list, which kubectl does not cut to fit."""
     size = len(items)
-    if isinstance(step, Index):
+    if isinstance(step, IndexStep):
         return [items[step.index]] if -size <= step.index < size else None
     assert isinstance(step, Slice)
     bounds = (step.start or 0, size if step.stop is None else step.stop)

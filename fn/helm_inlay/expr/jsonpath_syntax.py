@@ -17,11 +17,11 @@ _ESCAPE = r"""\\(?:[abfnrtv\\'"]|u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|x[0-7][0-9a-
 _MAX_STEPS = 200
 
 
-class Step:
+class PathStep:
     plural = False  # whether the path gives a list from here on
 
 
-class Key(Step):
+class KeyStep(PathStep):
     """`parts` are what kubectl makes of `['a.b']`: the key `b` within `a`."""
 
     def __init__(self, escaped: str) -> None:
@@ -29,60 +29,60 @@ class Key(Step):
         self.parts = [_unescape(part) for part in re.findall(r"(?s)(?:\\.|[^\\.])+", escaped)]
 
 
-class Index(Step):
+class IndexStep(PathStep):
     def __init__(self, index: int) -> None:
         self.index = index
 
 
-class Slice(Step):
+class Slice(PathStep):
     plural = True
 
     def __init__(self, start: int | None, stop: int | None, stride: int | None) -> None:
         self.start, self.stop, self.stride = start, stop, stride
 
 
-class Children(Step):
+class Children(PathStep):
     """`.*`"""
 
     plural = True
 
 
-class Descent(Step):
+class Descent(PathStep):
     """`..`, which applies its step at every depth."""
 
     plural = True
 
-    def __init__(self, step: Step) -> None:
+    def __init__(self, step: PathStep) -> None:
         self.step = step
 
 
-class Union(Step):
+class Union(PathStep):
     plural = True
 
-    def __init__(self, members: list[Step]) -> None:
+    def __init__(self, members: list[PathStep]) -> None:
         self.members = members
 
 
-class Literal(Step):
+class Literal(PathStep):
     def __init__(self, value: Data) -> None:
         self.value = value
 
 
-class Filter(Step):
+class Filter(PathStep):
     """Without an operator, it asks whether `left` is there."""
 
-    def __init__(self, left: list[Step], operator: str, right: list[Step]) -> None:
+    def __init__(self, left: list[PathStep], operator: str, right: list[PathStep]) -> None:
         self.left, self.operator, self.right = left, operator, right
 
 
 @cache
-def parse(path: str) -> list[Step]:
-    parser = _Parser(path)
+def parse(path: str) -> list[PathStep]:
+    parser = _PathParser(path)
     braced = parser.take(r"\s*(\{\s*)?")
     parser.take(r"[$@](?=[.\[\s}]|\Z)")
     # The first key needs no dot, and a dot alone is the whole.
     first = parser.take(_NAME)
-    steps = [Key(first[0]), *parser.steps()] if first else parser.steps()
+    steps = [KeyStep(first[0]), *parser.steps()] if first else parser.steps()
     if not steps:
         parser.take(r"\.")
     if not path.strip():
@@ -91,7 +91,7 @@ def parse(path: str) -> list[Step]:
     return steps
 
 
-class _Parser:
+class _PathParser:
     def __init__(self, path: str) -> None:
         self.path = path
         self.position = 0
@@ -114,18 +114,18 @@ class _Parser:
             public=True,
         )
 
-    def steps(self) -> list[Step]:
-        steps: list[Step] = []
+    def steps(self) -> list[PathStep]:
+        steps: list[PathStep] = []
         while start := self.take(rf"(\.\.?)({_NAME}|\*)|(\.{{0,2}})\[(?=.)"):
             self._count += 1
             if self._count > _MAX_STEPS:
                 raise self.error()
             name = start[2]
-            step = Children() if name == "*" else Key(name) if name else self._brackets()
+            step = Children() if name == "*" else KeyStep(name) if name else self._brackets()
             steps.append(Descent(step) if ".." in (start[1], start[3]) else step)
         return steps
 
-    def _brackets(self) -> Step:
+    def _brackets(self) -> PathStep:
         if self.take(r"\?\("):
             left = self._operand()
             operator = self.take(r"[=!]=|[<>]=?")
@@ -138,18 +138,18 @@ class _Parser:
         self.expect(r"\s*\]")
         return Union(members) if len(members) > 1 else members[0]
 
-    def _member(self) -> Step:
+    def _member(self) -> PathStep:
         self.take(r"\s*")
         if self.take(r"\*"):
             return Slice(None, None, None)
         if bounds := self.take(_SLICE):
             return Slice(*(None if bound is None else int(bound) for bound in bounds.groups()))
         if index := self.take(_INTEGER):
-            return Index(int(index[0]))
+            return IndexStep(int(index[0]))
         key = self.expect(_QUOTED)[0][1:-1]
-        return Children() if key == "*" else Key(key)
+        return Children() if key == "*" else KeyStep(key)
 
-    def _operand(self) -> list[Step]:
+    def _operand(self) -> list[PathStep]:
         self.take(r"\s*")
         if self.take("@"):
             steps = self.steps()

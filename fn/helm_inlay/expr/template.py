@@ -7,7 +7,7 @@ from functools import cache
 
 from helm_inlay.expr.cel_syntax import end_of_expression
 from helm_inlay.model.data import Data, KeyPath, describe, to_json
-from helm_inlay.model.dollars import Written, derive, is_substitutable
+from helm_inlay.model.dollars import AsWritten, derive, is_substitutable
 from helm_inlay.model.errors import InlayError
 
 Evaluate = Callable[[str], Data]
@@ -43,7 +43,9 @@ def expand_text(text: str, evaluate: Evaluate, escape: Callable[[str], str] = st
             ingredients.append(result := as_string(evaluate(part), f"`{part}`"))
             parts[index] = escape(result)
         else:
-            ingredients.append(Written(part) if isinstance(text, Written) and text.style else part)
+            ingredients.append(
+                AsWritten(part) if isinstance(text, AsWritten) and text.style else part
+            )
     joined = "".join(parts)
     if not is_substitutable(joined):
         return joined

@@ -17,7 +17,7 @@ from helm_inlay.files.git_store import (
     FILE,
     LINK,
     SUBMODULE,
-    Entry,
+    GitEntry,
     GitStore,
     has_id,
 )
@@ -38,7 +38,9 @@ class Checkout(ABC):
     `submodules` says which are checked out.
     """
 
-    def __init__(self, root: str, entries: dict[str, Entry], submodules: dict[str, bool]) -> None:
+    def __init__(
+        self, root: str, entries: dict[str, GitEntry], submodules: dict[str, bool]
+    ) -> None:
         marks = (path for path in entries if path.endswith(f"/{OUTPUT_MARK}"))
         if outputs := tuple(path.removesuffix(OUTPUT_MARK) for path in marks):
             entries = {p: entry for p, entry in entries.items() if not p.startswith(outputs)}
@@ -228,7 +230,7 @@ class _WorkTree(Checkout):
             return "it holds no file that Git would commit"
         return "Git ignores it" if self._in_git else ""
 
-    def holds(self, path: str, other: Entry) -> bool:
+    def holds(self, path: str, other: GitEntry) -> bool:
         """Whether `path` is the same here as in a revision."""
         own = self._entries.get(path)
         if own is None or (own.mode == LINK) != (other.mode == LINK):
@@ -255,8 +257,8 @@ class _WorkTree(Checkout):
         return self._absent & self._entries.keys()
 
     def _present(
-        self, index: Iterable[Entry], prefix: str, submodules: dict[str, bool]
-    ) -> Iterator[tuple[str, Entry]]:
+        self, index: Iterable[GitEntry], prefix: str, submodules: dict[str, bool]
+    ) -> Iterator[tuple[str, GitEntry]]:
         for entry in index:
             path = prefix + entry.name
             if path.endswith("/"):  # a repository inside this one that is no submodule
@@ -280,7 +282,7 @@ class _WorkTree(Checkout):
                 self._absent.add(path)
                 yield path, entry
 
-    def _is_plain_link(self, path: str, entry: Entry) -> bool:
+    def _is_plain_link(self, path: str, entry: GitEntry) -> bool:
         with open(f"{self.root}/{path}", "rb") as file:
             return has_id(file.read(), entry.oid)
 
@@ -300,7 +302,7 @@ class _WorkTree(Checkout):
         except OSError as error:
             raise InlayError(f"cannot read it: {error.strerror}", path, public=True) from None
 
-    def _walk(self, prefix: str) -> Iterator[Entry]:
+    def _walk(self, prefix: str) -> Iterator[GitEntry]:
         try:
             found = list(os.scandir(f"{self.root}/{prefix}"))
         except OSError as error:
@@ -311,7 +313,7 @@ class _WorkTree(Checkout):
             if item.is_dir(follow_symlinks=False):
                 yield from self._walk(f"{prefix}{item.name}/")
             else:
-                yield Entry(self._store, prefix + item.name, FILE, "", False)
+                yield GitEntry(self._store, prefix + item.name, FILE, "", False)
 
 
 class _Revision(Checkout):
@@ -355,8 +357,8 @@ class _Revision(Checkout):
         return (self.changed | self._work._absent) & self._entries.keys()
 
     def _recorded(
-        self, tree: Iterable[Entry], prefix: str, submodules: dict[str, bool]
-    ) -> Iterator[tuple[str, Entry]]:
+        self, tree: Iterable[GitEntry], prefix: str, submodules: dict[str, bool]
+    ) -> Iterator[tuple[str, GitEntry]]:
         for entry in tree:
             path = prefix + entry.name
             if not {"", ".", "..", ".git"}.isdisjoint(path.lower().split("/")):

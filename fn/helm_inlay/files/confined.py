@@ -18,7 +18,7 @@ class OutsideRootError(InlayError):
     """A path that leaves the root."""
 
 
-class Tree:
+class ConfinedFiles:
     """Paths start at `base`, or at `root` if they begin with a slash."""
 
     def __init__(self, root: str, base: str, boundary: str = "") -> None:

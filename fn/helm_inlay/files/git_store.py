@@ -24,7 +24,7 @@ _SETTINGS = {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0
 _CONVERSIONS = ("filter", "ident", "working-tree-encoding")
 
 
-class Entry(NamedTuple):
+class GitEntry(NamedTuple):
     """`name` starts at the directory of `store`. An untracked file has no `oid`."""
 
     store: GitStore
@@ -43,7 +43,7 @@ class GitStore:
         self._names: list[str] = []
         self._conversions: dict[str, set[str]] = {}
 
-    def index(self) -> list[Entry] | None:
+    def index(self) -> list[GitEntry] | None:
         """What is tracked, and what is new and not ignored. None if Git has no say here."""
         if not self._may_be_in_a_repository():
             return None
@@ -53,11 +53,11 @@ class GitStore:
         entries = []
         for line in _records(self._output(done)):
             if line[0] == "?":
-                entries.append(Entry(self, line[2:], FILE, "", False))
+                entries.append(GitEntry(self, line[2:], FILE, "", False))
             else:
                 fields, _, name = line.partition("\t")
                 tag, mode, oid, _ = fields.split(" ")
-                entries.append(Entry(self, name, mode, oid, tag == "H", tag in "Ss"))
+                entries.append(GitEntry(self, name, mode, oid, tag == "H", tag in "Ss"))
         if not entries and self._run("check-ignore", "--quiet", ".").returncode == 0:
             return None
         self._names = [entry.name for entry in entries]
@@ -68,11 +68,11 @@ class GitStore:
         commit = done.stdout.decode().strip()
         return commit if done.returncode == 0 and commit.isalnum() else None
 
-    def tree(self, commit: str) -> Iterator[Entry]:
+    def tree(self, commit: str) -> Iterator[GitEntry]:
         for line in _records(self._output(self._run("ls-tree", "-rz", commit))):
             fields, _, name = line.partition("\t")
             mode, _, oid = fields.split(" ")
-            yield Entry(self, name, mode, oid)
+            yield GitEntry(self, name, mode, oid)
 
     def blobs(self, oids: Iterable[str]) -> dict[str, bytes]:
         """Those of the objects that are here."""
@@ -101,7 +101,7 @@ class GitStore:
         done = self._run("cat-file", "--batch-all-objects", "--batch-check=%(objectname)")
         return frozenset(self._output(done).decode().split())
 
-    def is_untouched(self, entry: Entry) -> bool:
+    def is_untouched(self, entry: GitEntry) -> bool:
         """Whether Git is sure that the file on disk stands for the object in the index."""
         return entry.watched and entry.name not in self._touched
 
@@ -114,7 +114,7 @@ class GitStore:
             oid = self._output(added).decode().strip()
             return self._output(self._run("cat-file", "blob", oid, objects=objects))
 
-    def as_checked_out(self, entry: Entry) -> bytes:
+    def as_checked_out(self, entry: GitEntry) -> bytes:
         """What `git checkout` would write for an entry."""
         prefix = os.fsdecode(self._output(self._run("rev-parse", "--show-prefix")))[:-1]
         path = f"--path={prefix}{entry.name}"

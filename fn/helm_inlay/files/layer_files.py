@@ -13,7 +13,7 @@ from contextlib import suppress
 
 from helm_inlay.engine.host import root_of, work_tree_of
 from helm_inlay.files.checkout import COPIES, WORK_TREES, Checkout
-from helm_inlay.files.confined import Tree, text_of
+from helm_inlay.files.confined import ConfinedFiles, text_of
 from helm_inlay.model.errors import AbsentError, InlayError
 
 
@@ -56,12 +56,12 @@ def is_encrypted(file: str) -> bool:
     return bool(checkout and path in checkout.files and checkout.is_encrypted(path))
 
 
-class LayerFiles(Tree):
+class LayerFiles(ConfinedFiles):
     """The files below a root. A copy lacks those that Git ignores, so the work tree adds them."""
 
     def __init__(self, root: str, base: str) -> None:
         super().__init__(root, base)
-        self._work_tree = Tree(in_work_tree(self.root), in_work_tree(self.base))
+        self._work_tree = ConfinedFiles(in_work_tree(self.root), in_work_tree(self.base))
         self._ignored: set[str] = set()
 
     def match(self, pattern: str) -> list[str]:

@@ -14,7 +14,7 @@ from helm_inlay.model.errors import InlayError
 from helm_inlay.model.typed_fields import field, items
 
 
-class Settings(NamedTuple):
+class ServingSettings(NamedTuple):
     """The part of a source's spec that decides which files it serves."""
 
     kind: str
@@ -24,7 +24,7 @@ class Settings(NamedTuple):
     includes: tuple[tuple[str, str], ...]  # each one's toPath and GitRepository
 
 
-class Served(Listing):
+class ServedFiles(Listing):
     """`spec` is the source's, or None if the repository does not define the source."""
 
     def __init__(self, checkout: Checkout, kind: str, spec: Map | None) -> None:
@@ -44,17 +44,19 @@ class Served(Listing):
         super().__init__(paths, [*kept, *(gap.path for gap in self.gaps)])
 
     @staticmethod
-    def key(kind: str, spec: Map | None) -> Settings:
+    def key(kind: str, spec: Map | None) -> ServingSettings:
         """Equal for sources that serve the same files."""
         if spec is None:
-            return Settings(kind, "", (), True, ())
+            return ServingSettings(kind, "", (), True, ())
         ignore = field(spec, "ignore", str)
         if kind != "GitRepository":
             prefix = field(spec, "prefix", str) if kind == "Bucket" else ""
-            return Settings(kind, ignore, (prefix,) if prefix else (), True, ())
+            return ServingSettings(kind, ignore, (prefix,) if prefix else (), True, ())
         sparse = tuple(path.removeprefix("./") for path in items(spec, "sparseCheckout", str))
         includes = tuple(map(_include, items(spec, "include", dict)))
-        return Settings(kind, ignore, sparse, field(spec, "recurseSubmodules", bool), includes)
+        return ServingSettings(
+            kind, ignore, sparse, field(spec, "recurseSubmodules", bool), includes
+        )
 
     def read(self, path: str) -> bytes:
         if path not in self.paths:

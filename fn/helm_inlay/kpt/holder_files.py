@@ -7,7 +7,7 @@ import os
 from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.release import Release
 from helm_inlay.kpt.file_names import SECRET_ENDING, file_for
-from helm_inlay.kpt.record_pairing import Pair
+from helm_inlay.kpt.record_pairing import RecordPairing
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, Map, get
 from helm_inlay.model.errors import InlayError
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _ENDINGS = ("-inlay", "-inlay-verbatim")
 
 
-def claim(pairs: list[Pair], host: KptHost) -> set[Item]:
+def claim(pairs: list[RecordPairing], host: KptHost) -> set[Item]:
     """Give each release its holders. Those in a copy's file may still have the original's names."""
     taken: set[Item] = set()
     for in_file in (True, False):
@@ -125,7 +125,7 @@ def _refuse_hidden(holder: Item, release: Release, host: KptHost) -> None:
             )
 
 
-def _holders_named(each: Pair) -> list[tuple[str, str]]:
+def _holders_named(each: RecordPairing) -> list[tuple[str, str]]:
     """Those of the record, and those that an older or newer text of the release names."""
     recorded = holders_in(each.record)
     refs = get(each.release.data, ("spec", "valuesFrom"))
@@ -133,7 +133,7 @@ def _holders_named(each: Pair) -> list[tuple[str, str]]:
     return list(dict.fromkeys((str(r.get("kind")), str(r.get("name"))) for r in recorded + named))
 
 
-def _is_near(held: Item, each: Pair, host: KptHost) -> bool:
+def _is_near(held: Item, each: RecordPairing, host: KptHost) -> bool:
     item = each.release.item
     if each.is_copy:
         own_name = held.name == renamed(held.name, item.name) and held.namespace == item.namespace

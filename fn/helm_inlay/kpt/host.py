@@ -12,13 +12,13 @@ from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import Release
 from helm_inlay.engine.specs.collect import Spec, decode_specs
-from helm_inlay.engine.stack.builder import Builder
+from helm_inlay.engine.stack.builder import StackBuilder
 from helm_inlay.kpt.file_names import RECORD_ENDING, RELEASE_ENDING, SECRET_ENDING, file_for
 from helm_inlay.kpt.hand_edits import reapplied
 from helm_inlay.kpt.holder_files import settle
 from helm_inlay.kpt.kptfile import function_configs
 from helm_inlay.kpt.record_state import capture
-from helm_inlay.kpt.records import Records
+from helm_inlay.kpt.records import KptRecords
 from helm_inlay.krm.item import FUNCTION, INTERNAL, LOCAL_CONFIG, PACKAGE_PATH, Item
 from helm_inlay.model.data import Data, to_json
 from helm_inlay.model.spec import GROUP
@@ -51,7 +51,7 @@ class KptHost(Host):
         self.added_holders: dict[tuple[Item, tuple[str, str]], Item] = {}
         self._step_configs: set[Item] = set()
         self._package_at: dict[str, str] = {}
-        self._records = Records(self)
+        self._records = KptRecords(self)
 
     def specs(self) -> list[Spec]:
         items = self.package.of_kind("HelmValues", GROUP)
@@ -179,7 +179,7 @@ class KptHost(Host):
         holder.place_in(release.path, release)
         self.added_holders[release, (holder.kind, holder.name)] = self.package.add(holder)
 
-    def keep(self, builder: Builder, plan: Plan) -> None:
+    def keep(self, builder: StackBuilder, plan: Plan) -> None:
         settle(builder.release, plan, self)
         is_inlaid = builder.has_layers or plan.changes_release
         self._records.keep(builder.release, capture(builder, plan) if is_inlaid else None)

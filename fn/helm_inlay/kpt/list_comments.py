@@ -11,7 +11,7 @@ from helm_inlay.model.errors import InlayError
 from helm_inlay.yamlio.dump import dump
 from helm_inlay.yamlio.edit import edit
 from helm_inlay.yamlio.load import load_one
-from helm_inlay.yamlio.nodes import Node, compose
+from helm_inlay.yamlio.nodes import YamlNode, compose
 
 
 def carry(source: Item, at: KeyPath, target: Item, to: KeyPath, *, is_copy: bool = False) -> None:
@@ -58,7 +58,7 @@ class _Entry:
 class _List:
     """A field that is a list. `comments` are those that belong to none of its entries."""
 
-    def __init__(self, text: str, key: Node, node: Node, values: list[Data]) -> None:
+    def __init__(self, text: str, key: YamlNode, node: YamlNode, values: list[Data]) -> None:
         self.text, self.key = text, key
         self._scalars = [(n.start, n.end) for n in (key, *node.walk()) if _is_leaf(n)]
         self._line = text.rfind("\n", 0, key.start) + 1
@@ -118,7 +118,7 @@ def reads_as(text: str, data: Data) -> bool:
         return False
 
 
-def _is_leaf(node: Node) -> bool:
+def _is_leaf(node: YamlNode) -> bool:
     return not node.is_map and not node.is_list
 
 

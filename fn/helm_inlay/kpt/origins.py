@@ -10,13 +10,13 @@ from helm_inlay.kpt.host import KptHost
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import KeyPath
 from helm_inlay.model.errors import InlayError
-from helm_inlay.yamlio.positions import Spot, documents
+from helm_inlay.yamlio.positions import Position, documents
 
 
 class FileOrigins(Origins):
     def __init__(self, host: KptHost) -> None:
         self.host = host
-        self._files: dict[str, list[Spot]] = {}
+        self._files: dict[str, list[Position]] = {}
 
     def locate(self, item: Item, path: KeyPath) -> str:
         spot = self._spot(item)
@@ -27,7 +27,7 @@ class FileOrigins(Origins):
         text = spot.at(("data", key)) if spot else None
         return text.line_of_text(line) if text else ""
 
-    def _spot(self, item: Item) -> Spot | None:
+    def _spot(self, item: Item) -> Position | None:
         file = os.path.realpath(self.host.file_of(item))
         if file not in self._files:
             name = os.path.relpath(file, self.host.root_of(self.host.top))

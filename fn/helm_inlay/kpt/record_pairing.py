@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from helm_inlay.kpt.host import KptHost
 
 
-class Pair:
+class RecordPairing:
     """A release that `is_copy` starts from this record, but must leave it to another."""
 
     def __init__(self, release: Release, record: Item, host: KptHost) -> None:
@@ -50,7 +50,7 @@ class Pair:
         return self.same_name, self.same_file, self.same_folder, self.same_package
 
 
-def pair(releases: list[Release], records: list[Item], host: KptHost) -> list[Pair]:
+def pair(releases: list[Release], records: list[Item], host: KptHost) -> list[RecordPairing]:
     """The releases that have a record, each record's owner before the copies."""
     index: dict[object, list[Item]] = {}
     for record in records:
@@ -60,7 +60,9 @@ def pair(releases: list[Release], records: list[Item], host: KptHost) -> list[Pa
     for release in releases:
         keys = _keys(release.item, host, os.path.basename(release.item.path))
         near = dict.fromkeys(record for key in keys for record in index.get(key, ()))
-        if found := [p for record in near if (p := Pair(release, record, host)).is_possible]:
+        if found := [
+            p for record in near if (p := RecordPairing(release, record, host)).is_possible
+        ]:
             pairs.append(_likeliest(found))
     owned: set[Item] = set()
     for each in sorted(pairs, key=lambda each: each.claim, reverse=True):
@@ -75,7 +77,7 @@ def _keys(item: Item, host: KptHost, file: object) -> list[object]:
     return [("name", item.id), (host.folder_of(item), file), *filter(None, [stamp_on(item)])]
 
 
-def _likeliest(pairs: list[Pair]) -> Pair:
+def _likeliest(pairs: list[RecordPairing]) -> RecordPairing:
     best, *others = sorted(pairs, key=lambda each: each.likelihood, reverse=True)
     for other in others:
         ours, theirs = ({**each.record.data, "metadata": None} for each in (best, other))

@@ -7,15 +7,15 @@ import os
 from helm_inlay.engine.hosting import record as stored
 from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.reading.catalog import Catalog
-from helm_inlay.engine.release import LISTS, Past, Release, with_fields
+from helm_inlay.engine.release import LISTS, EarlierRun, Release, with_fields
 from helm_inlay.engine.specs.short_forms import SHORT_FORMS
-from helm_inlay.engine.stack.builder import Builder
+from helm_inlay.engine.stack.builder import StackBuilder
 from helm_inlay.engine.stack.entry import MAYBE, Unread, shape_at
 from helm_inlay.engine.stack.values_from import SECRET
 from helm_inlay.kpt.edit_or_conflict import last_written, references_of
 from helm_inlay.kpt.hand_edits import own_references, own_values
 from helm_inlay.kpt.inlaid_annotation import STAMP, own_of
-from helm_inlay.kpt.record_pairing import Pair
+from helm_inlay.kpt.record_pairing import RecordPairing
 from helm_inlay.krm.item import Item, without_annotations
 from helm_inlay.model.data import Data, Map, same
 from helm_inlay.model.dollars import SUBSTITUTE, Verbatim
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from helm_inlay.kpt.host import KptHost
 
 
-def capture(builder: Builder, plan: Plan) -> Map:
+def capture(builder: StackBuilder, plan: Plan) -> Map:
     """The state of a release that has just been inlaid. Empty fields are left out."""
     release = builder.release
     # Only the layers of a parent package are kept, for runs that cannot see their spec.
@@ -55,10 +55,10 @@ def capture(builder: Builder, plan: Plan) -> Map:
     return stored.filled(state)
 
 
-def restore(pair: Pair, catalog: Catalog, host: KptHost) -> None:
+def restore(pair: RecordPairing, catalog: Catalog, host: KptHost) -> None:
     """Put a release back as it was before it was inlaid, but for the edits made since."""
     release, record, state = pair.release, pair.record, pair.record.data
-    past = release.past = Past(record)
+    past = release.past = EarlierRun(record)
     past.holders = pair.holders
     _restore_parents_layers(release, state.get("inlaid") or {}, catalog, host)
     inlaid = last_written(release, record)
@@ -114,7 +114,7 @@ def _short_form(field: str, release: Release, record: Item) -> list[Data]:
     return stated
 
 
-def _values(now: Map, own: Map, inlaid: Map, past: Past) -> Data:
+def _values(now: Map, own: Map, inlaid: Map, past: EarlierRun) -> Data:
     was = inlaid.get("values") or {}
     if not same(was, now) and (not now or same(now, own)):
         # The release was emptied or put back as it was, which asks for a fresh start.

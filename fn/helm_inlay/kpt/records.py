@@ -13,7 +13,7 @@ from helm_inlay.kpt.file_names import RECORD_ENDING, file_for
 from helm_inlay.kpt.holder_files import claim, drop_leftovers, holders_in
 from helm_inlay.kpt.inlaid_annotation import STAMP, stamp_for, stamp_on
 from helm_inlay.kpt.kptfile import function_configs
-from helm_inlay.kpt.record_pairing import Pair, pair
+from helm_inlay.kpt.record_pairing import RecordPairing, pair
 from helm_inlay.kpt.record_state import restore
 from helm_inlay.krm.item import LOCAL_CONFIG, Item
 from helm_inlay.model.data import Map
@@ -56,11 +56,11 @@ class _Record(Struct):
     inlaid: _Inlaid = field(_Inlaid, "What the last run wrote.")
 
 
-class Records:
+class KptRecords:
     def __init__(self, host: KptHost) -> None:
         self.host = host
         self.records = host.package.of_kind(KIND, GROUP)
-        self._pairs: dict[Item, Pair] = {}
+        self._pairs: dict[Item, RecordPairing] = {}
         self._written: dict[Item, Item | None] = {}  # the record of each release that was planned
 
     def restore(self, releases: list[Release], catalog: Catalog) -> None:
@@ -206,7 +206,7 @@ class Records:
     def _locate(self, item: Item) -> str:
         return self.host.origins.locate(item, ()) or item.path
 
-    def _restore(self, each: Pair, catalog: Catalog) -> None:
+    def _restore(self, each: RecordPairing, catalog: Catalog) -> None:
         try:
             restore(each, catalog, self.host)
         except (KeyError, ValueError, TypeError):

@@ -30,7 +30,7 @@ _READ_BY_KPT = re.compile(r"Kptfile|\.krmignore|.*\.(ya?ml|json)", re.DOTALL)
 
 
 @dataclass
-class Rendering:
+class RenderedPackage:
     """`files` are those that the render writes or changes. Paths start at the package."""
 
     files: dict[str, bytes]
@@ -53,7 +53,9 @@ def is_package(files: Files, directory: str) -> bool:
     )
 
 
-def render(directory: str, options: Options, root: str, *, as_flux: bool = False) -> Rendering:
+def render(
+    directory: str, options: Options, root: str, *, as_flux: bool = False
+) -> RenderedPackage:
     """No file may lead out of `root`. The package itself is never written."""
     disk, directory = Disk(root), os.path.realpath(directory)
     inside = os.path.relpath(directory, disk.root)
@@ -82,7 +84,7 @@ def render(directory: str, options: Options, root: str, *, as_flux: bool = False
         text = kptfiles[path].after(after[path].decode())
         after[path] = before[path] if text == kptfiles[path].text else text.encode()
     outcome = steps.outcome()
-    return Rendering(
+    return RenderedPackage(
         {path: after[path] for path in sorted(after) if after[path] != before.get(path)},
         before.keys() - after.keys(),
         [

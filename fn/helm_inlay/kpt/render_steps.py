@@ -8,9 +8,9 @@ from helm_inlay.engine.host import Options
 from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import VALUE_FIELDS, Release
-from helm_inlay.engine.run import Outcome, Stacked, run
+from helm_inlay.engine.run import Outcome, StackedRelease, run
 from helm_inlay.engine.specs.collect import Spec, decode_specs
-from helm_inlay.engine.stack.builder import Builder
+from helm_inlay.engine.stack.builder import StackBuilder
 from helm_inlay.kpt.host import KptHost
 from helm_inlay.krm.item import PACKAGE_PATH, Item
 from helm_inlay.krm.resource_list import ResourceList
@@ -71,7 +71,7 @@ def _key(item: Item) -> tuple[str, ...]:
     return item.annotations.get(PACKAGE_PATH, ""), item.path, item.id
 
 
-def _has_same_values(each: Stacked, final: Item) -> bool:
+def _has_same_values(each: StackedRelease, final: Item) -> bool:
     return all(
         same(get(each.release.item.data, ("spec", name)), get(final.data, ("spec", name)))
         for name in VALUE_FIELDS
@@ -108,5 +108,5 @@ class _ViewHost(_CopyHost):
     def add_holder(self, holder: Item, release: Item) -> None:
         pass
 
-    def keep(self, builder: Builder, plan: Plan) -> None:
+    def keep(self, builder: StackBuilder, plan: Plan) -> None:
         pass

@@ -3,7 +3,7 @@
 Substitution works on YAML text, so a string's meaning depends on where it was written:
 
 - a plain `str` was a field of a manifest, as everything inline is;
-- a `Written` stood in a text, such as a values file, with its own quoting;
+- a `AsWritten` stood in a text, such as a values file, with its own quoting;
 - a `Verbatim` must reach the chart unchanged.
 """
 
@@ -27,13 +27,13 @@ class Verbatim(str):
     __slots__ = ()
 
 
-class Written(str):
+class AsWritten(str):
     """`style` is a YAML scalar's first character (none if plain), and `source` its whole text."""
 
     style: str
     source: str
 
-    def __new__(cls, value: str, style: str = "|", source: str = "") -> Written:
+    def __new__(cls, value: str, style: str = "|", source: str = "") -> AsWritten:
         self = super().__new__(cls, value)
         self.style = style
         self.source = source
@@ -71,13 +71,13 @@ def may_become_map(value: Data) -> bool:
         and value.startswith("${")
         and value.endswith("}")
         and has_placeholder(value)
-        and not (isinstance(value, Written) and value.style)
+        and not (isinstance(value, AsWritten) and value.style)
     )
 
 
 def as_text(text: str) -> str:
     """Mark a text that stays one string, whatever is substituted into it."""
-    return Written(text) if type(text) is str and is_substitutable(text) else text
+    return AsWritten(text) if type(text) is str and is_substitutable(text) else text
 
 
 def verbatim(data: Data) -> Data:
@@ -123,8 +123,8 @@ def derive(result: Data, ingredients: list[str], *, from_literal: bool) -> Data:
             raise InlayError(MIXED, public=True)
         if Verbatim in marks or (from_literal and not marks):
             return Verbatim(text)
-        quoted = any(isinstance(part, Written) and part.style for part in sensitive.values())
-        return Written(text) if quoted else text
+        quoted = any(isinstance(part, AsWritten) and part.style for part in sensitive.values())
+        return AsWritten(text) if quoted else text
 
     return map_strings(result, mark)
 
@@ -133,7 +133,7 @@ def pack(data: Data) -> Data:
     """Plain data from which `unpack` gets the marks back."""
 
     def encode(text: str) -> str:
-        if isinstance(text, Written):
+        if isinstance(text, AsWritten):
             return _PACKED + to_json([text, text.style, text.source])
         if isinstance(text, Verbatim):
             return _PACKED + to_json([text])
@@ -149,6 +149,6 @@ def unpack(data: Data) -> Data:
         parts = json.loads(text[len(_PACKED) :])
         if isinstance(parts, str):
             return parts
-        return Written(*parts) if len(parts) > 1 else Verbatim(parts[0])
+        return AsWritten(*parts) if len(parts) > 1 else Verbatim(parts[0])
 
     return map_strings(data, decode) if _PACKED in to_json(data) else data

@@ -51,7 +51,7 @@ class Row(NamedTuple):
     pending: tuple[str, ...]
 
 
-class Unread(NamedTuple):
+class UnreadEntry(NamedTuple):
     """An entry that only Flux reads. `text` is its content, if that is here and no secret.
 
     `shape` has the keys that it may set: see `engine.stack.entry`. It may spell a Secret's keys.
@@ -69,5 +69,5 @@ class Trace(NamedTuple):
 
     values: Map
     rows: list[Row]
-    unread: list[Unread]
+    unread: list[UnreadEntry]
     stays: list[str]

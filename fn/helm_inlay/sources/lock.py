@@ -20,7 +20,7 @@ VERSION = 1
 _KEY_FIELDS = ("context", "from", "select", "given")
 
 
-class Key:
+class ReadKey:
     """What was selected from which source. `given` is a digest of the local data that it used."""
 
     def __init__(self, context: str, source: str, select: str, given: str = "") -> None:
@@ -30,32 +30,32 @@ class Key:
         self.parts = context, source, select, given
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Key) and self.parts == other.parts
+        return isinstance(other, ReadKey) and self.parts == other.parts
 
     def __hash__(self) -> int:
         return hash(self.parts)
 
-    def __lt__(self, other: Key) -> bool:
+    def __lt__(self, other: ReadKey) -> bool:
         return self.parts < other.parts
 
 
 class Read:
     """One result. `stored` is its value as the file has it, or `MISSING` if it was absent."""
 
-    def __init__(self, key: Key, stored: Data = MISSING, *, is_verbatim: bool = False) -> None:
+    def __init__(self, key: ReadKey, stored: Data = MISSING, *, is_verbatim: bool = False) -> None:
         self.key = key
         self.stored = stored
         self.is_verbatim = is_verbatim
 
     @classmethod
-    def of(cls, key: Key, value: Data) -> Read:
+    def of(cls, key: ReadKey, value: Data) -> Read:
         if any_verbatim(value) and not any_substituted(value):
             return cls(key, map_strings(value, str.__str__), is_verbatim=True)
         return cls(key, pack(value))
 
     @classmethod
     def from_data(cls, data: Map) -> Read:
-        key = Key(*(str(data.get(field, "")) for field in _KEY_FIELDS))
+        key = ReadKey(*(str(data.get(field, "")) for field in _KEY_FIELDS))
         if data.get("absent"):
             return cls(key)
         return cls(key, data["value"], is_verbatim=bool(data.get("verbatim")))
@@ -89,7 +89,7 @@ class Lock:
         self.directory = directory
         self.is_recording = recording
         self.is_replaying = bool(documents) and not recording
-        self.reads: dict[Key, Read] = {}
+        self.reads: dict[ReadKey, Read] = {}
         self.unlocked: set[str] = set()
         for name, document in documents if self.is_replaying else ():
             self.reads.update(reads_of(document, name))
@@ -102,7 +102,7 @@ class Lock:
     def contexts(self) -> set[str]:
         return {key.context for key in self.reads} - {""} if self.is_replaying else set()
 
-    def read(self, key: Key, compute: Callable[[], Data]) -> Data:
+    def read(self, key: ReadKey, compute: Callable[[], Data]) -> Data:
         if self.is_replaying:
             return self._replay(key)
         if not self.is_recording:
@@ -126,7 +126,7 @@ class Lock:
         self.unlocked.add(source)
         return compute()
 
-    def _replay(self, key: Key) -> Data:
+    def _replay(self, key: ReadKey) -> Data:
         context = f" in the context {key.context!r}" if key.context else ""
         subject = f"`{key.select}` of {key.source}{context}"
         if key not in self.reads:
@@ -136,7 +136,7 @@ class Lock:
         return self.reads[key].value()
 
 
-def reads_of(document: Data, name: str) -> dict[Key, Read]:
+def reads_of(document: Data, name: str) -> dict[ReadKey, Read]:
     damaged = InlayError("the lock is damaged", name, remedy="delete it and run `helm-inlay lock`")
     if not isinstance(document, dict) or document.get("kind") != KIND:
         raise damaged

@@ -170,7 +170,7 @@ class LiveObject(Source):
         return True
 
 
-class File(Source):
+class SourceFile(Source):
     """A file, read and parsed at most once however many releases use it."""
 
     is_encrypted_in_git: Callable[[], bool] = bool

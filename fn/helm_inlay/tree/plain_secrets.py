@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from helm_inlay.fleet.clusters.flux_kustomization import Applied
+from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.paths.host_choice import KptBuilt
 from helm_inlay.kpt.file_names import SECRET_ENDING
 from helm_inlay.kustomize.model.inputs import join
@@ -20,8 +20,12 @@ from helm_inlay.sources.source import is_all_sops
 Found = Iterator[tuple[str, str]]  # what each is, and where it comes from
 
 
-def plain_secrets(applied: Applied) -> Iterator[InlayError]:
-    for subject, where in (*_of_layers(applied), *_of_inputs(applied), *_of_others(applied)):
+def plain_secrets(kustomization: FluxKustomization) -> Iterator[InlayError]:
+    for subject, where in (
+        *_of_layers(kustomization),
+        *_of_inputs(kustomization),
+        *_of_others(kustomization),
+    ):
         error = InlayError(
             f"{subject} would be written to disk in the clear",
             where,
@@ -30,12 +34,14 @@ def plain_secrets(applied: Applied) -> Iterator[InlayError]:
                 "secret, or pass --plain-secrets"
             ),
         )
-        yield from applied.in_context(error)
+        yield from kustomization.in_context(error)
 
 
-def _of_layers(applied: Applied) -> Found:
-    built = applied.built()
-    for one in filter(None, (built.before, built) if applied.recipe.needs_function else ()):
+def _of_layers(kustomization: FluxKustomization) -> Found:
+    built = kustomization.built()
+    for one in filter(
+        None, (built.before, built) if kustomization.path_build.needs_function else ()
+    ):
         for each in one.outcome.releases:
             item = each.release.item
             results = each.builder.results if each.builder else []
@@ -47,29 +53,29 @@ def _of_layers(applied: Applied) -> Found:
                     )
 
 
-def _of_inputs(applied: Applied) -> Found:
-    recipe = applied.recipe
-    if recipe.fields is not None:  # for a cluster, the hosts get only what Git stores
+def _of_inputs(kustomization: FluxKustomization) -> Found:
+    path_build = kustomization.path_build
+    if path_build.fields is not None:  # for a cluster, the hosts get only what Git stores
         return
-    files, why_private = recipe.files, recipe.builds.options.reads.why_private
-    inputs = {path: files.read(path) for path in recipe.tree.top.all_paths}
-    package = applied.built().before or applied.built()
+    files, why_private = path_build.files, path_build.builds.options.reads.why_private
+    inputs = {path: files.read(path) for path in path_build.tree.top.all_paths}
+    package = kustomization.built().before or kustomization.built()
     if isinstance(package, KptBuilt):
         given = package.rendering.inputs
-        inputs.update({join(recipe.directory, path): text for path, text in given.items()})
+        inputs.update({join(path_build.directory, path): text for path, text in given.items()})
     for path, content in sorted(inputs.items()):
         # A lock holds no secret, and an emitted Secret is judged by the layer that makes it anew.
-        if path.endswith((lock.FILE_NAME, SECRET_ENDING)) and recipe.is_kpt:
+        if path.endswith((lock.FILE_NAME, SECRET_ENDING)) and path_build.is_kpt:
             continue
         why = why_private(os.path.join(files.on_disk(), files.origin(path)))
         if why and not is_all_sops(content.decode(errors="replace")):
             yield f"{why}, so it may be secret, and what comes from it", files.origin(path)
 
 
-def _of_others(applied: Applied) -> Found:
+def _of_others(kustomization: FluxKustomization) -> Found:
     """A function such as ksops decrypts, and a remote base may be private."""
-    tree = applied.recipe.tree
-    for item in applied.built().items if tree.foreign or tree.remote else ():
+    tree = kustomization.path_build.tree
+    for item in kustomization.built().items if tree.foreign or tree.remote else ():
         if (
             item.kind == "Secret"
             and not item.is_encrypted

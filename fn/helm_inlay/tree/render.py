@@ -7,42 +7,48 @@ from collections import Counter
 
 from helm_inlay.engine.host import root_of
 from helm_inlay.engine.hosting.built import as_text
-from helm_inlay.fleet.clusters.flux_kustomization import Applied
+from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.paths.builds import Builds
-from helm_inlay.fleet.paths.lone_directory import recipe_alone
+from helm_inlay.fleet.paths.lone_directory import path_build_alone
 from helm_inlay.kustomize.model.inputs import join
 from helm_inlay.model.errors import Collect, InlayError, RunError
 from helm_inlay.tree.layout.path_files import MANIFESTS, files_for
-from helm_inlay.tree.output.file import MARK, File
+from helm_inlay.tree.output.file import MARK, OutputFile
 
 
-class Rendering:
+class RenderedTree:
     """`files` are by owner: a cluster's directory, or the one that was built."""
 
     def __init__(self) -> None:
-        self.files: dict[str, dict[str, File]] = {}
+        self.files: dict[str, dict[str, OutputFile]] = {}
         self.manifests: dict[str, bytes] = {}  # by place
         self.sources: dict[str, str] = {}  # the directory on disk that each place is built from
-        self.applied: list[Applied] = []  # those that are rendered
+        self.kustomizations: list[FluxKustomization] = []  # those that are rendered
         self.notes: list[str] = []
         self.left = 0
         self.unfollowed = 0
 
-    def add(self, owner: str, applied: Applied, files: dict[str, bytes]) -> None:
-        self.applied.append(applied)
-        self.files.setdefault(owner, {}).update({path: File(text) for path, text in files.items()})
+    def add(self, owner: str, kustomization: FluxKustomization, files: dict[str, bytes]) -> None:
+        self.kustomizations.append(kustomization)
+        self.files.setdefault(owner, {}).update(
+            {path: OutputFile(text) for path, text in files.items()}
+        )
         self.manifests.update({p: text for p, text in files.items() if p.endswith(MANIFESTS)})
 
     def stream(self) -> bytes:
         return b"---\n".join(text.removeprefix(MARK.encode()) for text in self.manifests.values())
 
-    def add_notes(self, applied: Applied, *, with_place: bool) -> None:
-        built, prefix = applied.built(), f"{applied.place}: " * with_place
+    def add_notes(self, kustomization: FluxKustomization, *, with_place: bool) -> None:
+        built, prefix = kustomization.built(), f"{kustomization.place}: " * with_place
         self.notes += [f"{prefix}{note}" for note in built.outcome.notes] if built.has_work else []
 
     def releases(self) -> Counter[bool]:
         """How many releases are wholly inline, and how many are not."""
-        items = (item for applied in self.applied for item in applied.built().manifests())
+        items = (
+            item
+            for kustomization in self.kustomizations
+            for item in kustomization.built().manifests()
+        )
         return Counter(
             not (
                 (item.changed or "valuesFrom" in item.text)
@@ -53,17 +59,19 @@ class Rendering:
         )
 
 
-def render_alone(directories: list[str], builds: Builds) -> Rendering:
+def render_alone(directories: list[str], builds: Builds) -> RenderedTree:
     """One directory fills the output itself. Several keep their paths from the root."""
     paths = [os.path.realpath(directory) for directory in directories]
     root = os.path.commonpath([*map(root_of, paths), *paths]) if paths[1:] else paths[0]
-    rendering, errors = Rendering(), list[InlayError]()
-    applied = [Applied(None, None, recipe_alone(path, builds)) for path in paths]
-    for one in applied:
-        one.recipe.start()
-    for path, one in zip(paths, applied, strict=True):
+    rendering, errors = RenderedTree(), list[InlayError]()
+    kustomization = [
+        FluxKustomization(None, None, path_build_alone(path, builds)) for path in paths
+    ]
+    for one in kustomization:
+        one.path_build.start()
+    for path, one in zip(paths, kustomization, strict=True):
         with Collect(errors, lambda: one.place, scope=one.place if paths[1:] else ""):  # noqa: B023
-            if file := one.recipe.decrypted_first:
+            if file := one.path_build.decrypted_first:
                 raise InlayError(
                     "Flux decrypts this file before it builds, and could not do so afterwards",
                     file,

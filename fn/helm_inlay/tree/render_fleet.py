@@ -8,8 +8,8 @@ from contextlib import suppress
 from helm_inlay.engine.host import root_of
 from helm_inlay.files.checkout import Checkout
 from helm_inlay.fleet.clusters.cluster import Cluster
-from helm_inlay.fleet.clusters.flux_kustomization import Applied
-from helm_inlay.fleet.clusters.own_sources import Key
+from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
+from helm_inlay.fleet.clusters.own_sources import ObjectKey
 from helm_inlay.fleet.clusters.post_build import holders_of
 from helm_inlay.fleet.discovery.discovery import Discovery
 from helm_inlay.fleet.paths.builds import Builds
@@ -21,8 +21,8 @@ from helm_inlay.model.errors import InlayError, RunError
 from helm_inlay.tree.layout.copied_files import add_copies
 from helm_inlay.tree.layout.exactness import why_not_exact
 from helm_inlay.tree.layout.layout import Layout
-from helm_inlay.tree.layout.other_clusters import Held
-from helm_inlay.tree.render import Rendering
+from helm_inlay.tree.layout.other_clusters import OtherClustersFiles
+from helm_inlay.tree.render import RenderedTree
 
 
 def checked_clusters(
@@ -44,19 +44,21 @@ def checked_clusters(
     return repository, clusters, [] if directories else discovery.notes()
 
 
-def render_fleet(repository: Repository, clusters: list[Cluster], held: Held) -> Rendering:
-    layout, rendering = Layout(repository, clusters, held), Rendering()
+def render_fleet(
+    repository: Repository, clusters: list[Cluster], other_clusters: OtherClustersFiles
+) -> RenderedTree:
+    layout, rendering = Layout(repository, clusters, other_clusters), RenderedTree()
     errors: dict[Cluster, list[InlayError]] = {cluster: [] for cluster in clusters}
-    for applied, reason in layout.left.items():
-        errors[layout.paths[applied]] += _unless_flux_can_build(applied, reason)
+    for kustomization, reason in layout.left.items():
+        errors[layout.paths[kustomization]] += _unless_flux_can_build(kustomization, reason)
     _raise_any(errors, *layout.errors)
     rendering.files = {cluster.name: {} for cluster in clusters}
-    for applied, cluster in layout.paths.items():
-        if reason := layout.left.get(applied, ""):
-            rendering.notes.append(f"{applied.label} is left for Flux to build: {reason}")
+    for kustomization, cluster in layout.paths.items():
+        if reason := layout.left.get(kustomization, ""):
+            rendering.notes.append(f"{kustomization.label} is left for Flux to build: {reason}")
         else:
-            rendering.add(cluster.name, applied, layout.files_of(applied))
-            rendering.add_notes(applied, with_place=True)
+            rendering.add(cluster.name, kustomization, layout.files_of(kustomization))
+            rendering.add_notes(kustomization, with_place=True)
     rendering.left = len(layout.left)
     for cluster in clusters:
         unfollowed = cluster.unfollowed
@@ -68,27 +70,29 @@ def render_fleet(repository: Repository, clusters: list[Cluster], held: Held) ->
 
 def _doubt_users_of_contested_config_maps(cluster: Cluster) -> None:
     """Only the cluster knows what such a ConfigMap holds, so nothing may be taken from it."""
-    paths = [one for one in cluster.applied if not one.errors]
+    paths = [one for one in cluster.kustomizations if not one.errors]
     names = [
         (one, i.quick_name) for one in paths for i in one.built().items if i.kind == "ConfigMap"
     ]
     counts = Counter(name for _, name in set(names))
     repeated = {name for name, number in counts.items() if number > 1 or "$" in name}
-    for applied in paths if repeated else ():
+    for kustomization in paths if repeated else ():
         with suppress(InlayError):  # Flux fails on such a path, whatever the ConfigMap holds.
             keys = (
-                holders_of(applied.kustomization)
-                if applied.kustomization and applied.may_lead_on
+                holders_of(kustomization.manifest)
+                if kustomization.manifest and kustomization.may_lead_on
                 else []
             )
             keys += [
-                Key(str(get(ref, ("kind",))), release.item.namespace, str(get(ref, ("name",))))
-                for release in applied.objects("HelmRelease")
+                ObjectKey(
+                    str(get(ref, ("kind",))), release.item.namespace, str(get(ref, ("name",)))
+                )
+                for release in kustomization.objects("HelmRelease")
                 if "valuesFrom" in release.raw.text
                 for ref in listed(release.spec, "valuesFrom")
             ]
-            reasons = (cluster.why_contested(key, applied.realm) for key in keys)
-            applied.doubt = applied.doubt or next(filter(None, reasons), "")
+            reasons = (cluster.why_contested(key, kustomization.kube_config) for key in keys)
+            kustomization.doubt = kustomization.doubt or next(filter(None, reasons), "")
 
 
 def _raise_any(errors: dict[Cluster, list[InlayError]], *others: InlayError) -> None:
@@ -114,35 +118,45 @@ def _some_of(names: list[str]) -> str:
 def _errors_in(cluster: Cluster) -> list[InlayError]:
     """Builds and inlines every path."""
     broken = [error for one in cluster.broken for error in one.errors]
-    return broken + [error for applied in cluster.applied for error in _errors_of(applied)]
+    return broken + [
+        error for kustomization in cluster.kustomizations for error in _errors_of(kustomization)
+    ]
 
 
-def _errors_of(applied: Applied) -> list[InlayError]:
-    if applied.errors:
-        return [] if _may_flux_succeed(applied) else applied.errors
+def _errors_of(kustomization: FluxKustomization) -> list[InlayError]:
+    if kustomization.errors:
+        return [] if _may_flux_succeed(kustomization) else kustomization.errors
     try:
-        if not applied.is_inexact:
-            applied.built().manifests()
-        if applied.recipe.needs_function and (reason := why_not_exact(applied)):
-            return _unless_flux_can_build(applied, reason)
+        if not kustomization.is_inexact:
+            kustomization.built().manifests()
+        if kustomization.path_build.needs_function and (reason := why_not_exact(kustomization)):
+            return _unless_flux_can_build(kustomization, reason)
     except (InlayError, RunError) as failure:
-        return applied.in_context(failure)
+        return kustomization.in_context(failure)
     return []
 
 
-def _may_flux_succeed(applied: Applied) -> bool:
+def _may_flux_succeed(kustomization: FluxKustomization) -> bool:
     """Where our build has failed. Such a path is left to Flux, not refused."""
-    recipe = applied.recipe
-    lacks_files = any(not gap.filled_by_flux for node in recipe.tree.top.nodes for gap in node.gaps)
-    if recipe.needs_function or lacks_files or (recipe.tree.problems() and not applied.doubt):
+    path_build = kustomization.path_build
+    lacks_files = any(
+        not gap.filled_by_flux for node in path_build.tree.top.nodes for gap in node.gaps
+    )
+    if (
+        path_build.needs_function
+        or lacks_files
+        or (path_build.tree.problems() and not kustomization.doubt)
+    ):
         return False
-    return applied.is_inexact or all(isinstance(e, UnknownFieldError) for e in applied.errors)
+    return kustomization.is_inexact or all(
+        isinstance(e, UnknownFieldError) for e in kustomization.errors
+    )
 
 
-def _unless_flux_can_build(applied: Applied, why_left: str) -> list[InlayError]:
-    if not applied.recipe.needs_function:
+def _unless_flux_can_build(kustomization: FluxKustomization, why_left: str) -> list[InlayError]:
+    if not kustomization.path_build.needs_function:
         return []
     remedy = "move the part that needs the function into a path of its own"
-    return applied.in_context(
+    return kustomization.in_context(
         InlayError(f"its path needs the function, but {why_left}", remedy=remedy)
     )

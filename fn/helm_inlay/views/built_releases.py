@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from helm_inlay.fleet.clusters.cluster import Cluster
-from helm_inlay.fleet.clusters.flux_kustomization import Applied
-from helm_inlay.fleet.clusters.own_sources import Key
+from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
+from helm_inlay.fleet.clusters.own_sources import ObjectKey
 from helm_inlay.model.errors import InlayError, RunError
 from helm_inlay.views.failures import Failure, errors_in, fails_without_its_base
 from helm_inlay.views.release_view import ReleaseView, views_of
@@ -16,11 +16,11 @@ from helm_inlay.views.release_view import ReleaseView, views_of
 IsWanted = Callable[[str], object]
 
 
-class Picked(NamedTuple):
+class SelectedPath(NamedTuple):
     """This is a selected path. With `within`, only the releases written in those files count."""
 
     cluster: Cluster
-    applied: Applied
+    kustomization: FluxKustomization
     within: frozenset[str] = frozenset()
 
     def has(self, view: ReleaseView) -> bool:
@@ -28,7 +28,7 @@ class Picked(NamedTuple):
         return not file or file in self.within
 
 
-class Survey:
+class BuiltReleases:
     """A survey holds the releases that could be built, and the `failures` of the rest.
 
     `unreadable` are releases whose values cannot be told, such as encrypted ones. `unbuilt` are
@@ -38,10 +38,10 @@ class Survey:
     def __init__(self, unseen: list[str], failures: list[Failure]) -> None:
         self.views: list[ReleaseView] = []
         self.unreadable: list[ReleaseView] = []
-        self.unbuilt: list[Picked] = []
+        self.unbuilt: list[SelectedPath] = []
         self.unseen = list(unseen)  # The answer could not take these into account.
         self.failures = list(failures)
-        self._selected: set[Applied] = set()
+        self._selected: set[FluxKustomization] = set()
 
     @property
     def clusters(self) -> list[str]:
@@ -51,61 +51,71 @@ class Survey:
     def errors(self) -> list[InlayError]:
         return errors_in(self.failures)
 
-    def take(self, picked: list[Picked], is_wanted: IsWanted | None) -> None:
+    def take(self, picked: list[SelectedPath], is_wanted: IsWanted | None) -> None:
         """With `is_wanted`, only the paths that may have such a release are built."""
-        self._selected.update(one.applied for one in picked)
+        self._selected.update(one.kustomization for one in picked)
         chosen = [
             one
             for one in picked
             if not (is_wanted and one.cluster.name)
-            or one.applied.may_hold("HelmRelease", is_wanted)
+            or one.kustomization.may_hold("HelmRelease", is_wanted)
         ]
         for one in chosen:
-            one.applied.recipe.start()
+            one.kustomization.path_build.start()
         for one in chosen:
             self._take_path(one, is_wanted or bool)
         self.views.sort(key=lambda view: (view.id, view.cluster))
         self.look_for(ReleaseView.needs)
 
-    def look_for(self, needs: Callable[[ReleaseView], list[Key]]) -> None:
+    def look_for(self, needs: Callable[[ReleaseView], list[ObjectKey]]) -> None:
         """Note each path that fails and may have an object that a release needs."""
-        needed = ((v.around.cluster, v.applied.realm, key) for v in self.views for key in needs(v))
-        for cluster, realm, key in dict.fromkeys(needed):
-            if reason := cluster.why_contested(key, realm):
+        needed = (
+            (v.around.cluster, v.kustomization.kube_config, key)
+            for v in self.views
+            for key in needs(v)
+        )
+        for cluster, kube_config, key in dict.fromkeys(needed):
+            if reason := cluster.why_contested(key, kube_config):
                 self.unseen.append(f"{reason}, so its content is not known: one of them is shown")
-            for applied in () if cluster.find(key, realm) else cluster.applied:
-                holder = Failure(cluster, [], applied)
-                if applied.realm == realm and holder.may_hold(key) and applied.why_flux_fails:
-                    self.note_failed_path(cluster, applied)
+            for kustomization in () if cluster.find(key, kube_config) else cluster.kustomizations:
+                holder = Failure(cluster, [], kustomization)
+                if (
+                    kustomization.kube_config == kube_config
+                    and holder.may_hold(key)
+                    and kustomization.why_flux_fails
+                ):
+                    self.note_failed_path(cluster, kustomization)
         self.unseen = list(dict.fromkeys(self.unseen))
 
-    def note_failed_path(self, cluster: Cluster, applied: Applied) -> None:
-        if fails_without_its_base(cluster, applied):
-            self.unseen.append(_note_of_base(applied))
-        elif not any(failure.applied is applied for failure in self.failures):
-            is_selected = applied in self._selected
-            failure = Failure.of(cluster, applied.why_flux_fails, applied, is_selected=is_selected)
+    def note_failed_path(self, cluster: Cluster, kustomization: FluxKustomization) -> None:
+        if fails_without_its_base(cluster, kustomization):
+            self.unseen.append(_note_of_base(kustomization))
+        elif not any(failure.kustomization is kustomization for failure in self.failures):
+            is_selected = kustomization in self._selected
+            failure = Failure.of(
+                cluster, kustomization.why_flux_fails, kustomization, is_selected=is_selected
+            )
             self.failures.append(failure)
             self.unseen += [] if is_selected or failure.note in self.unseen else [failure.note]
 
-    def _take_path(self, one: Picked, is_wanted: IsWanted) -> None:
-        cluster, applied = one.cluster, one.applied
-        if fails_without_its_base(cluster, applied):
+    def _take_path(self, one: SelectedPath, is_wanted: IsWanted) -> None:
+        cluster, kustomization = one.cluster, one.kustomization
+        if fails_without_its_base(cluster, kustomization):
             self.unbuilt.append(one)
-            self.unseen.append(_note_of_base(applied))
+            self.unseen.append(_note_of_base(kustomization))
             return
-        if applied.why_flux_fails:
-            self.failures.append(Failure.of(cluster, applied.why_flux_fails, applied))
+        if kustomization.why_flux_fails:
+            self.failures.append(Failure.of(cluster, kustomization.why_flux_fails, kustomization))
             return
         try:
-            views, errors = views_of(cluster, applied)
+            views, errors = views_of(cluster, kustomization)
         except RunError as failure:
-            self.failures.append(Failure.of(cluster, failure.errors, applied))
+            self.failures.append(Failure.of(cluster, failure.errors, kustomization))
             return
         for error in errors:
-            release = applied.variables.text(error.release)[0]
+            release = kustomization.variables.text(error.release)[0]
             if is_wanted(release.rpartition("/")[2]):
-                self.failures.append(Failure.of(cluster, [error], applied, release))
+                self.failures.append(Failure.of(cluster, [error], kustomization, release))
         for view in views:
             if is_wanted(view.manifest.name) and one.has(view):
                 self._take_release(view)
@@ -121,8 +131,8 @@ class Survey:
             self.views.append(view)
         except RunError as failure:
             cluster = view.around.cluster
-            self.failures.append(Failure(cluster, failure.errors, view.applied, view.id))
+            self.failures.append(Failure(cluster, failure.errors, view.kustomization, view.id))
 
 
-def _note_of_base(applied: Applied) -> str:
-    return f"it does not build without its remote base: {applied.errors[0]}"
+def _note_of_base(kustomization: FluxKustomization) -> str:
+    return f"it does not build without its remote base: {kustomization.errors[0]}"

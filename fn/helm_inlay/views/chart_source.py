@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from helm_inlay.files.chart_dependencies import with_dependencies
 from helm_inlay.files.listing import Listing
-from helm_inlay.fleet.clusters.own_sources import Key, key_of
+from helm_inlay.fleet.clusters.own_sources import ObjectKey, key_of
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.model.steps import listed
 from helm_inlay.model.data import Data, Map, get
@@ -21,7 +21,7 @@ class ChartRef(NamedTuple):
     """`spec` is as a HelmChart's. It is empty where the source is the chart itself."""
 
     spec: Map
-    source: Key
+    source: ObjectKey
 
 
 class Fact(NamedTuple):
@@ -51,7 +51,7 @@ def chart_facts(view: ReleaseView) -> dict[str, Fact]:
         for name in ("chart", "version", "valuesFiles")
         if spec.get(name)
     }
-    source = view.around.cluster.find(key, view.applied.realm)
+    source = view.around.cluster.find(key, view.kustomization.kube_config)
     address = source and (source.spec.get("url") or source.spec.get("bucketName"))
     if source and address:
         facts["source"] = Fact(without_credentials(str(address)), source.locate("spec", "url"))

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from helm_inlay.fleet.clusters.cluster import Cluster
-from helm_inlay.fleet.clusters.flux_kustomization import Applied
-from helm_inlay.fleet.clusters.own_sources import Key
+from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
+from helm_inlay.fleet.clusters.own_sources import ObjectKey
 from helm_inlay.krm.item import HASH_SUFFIX
 from helm_inlay.model.errors import InlayError
 from helm_inlay.views.release_view import ReleaseView, parents_of_path
@@ -17,13 +17,14 @@ from helm_inlay.views.release_view import ReleaseView, parents_of_path
 class Failure(NamedTuple):
     """A failure is one path of a cluster, or one release, that could not be built.
 
-    Without `applied`, not even the path could be read. With `release`, only that release fails.
+    Without `kustomization`, not even the path could be read. With `release`, only that
+    release fails.
     A failure outside the selected directory is named in the answer, but is not an error.
     """
 
     cluster: Cluster
     errors: list[InlayError]
-    applied: Applied | None = None
+    kustomization: FluxKustomization | None = None
     release: str = ""
     is_selected: bool = True
 
@@ -32,13 +33,13 @@ class Failure(NamedTuple):
         cls,
         cluster: Cluster,
         errors: Iterable[InlayError],
-        applied: Applied | None = None,
+        kustomization: FluxKustomization | None = None,
         release: str = "",
         *,
         is_selected: bool = True,
     ) -> Failure:
         named = [error.copy().at(scope=cluster.name) for error in errors]
-        return cls(cluster, named, applied, release, is_selected)
+        return cls(cluster, named, kustomization, release, is_selected)
 
     @property
     def causes(self) -> set[tuple[str, ...]]:
@@ -54,25 +55,27 @@ class Failure(NamedTuple):
 
     def is_on_the_way_to(self, view: ReleaseView) -> bool:
         """Whether it is the failure of this release, of its path, or of a path that leads there."""
-        if self.cluster.name != view.around.cluster.name or not self.applied:
+        if self.cluster.name != view.around.cluster.name or not self.kustomization:
             return False
         if self.release:
-            return self.release == view.id and self.applied.id == view.applied.id
-        return self.applied.id in {one.id for one in (view.applied, *parents_of_path(view.applied))}
+            return self.release == view.id and self.kustomization.id == view.kustomization.id
+        return self.kustomization.id in {
+            one.id for one in (view.kustomization, *parents_of_path(view.kustomization))
+        }
 
     def may_hide(self, view: ReleaseView) -> bool:
         """Whether a release of the other revision may be missing here only because of it."""
         if self.cluster.name != view.around.cluster.name:
             return False
-        key = Key("HelmRelease", "", view.manifest.name)
-        return self.is_on_the_way_to(view) or not self.applied or self.may_hold(key)
+        key = ObjectKey("HelmRelease", "", view.manifest.name)
+        return self.is_on_the_way_to(view) or not self.kustomization or self.may_hold(key)
 
-    def may_hold(self, key: Key) -> bool:
+    def may_hold(self, key: ObjectKey) -> bool:
         """Whether its path may have an object of this kind and name."""
-        if self.release or not self.applied:
+        if self.release or not self.kustomization:
             return False
         names = {key.name, re.sub(HASH_SUFFIX, "", key.name)}
-        return self.applied.may_hold(key.kind, names.__contains__)
+        return self.kustomization.may_hold(key.kind, names.__contains__)
 
 
 def errors_in(failures: Iterable[Failure]) -> list[InlayError]:
@@ -81,8 +84,8 @@ def errors_in(failures: Iterable[Failure]) -> list[InlayError]:
     return [errors[text] for text in sorted(errors)]
 
 
-def fails_without_its_base(cluster: Cluster, applied: Applied) -> bool:
+def fails_without_its_base(cluster: Cluster, kustomization: FluxKustomization) -> bool:
     """Flux has the remote base that we do not fetch, so such a failure is not an error."""
-    recipe = applied.recipe
-    lacks_base = cluster.name and recipe.tree.remote and not recipe.fetches
-    return bool(lacks_base and not recipe.tree.problems() and applied.errors)
+    path_build = kustomization.path_build
+    lacks_base = cluster.name and path_build.tree.remote and not path_build.fetches
+    return bool(lacks_base and not path_build.tree.problems() and kustomization.errors)

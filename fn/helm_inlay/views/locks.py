@@ -14,15 +14,15 @@ from helm_inlay.krm.item import LOCAL_CONFIG
 from helm_inlay.model.errors import Collect, InlayError, RunError
 from helm_inlay.model.spec import API_VERSION
 from helm_inlay.sources import lock
-from helm_inlay.sources.lock import Key, Read
+from helm_inlay.sources.lock import Read, ReadKey
 from helm_inlay.views.failures import errors_in
 from helm_inlay.views.release_view import name_of
-from helm_inlay.views.selection import Picked, Selection
+from helm_inlay.views.selection import SelectedPath, Selection
 from helm_inlay.yamlio.dump import dump
 
 
 class Drift(NamedTuple):
-    key: Key
+    key: ReadKey
     old: Read | None
     new: Read | None
 
@@ -31,7 +31,7 @@ class LockFile(NamedTuple):
     """The lock of one directory of the work tree. `reads` are what it should hold now."""
 
     directory: str
-    reads: dict[Key, Read]
+    reads: dict[ReadKey, Read]
     drift: list[Drift]
     exists: bool
     is_checked_out: bool
@@ -63,27 +63,27 @@ class Locking(NamedTuple):
 
 def gather(selection: Selection, directory: str) -> Locking:
     errors = errors_in(selection.failures)
-    reads: dict[str, dict[Key, Read]] = {}
+    reads: dict[str, dict[ReadKey, Read]] = {}
     unlocked: set[str] = set()
     releases: Counter[str] = Counter()
     for one in filter(_may_read, selection.picked):
-        one.applied.recipe.start()
+        one.kustomization.path_build.start()
     for one in selection.picked:
-        applied, tree = one.applied, one.applied.recipe.tree
-        count = len(applied.names("HelmRelease") or ())
-        if any(failure.applied is applied for failure in selection.failures):
+        kustomization, tree = one.kustomization, one.kustomization.path_build.tree
+        count = len(kustomization.names("HelmRelease") or ())
+        if any(failure.kustomization is kustomization for failure in selection.failures):
             continue
-        with Collect(errors, partial(str, applied.place), scope=one.cluster.name):
+        with Collect(errors, partial(str, kustomization.place), scope=one.cluster.name):
             if _may_read(one):
-                built = applied.built()
+                built = kustomization.built()
                 count = len(built.outcome.releases)
                 for used in (*built.early_locks, *built.outcome.locks):
                     reads.setdefault(used.directory, {}).update(used.reads)
                     unlocked |= used.unlocked
             # A lock that nothing reads any more has drifted too.
-            for folder in {applied.recipe.directory, *tree.locked}:
+            for folder in {kustomization.path_build.directory, *tree.locked}:
                 reads.setdefault(tree.on_disk(folder), {})
-            releases[name_of(one.cluster, applied)] += count
+            releases[name_of(one.cluster, kustomization)] += count
     # A read is dropped only if every path that may use its lock has been built.
     is_complete = selection.has_every_cluster and not (errors or selection.failures)
     top = os.path.join(os.path.realpath(directory), "")
@@ -96,14 +96,14 @@ def gather(selection: Selection, directory: str) -> Locking:
     return Locking(files, sorted(unlocked), releases.total(), clusters, RunError(errors).errors)
 
 
-def _may_read(one: Picked) -> bool:
+def _may_read(one: SelectedPath) -> bool:
     """Whether it takes a build to know its reads, or its releases."""
-    recipe = one.applied.recipe
-    is_known = one.applied.names("HelmRelease") is not None and not recipe.tree.problems()
-    return recipe.needs_function or not is_known
+    path_build = one.kustomization.path_build
+    is_known = one.kustomization.names("HelmRelease") is not None and not path_build.tree.problems()
+    return path_build.needs_function or not is_known
 
 
-def _updated(directory: str, reads: dict[Key, Read], *, prune: bool) -> LockFile:
+def _updated(directory: str, reads: dict[ReadKey, Read], *, prune: bool) -> LockFile:
     """In a sparse work tree, `directory` lies in a copy that has all the files."""
     home = in_work_tree(directory)
     name = os.path.relpath(os.path.join(home, lock.FILE_NAME))
@@ -119,7 +119,9 @@ def _updated(directory: str, reads: dict[Key, Read], *, prune: bool) -> LockFile
     return LockFile(home, current, drift, bool(found), is_checked_out)
 
 
-def _of_other_contexts(stored: dict[Key, Read], reads: dict[Key, Read]) -> dict[Key, Read]:
+def _of_other_contexts(
+    stored: dict[ReadKey, Read], reads: dict[ReadKey, Read]
+) -> dict[ReadKey, Read]:
     """A base may serve several clusters, and locking for one must keep the others' reads."""
     contexts = {key.context for key in reads} - {""}
     others = {key.context for key in stored} - contexts - {""}

@@ -7,14 +7,14 @@ from contextlib import suppress
 from functools import cache, cached_property
 
 from helm_inlay.engine.host import Origins
-from helm_inlay.engine.run import Stacked, run
+from helm_inlay.engine.run import StackedRelease, run
 from helm_inlay.engine.view.restack import Restacked, Surroundings
 from helm_inlay.engine.view.trace import trace
 from helm_inlay.files.listing import Listing
 from helm_inlay.fleet.clusters.cluster import Cluster
-from helm_inlay.fleet.clusters.flux_kustomization import Applied
-from helm_inlay.fleet.clusters.objects import MadeObject
-from helm_inlay.fleet.clusters.own_sources import Key, key_of
+from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
+from helm_inlay.fleet.clusters.objects import ResourceSetObject
+from helm_inlay.fleet.clusters.own_sources import ObjectKey, key_of
 from helm_inlay.fleet.clusters.post_build import holders_of
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.build.final_run import FinalHost
@@ -27,34 +27,39 @@ from helm_inlay.model.trace import Trace, Variable
 
 
 class InPath(Surroundings):
-    def __init__(self, cluster: Cluster, applied: Applied, made: MadeObject | None = None) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        kustomization: FluxKustomization,
+        made: ResourceSetObject | None = None,
+    ) -> None:
         self.cluster = cluster
-        self.applied = applied
+        self.kustomization = kustomization
         self.made = made
         self.knows_variables = bool(cluster.name)
 
     @property
     def origins(self) -> Origins:
-        return (self.made or self.applied).origins
+        return (self.made or self.kustomization).origins
 
     def substituted(self, item: Item) -> tuple[Item, bool]:
         if not self.cluster.name:  # alone, it is not known whether Flux substitutes at all
             return item, not item.is_substituted_by_flux
-        result = self.made.shown if self.made else self.applied.variables.apply(item)
+        result = self.made.shown if self.made else self.kustomization.variables.apply(item)
         return result.item, not result.unknown
 
     def substituted_text(self, text: str) -> tuple[str, bool]:
-        return self.applied.variables.text(text) if self.cluster.name else (text, False)
+        return self.kustomization.variables.text(text) if self.cluster.name else (text, False)
 
     def variables(self, text: str) -> list[Variable]:
-        return self.applied.variables.used_in(text)
+        return self.kustomization.variables.used_in(text)
 
     def inherited(self, item: Item, path: KeyPath) -> list[Variable]:
-        origins, parents = self.origins, parents_of_path(self.applied)
+        origins, parents = self.origins, parents_of_path(self.kustomization)
         if not parents or not isinstance(origins, TreeOrigins):
             return []
         spots = origins.spots(item, path, get(item.as_written().data, path))
-        if not spots or spots[-1][0].file in _files(self.applied):
+        if not spots or spots[-1][0].file in _files(self.kustomization):
             return []
         # From the path that has the file, each Kustomization on the way down fills in its own.
         spot, found = spots[-1][0], []
@@ -67,46 +72,48 @@ class InPath(Surroundings):
         return found
 
     def elsewhere(self, kind: str, namespace: str, name: str) -> tuple[Item, Surroundings] | None:
-        key = Key(kind, namespace, name)
-        found = self.cluster.find(key, self.applied.realm) if self.cluster.name else None
+        key = ObjectKey(kind, namespace, name)
+        found = (
+            self.cluster.find(key, self.kustomization.kube_config) if self.cluster.name else None
+        )
         if not found or found.raw.group:
             return None
-        made = found if isinstance(found, MadeObject) else None
-        return found.raw, InPath(self.cluster, found.applied, made)
+        made = found if isinstance(found, ResourceSetObject) else None
+        return found.raw, InPath(self.cluster, found.kustomization, made)
 
 
-def parents_of_path(applied: Applied) -> list[Applied]:
+def parents_of_path(kustomization: FluxKustomization) -> list[FluxKustomization]:
     """The paths that declare it in turn, the nearest first."""
-    chain = [applied]
-    while (declared := chain[-1].declared) and declared.applied not in chain:
-        chain.append(declared.applied)
+    chain = [kustomization]
+    while (declared := chain[-1].declared) and declared.kustomization not in chain:
+        chain.append(declared.kustomization)
     return chain[1:]
 
 
 @cache
-def _files(applied: Applied) -> set[str]:
-    tree = applied.recipe.tree
+def _files(kustomization: FluxKustomization) -> set[str]:
+    tree = kustomization.path_build.tree
     return set(map(tree.name, tree.top.all_paths))
 
 
-def name_of(cluster: Cluster, applied: Applied) -> str:
+def name_of(cluster: Cluster, kustomization: FluxKustomization) -> str:
     """The cluster that gets the path's objects. Empty for a directory that is built alone."""
-    return " -> ".join(filter(None, (cluster.name, applied.realm)))
+    return " -> ".join(filter(None, (cluster.name, kustomization.kube_config)))
 
 
 class ReleaseView:
     """`manifest` is the HelmRelease with its variables substituted and nothing inlined."""
 
-    def __init__(self, stacked: Stacked, around: InPath) -> None:
+    def __init__(self, stacked: StackedRelease, around: InPath) -> None:
         self.stacked = stacked
         self.around = around
-        self.applied = around.applied
+        self.kustomization = around.kustomization
         self.manifest, _ = around.substituted(Item(stacked.release.data))
 
     @property
     def cluster(self) -> str:
         """Empty for a directory that is built alone."""
-        return name_of(self.around.cluster, self.applied)
+        return name_of(self.around.cluster, self.kustomization)
 
     @property
     def id(self) -> str:
@@ -129,42 +136,44 @@ class ReleaseView:
         made = release.generation
         return where or (made.spec.locate(("release", *path)) if made else "")
 
-    def needs(self) -> list[Key]:
+    def needs(self) -> list[ObjectKey]:
         """The objects that its values and its variables come from."""
         refs = listed(self.manifest.mapping_at("spec"), "valuesFrom")
         keys = [key_of({**ref, "namespace": ""}, self.manifest) for ref in refs]
-        kustomization = self.applied.kustomization
-        return keys + (holders_of(kustomization) if kustomization else [])
+        manifest = self.kustomization.manifest
+        return keys + (holders_of(manifest) if manifest else [])
 
-    def find(self, key: Key) -> Item | None:
+    def find(self, key: ObjectKey) -> Item | None:
         """An object of the release's cluster, with its variables substituted."""
-        return self.around.cluster.manifest(key, self.applied.realm)
+        return self.around.cluster.manifest(key, self.kustomization.kube_config)
 
-    def files_of(self, source: Key) -> Listing | None:
+    def files_of(self, source: ObjectKey) -> Listing | None:
         """What a source serves, if it is this repository."""
-        return self.around.cluster.source_files(source, self.applied.realm)
+        return self.around.cluster.source_files(source, self.kustomization.kube_config)
 
 
-def views_of(cluster: Cluster, applied: Applied) -> tuple[list[ReleaseView], list[InlayError]]:
+def views_of(
+    cluster: Cluster, kustomization: FluxKustomization
+) -> tuple[list[ReleaseView], list[InlayError]]:
     """Build a path, and give its releases and the errors of those that fail.
 
     A release that cannot be read at all has no `stacked.builder`.
     """
     try:
-        around = InPath(cluster, applied)
-        releases, errors = applied.built().releases()
+        around = InPath(cluster, kustomization)
+        releases, errors = kustomization.built().releases()
         views = [ReleaseView(stacked, around) for stacked in releases]
-        for made in applied.objects("HelmRelease", RELEASE_GROUP):
-            if isinstance(made, MadeObject):
+        for made in kustomization.objects("HelmRelease", RELEASE_GROUP):
+            if isinstance(made, ResourceSetObject):
                 views += _of_resource_set(cluster, made)
     except (InlayError, RunError) as failure:
-        raise RunError(applied.in_context(failure)) from None
-    return views, applied.in_context(RunError(errors))
+        raise RunError(kustomization.in_context(failure)) from None
+    return views, kustomization.in_context(RunError(errors))
 
 
-def _of_resource_set(cluster: Cluster, made: MadeObject) -> Iterator[ReleaseView]:
-    recipe = made.applied.recipe
-    host = FinalHost([Item(made.raw.data)], None, recipe.tree, recipe.builds.options)
+def _of_resource_set(cluster: Cluster, made: ResourceSetObject) -> Iterator[ReleaseView]:
+    path_build = made.kustomization.path_build
+    host = FinalHost([Item(made.raw.data)], None, path_build.tree, path_build.builds.options)
     for stacked in run(host).releases:
         stacked.plan, stacked.left = None, "a ResourceSet makes the release"
-        yield ReleaseView(stacked, InPath(cluster, made.applied, made))
+        yield ReleaseView(stacked, InPath(cluster, made.kustomization, made))

@@ -9,17 +9,17 @@ from helm_inlay.engine.host import root_of
 from helm_inlay.files.checkout import Checkout
 from helm_inlay.files.file_view import is_within
 from helm_inlay.fleet.clusters.cluster import Cluster, path_of
-from helm_inlay.fleet.clusters.flux_kustomization import Applied
+from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.discovery.discovery import Discovery
 from helm_inlay.fleet.paths.builds import Builds
-from helm_inlay.fleet.paths.lone_directory import recipe_alone
+from helm_inlay.fleet.paths.lone_directory import path_build_alone
 from helm_inlay.fleet.paths.repository import Repository, check_directory
 from helm_inlay.kustomize.model.without_building import release_files
 from helm_inlay.model.errors import InlayError, RunError, errors_of
-from helm_inlay.views.built_releases import IsWanted, Picked, Survey
+from helm_inlay.views.built_releases import BuiltReleases, IsWanted, SelectedPath
 from helm_inlay.views.failures import Failure, errors_in, fails_without_its_base
 
-__all__ = ["Picked", "Request", "Selection", "open_repository"]
+__all__ = ["Request", "SelectedPath", "Selection", "open_repository"]
 
 
 class Request(NamedTuple):
@@ -48,9 +48,12 @@ def _checkout_of(directory: str) -> Checkout:
     return Checkout.of_work_tree(root)
 
 
-def _has_rival(applied: Applied, cluster: Cluster) -> bool:
-    others = (other for other in cluster.applied if other is not applied)
-    return any((other.realm, other.id) == (applied.realm, applied.id) for other in others)
+def _has_rival(kustomization: FluxKustomization, cluster: Cluster) -> bool:
+    others = (other for other in cluster.kustomizations if other is not kustomization)
+    return any(
+        (other.kube_config, other.id) == (kustomization.kube_config, kustomization.id)
+        for other in others
+    )
 
 
 class Selection:
@@ -62,7 +65,7 @@ class Selection:
     def __init__(self, repository: Repository, place: str, clusters: list[str]) -> None:
         self.repository = repository
         self.place = place
-        self.picked: list[Picked] = []
+        self.picked: list[SelectedPath] = []
         self.clusters: dict[str, Cluster] = {}
         self.failures: list[Failure] = []
         self.unseen: list[str] = []
@@ -98,35 +101,43 @@ class Selection:
         return bool(self.picked or errors_in(self.failures))
 
     def take_alone(self, directory: str, root: str = "") -> None:
-        cluster = Cluster.alone(recipe_alone(directory, self.repository.builds, root))
-        self.picked = [Picked(cluster, cluster.applied[0])]
-        self._note_if_partial(cluster.applied[0])
+        cluster = Cluster.alone(path_build_alone(directory, self.repository.builds, root))
+        self.picked = [SelectedPath(cluster, cluster.kustomizations[0])]
+        self._note_if_partial(cluster.kustomizations[0])
 
-    def survey(
-        self, is_wanted: IsWanted | None = None, picked: list[Picked] | None = None
-    ) -> Survey:
+    def built_releases(
+        self, is_wanted: IsWanted | None = None, picked: list[SelectedPath] | None = None
+    ) -> BuiltReleases:
         """The releases whose names are wanted: of every selected path, or of those `picked`."""
-        survey = Survey(self.unseen, self.failures)
-        survey.take(self.picked if picked is None else picked, is_wanted)
-        return survey
+        built_releases = BuiltReleases(self.unseen, self.failures)
+        built_releases.take(self.picked if picked is None else picked, is_wanted)
+        return built_releases
 
     def release_names(self) -> list[str]:
         """As far as the files tell."""
-        names = (one.applied.names("HelmRelease") or () for one in self.picked)
+        names = (one.kustomization.names("HelmRelease") or () for one in self.picked)
         return sorted({name for some in names for name in some})
 
     def _take(self, cluster: Cluster, *, is_whole: bool) -> None:
         self.clusters[cluster.name] = cluster
-        for applied in cluster.applied:
-            one = Picked(cluster, applied) if is_whole else self._reach(cluster, applied)
+        for kustomization in cluster.kustomizations:
+            one = (
+                SelectedPath(cluster, kustomization)
+                if is_whole
+                else self._reach(cluster, kustomization)
+            )
             if one:
                 self.picked.append(one)
-                self._note_if_partial(applied)
-                if applied.id in cluster.repeated and _has_rival(applied, cluster):
-                    self.unseen.append(f"{applied.label} is declared in two ways: both are shown")
-            is_needed = applied.may_lead_on and not fails_without_its_base(cluster, applied)
-            if is_needed and applied.errors:
-                self._fail(cluster, applied.errors, applied, is_selected=bool(one))
+                self._note_if_partial(kustomization)
+                if kustomization.id in cluster.repeated and _has_rival(kustomization, cluster):
+                    self.unseen.append(
+                        f"{kustomization.label} is declared in two ways: both are shown"
+                    )
+            is_needed = kustomization.may_lead_on and not fails_without_its_base(
+                cluster, kustomization
+            )
+            if is_needed and kustomization.errors:
+                self._fail(cluster, kustomization.errors, kustomization, is_selected=bool(one))
         for broken in cluster.broken:
             is_selected = is_whole or is_within(broken.place, self.place)
             if is_selected or self.repository.files.is_dir(broken.place):
@@ -142,30 +153,32 @@ class Selection:
         self,
         cluster: Cluster,
         errors: list[InlayError],
-        applied: Applied | None = None,
+        kustomization: FluxKustomization | None = None,
         *,
         is_selected: bool,
     ) -> None:
-        self.failures.append(Failure.of(cluster, errors, applied, is_selected=is_selected))
+        self.failures.append(Failure.of(cluster, errors, kustomization, is_selected=is_selected))
         self.unseen += [] if is_selected else [self.failures[-1].note]
 
-    def _note_if_partial(self, applied: Applied) -> None:
-        if reason := applied.doubt or applied.recipe.unseen:
-            self.unseen.append(f"{applied.label} is seen only in part: {reason}")
+    def _note_if_partial(self, kustomization: FluxKustomization) -> None:
+        if reason := kustomization.doubt or kustomization.path_build.unseen:
+            self.unseen.append(f"{kustomization.label} is seen only in part: {reason}")
 
-    def _reach(self, cluster: Cluster, applied: Applied) -> Picked | None:
+    def _reach(self, cluster: Cluster, kustomization: FluxKustomization) -> SelectedPath | None:
         """Of a path that includes the directory: the releases that the directory brings in.
 
         One that brings in none, such as a component, may change any of them.
         """
-        if is_within(applied.place, self.place):
-            return Picked(cluster, applied)
-        tree = applied.recipe.tree
+        if is_within(kustomization.place, self.place):
+            return SelectedPath(cluster, kustomization)
+        tree = kustomization.path_build.tree
         inside = {path for path in tree.top.all_paths if is_within(tree.name(path), self.place)}
         if not inside:
             return None
         nodes = [node for node in tree.top.nodes if node.file in inside]
         if any(node.listing.get("kind") == "Component" for node in nodes):
-            return Picked(cluster, applied)
+            return SelectedPath(cluster, kustomization)
         brought = inside.union(*(node.all_paths for node in nodes))
-        return Picked(cluster, applied, frozenset(map(tree.name, release_files(tree) & brought)))
+        return SelectedPath(
+            cluster, kustomization, frozenset(map(tree.name, release_files(tree) & brought))
+        )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from helm_inlay.model.data import Data, to_json
-from helm_inlay.model.dollars import Written, is_substitutable
+from helm_inlay.model.dollars import AsWritten, is_substitutable
 from helm_inlay.yamlio.scalars import looks_typed, style_of
 
 _LONGEST_SIMPLE_KEY = 900
@@ -16,7 +16,7 @@ _is_word = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9./_-]{0,200}").fullmatch
 def dump(value: Data, indent: str = "", *, as_written: bool = False) -> str:
     """A document, with every line indented.
 
-    `as_written` keeps the quoting of `Written` strings, for a text that Flux will substitute.
+    `as_written` keeps the quoting of `AsWritten` strings, for a text that Flux will substitute.
     """
     if not (value and isinstance(value, dict | list)):
         return f"{indent}{flow(value)}\n"
@@ -79,7 +79,7 @@ def _block(value: Data, lead: str, indent: str, out: list[str], as_written: bool
 
 
 def _key(key: str, indent: str, as_written: bool) -> str:
-    if as_written and isinstance(key, Written) and "\n" not in (source := key.source.strip()):
+    if as_written and isinstance(key, AsWritten) and "\n" not in (source := key.source.strip()):
         return source or _inline(key)
     text = _inline(key)
     return text if len(text) <= _LONGEST_SIMPLE_KEY else f"? {text}\n{indent}"
@@ -89,7 +89,7 @@ def _string(text: str, indent: str, as_written: bool) -> str:
     if _is_word(text) and not looks_typed(text):
         _one_line[text] = text
         return f" {text}\n"
-    if as_written and isinstance(text, Written):
+    if as_written and isinstance(text, AsWritten):
         if text.source:
             return _moved(text, indent)
         if text.replace("\n", "").replace("\t", "").isprintable():
@@ -125,7 +125,7 @@ def _literal(text: str, indent: str) -> str:
     return f" |{header}\n{lines}" + "\n" * (breaks - 1)
 
 
-def _moved(text: Written, indent: str) -> str:
+def _moved(text: AsWritten, indent: str) -> str:
     """A scalar's source under a new parent. More indentation never changes its meaning."""
     source = re.sub(r"\n(?=[^\r\n])", "\n" + indent, text.source)
     if text.style in ("|", ">") and not text.endswith("\n"):

@@ -10,7 +10,7 @@ from helm_inlay.model.data import Data, Map, same
 from helm_inlay.model.errors import InlayError
 from helm_inlay.yamlio.dump import dump, dump_after, flow
 from helm_inlay.yamlio.load import load_one
-from helm_inlay.yamlio.nodes import Node, compose
+from helm_inlay.yamlio.nodes import YamlNode, compose
 
 # A changed anchor changes its aliases too, and the next pass puts those right.
 _PASSES = 4
@@ -47,7 +47,7 @@ class _Editor:
             position = max(position, end)
         return "".join(out) + self.text[position:]
 
-    def change_inside(self, node: Node, old: Data, new: Data) -> bool:
+    def change_inside(self, node: YamlNode, old: Data, new: Data) -> bool:
         """Edit a collection's entries. False if the node must be replaced as a whole."""
         if same(old, new):
             return True
@@ -62,7 +62,7 @@ class _Editor:
         self.change_map(node, old, new)
         return True
 
-    def change_map(self, node: Node, old: Map, new: Map) -> None:
+    def change_map(self, node: YamlNode, old: Map, new: Map) -> None:
         pairs = node.pairs()
         last = {key.text: key for key, _ in pairs}
         indent = self.indent_of(pairs[0][0].start)
@@ -83,7 +83,7 @@ class _Editor:
         self.remove(node, spans, gone)
         self.insert(node, spans, len(spans), added, indent)
 
-    def change_list(self, node: Node, old: list[Data], new: list[Data]) -> bool:
+    def change_list(self, node: YamlNode, old: list[Data], new: list[Data]) -> bool:
         starts = [child.start if node.is_flow else self.dash_of(child) for child in node.children]
         spans = [(start, child.end) for start, child in zip(starts, node.children, strict=True)]
         indent = self.indent_of(starts[0])
@@ -103,7 +103,9 @@ class _Editor:
         self.remove(node, spans, gone)
         return True
 
-    def insert(self, node: Node, spans: list[Span], index: int, added: Data, indent: str) -> None:
+    def insert(
+        self, node: YamlNode, spans: list[Span], index: int, added: Data, indent: str
+    ) -> None:
         """Put the entries of `added` before the one at `index`."""
         if not added:
             return
@@ -119,7 +121,7 @@ class _Editor:
         )
         self.splices.append((at, at, dump(added, indent)))
 
-    def remove(self, node: Node, spans: list[Span], gone: list[int]) -> None:
+    def remove(self, node: YamlNode, spans: list[Span], gone: list[int]) -> None:
         first_kept = min({*range(len(spans))} - {*gone}, default=0)
         for index in gone:
             start, end = spans[index]
@@ -130,7 +132,9 @@ class _Editor:
             else:
                 self.splices.append((start - len(self.indent_of(start)), self.line_end(end), ""))
 
-    def replace(self, parent: Node, node: Node, marker: int, new: Data, indent: str) -> None:
+    def replace(
+        self, parent: YamlNode, node: YamlNode, marker: int, new: Data, indent: str
+    ) -> None:
         """Put `new` where `node` is. `marker` is the place of its `:` or `-`."""
         if parent.is_flow:
             lead = "" if node.end > node.start else (" " if marker >= 0 else ": ")
@@ -150,14 +154,14 @@ class _Editor:
     def expand_orphans(self) -> None:
         """Write out each alias whose anchor is about to be removed."""
 
-        def is_cut(node: Node) -> bool:
+        def is_cut(node: YamlNode) -> bool:
             return any(start <= node.start < end for start, end, _ in self.splices)
 
         for node in list(self.root.walk()):
             if node.target is not node and is_cut(node.target) and not is_cut(node):
                 self.splices.append((node.start, node.end, flow(node.value())))
 
-    def dash_of(self, item: Node) -> int:
+    def dash_of(self, item: YamlNode) -> int:
         position = item.start
         while True:
             line = self.text.rfind("\n", 0, position) + 1

@@ -19,7 +19,7 @@ from yaml._yaml import CParser
 
 from helm_inlay.model import limits
 from helm_inlay.model.data import MISSING, Data, Map
-from helm_inlay.model.dollars import Verbatim, Written, is_substitutable
+from helm_inlay.model.dollars import AsWritten, Verbatim, is_substitutable
 from helm_inlay.model.errors import TextError
 from helm_inlay.yamlio import go_dialect
 from helm_inlay.yamlio.scalars import CORE_WORDS, HELM_WORDS, as_chart_sees, key_text, resolve
@@ -288,11 +288,11 @@ class ValuesReader(Reader):
         if "$" not in source:  # spelled with escapes, which substitution does not see
             return Verbatim(value)
         if source != self.text[start:end] and not event.style:
-            return Written(source, "", f"\n {source}")
+            return AsWritten(source, "", f"\n {source}")
         before = self.source[start - event.start_mark.column : start]
         if not before.strip():
             source = f"\n{before}{source}"
-        return Written(value, event.style, re.sub(r"^&\S+ ", "", source))
+        return AsWritten(value, event.style, re.sub(r"^&\S+ ", "", source))
 
     def add_merged(self, result: Map, merged: Map) -> None:
         result.update(merged)

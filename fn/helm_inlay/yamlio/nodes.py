@@ -20,7 +20,7 @@ class AliasError(TextError, yaml.YAMLError):
     """Aliases that expand without end, or beyond the limit."""
 
 
-class Node:
+class YamlNode:
     """A scalar, alias or collection. A map's `children` are its keys and values in turn.
 
     `start` and `end` enclose its own text, without the comments that follow it.
@@ -31,24 +31,24 @@ class Node:
         self.start: int = event.start_mark.index
         self.end: int = event.end_mark.index
         self.line: int = event.start_mark.line + 1
-        self.children: list[Node] = []
-        self.target: Node = self
+        self.children: list[YamlNode] = []
+        self.target: YamlNode = self
         self.is_map = isinstance(event, yaml.MappingStartEvent)
         self.is_list = isinstance(event, yaml.SequenceStartEvent)
         self.is_flow = bool(getattr(event, "flow_style", False))
         self.text: str = getattr(event, "value", "")
         self.size = 1 + len(self.text) // limits.BYTES_PER_NODE  # with its aliases expanded
-        self._by_key: dict[str, tuple[Node, Node]] | None = None
+        self._by_key: dict[str, tuple[YamlNode, YamlNode]] | None = None
 
-    def pairs(self) -> list[tuple[Node, Node]]:
+    def pairs(self) -> list[tuple[YamlNode, YamlNode]]:
         return list(zip(self.children[::2], self.children[1::2], strict=True))
 
-    def walk(self) -> Iterator[Node]:
+    def walk(self) -> Iterator[YamlNode]:
         yield self
         for child in self.children:
             yield from child.walk()
 
-    def by_key(self) -> dict[str, tuple[Node, Node]]:
+    def by_key(self) -> dict[str, tuple[YamlNode, YamlNode]]:
         """A map's entries, merged ones included, by their text and by what Helm makes of it."""
         if self._by_key is None:
             self._by_key = found = {}
@@ -72,7 +72,7 @@ class Node:
             resolve(node.text, CORE_WORDS) if getattr(node.event, "implicit", [0])[0] else node.text
         )
 
-    def find(self, path: KeyPath) -> tuple[Node | None, int]:
+    def find(self, path: KeyPath) -> tuple[YamlNode | None, int]:
         """The node at `path`, if any, and the line of its key or of the nearest one above it."""
         node, line = self, self.line
         for step in path:
@@ -88,7 +88,7 @@ class Node:
         return node, line
 
 
-def compose(text: str) -> Iterator[Node]:
+def compose(text: str) -> Iterator[YamlNode]:
     """The root of each document. Raises `yaml.YAMLError`.
 
     Aliases are held to the limit here, so that whoever follows a node's `target` comes to an end.
@@ -96,17 +96,17 @@ def compose(text: str) -> Iterator[Node]:
     return go_dialect.parse(text, _compose)
 
 
-def _compose(next_event: go_dialect.NextEvent) -> Iterator[Node]:
+def _compose(next_event: go_dialect.NextEvent) -> Iterator[YamlNode]:
     expanded = 0
-    anchors: dict[str, Node] = {}
-    parents: list[Node] = []
+    anchors: dict[str, YamlNode] = {}
+    parents: list[YamlNode] = []
     while event := next_event():
         if isinstance(event, yaml.CollectionEndEvent):
             node = parents.pop()
             node.end = event.end_mark.index if node.is_flow else node.children[-1].end  # type: ignore[union-attr]
             node.size += sum([child.target.size for child in node.children])
         elif isinstance(event, yaml.NodeEvent):
-            node = Node(event)
+            node = YamlNode(event)
             if isinstance(event, yaml.AliasEvent):
                 node.target = anchors.get(str(event.anchor), node)
                 expanded += node.target.size
@@ -123,7 +123,7 @@ def _compose(next_event: go_dialect.NextEvent) -> Iterator[Node]:
             yield node
 
 
-def _check_alias(alias: Node, parents: list[Node], expanded: int) -> None:
+def _check_alias(alias: YamlNode, parents: list[YamlNode], expanded: int) -> None:
     if alias.target in parents:
         raise AliasError("this alias is inside its own anchor", "", alias.line, remedy="remove it")
     if expanded > limits.NODES:
@@ -138,8 +138,8 @@ def line_in(text: str, document: int, path: KeyPath) -> int:
 
 
 @lru_cache(maxsize=64)
-def _roots(text: str) -> list[Node]:
-    roots: list[Node] = []
+def _roots(text: str) -> list[YamlNode]:
+    roots: list[YamlNode] = []
     with suppress(yaml.YAMLError):
         roots.extend(compose(mask_flow_placeholders(text.removeprefix("\ufeff"))))
     return roots

@@ -5,17 +5,17 @@ from __future__ import annotations
 import yaml
 
 from helm_inlay.model.data import Data, KeyPath
-from helm_inlay.yamlio.nodes import Node, compose
+from helm_inlay.yamlio.nodes import YamlNode, compose
 
 
-class Spot:
+class Position:
     """A node whose lines count from `offset`.
 
     In a text with no lines of its own, all are `line`.
     """
 
     def __init__(
-        self, file: str, node: Node, line: int, offset: int = 0, *, is_fixed: bool = False
+        self, file: str, node: YamlNode, line: int, offset: int = 0, *, is_fixed: bool = False
     ) -> None:
         self.file = file
         self.node = node
@@ -26,7 +26,7 @@ class Spot:
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"
 
-    def at(self, path: KeyPath) -> Spot | None:
+    def at(self, path: KeyPath) -> Position | None:
         node, line = self.node.find(path)
         return self._to(node, line) if node and path else self if node else None
 
@@ -41,7 +41,7 @@ class Spot:
     def value(self) -> Data:
         return self.node.value()
 
-    def items(self) -> list[Spot]:
+    def items(self) -> list[Position]:
         node = self.node.target
         return [self._to(child, child.line) for child in node.children if node.is_list]
 
@@ -49,12 +49,12 @@ class Spot:
         """One line of this scalar's text."""
         return f"{self.file}:{self._first_line + number if self._is_block else self.line}"
 
-    def inner(self) -> list[Spot]:
+    def inner(self) -> list[Position]:
         """The documents of this scalar's text."""
         if self._is_block:
             return documents(self.node.target.text, self.file, self._first_line)
         roots = documents(self.node.target.text, self.file)
-        return [Spot(self.file, root.node, self.line, is_fixed=True) for root in roots]
+        return [Position(self.file, root.node, self.line, is_fixed=True) for root in roots]
 
     @property
     def _is_block(self) -> bool:
@@ -64,17 +64,17 @@ class Spot:
     def _first_line(self) -> int:
         return self.offset + self.node.target.line
 
-    def _to(self, node: Node, line: int) -> Spot:
+    def _to(self, node: YamlNode, line: int) -> Position:
         line = self.line if self.is_fixed else self.offset + line
-        return Spot(self.file, node, line, self.offset, is_fixed=self.is_fixed)
+        return Position(self.file, node, line, self.offset, is_fixed=self.is_fixed)
 
 
-def documents(text: str, file: str, offset: int = 0) -> list[Spot]:
+def documents(text: str, file: str, offset: int = 0) -> list[Position]:
     """The root of each document, as far as the text can be parsed."""
-    roots: list[Spot] = []
+    roots: list[Position] = []
     try:
         for node in compose(text):
-            roots.append(Spot(file, node, offset + node.line, offset))
+            roots.append(Position(file, node, offset + node.line, offset))
     except yaml.YAMLError:
         pass
     return roots

@@ -6,7 +6,7 @@ import re
 from itertools import islice
 
 from helm_inlay.model.data import Data, strings
-from helm_inlay.model.dollars import Written, has_placeholder, is_balanced, verbatim
+from helm_inlay.model.dollars import AsWritten, has_placeholder, is_balanced, verbatim
 from helm_inlay.model.errors import TextError
 from helm_inlay.yamlio.load import ValuesReader, YamlError
 
@@ -68,11 +68,11 @@ def _is_settled(document: Data) -> bool:
     return all(
         is_balanced(text) and _can_be_moved(text)
         for text in strings(document)
-        if isinstance(text, Written)
+        if isinstance(text, AsWritten)
     )
 
 
-def _can_be_moved(text: Written) -> bool:
+def _can_be_moved(text: AsWritten) -> bool:
     """Whether the scalar's source means the same at another depth, and holds no mask."""
     header = text.source.lstrip().partition("\n")[0].partition("#")[0]
     fixed_indent = text.style in ("|", ">") and re.search(r"[|>][-+]?\d", header)

@@ -24,7 +24,7 @@ T = TypeVar("T")
 _DOWNLOADS = 8
 
 
-class Workshop:
+class ChartJobs:
     """Leaving the context removes its files. A chart's failure is a result, and is not raised."""
 
     def __init__(
@@ -40,7 +40,7 @@ class Workshop:
             prefix="helm-inlay-", ignore_cleanup_errors=True
         )
 
-    def __enter__(self) -> Workshop:
+    def __enter__(self) -> ChartJobs:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from helm_inlay.charts.check.chart_jobs import Workshop
+from helm_inlay.charts.check.chart_jobs import ChartJobs
 from helm_inlay.charts.check.findings import Finding, Judged, findings_of
 from helm_inlay.charts.check.release_install import (
     LeftOutError,
@@ -20,9 +20,9 @@ from helm_inlay.charts.render.install import Fault, Verdict
 from helm_inlay.kustomize.model.without_building import layers_may_read
 from helm_inlay.model.data import show_path
 from helm_inlay.model.errors import InlayError
-from helm_inlay.views.diff.compare import Pair
+from helm_inlay.views.diff.compare import ReleasePair
 from helm_inlay.views.release_view import ReleaseView
-from helm_inlay.views.selection import Picked, Request, Selection, open_repository
+from helm_inlay.views.selection import Request, SelectedPath, Selection, open_repository
 
 
 class Unchecked(NamedTuple):
@@ -51,15 +51,15 @@ class Report:
 
 
 class Checker:
-    def __init__(self, workshop: Workshop, request: Request) -> None:
-        self._workshop = workshop
+    def __init__(self, jobs: ChartJobs, request: Request) -> None:
+        self._jobs = jobs
         self._request = request
 
     def check(self, views: list[ReleaseView], *, is_everything: bool) -> Report:
         judged = self._judge(views)
         return self._report(judged, judged, is_everything)
 
-    def check_changes(self, pairs: list[Pair]) -> Report:
+    def check_changes(self, pairs: list[ReleasePair]) -> Report:
         """Only what the earlier revision did not have."""
         pairs = [pair for pair in pairs if pair.new]
         judged = self._judge([pair.view for pair in pairs])
@@ -75,11 +75,9 @@ class Checker:
 
     def _judge(self, views: Sequence[ReleaseView]) -> list[Judged]:
         reasons = list(map(reason_to_leave_out, views))
-        fetched = iter(
-            self._workshop.charts([v for v, r in zip(views, reasons, strict=True) if not r])
-        )
+        fetched = iter(self._jobs.charts([v for v, r in zip(views, reasons, strict=True) if not r]))
         charts = [reason or next(fetched) for reason in reasons]
-        verdicts = self._workshop.verdicts(list(zip(charts, map(install_of, views), strict=True)))
+        verdicts = self._jobs.verdicts(list(zip(charts, map(install_of, views), strict=True)))
         return list(map(Judged, views, charts, verdicts))
 
     def _report(self, shown: list[Judged], judged: list[Judged], is_everything: bool) -> Report:
@@ -110,33 +108,43 @@ class Checker:
     ) -> Iterator[ReleaseView]:
         """The releases outside the selection that get one of these lines too."""
         files = {row.source.rpartition(":")[0] for finding in findings for row, _ in finding.rows}
-        seen = {(each.view.cluster, each.view.applied.id, each.view.id) for each in judged}
-        repository = open_repository(self._request, judged[0].view.applied.recipe.builds)
+        seen = {(each.view.cluster, each.view.kustomization.id, each.view.id) for each in judged}
+        repository = open_repository(self._request, judged[0].view.kustomization.path_build.builds)
         everything = Selection(
             repository, ".", list(map(repository.place_of, self._request.clusters))
         )
         picked = [one for one in everything.picked if _may_read(one, files)]
         for one in picked:
-            one.applied.recipe.start()
+            one.kustomization.path_build.start()
         for one in picked:
-            survey = everything.survey(picked=[one])
-            if any(failure.applied is one.applied for failure in survey.failures):
-                report.unseen.append(f"whether {one.applied.label}, which fails, shares a finding")
-            for view in survey.views:
-                is_new = (view.cluster, view.applied.id, view.id) not in seen
+            built_releases = everything.built_releases(picked=[one])
+            if any(
+                failure.kustomization is one.kustomization for failure in built_releases.failures
+            ):
+                report.unseen.append(
+                    f"whether {one.kustomization.label}, which fails, shares a finding"
+                )
+            for view in built_releases.views:
+                is_new = (view.cluster, view.kustomization.id, view.id) not in seen
                 if is_new and any(any(finding.places_in(view)) for finding in findings):
                     yield view
 
 
-def _may_read(one: Picked, files: set[str]) -> bool:
-    recipe = one.applied.recipe
-    if not one.applied.may_hold("HelmRelease", bool):
+def _may_read(one: SelectedPath, files: set[str]) -> bool:
+    path_build = one.kustomization.path_build
+    if not one.kustomization.may_hold("HelmRelease", bool):
         return False
-    parents = {one.applied.declared.locate().rpartition(":")[0]} if one.applied.declared else set()
+    parents = (
+        {one.kustomization.declared.locate().rpartition(":")[0]}
+        if one.kustomization.declared
+        else set()
+    )
     return (
-        "valuesFrom" in recipe.text
-        or not files.isdisjoint({*map(recipe.tree.name, recipe.tree.top.all_paths), *parents})
-        or (recipe.needs_function and layers_may_read(recipe.tree, files))
+        "valuesFrom" in path_build.text
+        or not files.isdisjoint(
+            {*map(path_build.tree.name, path_build.tree.top.all_paths), *parents}
+        )
+        or (path_build.needs_function and layers_may_read(path_build.tree, files))
     )
 
 

@@ -28,7 +28,7 @@ class Judged(NamedTuple):
         return self.verdict.faults if isinstance(self.verdict, Verdict) else []
 
 
-class Use(NamedTuple):
+class AffectedRelease(NamedTuple):
     """One release of one cluster, and the chart that it gets."""
 
     cluster: str
@@ -53,7 +53,7 @@ class Finding:
     reason: str
     instead: KeyPath
     rows: list[Below]
-    uses: list[Use] = field(default_factory=list)
+    uses: list[AffectedRelease] = field(default_factory=list)
 
     @property
     def message(self) -> str:
@@ -83,12 +83,12 @@ def findings_of(judged: list[Judged]) -> list[Finding]:
         for fault in each.faults:
             if is_accepted(fault.path, patterns):
                 continue
-            lines = lines_below(view.applied.recipe.files.on_disk())
+            lines = lines_below(view.kustomization.path_build.files.on_disk())
             for source, rows in _sources(fault, each, lines).items():
                 finding = Finding(fault.kind, fault.path, source, fault.reason, fault.instead, rows)
                 same = source, fault.kind, show_path(fault.path), fault.reason
                 found.setdefault(same, finding).uses.append(
-                    Use(view.cluster, view.id, str(each.chart))
+                    AffectedRelease(view.cluster, view.id, str(each.chart))
                 )
     return sorted(found.values(), key=_order)
 

@@ -11,10 +11,10 @@ from helm_inlay.charts.chart.chart import Chart
 from helm_inlay.charts.chart.defaults import Defaults
 from helm_inlay.charts.chart.schemas import Schemas
 from helm_inlay.charts.check import render_failure
-from helm_inlay.charts.check.known_keys import Known
+from helm_inlay.charts.check.known_keys import KnownKeys
 from helm_inlay.charts.check.no_effect import Effects
 from helm_inlay.charts.check.schema_errors import REFUSED, schema_faults
-from helm_inlay.charts.render.helm import Capabilities, Helm, Renderer, Rendering, write_chart
+from helm_inlay.charts.render.helm import Capabilities, Helm, HelmOutput, Renderer, write_chart
 from helm_inlay.charts.render.install import STAND_IN, Fault, Install, Verdict
 from helm_inlay.charts.templates.program import Program
 from helm_inlay.charts.templates.reads import overlap
@@ -58,7 +58,7 @@ class Judge:
         install = self._plausible(install)
         merged = merge(self._defaults, install.values)
         with self._following:
-            known = Known(self._declared, self._schemas, self._program.reads(merged))
+            known = KnownKeys(self._declared, self._schemas, self._program.reads(merged))
         asked = {*self._program.log.api_versions, *self._cluster.api_versions}
         offered = replace(self._cluster, api_versions=tuple(sorted(asked)))
         render = Renderer(self._helm, self._folder, install, offered)
@@ -84,7 +84,7 @@ class Judge:
                 values = put(values, path, default)
         return replace(install, values=values)
 
-    def _refused(self, report: str, install: Install, merged: Map, known: Known) -> list[Fault]:
+    def _refused(self, report: str, install: Install, merged: Map, known: KnownKeys) -> list[Fault]:
         for name, error in self._schemas.missing.items():
             if name in report:
                 raise error.copy()
@@ -94,7 +94,7 @@ class Judge:
             report, self.chart, install, merged, known, lambda p: self._may_be_off(p, install)
         )
         if faults is None:
-            said = render_failure.summary(Rendering(False, report.partition("\n")[2]))
+            said = render_failure.summary(HelmOutput(False, report.partition("\n")[2]))
             raise InlayError(
                 f"Helm cannot apply the schema of {self.chart}: {said}",
                 remedy="use Helm 3.19 or later if yours is older",
@@ -102,8 +102,8 @@ class Judge:
         return faults
 
     def _failed(
-        self, render: Renderer, failed: Rendering, merged: Map
-    ) -> tuple[Renderer, Rendering, Verdict]:
+        self, render: Renderer, failed: HelmOutput, merged: Map
+    ) -> tuple[Renderer, HelmOutput, Verdict]:
         """A failure is a fault only if it would be the same whatever the cluster holds."""
         install = render.install
         file, line = render_failure.place_of(failed)

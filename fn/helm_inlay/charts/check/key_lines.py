@@ -13,10 +13,10 @@ from helm_inlay.files.file_view import Disk
 from helm_inlay.model.data import KeyPath
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.trace import Row
-from helm_inlay.yamlio.positions import Spot, documents
+from helm_inlay.yamlio.positions import Position, documents
 from helm_inlay.yamlio.values import mask_flow_placeholders
 
-_Chain = tuple[tuple[str | int, Spot], ...]  # the keys that lead to a node, from the top
+_Chain = tuple[tuple[str | int, Position], ...]  # the keys that lead to a node, from the top
 
 
 class KeyLine(NamedTuple):
@@ -65,7 +65,7 @@ class Lines:
         return found
 
 
-def _chains(spot: Spot, above: _Chain) -> Iterator[_Chain]:
+def _chains(spot: Position, above: _Chain) -> Iterator[_Chain]:
     node = spot.node
     if node.target is not node:
         return

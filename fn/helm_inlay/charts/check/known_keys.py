@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from helm_inlay.charts.chart.schemas import Schemas
-from helm_inlay.charts.templates.reads import Reads
+from helm_inlay.charts.templates.reads import KeysRead
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, leaves
 
 
 @dataclass(frozen=True)
-class Known:
+class KnownKeys:
     defaults: list[Map]
     schemas: Schemas
-    reads: Reads
+    reads: KeysRead
 
     def declared(self, path: KeyPath) -> set[str]:
         """The keys below `path` in the default values or in a schema."""

@@ -10,10 +10,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from helm_inlay.charts.check import value_variants
-from helm_inlay.charts.check.known_keys import Known
-from helm_inlay.charts.render.helm import Rendering
+from helm_inlay.charts.check.known_keys import KnownKeys
+from helm_inlay.charts.render.helm import HelmOutput
 from helm_inlay.charts.render.install import Fault, Install
-from helm_inlay.charts.templates.reads import Use
+from helm_inlay.charts.templates.reads import KeyUse
 from helm_inlay.model.data import Data, KeyPath, Map, get
 
 _REASON = "the chart does not read this key"
@@ -23,7 +23,11 @@ _MOST_LOOKALIKES = 8
 
 class Effects:
     def __init__(
-        self, install: Install, known: Known, render: Callable[[Map], Rendering], usual: Rendering
+        self,
+        install: Install,
+        known: KnownKeys,
+        render: Callable[[Map], HelmOutput],
+        usual: HelmOutput,
     ) -> None:
         self._values = install.values
         self._known = known
@@ -79,7 +83,7 @@ class Effects:
             return True  # which is where people keep values for their own templates
         # Any key makes a map true, which a feature that is off may ask.
         is_filler = all((*parent, key) in unread for key in get(self._values, parent))
-        is_asked = bool(parent) and self._known.reads.has(Use.TESTED, parent)
+        is_asked = bool(parent) and self._known.reads.has(KeyUse.TESTED, parent)
         return is_filler and is_asked and not self._known.declared(parent)
 
     def _idle(self, paths: list[KeyPath]) -> list[KeyPath]:

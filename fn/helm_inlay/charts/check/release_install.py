@@ -25,8 +25,10 @@ class LeftOutError(InlayError):
 
 
 def reason_to_leave_out(view: ReleaseView) -> LeftOutError | None:
-    if view.applied.is_inexact:
-        return LeftOutError(f"{view.applied.label} is seen only in part, so its values may differ")
+    if view.kustomization.is_inexact:
+        return LeftOutError(
+            f"{view.kustomization.label} is seen only in part, so its values may differ"
+        )
     if ("*",) in accepted(view):
         return LeftOutError(f"its annotation {ACCEPT} accepts everything")
     return None

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from helm_inlay.charts.chart.chart import Chart
 from helm_inlay.charts.check import value_variants
-from helm_inlay.charts.render.helm import Rendering
+from helm_inlay.charts.render.helm import HelmOutput
 from helm_inlay.model.data import KeyPath, Map, get
 
 _PLACE = re.compile(r"([^\s(\"]+/templates/[^\s:)\"]+)(?::(\d+))?")
@@ -17,13 +17,13 @@ _MOST_TRIES = 16
 _LONGEST = 400
 
 
-def place_of(failure: Rendering) -> tuple[str, int | None]:
+def place_of(failure: HelmOutput) -> tuple[str, int | None]:
     """The template that Helm was running, and the line if it gives one."""
     found = _PLACE.search(failure.text)
     return (found[1], int(found[2]) if found[2] else None) if found else ("", None)
 
 
-def summary(failure: Rendering) -> str:
+def summary(failure: HelmOutput) -> str:
     """On one line: where the failure was, and its cause without the calls that led there."""
     lines = [line.strip() for line in failure.text.splitlines() if line.strip()]
     if len(lines) > 3 and lines[-2].startswith("executing"):
@@ -41,7 +41,7 @@ def without_lookup(chart: Chart) -> Chart:
 
 
 def culprit(
-    values: Map, is_read: Callable[[KeyPath], bool], render: Callable[[Map], Rendering]
+    values: Map, is_read: Callable[[KeyPath], bool], render: Callable[[Map], HelmOutput]
 ) -> KeyPath:
     """The deepest key of ours without which the chart renders, found by halves."""
     path: KeyPath = ()

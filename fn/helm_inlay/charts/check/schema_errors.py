@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from helm_inlay.charts.chart.chart import Chart
-from helm_inlay.charts.check.known_keys import Known
+from helm_inlay.charts.check.known_keys import KnownKeys
 from helm_inlay.charts.render.install import Fault, Install
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get
 
@@ -36,7 +36,7 @@ def schema_faults(
     chart: Chart,
     install: Install,
     merged: Map,
-    known: Known,
+    known: KnownKeys,
     may_be_off: Callable[[KeyPath], bool],
 ) -> list[Fault] | None:
     """Those that nothing unknown could put right. None if the report names no value."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from helm_inlay.charts.chart.chart import Chart
 from helm_inlay.charts.chart.defaults import Defaults
-from helm_inlay.charts.check.chart_jobs import Workshop
+from helm_inlay.charts.check.chart_jobs import ChartJobs
 from helm_inlay.charts.check.checker import Unchecked
 from helm_inlay.charts.check.findings import Finding, Judged, findings_of
 from helm_inlay.charts.check.release_install import install_of, reason_to_leave_out
@@ -15,8 +15,8 @@ from helm_inlay.charts.render.install import Verdict
 from helm_inlay.model.data import MISSING, KeyPath, Map, get, leaves, same, show_path
 from helm_inlay.model.errors import InlayError
 from helm_inlay.views.chart_source import chart_facts, chart_of
-from helm_inlay.views.diff.compare import Pair
-from helm_inlay.views.diff.value_changes import Cell, Change
+from helm_inlay.views.diff.compare import ReleasePair
+from helm_inlay.views.diff.value_changes import Change, Side
 from helm_inlay.views.release_view import ReleaseView
 
 _PACKAGED = ("HelmRepository", "OCIRepository")
@@ -29,7 +29,7 @@ class Upgrade(NamedTuple):
     defaults: list[Change]
 
 
-def upgrades(pairs: list[Pair], workshop: Workshop) -> dict[ReleaseView, Upgrade | Unchecked]:
+def upgrades(pairs: list[ReleasePair], jobs: ChartJobs) -> dict[ReleaseView, Upgrade | Unchecked]:
     """For each release whose chart differs. Both charts are given the new values."""
     found: dict[ReleaseView, Upgrade | Unchecked] = {}
     both = []
@@ -39,16 +39,18 @@ def upgrades(pairs: list[Pair], workshop: Workshop) -> dict[ReleaseView, Upgrade
                 found[now] = Unchecked.of(now, reason)
             else:
                 both += [was, now]
-    charts = workshop.charts(both)
-    bumps = {
+    charts = jobs.charts(both)
+    chart_upgrades = {
         view: (old, new)
         for view, old, new in zip(both[1::2], charts[::2], charts[1::2], strict=True)
         if not (isinstance(old, Chart) and isinstance(new, Chart) and old.digest == new.digest)
     }
     verdicts = iter(
-        workshop.verdicts([(c, install_of(view)) for view in bumps for c in bumps[view]])
+        jobs.verdicts(
+            [(c, install_of(view)) for view in chart_upgrades for c in chart_upgrades[view]]
+        )
     )
-    for view, (old, new) in bumps.items():
+    for view, (old, new) in chart_upgrades.items():
         before, after = next(verdicts), next(verdicts)
         if isinstance(after, InlayError):
             found[view] = Unchecked.of(view, after)
@@ -79,8 +81,8 @@ def _changed_defaults(old_chart: Chart, new_chart: Chart, view: ReleaseView) -> 
         if not same(was, now) and not _is_overridden(path, values):
             yield Change(
                 show_path(path),
-                None if was is MISSING else Cell(was, old.source(path)),
-                None if now is MISSING else Cell(now, new.source(path)),
+                None if was is MISSING else Side(was, old.source(path)),
+                None if now is MISSING else Side(now, new.source(path)),
             )
 
 

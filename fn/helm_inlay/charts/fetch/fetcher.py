@@ -9,7 +9,7 @@ from urllib.parse import urljoin, urlsplit
 
 from helm_inlay.charts.fetch.helm_logins import registry_logins, repository_access
 from helm_inlay.charts.fetch.remembered import Memory
-from helm_inlay.charts.fetch.repository_index import Index, Listing
+from helm_inlay.charts.fetch.repository_index import IndexedChart, RepositoryIndex
 from helm_inlay.files.archive import untar
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError
@@ -26,7 +26,7 @@ from helm_inlay.sources.flux.served import (
 )
 from helm_inlay.sources.flux.source_spec import fetching, spec_of, text_field
 from helm_inlay.sources.http.client import Access, Reply, Web, origin_of
-from helm_inlay.sources.http.reachable import Reach
+from helm_inlay.sources.http.reachable import ReachableServers
 
 _CHART_LAYERS = (
     oci_repository.CHART_LAYER,
@@ -44,7 +44,7 @@ class Fetcher:
 
     def __init__(self, offline: bool) -> None:
         self._memory = Memory(offline)
-        self._reach = Reach()
+        self._reach = ReachableServers()
         self._web = Web(self._reach)
 
     def from_repository(self, repository: Map, chart: str, version: str) -> Path:
@@ -124,7 +124,7 @@ class Fetcher:
         place, mark, query = url.partition("?")
         base = f"{place.rstrip('/')}/{mark}{query}"
 
-        def listed(wanted: str) -> Listing:
+        def listed(wanted: str) -> IndexedChart:
             index = self._memory.once(f"index {base}", lambda: self._index(base, url))
             return self._memory.once(
                 f"listing {base} {chart} {wanted}", lambda: index.choose(chart, wanted)
@@ -163,15 +163,15 @@ class Fetcher:
             is_fixed=True,
         )
 
-    def _index(self, base: str, repository_url: str) -> Index:
+    def _index(self, base: str, repository_url: str) -> RepositoryIndex:
         url = _resolved(base, "index.yaml")
         with tempfile.TemporaryFile() as file:
             self._get(url, repository_access(repository_url), {"Accept-Encoding": "gzip"}).save(
                 file
             )
-            return Index(file)
+            return RepositoryIndex(file)
 
-    def _archive(self, listing: Listing, base: str, repository_url: str) -> Revision:
+    def _archive(self, listing: IndexedChart, base: str, repository_url: str) -> Revision:
         if not listing.url:
             raise InlayError(f"the index has no URL for version {listing.version}")
         if listing.url.startswith("oci://"):

@@ -8,7 +8,7 @@ from functools import reduce
 from helm_inlay.charts.chart.chart import METADATA, VALUES, Chart, ValuesFile
 from helm_inlay.files.listing import Listing
 from helm_inlay.fleet.artifacts.copies import Copy
-from helm_inlay.fleet.artifacts.generated_artifact import Artifact
+from helm_inlay.fleet.artifacts.generated_artifact import GeneratedArtifact
 from helm_inlay.model.data import Map, merge
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.typed_fields import items
@@ -24,7 +24,7 @@ def generated_chart(spec: Map, sources: Mapping[str, Listing]) -> Chart:
         plain.append(
             {**entry, "strategy": "Overwrite"} if entry.get("strategy") == "Merge" else entry
         )
-        artifact = Artifact({**spec, "copy": plain}, sources)  # type: ignore[arg-type]
+        artifact = GeneratedArtifact({**spec, "copy": plain}, sources)  # type: ignore[arg-type]
         for gap in artifact.gaps:
             raise InlayError(f"the chart cannot be read whole: {gap.reason}")
         for path in artifact.paths:

@@ -12,9 +12,9 @@ from helm_inlay.charts.fetch.from_generator import generated_chart
 from helm_inlay.charts.fetch.remembered import Memory
 from helm_inlay.files.checkout import Checkout
 from helm_inlay.files.listing import Listing
-from helm_inlay.files.served import Served
+from helm_inlay.files.served import ServedFiles
 from helm_inlay.fleet.artifacts.path_pattern import expand
-from helm_inlay.fleet.clusters.own_sources import KINDS, Key, is_bootstrap, is_named, key_of
+from helm_inlay.fleet.clusters.own_sources import KINDS, ObjectKey, is_bootstrap, is_named, key_of
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Map, get, to_json
 from helm_inlay.model.errors import InlayError
@@ -79,7 +79,7 @@ class Locator:
         return chart
 
     def _files(
-        self, view: ReleaseView, key: Key, path: str
+        self, view: ReleaseView, key: ObjectKey, path: str
     ) -> tuple[object, Callable[[], Listing]]:
         """What tells a source's files from others, and how to get them."""
         if own := self._own_files(view, key):
@@ -98,18 +98,19 @@ class Locator:
             lambda: from_source.Folder(self.fetcher.from_source(source.data, path), key.name),
         )
 
-    def _own_files(self, view: ReleaseView, key: Key) -> Listing | None:
+    def _own_files(self, view: ReleaseView, key: ObjectKey) -> Listing | None:
         if view.cluster or not (is_bootstrap(key) or is_named(key, self._named_sources)):
             return view.files_of(key)
-        root = view.applied.recipe.files.on_disk()
-        return self._once(root, lambda: Served(Checkout.of_work_tree(root), key.kind, None))
+        root = view.kustomization.path_build.files.on_disk()
+        return self._once(root, lambda: ServedFiles(Checkout.of_work_tree(root), key.kind, None))
 
-    def _generated(self, view: ReleaseView, key: Key) -> Getter:
+    def _generated(self, view: ReleaseView, key: ObjectKey) -> Getter:
         generators = (
             found
-            for applied in view.around.cluster.applied
-            if applied.realm == view.applied.realm and applied.may_lead_on
-            for found in applied.objects("ArtifactGenerator")
+            for kustomization in view.around.cluster.kustomizations
+            if kustomization.kube_config == view.kustomization.kube_config
+            and kustomization.may_lead_on
+            for found in kustomization.objects("ArtifactGenerator")
             if found.item.namespace == key.namespace
         )
         for generator in generators:
@@ -135,7 +136,7 @@ def _generate(spec: Map, sources: dict[str, Callable[[], Listing]]) -> Chart:
     return generated_chart(spec, {alias: read() for alias, read in sources.items()})
 
 
-def _source(view: ReleaseView, key: Key) -> Item:
+def _source(view: ReleaseView, key: ObjectKey) -> Item:
     if source := view.find(key):
         return source
     remedy = "" if view.cluster else "name the directory of the cluster that has it with --cluster"

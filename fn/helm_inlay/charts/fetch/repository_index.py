@@ -19,25 +19,25 @@ from helm_inlay.sources.flux import semver
 _FIELDS = ("version", "urls", "digest", "created")
 
 
-class Listing(NamedTuple):
+class IndexedChart(NamedTuple):
     version: str
     url: str
     digest: str
     created: str
 
 
-class Index:
+class RepositoryIndex:
     """Reads from a file, which may then be closed. Safe to share between threads."""
 
     def __init__(self, file: IO[bytes]) -> None:
         if not file.read(1):
             raise InlayError("its index.yaml is empty")
         self._text = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        self._charts: dict[str, list[Listing]] = {}
+        self._charts: dict[str, list[IndexedChart]] = {}
         self._is_whole = False
         self._lock = threading.Lock()
 
-    def choose(self, chart: str, version: str) -> Listing:
+    def choose(self, chart: str, version: str) -> IndexedChart:
         """As source-controller does: the very text, else the highest, else the last made."""
         with self._lock:
             listings = self._listings(chart)
@@ -46,7 +46,7 @@ class Index:
         tied = semver.highest(version, (listing.version for listing in listings))
         return max((listing for listing in listings if listing.version in tied), key=_time)
 
-    def _listings(self, chart: str) -> list[Listing]:
+    def _listings(self, chart: str) -> list[IndexedChart]:
         if chart not in self._charts and (part := self._cut(chart)):
             try:
                 self._charts.update(_read(part))
@@ -73,7 +73,7 @@ class Index:
         return b"entries:" + text[start.start() : end.start() + 1 if end else None]
 
 
-def _read(text: bytes) -> dict[str, list[Listing]]:
+def _read(text: bytes) -> dict[str, list[IndexedChart]]:
     try:
         if re.match(rb'\s*\{\s*"', text):
             document = json.loads(text, object_hook=_trimmed)
@@ -96,9 +96,9 @@ def _read(text: bytes) -> dict[str, list[Listing]]:
         raise InlayError("its index.yaml is not a chart index", remedy="check the url") from None
 
 
-def _listing(entry: Map) -> Listing:
+def _listing(entry: Map) -> IndexedChart:
     version, urls, digest, created = (entry.get(field) or "" for field in _FIELDS)
-    return Listing(str(version), str(urls[0]) if urls else "", str(digest), str(created))
+    return IndexedChart(str(version), str(urls[0]) if urls else "", str(digest), str(created))
 
 
 def _is_entry(data: Data) -> bool:
@@ -136,7 +136,7 @@ def _skip(events: Iterator[yaml.Event]) -> None:
             return
 
 
-def _time(listing: Listing) -> datetime:
+def _time(listing: IndexedChart) -> datetime:
     try:
         time = datetime.fromisoformat(listing.created)
     except ValueError:

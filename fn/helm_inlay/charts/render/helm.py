@@ -29,7 +29,7 @@ class Capabilities:
 
 
 @dataclass(frozen=True)
-class Rendering:
+class HelmOutput:
     """The manifests, or else what Helm said."""
 
     succeeded: bool
@@ -64,7 +64,7 @@ class Helm:
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self._folder))
 
-    def template(self, name: str, chart: Path, options: list[str], values: Map) -> Rendering:
+    def template(self, name: str, chart: Path, options: list[str], values: Map) -> HelmOutput:
         self.renders.append(name)
         try:
             with (
@@ -83,7 +83,7 @@ class Helm:
         except OSError as error:
             raise InlayError(f"helm cannot be run: {error.strerror}", remedy=_NEEDED) from None
         if helm.returncode == 0:
-            return Rendering(True, output.decode(errors="replace"))
+            return HelmOutput(True, output.decode(errors="replace"))
         _, has_error, said = f"\n{errors.decode(errors='replace')}".partition("\nError: ")
         if helm.returncode != 1 or not has_error:
             raise InlayError(f"helm template ended with status {helm.returncode}")
@@ -91,7 +91,7 @@ class Helm:
             raise InlayError("this helm is too old", remedy=_NEEDED)
         if said.startswith("invalid kube version"):
             raise InlayError("Helm cannot read --kube-version", remedy="write it like 1.33.0")
-        return Rendering(False, said.partition("\nUse --debug flag")[0].strip())
+        return HelmOutput(False, said.partition("\nUse --debug flag")[0].strip())
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ class Renderer:
     install: Install
     offered: Capabilities
 
-    def __call__(self, values: Map, *, validate: bool = False) -> Rendering:
+    def __call__(self, values: Map, *, validate: bool = False) -> HelmOutput:
         kube_version = self.offered.kube_version
         options = [f"--namespace={self.install.namespace}"]
         options += [f"--api-versions={version}" for version in self.offered.api_versions]

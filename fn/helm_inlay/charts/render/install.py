@@ -38,8 +38,8 @@ class Install:
         if any(overlap(path, each) for each in self.unknown):
             return True
         # A merge reaches into maps only.
-        held = (get(self.values, path[:end]) for end in range(len(path) + 1))
-        is_open = all(value is MISSING or isinstance(value, dict) for value in held)
+        other_clusters = (get(self.values, path[:end]) for end in range(len(path) + 1))
+        is_open = all(value is MISSING or isinstance(value, dict) for value in other_clusters)
         return is_open and any(overlap(path, each) for each in self.extensible)
 
 

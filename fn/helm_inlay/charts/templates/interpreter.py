@@ -10,7 +10,7 @@ from itertools import islice
 
 from helm_inlay.charts.templates import functions
 from helm_inlay.charts.templates.operations import Heap, Pass, TooComplexError
-from helm_inlay.charts.templates.reads import Use
+from helm_inlay.charts.templates.reads import KeyUse
 from helm_inlay.charts.templates.values import (
     ANY,
     BLANK,
@@ -212,7 +212,7 @@ class Follower(Heap):
         context = self.snapshot(context)
         for atom in inside(text):
             if isinstance(atom, tuple):
-                self.log.add(Use.EVALUATED, atom)
+                self.log.add(KeyUse.EVALUATED, atom)
                 self.tpl_calls.add(TplCall(atom, context))
             elif isinstance(atom, str):
                 if ANY in atom:
@@ -259,7 +259,7 @@ class Follower(Heap):
             for use, path in islice(self.log.uses, uses, None)
             if any(path[: len(start) + 1] == (*start, ANY) for start in walked)
         ]
-        if any(use is Use.WHOLE or path[-1] != ANY for use, path in visits):
+        if any(use is KeyUse.WHOLE or path[-1] != ANY for use, path in visits):
             return False
         for visit in visits:
             del self.log.uses[visit]

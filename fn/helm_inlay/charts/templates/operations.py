@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from helm_inlay.charts.templates.reads import Log, Use
+from helm_inlay.charts.templates.reads import KeyUse, Log
 from helm_inlay.charts.templates.values import (
     ANY,
     NOTHING,
@@ -13,10 +13,10 @@ from helm_inlay.charts.templates.values import (
     Atom,
     Box,
     Cell,
-    Key,
     Ref,
     Shape,
     Value,
+    ValuesKey,
     Yaml,
     flatten,
     one,
@@ -79,7 +79,7 @@ class Heap:
         for atom in flatten(value):
             if isinstance(atom, tuple):
                 path = (*atom, ANY if name.isdigit() else name)
-                self.log.add(Use.NAMED, path)
+                self.log.add(KeyUse.NAMED, path)
                 found.add(path)
             elif isinstance(atom, Box):
                 atom.read = self.clock
@@ -104,7 +104,7 @@ class Heap:
         items: set[Atom] = set()
         for atom in flatten(value):
             if isinstance(atom, tuple):
-                keys.add(Key(atom))
+                keys.add(ValuesKey(atom))
                 items |= self.field(one(atom), ANY)
             elif isinstance(atom, Box):
                 atom.read = self.clock
@@ -131,7 +131,7 @@ class Heap:
 
     def store(self, target: Value, keys: Value, value: Value) -> None:
         """`set`. Nothing is ever taken away, since the branch may not run."""
-        parents = {key.parent for key in keys if isinstance(key, Key)}
+        parents = {key.parent for key in keys if isinstance(key, ValuesKey)}
         copied = {parent for parent in parents if (*parent, ANY) in value}
         if copied:
             # Each item under its own key: a copy, in which names still mean what they did.
@@ -155,13 +155,13 @@ class Heap:
         """The value decides a branch by being empty or not."""
         for atom in flatten(value):
             if isinstance(atom, tuple):
-                self.log.add(Use.TESTED, atom)
+                self.log.add(KeyUse.TESTED, atom)
             elif isinstance(atom, Yaml):
                 self.test(atom.content)
 
     def use_whole(self, value: Value) -> None:
         for path in refs_in(value):
-            self.log.add(Use.WHOLE, path)
+            self.log.add(KeyUse.WHOLE, path)
 
     def use_as_text(self, value: Value) -> None:
         for atom in value:
@@ -170,7 +170,7 @@ class Heap:
 
     def _write(self, path: Ref, value: Value) -> None:
         """A template changes the values themselves, so what reads `path` reads `value`."""
-        self.log.add(Use.WRITTEN, path)
+        self.log.add(KeyUse.WRITTEN, path)
         for atom in value:
             if isinstance(atom, tuple):
                 self.log.link(path, atom)

@@ -11,7 +11,7 @@ from posixpath import basename
 from helm_inlay.charts.chart.chart import Chart
 from helm_inlay.charts.templates.interpreter import Follower, TplCall, until
 from helm_inlay.charts.templates.operations import TooComplexError
-from helm_inlay.charts.templates.reads import Log, Reads, Use, overlap
+from helm_inlay.charts.templates.reads import KeysRead, KeyUse, Log, overlap
 from helm_inlay.charts.templates.values import CAPABILITIES, FILES, UNKNOWN, Ref, Value, one
 from helm_inlay.expr.go_template import Body, TemplateSyntaxError, parse
 from helm_inlay.model.data import Data, KeyPath, Map
@@ -30,18 +30,18 @@ class Program:
         self._files: dict[str, tuple[Ref, Body]] = {}
         self._follower = Follower(self._templates)
         self._snippets: dict[Snippet, Follower] = {}
-        self._reads: dict[frozenset[Snippet], Reads] = {}
+        self._reads: dict[frozenset[Snippet], KeysRead] = {}
         self.log = self._follower.log
         with _or_everything(self.log):
             self._parse()
             self._run(self._follower)
 
-    def reads(self, values: Map) -> Reads:
+    def reads(self, values: Map) -> KeysRead:
         """What can be read when `values`, the chart's defaults included, supply `tpl`'s texts."""
         snippets = self._follow_snippets(values)
         if snippets not in self._reads:
             logs = (self._snippets[snippet].log for snippet in snippets)
-            self._reads[snippets] = Reads([self.log, *logs])
+            self._reads[snippets] = KeysRead([self.log, *logs])
         return self._reads[snippets]
 
     def may_evaluate(self, path: KeyPath) -> bool:
@@ -49,7 +49,7 @@ class Program:
         sources = (call.source for call in self._follower.tpl_calls)
         return any(source is not None and overlap(source, path) for source in sources)
 
-    def before(self, file: str, line: int | None, values: Map) -> tuple[Log, Reads] | None:
+    def before(self, file: str, line: int | None, values: Map) -> tuple[Log, KeysRead] | None:
         """All that the run of one file can depend on, up to a line. None if that is not known."""
         if file not in self._files:
             return None
@@ -63,12 +63,12 @@ class Program:
             follower.render(until(body, line) if line else body, context)
             log = follower.log
             logs = [log]
-            if any(use is Use.EVALUATED for use, _ in log.uses) or follower.written_out:
+            if any(use is KeyUse.EVALUATED for use, _ in log.uses) or follower.written_out:
                 logs += [self._snippets[each].log for each in self._follow_snippets(values)]
             log.looks_up = any(each.looks_up for each in logs)
-            reads = Reads(logs)
+            reads = KeysRead(logs)
             # What an earlier file wrote into the values may depend on anything that it read.
-            if not any(reads.overlaps(path) for path in earlier.paths(Use.WRITTEN)):
+            if not any(reads.overlaps(path) for path in earlier.paths(KeyUse.WRITTEN)):
                 return log, reads
         return None
 
@@ -113,7 +113,7 @@ class Program:
                 follower.log.link((*prefix, name, "global"), (*prefix, "global"))
             for dependency in chart.dependencies:
                 for switch in dependency.switches(prefix):
-                    follower.log.add(Use.NAMED, switch)
+                    follower.log.add(KeyUse.NAMED, switch)
         for file, (prefix, body) in self._files.items():
             if file == stop:
                 return contexts[prefix]
@@ -160,7 +160,7 @@ def _or_everything(log: Log) -> Iterator[None]:
     try:
         yield
     except (TemplateSyntaxError, TooComplexError, RecursionError):
-        log.add(Use.WHOLE, ())
+        log.add(KeyUse.WHOLE, ())
         log.looks_up = True
 
 

@@ -9,7 +9,7 @@ from helm_inlay.charts.templates.values import ANY, Ref
 from helm_inlay.model.data import KeyPath
 
 
-class Use(Enum):
+class KeyUse(Enum):
     NAMED = auto()  # looked up
     TESTED = auto()  # asked whether it is empty
     WHOLE = auto()  # printed or compared with all that it holds
@@ -21,13 +21,13 @@ class Log:
     """`uses` keeps its order, so that the uses of one call can be told apart."""
 
     def __init__(self) -> None:
-        self.uses: dict[tuple[Use, Ref], None] = {}
+        self.uses: dict[tuple[KeyUse, Ref], None] = {}
         self.links: set[tuple[Ref, Ref]] = set()
         self.api_versions: set[str] = set()
         self.asks_about_unknown_api = False
         self.looks_up = False
 
-    def add(self, use: Use, path: Ref) -> None:
+    def add(self, use: KeyUse, path: Ref) -> None:
         self.uses[use, path] = None
 
     def link(self, reader: Ref, source: Ref) -> None:
@@ -35,7 +35,7 @@ class Log:
         if reader != source:
             self.links.add((reader, source))
 
-    def paths(self, use: Use) -> list[Ref]:
+    def paths(self, use: KeyUse) -> list[Ref]:
         return [path for each, path in self.uses if each is use]
 
 
@@ -44,23 +44,23 @@ class _Node:
 
     def __init__(self) -> None:
         self.children: dict[str, _Node] = {}
-        self.uses: set[Use] = set()
+        self.uses: set[KeyUse] = set()
         self.twins = {self}  # the nodes whose readers may get this one's value
 
 
 _EVERYTHING = _Node()
-_EVERYTHING.uses.add(Use.WHOLE)
+_EVERYTHING.uses.add(KeyUse.WHOLE)
 _EVERYTHING.children[ANY] = _EVERYTHING
 
 
-class Reads:
+class KeysRead:
     def __init__(self, logs: Iterable[Log]) -> None:
         self._root = _Node()
         links = set()
         for log in logs:
             links |= log.links
             for use, path in log.uses:
-                if use is not Use.WRITTEN:
+                if use is not KeyUse.WRITTEN:
                     self._node(path).uses.add(use)
         sources = [(reader, self._node(source)) for reader, source in links]
         settled = False
@@ -75,7 +75,7 @@ class Reads:
         """Whether a template can get at the key, by its name or otherwise."""
         return bool(self._at(path))
 
-    def has(self, use: Use, path: KeyPath) -> bool:
+    def has(self, use: KeyUse, path: KeyPath) -> bool:
         return any(use in node.uses for node in self._at(path))
 
     def names(self, path: KeyPath) -> set[str]:
@@ -101,7 +101,7 @@ class Reads:
         for step in path:
             below: set[_Node] = set()
             for node in nodes:
-                if Use.WHOLE in node.uses:
+                if KeyUse.WHOLE in node.uses:
                     below.add(_EVERYTHING)
                 everything = step == ANY and any_matches_all
                 for name in node.children if everything else (step, ANY):

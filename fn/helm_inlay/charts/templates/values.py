@@ -2,7 +2,7 @@
 
 - a `Ref`: whatever the release's values hold at a path;
 - a `str`: that text, where `ANY` stands for a part that is not known;
-- a `Key`: one of the keys below a path, as `range` gives them;
+- a `ValuesKey`: one of the keys below a path, as `range` gives them;
 - a `Box`: a map or list that a template made, and may change;
 - a `Shape`: a snapshot of boxes, which can be compared;
 - a `Yaml`: the text of a snapshot, which `fromYaml` turns back into it.
@@ -19,7 +19,7 @@ Ref = tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Key:
+class ValuesKey:
     parent: Ref
 
 
@@ -56,7 +56,7 @@ class Box(Cell):
         self.in_snapshot = False
 
 
-Atom = Ref | str | Key | Yaml | Shape | Box
+Atom = Ref | str | ValuesKey | Yaml | Shape | Box
 Value = frozenset[Atom]
 
 NOTHING: Value = frozenset()

@@ -13,7 +13,7 @@ from helm_inlay.cli.check.formats import (
     say_unchecked,
     unchecked_as_json,
 )
-from helm_inlay.cli.check.setup import workshop_for
+from helm_inlay.cli.check.setup import chart_jobs_for
 from helm_inlay.cli.common.console import builds_for, options_of, progress_line
 from helm_inlay.cli.common.coverage import Coverage, request_of
 from helm_inlay.cli.common.terminal import Terminal, print_json
@@ -48,8 +48,8 @@ def run(arguments: Namespace) -> int:
 
 def _checked(arguments: Namespace) -> tuple[Report, Coverage]:
     request = request_of(arguments)
-    with workshop_for(arguments) as workshop:
-        checker = Checker(workshop, request)
+    with chart_jobs_for(arguments) as jobs:
+        checker = Checker(jobs, request)
         if arguments.against:
             with (
                 progress_line() as progress,
@@ -61,6 +61,13 @@ def _checked(arguments: Namespace) -> tuple[Report, Coverage]:
                 return checker.check_changes(changes.pairs), coverage
         with builds_for(arguments) as builds:
             selection = Selection.of(request, builds)
-            survey = selection.survey()
-            coverage = Coverage(len(survey.views), survey.clusters, survey.unseen, survey.errors)
-            return checker.check(survey.views, is_everything=selection.place == "."), coverage
+            built_releases = selection.built_releases()
+            coverage = Coverage(
+                len(built_releases.views),
+                built_releases.clusters,
+                built_releases.unseen,
+                built_releases.errors,
+            )
+            return checker.check(
+                built_releases.views, is_everything=selection.place == "."
+            ), coverage

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from helm_inlay.charts.check.checker import Report, Unchecked
-from helm_inlay.charts.check.findings import Finding, Use
+from helm_inlay.charts.check.findings import AffectedRelease, Finding
 from helm_inlay.cli.common.console import count, say
 from helm_inlay.cli.common.coverage import Coverage
 from helm_inlay.cli.common.markdown import COMMENT_BYTES, code, fitting, size_of, table_row
@@ -88,9 +88,11 @@ def say_unchecked(unchecked: list[Unchecked], coverage: Coverage) -> None:
 
 
 def unchecked_lines(unchecked: list[Unchecked], coverage: Coverage) -> list[str]:
-    by_reason: dict[str, list[Use]] = {}
+    by_reason: dict[str, list[AffectedRelease]] = {}
     for each in unchecked:
-        by_reason.setdefault(each.reason, []).append(Use(each.cluster, each.release, ""))
+        by_reason.setdefault(each.reason, []).append(
+            AffectedRelease(each.cluster, each.release, "")
+        )
     return [f"{_releases(uses, coverage)}: {reason}" for reason, uses in by_reason.items()]
 
 
@@ -106,7 +108,7 @@ def _reach(finding: Finding, coverage: Coverage) -> str:
     return f"{_releases(finding.uses, coverage)}, with the chart {charts}"
 
 
-def _releases(uses: list[Use], coverage: Coverage) -> str:
+def _releases(uses: list[AffectedRelease], coverage: Coverage) -> str:
     clusters = [cluster for cluster in dict.fromkeys(use.cluster for use in uses) if cluster]
     is_many = len(clusters) > _NAMED_RELEASES
     where = count(len(clusters), "cluster") if is_many else coverage.name(clusters)

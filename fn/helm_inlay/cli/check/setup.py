@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from helm_inlay.charts.check.chart_jobs import Workshop
+from helm_inlay.charts.check.chart_jobs import ChartJobs
 from helm_inlay.charts.fetch.fetcher import Fetcher
 from helm_inlay.charts.fetch.locate import Locator
 from helm_inlay.charts.render.helm import Capabilities, find_helm
@@ -14,7 +14,7 @@ from helm_inlay.cli.common.console import progress_line
 
 
 @contextmanager
-def workshop_for(arguments: Namespace, *, renders: bool = True) -> Iterator[Workshop]:
+def chart_jobs_for(arguments: Namespace, *, renders: bool = True) -> Iterator[ChartJobs]:
     cluster = Capabilities()
     if renders:
         find_helm()  # before the builds, which take a while
@@ -24,6 +24,6 @@ def workshop_for(arguments: Namespace, *, renders: bool = True) -> Iterator[Work
     with (
         progress_line("Fetching charts") as fetching,
         progress_line("Checking") as checking,
-        Workshop(locator, cluster, fetching, checking) as workshop,
+        ChartJobs(locator, cluster, fetching, checking) as jobs,
     ):
-        yield workshop
+        yield jobs

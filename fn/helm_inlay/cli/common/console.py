@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from helm_inlay.engine.host import Options
 from helm_inlay.fleet.paths.builds import Builds, Progress
-from helm_inlay.fleet.paths.read_policy import Cautious, Trusting
+from helm_inlay.fleet.paths.read_policy import CautiousPolicy, TrustingPolicy
 
 _CLEAR_LINE = "\r\x1b[K"
 
@@ -22,7 +22,7 @@ def options_of(arguments: Namespace, *, locking: bool = False) -> Options:
         dict(arguments.var),
         locking=locking,
         allow_exec=arguments.allow_exec,
-        reads=Trusting() if is_trusted else Cautious(),
+        reads=TrustingPolicy() if is_trusted else CautiousPolicy(),
     )
 
 

@@ -8,20 +8,20 @@ from collections.abc import Callable
 from helm_inlay.charts.check.checker import Unchecked
 from helm_inlay.charts.check.upgrade import Upgrade, upgrades
 from helm_inlay.cli.check.formats import finding_as_json, unchecked_lines
-from helm_inlay.cli.check.setup import workshop_for
+from helm_inlay.cli.check.setup import chart_jobs_for
 from helm_inlay.cli.common.coverage import Coverage
 from helm_inlay.cli.diff.lines import Line, line_of
 from helm_inlay.model.data import Map, show_path
-from helm_inlay.views.diff.compare import Pair
+from helm_inlay.views.diff.compare import ReleasePair
 from helm_inlay.views.diff.value_changes import Change, ReleaseChange
 
 
-class Bumps:
-    def __init__(self, pairs: list[Pair], arguments: Namespace) -> None:
+class ChartUpgrades:
+    def __init__(self, pairs: list[ReleasePair], arguments: Namespace) -> None:
         self._by_release: dict[tuple[str, str], Upgrade] = {}
         self._unchecked: list[Unchecked] = []
-        with workshop_for(arguments) as workshop:
-            for view, upgrade in upgrades(pairs, workshop).items():
+        with chart_jobs_for(arguments) as jobs:
+            for view, upgrade in upgrades(pairs, jobs).items():
                 if isinstance(upgrade, Unchecked):
                     self._unchecked.append(upgrade)
                 elif upgrade.findings or upgrade.defaults:

@@ -12,11 +12,11 @@ from helm_inlay.cli.diff.lines import grouped
 from helm_inlay.cli.diff.text import print_text
 from helm_inlay.cli.explain.command import variable_as_json
 from helm_inlay.model.data import Map
-from helm_inlay.views.diff.compare import Pair, compare
-from helm_inlay.views.diff.value_changes import Cell, Change, ReleaseChange, change_of
+from helm_inlay.views.diff.compare import ReleasePair, compare
+from helm_inlay.views.diff.value_changes import Change, ReleaseChange, Side, change_of
 
 if TYPE_CHECKING:
-    from helm_inlay.cli.diff.charts import Bumps
+    from helm_inlay.cli.diff.charts import ChartUpgrades
 
 
 def run(arguments: Namespace) -> int:
@@ -26,18 +26,19 @@ def run(arguments: Namespace) -> int:
         compare(request, revision, options_of(arguments), progress) as comparison,
     ):
         changes = list(filter(None, map(change_of, comparison.pairs)))
-        bumps = _bumps(comparison.pairs, arguments) if arguments.charts else None
+        chart_upgrades = _chart_upgrades(comparison.pairs, arguments) if arguments.charts else None
     coverage = Coverage(
         comparison.releases, comparison.clusters, comparison.unseen, comparison.errors
     )
     coverage.require_some(arguments.directory)
-    if bumps:
-        changes += bumps.beyond(changes)
-        coverage = coverage._replace(unseen=[*bumps.unseen(coverage), *coverage.unseen])
-    groups = grouped(changes, bumps.lines) if bumps else grouped(changes)
+    if chart_upgrades:
+        changes += chart_upgrades.beyond(changes)
+        coverage = coverage._replace(unseen=[*chart_upgrades.unseen(coverage), *coverage.unseen])
+    groups = grouped(changes, chart_upgrades.lines) if chart_upgrades else grouped(changes)
     if arguments.output == "json":
         releases = [
-            _as_json(each) | (bumps.as_json(each, _change) if bumps else {}) for each in changes
+            _as_json(each) | (chart_upgrades.as_json(each, _change) if chart_upgrades else {})
+            for each in changes
         ]
         print_json({"against": revision, "releases": releases, "coverage": coverage.as_json()})
     elif arguments.output == "markdown":
@@ -47,15 +48,15 @@ def run(arguments: Namespace) -> int:
     else:
         print_text(groups, coverage, Terminal())
     coverage.report()
-    if coverage.errors or (bumps and bumps.has_failed):
+    if coverage.errors or (chart_upgrades and chart_upgrades.has_failed):
         return 2
     return int(bool(changes) or comparison.has_repairs)
 
 
-def _bumps(pairs: list[Pair], arguments: Namespace) -> Bumps:
-    from helm_inlay.cli.diff.charts import Bumps
+def _chart_upgrades(pairs: list[ReleasePair], arguments: Namespace) -> ChartUpgrades:
+    from helm_inlay.cli.diff.charts import ChartUpgrades
 
-    return Bumps(pairs, arguments)
+    return ChartUpgrades(pairs, arguments)
 
 
 def _as_json(release: ReleaseChange) -> Map:
@@ -79,7 +80,7 @@ def _change(change: Change) -> Map:
     return {**found, **({"items": list(map(_change, items))} if items else {})}
 
 
-def _cell(cell: Cell | None) -> Map | None:
+def _cell(cell: Side | None) -> Map | None:
     if not cell:
         return None
     more = {

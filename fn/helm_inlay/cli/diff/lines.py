@@ -11,7 +11,7 @@ from helm_inlay.cli.common.terminal import shown
 from helm_inlay.cli.explain.text import variable_value
 from helm_inlay.model.data import same
 from helm_inlay.model.trace import Variable
-from helm_inlay.views.diff.value_changes import Cell, Change, ReleaseChange
+from helm_inlay.views.diff.value_changes import Change, ReleaseChange, Side
 
 _SUMMED_UP_FROM = 4
 
@@ -91,7 +91,7 @@ def _names_the_chart(change: Change) -> bool:
     return is_address if change.path == "source" else change.path != "files"
 
 
-def _side(cell: Cell | None, other: Cell | None) -> str:
+def _side(cell: Side | None, other: Side | None) -> str:
     if not cell:
         return ""
     notes = [_doubts(cell)]
@@ -104,7 +104,7 @@ def _side(cell: Cell | None, other: Cell | None) -> str:
     return shown(cell.value, unread=cell.unread) + (note and f" ({note})")
 
 
-def _doubts(cell: Cell) -> str:
+def _doubts(cell: Side) -> str:
     rivals = dict.fromkeys([*cell.unless, *(v.doubt for v in cell.variables if v.doubt)])
     return f"unless {' or '.join(rivals)} sets it" if rivals else ""
 
@@ -114,13 +114,13 @@ def _unknown(variable: Variable) -> str:
     return f"${{{variable.name}}} {what}"
 
 
-def _differing(cell: Cell, other: Cell) -> list[Variable]:
+def _differing(cell: Side, other: Side) -> list[Variable]:
     """The variables that both use, with another meaning in each."""
     theirs = {variable.name: variable.meaning for variable in other.variables}
     return [v for v in cell.variables if theirs.get(v.name, v.meaning) != v.meaning]
 
 
-def _cause(old: Cell | None, new: Cell | None) -> str:
+def _cause(old: Side | None, new: Side | None) -> str:
     if not new:
         return f"was {old.source}" if old else ""
     if not old:

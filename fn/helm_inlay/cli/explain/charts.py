@@ -5,15 +5,15 @@ from __future__ import annotations
 from argparse import Namespace
 
 from helm_inlay.charts.chart.values_with_defaults import with_defaults
-from helm_inlay.cli.check.setup import workshop_for
+from helm_inlay.cli.check.setup import chart_jobs_for
 from helm_inlay.cli.explain.text import Explained
 from helm_inlay.model.errors import InlayError, RunError
 from helm_inlay.views.release_view import ReleaseView
 
 
 def explained_with_charts(views: list[ReleaseView], arguments: Namespace) -> list[Explained]:
-    with workshop_for(arguments, renders=False) as workshop:
-        charts = workshop.charts(views)
+    with chart_jobs_for(arguments, renders=False) as jobs:
+        charts = jobs.charts(views)
     explained, errors = [], []
     for view, chart in zip(views, charts, strict=True):
         if isinstance(chart, InlayError):

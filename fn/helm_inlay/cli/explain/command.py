@@ -15,7 +15,7 @@ from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, show_path
 from helm_inlay.model.errors import InlayError, RunError, suggestion
 from helm_inlay.model.helm_set import parse_path
 from helm_inlay.model.trace import Overridden, Row, Variable
-from helm_inlay.views.built_releases import Survey
+from helm_inlay.views.built_releases import BuiltReleases
 from helm_inlay.views.release_view import ReleaseView
 from helm_inlay.views.selection import Selection
 
@@ -32,14 +32,17 @@ def run(arguments: Namespace) -> int:
         )
     path = parse_path(arguments.path.removeprefix(".")) if arguments.path else ()
     with builds_for(arguments) as builds:
-        views, survey = _matching(Selection.of(request_of(arguments), builds), pattern)
+        views, built_releases = _matching(Selection.of(request_of(arguments), builds), pattern)
         explained = [Explained(view, view.trace.rows) for view in views]
         if arguments.charts:
             from helm_inlay.cli.explain.charts import explained_with_charts
 
             explained = explained_with_charts(views, arguments)
     coverage = Coverage(
-        len(views), sorted({view.cluster for view in views} - {""}), survey.unseen, survey.errors
+        len(views),
+        sorted({view.cluster for view in views} - {""}),
+        built_releases.unseen,
+        built_releases.errors,
     )
     coverage.require_some(arguments.directory)
     is_glob = any(char in pattern for char in "*?[")
@@ -60,20 +63,28 @@ def run(arguments: Namespace) -> int:
     return int(bool(coverage.errors))
 
 
-def _matching(selection: Selection, pattern: str) -> tuple[list[ReleaseView], Survey]:
+def _matching(selection: Selection, pattern: str) -> tuple[list[ReleaseView], BuiltReleases]:
     """The releases that the pattern means, and the survey that has found them."""
     namespace, _, name = pattern.rpartition("/")
-    survey = selection.survey(None if name == "*" else lambda other: fnmatchcase(other, name))
-    views = [v for v in survey.views if fnmatchcase(v.manifest.namespace, namespace or "*")]
-    is_misspelt = not (views or survey.unreadable or survey.errors) and pattern != "*"
+    built_releases = selection.built_releases(
+        None if name == "*" else lambda other: fnmatchcase(other, name)
+    )
+    views = [v for v in built_releases.views if fnmatchcase(v.manifest.namespace, namespace or "*")]
+    is_misspelt = (
+        not (views or built_releases.unreadable or built_releases.errors) and pattern != "*"
+    )
     if is_misspelt and (known := selection.release_names()):
-        hint = f"did you mean '{survey.views[0].id}'?" if survey.views else suggestion(name, known)
-        say(map(printable, survey.unseen))
+        hint = (
+            f"did you mean '{built_releases.views[0].id}'?"
+            if built_releases.views
+            else suggestion(name, known)
+        )
+        say(map(printable, built_releases.unseen))
         raise InlayError(
             f"there is no HelmRelease {pattern}",
             remedy=hint or f"there are {', '.join(known[:_NAMED_RELEASES])}",
         )
-    return views, survey
+    return views, built_releases
 
 
 def _at_path(

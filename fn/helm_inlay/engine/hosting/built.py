@@ -7,16 +7,16 @@ from collections.abc import Callable
 from functools import cached_property
 
 from helm_inlay.engine.host import Origins
-from helm_inlay.engine.run import Outcome, ReleasesError, Stacked
+from helm_inlay.engine.run import Outcome, ReleasesError, StackedRelease
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath
 from helm_inlay.model.errors import InlayError, RunError, copy_of
 from helm_inlay.sources.lock import Lock
 from helm_inlay.yamlio.dump import dump
-from helm_inlay.yamlio.positions import Spot
+from helm_inlay.yamlio.positions import Position
 
 # Finds a field of the Flux Kustomization that the directory is built for.
-InFlux = Callable[[KeyPath], Spot | None]
+InFlux = Callable[[KeyPath], Position | None]
 
 
 class Built(ABC):
@@ -54,7 +54,7 @@ class Built(ABC):
             raise copy_of(self._outcome)
         return self._outcome
 
-    def releases(self) -> tuple[list[Stacked], list[InlayError]]:
+    def releases(self) -> tuple[list[StackedRelease], list[InlayError]]:
         """The releases that could be stacked, and the errors of those that could not."""
         try:
             return self.outcome.releases, []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.reading.catalog import Catalog
-from helm_inlay.engine.release import Past, Release
+from helm_inlay.engine.release import EarlierRun, Release
 from helm_inlay.engine.stack.entry import Entry, Provenance, Unread, ValuesRef
 from helm_inlay.engine.stack.secret_layers import passed_on
 from helm_inlay.krm.item import Item
@@ -34,9 +34,9 @@ def written_by(plan: Plan) -> Map:
     }
 
 
-def past_of(release: Release, inlaid: Map, record: Item, catalog: Catalog) -> Past:
+def past_of(release: Release, inlaid: Map, record: Item, catalog: Catalog) -> EarlierRun:
     """A release's past, with the objects that were generated for it."""
-    past, item = Past(record), release.item
+    past, item = EarlierRun(record), release.item
     item.record = record
     for holder in inlaid.get("holders", ()):
         if found := catalog.package.find(holder["kind"], "", holder["name"], item.namespace, item):
@@ -66,7 +66,7 @@ def stored_layer(entry: Entry, plan: Plan) -> Map:
     return filled(layer)
 
 
-def restored_layer(layer: Map, past: Past, catalog: Catalog, directory: str = "") -> Entry:
+def restored_layer(layer: Map, past: EarlierRun, catalog: Catalog, directory: str = "") -> Entry:
     label = layer["label"]
     if ref := layer.get("secret"):
         holder = next((item for item in past.holders if item.kind == "Secret"), None)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import yaml
 
-from helm_inlay.yamlio.nodes import Node, compose
+from helm_inlay.yamlio.nodes import YamlNode, compose
 
 _HINT = r"(?i)secret|data"
 _DATA_POINTER = r"/(data|stringData)(/.*)?"
@@ -39,7 +39,7 @@ def values_in_env(text: str) -> Iterator[str]:
     return (re.sub(f"^{_ASSIGNMENT}", "", line) for line in text.splitlines())
 
 
-def _secrets_in_map(node: Node) -> Iterator[str]:
+def _secrets_in_map(node: YamlNode) -> Iterator[str]:
     fields = {key.casefold(): value.target for key, (_, value) in node.by_key().items()}
     kind = fields["kind"].text if "kind" in fields else ""
     holders = [fields.get("stringdata")]
@@ -56,7 +56,7 @@ def _secrets_in_map(node: Node) -> Iterator[str]:
             yield from (value for text in _texts(literals) for value in values_in_env(text))
 
 
-def _texts(node: Node) -> Iterator[str]:
+def _texts(node: YamlNode) -> Iterator[str]:
     """Keys too: YAML reads the password `{abc}` as a map."""
     yield node.target.text
     for child in node.target.children:

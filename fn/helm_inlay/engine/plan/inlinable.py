@@ -7,8 +7,8 @@ import re
 from helm_inlay.model.data import Data, to_json
 from helm_inlay.model.dollars import (
     SUBSTITUTE,
+    AsWritten,
     Verbatim,
-    Written,
     has_placeholder,
     is_substitutable,
 )
@@ -62,7 +62,7 @@ def blocker(value: Data, indent: int, column: int, *, substituted: bool) -> str:
         found = (blocker(item, indent, indent + 2, substituted=substituted) for item in value)
     elif isinstance(value, dict):
         if len(value) > 1 and any(
-            isinstance(key, Written) and has_placeholder(key) for key in value
+            isinstance(key, AsWritten) and has_placeholder(key) for key in value
         ):
             return _KEYS
         found = (
@@ -90,7 +90,7 @@ def _string_blocker(text: str, column: int, substituted: bool) -> str:
         return _VERBATIM if substituted else ""
     if not substituted:
         return _DISABLED
-    if not isinstance(text, Written) or not has_placeholder(text):
+    if not isinstance(text, AsWritten) or not has_placeholder(text):
         return ""
     style = style_of(text)
     if style == "|":

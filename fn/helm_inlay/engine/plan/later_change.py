@@ -9,7 +9,7 @@ from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.model.data import Map
 
 
-class Obstacle:
+class LaterChange:
     """The layers in `lifted` are in `values` with the release's own. The others become references.
 
     `reason` also says what would let everything go inline.

@@ -6,13 +6,13 @@ from helm_inlay.engine.plan.holders import name_taken
 from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import Release, with_fields
-from helm_inlay.engine.stack.builder import Builder
+from helm_inlay.engine.stack.builder import StackBuilder
 from helm_inlay.krm.item import SHIELDED, Item, with_metadata
 from helm_inlay.model.data import get, same, strings
 from helm_inlay.model.dollars import SUBSTITUTE, breaks_substitution
 
 
-class Output:
+class PlanWriter:
     def __init__(self, catalog: Catalog, releases: list[Release]) -> None:
         self.catalog = catalog
         self.host = catalog.host
@@ -20,7 +20,7 @@ class Output:
         self._unplanned = dict.fromkeys(releases)
         self._referents: set[Item] = set()
 
-    def write(self, builder: Builder) -> Plan:
+    def write(self, builder: StackBuilder) -> Plan:
         release = builder.release
         plan = Plan(builder, with_fields(release.data, {}), self.host.obstacle(builder))
         data = with_fields(release.data, {"values": plan.values, "valuesFrom": plan.values_from})

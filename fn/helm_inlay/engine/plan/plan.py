@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from helm_inlay.engine.plan.holders import Holders, name_taken
-from helm_inlay.engine.plan.later_change import Obstacle
+from helm_inlay.engine.plan.later_change import LaterChange
 from helm_inlay.engine.plan.size import check_size
 from helm_inlay.engine.plan.split import Split
-from helm_inlay.engine.stack.builder import Builder, Reference
+from helm_inlay.engine.stack.builder import Reference, StackBuilder
 from helm_inlay.engine.stack.entry import Entry
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.krm.item import Item
@@ -20,7 +20,9 @@ _SHOWN_KEYS = 5
 class Plan:
     """With an `obstacle` the references stay as they are, and it says what goes inline."""
 
-    def __init__(self, builder: Builder, rest: Map, obstacle: Obstacle | None = None) -> None:
+    def __init__(
+        self, builder: StackBuilder, rest: Map, obstacle: LaterChange | None = None
+    ) -> None:
         self.stack = stack = builder.stack
         self.holders = Holders(Item(rest))
         self.values: Map = stack.written
@@ -79,7 +81,7 @@ class Plan:
                 self.placed[entry] = self._references(entry, split.kept.get(entry))
                 self.values_from += self.placed[entry]
 
-    def _keep_references(self, builder: Builder, obstacle: Obstacle) -> None:
+    def _keep_references(self, builder: StackBuilder, obstacle: LaterChange) -> None:
         self.values = obstacle.values
         for level in (*builder.lower, *builder.upper):
             if isinstance(level, Reference):

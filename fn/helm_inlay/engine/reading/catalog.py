@@ -10,14 +10,14 @@ from helm_inlay.files.confined import GLOB_CHARS
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, Map
 from helm_inlay.model.errors import AbsentError, InlayError
-from helm_inlay.sources.lock import Key, Lock
-from helm_inlay.sources.source import File, LiveObject, PackageObject, Source
+from helm_inlay.sources.lock import Lock, ReadKey
+from helm_inlay.sources.source import LiveObject, PackageObject, Source, SourceFile
 from helm_inlay.yamlio.parse_ahead import Parser
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from helm_inlay.sources.flux.source_files import Artifact
-    from helm_inlay.sources.kube.api import Cluster
+    from helm_inlay.sources.flux.source_files import SourceArtifact
+    from helm_inlay.sources.kube.api import ClusterApi
 
 
 class Catalog:
@@ -116,21 +116,23 @@ class Catalog:
                 ),
                 member,
             )
-            for member in self.lock.read(Key(context, subject, f"list {selector}".strip()), members)
+            for member in self.lock.read(
+                ReadKey(context, subject, f"list {selector}".strip()), members
+            )
         ]
 
-    def files(self, directory: str, pattern: str) -> list[File]:
+    def files(self, directory: str, pattern: str) -> list[SourceFile]:
         tree = self.host.tree(directory)
         files = []
         for name in tree.match(pattern):
             if (key := (tree.root, name)) not in self._sources:
-                self._sources[key] = file = File(name, partial(tree.read, name))
+                self._sources[key] = file = SourceFile(name, partial(tree.read, name))
                 file.path = f"{tree.root}/{name}"
                 file.is_encrypted_in_git = partial(tree.is_secret, name)
             files.append(self._sources[key])
         return files
 
-    def remote_files(self, source: Source, pattern: str) -> list[File]:
+    def remote_files(self, source: Source, pattern: str) -> list[SourceFile]:
         """Files of the Flux source that the object `source` describes."""
         from helm_inlay.sources.flux.source_spec import address_of
 
@@ -146,31 +148,31 @@ class Catalog:
 
         names = [pattern]
         if not GLOB_CHARS.isdisjoint(pattern):
-            names = self.lock.read(Key(source.context, remote, f"files {pattern}"), match)
+            names = self.lock.read(ReadKey(source.context, remote, f"files {pattern}"), match)
         for name in names:
             if (source, name) not in self._sources:
                 label = f"{source.label.removeprefix('live ')}:{name}"
-                file = File(label, partial(read, name), f"{remote} {name}", source.context)
+                file = SourceFile(label, partial(read, name), f"{remote} {name}", source.context)
                 self._sources[source, name] = file
         return [self._sources[source, name] for name in names]
 
-    def _artifact(self, source: Source, remote: str, pattern: str) -> Artifact:
+    def _artifact(self, source: Source, remote: str, pattern: str) -> SourceArtifact:
         """Two sources can have one address, and differ in `ignore` or `verify`."""
         from helm_inlay.sources.flux.served import shape_of
-        from helm_inlay.sources.flux.source_files import Artifact
+        from helm_inlay.sources.flux.source_files import SourceArtifact
         from helm_inlay.sources.flux.source_spec import spec_of
-        from helm_inlay.sources.http.reachable import Reach
+        from helm_inlay.sources.http.reachable import ReachableServers
 
         try:
             manifest = source.raw
         except AbsentError as error:  # `optional` is about the file
             raise InlayError(error.reason, public=True) from None
-        spec, reach = spec_of(manifest), self._once(Reach, Reach)
+        spec, reach = spec_of(manifest), self._once(ReachableServers, ReachableServers)
         if manifest["kind"] == "Bucket":
             self.host.options.reads.check_bucket(spec, source.label)
-        artifact: Artifact = self._once(
+        artifact: SourceArtifact = self._once(
             (source.context, remote, shape_of(spec), "verify" in spec),
-            lambda: Artifact(manifest, source.label, reach, is_live=bool(source.remote)),
+            lambda: SourceArtifact(manifest, source.label, reach, is_live=bool(source.remote)),
         )
         if self.lock.is_recording:  # the lock knows a source only by its address
             first = self._once((source.context, remote, pattern), lambda: artifact)
@@ -182,13 +184,13 @@ class Catalog:
                 )
         return artifact
 
-    def _cluster(self, context: str) -> Cluster:
-        from helm_inlay.sources.kube.api import Cluster
+    def _cluster(self, context: str) -> ClusterApi:
+        from helm_inlay.sources.kube.api import ClusterApi
 
         connections = self.host.options.connections
         if context not in connections:
-            connections[context] = self._once(context, lambda: Cluster(context))
-        cluster: Cluster = connections[context]
+            connections[context] = self._once(context, lambda: ClusterApi(context))
+        cluster: ClusterApi = connections[context]
         return cluster
 
     def _once(self, key: object, make: Callable[[], Data]) -> Data:

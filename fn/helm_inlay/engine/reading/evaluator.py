@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from helm_inlay.engine.reading.scope import Scope
-from helm_inlay.engine.reading.secret_gate import Gate
+from helm_inlay.engine.reading.secret_gate import SecretGate
 from helm_inlay.expr.cel_syntax import EvaluationError, MissingKeyError, chains, plain_chain
 from helm_inlay.expr.template import as_string, expand, expand_text, parse
 from helm_inlay.krm.item import DATA_FIELDS
@@ -36,7 +36,7 @@ class Evaluator:
     ) -> None:
         self.scope = scope
         self.catalog = scope.catalog
-        self.gate = Gate(scope.catalog, secret)
+        self.gate = SecretGate(scope.catalog, secret)
         self.source: Source | None = None
         self._values = values
         self._for_name = False

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.files.confined import OutsideRootError
 from helm_inlay.model.errors import AbsentError, InlayError
-from helm_inlay.sources.source import File
+from helm_inlay.sources.source import SourceFile
 
 
 class Start:
@@ -23,7 +23,7 @@ class Start:
         self.beside = beside
         self.outer = outer
 
-    def files(self, pattern: str, catalog: Catalog) -> list[File]:
+    def files(self, pattern: str, catalog: Catalog) -> list[SourceFile]:
         beside = "" if pattern.startswith("/") else self.beside()
         if beside in ("", self.directory) and not self.outer:
             return catalog.files(self.directory, pattern)
@@ -45,7 +45,7 @@ class Start:
             return catalog.files(self.directory, pattern)
 
 
-def _existing(directory: str, pattern: str, catalog: Catalog) -> list[File]:
+def _existing(directory: str, pattern: str, catalog: Catalog) -> list[SourceFile]:
     if not directory or not catalog.host.can_see(directory):
         return []
     try:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from helm_inlay.files.confined import Tree
+from helm_inlay.files.confined import ConfinedFiles
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError
 
@@ -23,13 +23,13 @@ class WithheldError(InlayError):
         self.version = version
 
 
-class Reads:
+class ReadPolicy:
     fetches_bases = True  # a kustomization's remote bases
     starts_early = True  # live reads, before their layers ask for them
 
-    def tree(self, root: str, base: str) -> Tree:
+    def tree(self, root: str, base: str) -> ConfinedFiles:
         """The files that layers read."""
-        return Tree(root, base)
+        return ConfinedFiles(root, base)
 
     def why_private(self, file: str) -> str:
         """Why Git does not hold this file on disk in the clear. Empty if it does."""

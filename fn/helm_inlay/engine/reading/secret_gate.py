@@ -8,8 +8,8 @@ from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.model.data import Data, strings, to_json
 from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.model.spec import DATA_KINDS
-from helm_inlay.sources.lock import Key
-from helm_inlay.sources.source import File, LiveObject, Source, has_ciphertext, is_all_sops
+from helm_inlay.sources.lock import ReadKey
+from helm_inlay.sources.source import LiveObject, Source, SourceFile, has_ciphertext, is_all_sops
 
 CHOICES = (
     "set `secret: emit` on the layer to pass the result on in a generated Secret, or "
@@ -17,7 +17,7 @@ CHOICES = (
 )
 
 
-class Gate:
+class SecretGate:
     """One for each layer. `choice` is the layer's `secret`."""
 
     def __init__(self, catalog: Catalog, choice: str | None = None) -> None:
@@ -61,7 +61,7 @@ class Gate:
             for source in exposed:
                 if self.choice == "emit" and source.remote:
                     self.outside = source.label
-                if self.choice != "reveal" and isinstance(source, File) and source.path:
+                if self.choice != "reveal" and isinstance(source, SourceFile) and source.path:
                     why = reads.why_private(source.path)
                     if why and not is_all_sops(source.text):
                         self.private = f"{source.label} ({why})"
@@ -86,7 +86,7 @@ class Gate:
                     "sensitive",
                     public=True,
                 )
-        return lock.read(Key(context, address, select, _digest(given())), admitted)
+        return lock.read(ReadKey(context, address, select, _digest(given())), admitted)
 
     def admit(self, label: str, *, for_name: bool = False) -> None:
         """Let a secret through, if the layer has chosen what becomes of it."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.reading.scope import Member, Scope
-from helm_inlay.engine.release import Release, Settings, Site
+from helm_inlay.engine.release import FunctionListing, Release, SpecSettings
 from helm_inlay.engine.specs.collect import Spec
 from helm_inlay.engine.specs.targets import Targets
 from helm_inlay.model.data import Map
@@ -25,7 +25,7 @@ class _Picker:
         self.host = catalog.host
         self.errors = errors
         self.specs = self.host.specs()
-        self._settings: dict[str, Settings] = {}
+        self._settings: dict[str, SpecSettings] = {}
 
     def releases(self) -> list[Release]:
         host = self.host
@@ -35,7 +35,7 @@ class _Picker:
         releases = host.with_generated(releases, [new for group in made.values() for new in group])
         for release in releases:
             settings = self._settings_at(host.folder_of(release.item))
-            release.sites.append(Site(settings, release.data))
+            release.sites.append(FunctionListing(settings, release.data))
         targets = Targets(releases)
         for spec in self.specs:
             found = made.get(spec, [])
@@ -66,7 +66,7 @@ class _Picker:
             catalog, variables, spec.body.objects or {}, spec.body.context or settings.context
         )
 
-    def _settings_at(self, folder: str) -> Settings:
+    def _settings_at(self, folder: str) -> SpecSettings:
         """What the specs that reach a folder share. The later spec wins."""
         if folder not in self._settings:
             variables: Map = {}
@@ -76,7 +76,7 @@ class _Picker:
                     variables.update(spec.body.vars or {})
                     context = spec.body.context or context
             pinned = self.specs[-1].body.vars or {}
-            self._settings[folder] = Settings(self.host.top, variables, pinned, context)
+            self._settings[folder] = SpecSettings(self.host.top, variables, pinned, context)
         return self._settings[folder]
 
     def _errors_of(self, spec: Spec, field: str, each: Member | None = None) -> Collect:

@@ -19,7 +19,7 @@ _SUGGESTED_FROM = 1000
 _SHOWN = 10
 
 
-class Selection:
+class TargetSelector:
     """A target as kustomize's patches have one. An empty part selects everything."""
 
     def __init__(self, name: str, namespace: str, labels: str, annotations: str) -> None:
@@ -62,7 +62,7 @@ class Targets:
         labels, annotations = (
             expand(text or "") for text in (target.label_selector, target.annotation_selector)
         )
-        selection = Selection(name, namespace, labels, annotations)
+        selection = TargetSelector(name, namespace, labels, annotations)
         found = [
             release
             for release in self._candidates(name, namespace, selection.labels)
@@ -74,7 +74,7 @@ class Targets:
             raise self._no_match(selection)
         return found
 
-    def _no_match(self, selection: Selection) -> InlayError:
+    def _no_match(self, selection: TargetSelector) -> InlayError:
         items = [release.item for release in self.releases]
         names = [item.name for item in items[:_SUGGESTED_FROM] if item.name != selection.name]
         shown = ", ".join(item.id for item in items[:_SHOWN])

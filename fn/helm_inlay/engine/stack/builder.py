@@ -8,11 +8,11 @@ from helm_inlay.engine.host import Origins
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.reading.layer_paths import Start
 from helm_inlay.engine.reading.scope import Scope
-from helm_inlay.engine.release import Release, Site
+from helm_inlay.engine.release import FunctionListing, Release
 from helm_inlay.engine.specs.collect import Spec
 from helm_inlay.engine.specs.short_forms import SHORT_FORMS, short_form
 from helm_inlay.engine.stack.entry import Entry, Provenance, Unread
-from helm_inlay.engine.stack.layers import Step
+from helm_inlay.engine.stack.layers import LayerStep
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.engine.stack.target_path_order import push_own
 from helm_inlay.engine.stack.values_from import check_reference, read_reference
@@ -34,10 +34,10 @@ class Reference:
 
 
 # A reference, a layer, or the result of an earlier run's layer.
-Level = Reference | Step | Entry
+Level = Reference | LayerStep | Entry
 
 
-class Builder:
+class StackBuilder:
     """After `build`, `lower` and `upper` are what went below and above `spec.values`.
 
     They hold each layer's results as it made them, and so are enough to stack them again.
@@ -56,7 +56,7 @@ class Builder:
         self._is_frozen = release.item.is_cluster_owned
         self._below, self._above = self._order()
         self.levels = [*self._below, *self._above]
-        self.steps = [level for level in self.levels if isinstance(level, Step)]
+        self.steps = [level for level in self.levels if isinstance(level, LayerStep)]
 
     @property
     def has_layers(self) -> bool:
@@ -126,14 +126,14 @@ class Builder:
         listed[after_config_maps:after_config_maps] = ranks[0]
         return [*ranks[-1], *listed, *ranks[1]], ranks[2]
 
-    def _values_from(self) -> tuple[list[Level], int, list[Step | Entry]]:
+    def _values_from(self) -> tuple[list[Level], int, list[LayerStep | Entry]]:
         """`valuesFrom` in order, where layers go in it, and its entries of another priority."""
         listed: list[Level] = []
-        others: list[Step | Entry] = []
+        others: list[LayerStep | Entry] = []
         after_config_maps = 0
         for index, ref in enumerate(self.release.field("valuesFrom")):
             level = self._reference(index, ref)
-            if isinstance(level, Step) and level.layer.rank:
+            if isinstance(level, LayerStep) and level.layer.rank:
                 others.append(level)
             elif level:
                 listed.append(level)
@@ -141,14 +141,14 @@ class Builder:
                     after_config_maps = len(listed)
         return listed, after_config_maps, others
 
-    def _steps_of(self, spec: Spec, site: Site) -> list[Step]:
+    def _steps_of(self, spec: Spec, site: FunctionListing) -> list[LayerStep]:
         if anchors := spec.body.anchors:
             self.anchors = DEFAULT_MARKERS if anchors is True else anchors
         if not spec.body.layers:
             return []
         scope, start = self._scope(spec, site), Start(spec.directory, spec.written_in)
         return [
-            Step(
+            LayerStep(
                 layer,
                 f"layer {index + 1} of {spec.label}",
                 scope,
@@ -158,7 +158,7 @@ class Builder:
             for index, layer in enumerate(spec.body.layers)
         ]
 
-    def _scope(self, spec: Spec | None, site: Site) -> Scope:
+    def _scope(self, spec: Spec | None, site: FunctionListing) -> Scope:
         release, made = self.release, self.release.generation
         variables, context = release.settings_at(site)
         return Scope(
@@ -179,7 +179,7 @@ class Builder:
             return Reference(index, ref, self.host.referent(ref, self.release.item))
         return None
 
-    def _short_form(self, field: str, index: int, entry: Data) -> Step | None:
+    def _short_form(self, field: str, index: int, entry: Data) -> LayerStep | None:
         release = self.release
         try:
             layer = short_form(entry, ("spec", field, index), release.item, self.host)
@@ -193,7 +193,9 @@ class Builder:
             [other.settings.directory for other in outer],
         )
         scope = self._scope(release.generation.spec if release.generation else None, site)
-        return Step(layer, f"{field}[{index}]", scope, start, lambda _: self._locate(field, index))
+        return LayerStep(
+            layer, f"{field}[{index}]", scope, start, lambda _: self._locate(field, index)
+        )
 
     def _push(self, level: Level) -> list[Reference | Entry]:
         stack = self.stack
@@ -204,7 +206,9 @@ class Builder:
                     stack.push(self._unless_frozen(entry))
             return [level]
         try:
-            return [*level.apply(stack)] if isinstance(level, Step) else self._push_earlier(level)
+            return (
+                [*level.apply(stack)] if isinstance(level, LayerStep) else self._push_earlier(level)
+            )
         except (InlayError, RunError) as failure:
             self.errors += errors_of(failure)
             return []
@@ -245,7 +249,7 @@ class Builder:
 
 
 def _names_package_config_map(level: Level) -> bool:
-    if isinstance(level, Step):
+    if isinstance(level, LayerStep):
         ref = level.layer.object_
         return bool(ref and ref.kind == "ConfigMap" and not ref.live)
     if not isinstance(level, Reference) or not level.item:
@@ -254,8 +258,8 @@ def _names_package_config_map(level: Level) -> bool:
     return level.item.kind == "ConfigMap" and not level.item.may_be_filled
 
 
-def _priority(layer: Step | Entry) -> int:
-    if isinstance(layer, Step):
+def _priority(layer: LayerStep | Entry) -> int:
+    if isinstance(layer, LayerStep):
         return layer.layer.rank
     return layer.layer.priority if layer.layer else 0
 

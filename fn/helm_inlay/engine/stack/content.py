@@ -13,7 +13,7 @@ from helm_inlay.model.data import Data, KeyPath, describe
 from helm_inlay.model.dollars import Verbatim, as_text
 from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.model.spec import DEFAULT_KEY, Layer
-from helm_inlay.sources.source import File, Source, has_ciphertext
+from helm_inlay.sources.source import Source, SourceFile, has_ciphertext
 from helm_inlay.yamlio.values import UnsettledError
 
 Locate = Callable[[KeyPath], str]
@@ -61,7 +61,7 @@ def contents_of(
 ) -> list[Content]:
     """The documents of `evaluator.source`. `locate` finds a field of the layer itself."""
     source, read_values = evaluator.source, evaluator.catalog.parser.read_values
-    if isinstance(source, File) and not layer.selects:
+    if isinstance(source, SourceFile) and not layer.selects:
         text = evaluator.gate.read([source], "text", lambda: source.text)
         parse = None if layer.format == "text" else partial(source.documents, parse=read_values)
         return _parsed(text, TextPlace(source.label), parse, substituted)

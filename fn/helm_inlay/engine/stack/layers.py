@@ -17,11 +17,11 @@ from helm_inlay.model.data import KeyPath, escape_key
 from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.model.helm_set import parse_path, stem_of
 from helm_inlay.model.spec import Layer
-from helm_inlay.sources.source import File, has_ciphertext
+from helm_inlay.sources.source import SourceFile, has_ciphertext
 from helm_inlay.yamlio.dump import dump
 
 
-class Step:
+class LayerStep:
     """One layer, for one release. `locate` finds a field of the layer in its file."""
 
     def __init__(
@@ -32,7 +32,7 @@ class Step:
         self.scope = scope
         self.start = start
         self.locate = locate
-        self.files: list[File] = []  # if they were found before its turn
+        self.files: list[SourceFile] = []  # if they were found before its turn
 
     def apply(self, stack: Stack) -> list[Entry]:
         """Push the layer's entries. Returns copies, which later changes to the stack miss."""
@@ -94,7 +94,7 @@ class Step:
         layer, emits = self.layer, self.layer.secret == "emit"
         reshapes = layer.template or layer.target_path or layer.merge_lists or layer.append_lists
         is_plain = not reshapes and layer.format != "text"
-        whole_file = isinstance(evaluator.source, File) and not layer.selects
+        whole_file = isinstance(evaluator.source, SourceFile) and not layer.selects
         if has_ciphertext(error.text) and not (is_plain and emits and whole_file):
             evaluator.gate.refuse_ciphertext(error.text, label)
         if not is_plain:

@@ -6,18 +6,18 @@ from collections.abc import Iterator
 
 from helm_inlay.engine.reading.evaluator import Evaluator
 from helm_inlay.engine.reading.scope import Scope
-from helm_inlay.engine.stack.builder import Builder, Reference
+from helm_inlay.engine.stack.builder import Reference, StackBuilder
 from helm_inlay.engine.stack.content import sources_of
-from helm_inlay.engine.stack.layers import Step
+from helm_inlay.engine.stack.layers import LayerStep
 from helm_inlay.expr.cel_syntax import plain_chain
 from helm_inlay.expr.template import parse
 from helm_inlay.model.data import get
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.spec import DEFAULT_KEY, ObjectRef
-from helm_inlay.sources.source import File
+from helm_inlay.sources.source import SourceFile
 
 
-def prefetch(steps: list[Step]) -> None:
+def prefetch(steps: list[LayerStep]) -> None:
     """Set off live reads side by side: named objects first, as a layer's name may need them."""
     if steps and not steps[0].scope.catalog.host.options.reads.starts_early:
         return
@@ -40,21 +40,21 @@ def _start(ref: ObjectRef, scope: Scope, *, may_be_secret: bool) -> None:
         return  # it fails again in its layer, which reports it
 
 
-def likely_texts(builder: Builder) -> Iterator[str]:
+def likely_texts(builder: StackBuilder) -> Iterator[str]:
     """The values texts of the package that the release will probably parse, in order."""
     for level in builder.levels:
         if isinstance(level, Reference) and level.item and not level.ref.get("targetPath"):
             text = get(level.item.data, ("data", level.ref.get("valuesKey") or DEFAULT_KEY))
             if level.item.kind == "ConfigMap" and isinstance(text, str):
                 yield text
-        elif isinstance(level, Step):
+        elif isinstance(level, LayerStep):
             try:
                 yield from (file.text for file in _local_files(level))
             except InlayError:
                 continue
 
 
-def _local_files(step: Step) -> list[File]:
+def _local_files(step: LayerStep) -> list[SourceFile]:
     layer = step.layer
     if layer.file is None or layer.source_ref or layer.format == "text":
         return []
@@ -64,7 +64,7 @@ def _local_files(step: Step) -> list[File]:
         return []
     evaluator = Evaluator(step.scope)
     sources = sources_of(layer, step.label, step.start, evaluator)
-    files = [source for source in sources if isinstance(source, File)]
+    files = [source for source in sources if isinstance(source, SourceFile)]
     if not evaluator.gate.outside:  # which the layer's own gate must see for itself
         step.files = files
     return files

@@ -10,8 +10,8 @@ from functools import lru_cache, partial
 from itertools import takewhile
 
 from helm_inlay.engine.host import Origins
-from helm_inlay.engine.run import Stacked
-from helm_inlay.engine.stack.builder import Builder, Reference
+from helm_inlay.engine.run import StackedRelease
+from helm_inlay.engine.stack.builder import Reference, StackBuilder
 from helm_inlay.engine.stack.entry import Entry
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.engine.stack.target_path_order import push_own
@@ -64,7 +64,9 @@ class Surroundings(ABC):
 class Restacked:
     """`stack` has the final values. `variables` gives those that went into an entry's value."""
 
-    def __init__(self, stacked: Stacked, builder: Builder, around: Surroundings) -> None:
+    def __init__(
+        self, stacked: StackedRelease, builder: StackBuilder, around: Surroundings
+    ) -> None:
         self.builder = builder
         self.around = around
         self._written: dict[object, tuple[Callable[[KeyPath], Data], Surroundings]] = {}

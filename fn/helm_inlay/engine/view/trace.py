@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from helm_inlay.engine.run import Stacked
+from helm_inlay.engine.run import StackedRelease
 from helm_inlay.engine.stack.entry import MAYBE, Entry, reach
 from helm_inlay.engine.view.restack import Restacked
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, leaves, merge, strings
-from helm_inlay.model.dollars import Verbatim, Written, is_substitutable
-from helm_inlay.model.trace import Overridden, Row, Trace, Unread
+from helm_inlay.model.dollars import AsWritten, Verbatim, is_substitutable
+from helm_inlay.model.trace import Overridden, Row, Trace, UnreadEntry
 from helm_inlay.yamlio.scalars import style_of
 
 
@@ -19,7 +19,7 @@ class _Leaf:
         self.overrode: list[_Leaf] = []
 
 
-def trace(stacked: Stacked, final: Restacked) -> Trace:
+def trace(stacked: StackedRelease, final: Restacked) -> Trace:
     entries, plan = final.stack.entries, stacked.plan
     inline = plan.values if plan else stacked.release.field("values")
     merged: Map = {}
@@ -37,12 +37,14 @@ def trace(stacked: Stacked, final: Restacked) -> Trace:
     return Trace(final.stack.values(), rows, unread, stays)
 
 
-def _unread(entry: Entry, final: Restacked) -> Unread:
+def _unread(entry: Entry, final: Restacked) -> UnreadEntry:
     ref = entry.ref.fields if entry.ref else {}
     fields = {name: value for name, value in ref.items() if name not in ("kind", "name")}
     if entry.is_secret or (entry.item and entry.item.is_encrypted):
-        return Unread(entry.label, fields, None, entry.data)
-    return Unread(entry.label, fields, entry.text, entry.data, tuple(final.variables(entry, ())))
+        return UnreadEntry(entry.label, fields, None, entry.data)
+    return UnreadEntry(
+        entry.label, fields, entry.text, entry.data, tuple(final.variables(entry, ()))
+    )
 
 
 def _row(path: KeyPath, leaf: _Leaf, final: Restacked, inline: Map) -> Row:
@@ -93,7 +95,7 @@ def _is_pending(text: str) -> bool:
 
 
 def _quoting(text: str) -> str:
-    return "quoted" if (text.style if isinstance(text, Written) else style_of(text)) else "bare"
+    return "quoted" if (text.style if isinstance(text, AsWritten) else style_of(text)) else "bare"
 
 
 def _wrapped(entry: Entry, node: Data, path: KeyPath, below: Data) -> Data:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from helm_inlay.files import doublestar
 from helm_inlay.files.file_view import Gap, is_within
 from helm_inlay.files.listing import Listing, parents_of
-from helm_inlay.files.served import Served
+from helm_inlay.files.served import ServedFiles
 from helm_inlay.files.sourceignore import Ignores
 from helm_inlay.fleet.artifacts.copies import Copy
 from helm_inlay.fleet.artifacts.path_pattern import expand
@@ -24,29 +24,31 @@ _REMEDY = "keep what needs inlining out of the paths that read it"
 
 class _Arrival(NamedTuple):
     step: int
-    source: Served | Artifact
+    source: ServedFiles | GeneratedArtifact
     path: str
 
 
 def artifacts_of(
-    generator_spec: Map, sources: Mapping[str, Served | Artifact | None]
-) -> dict[str, Artifact]:
+    generator_spec: Map, sources: Mapping[str, ServedFiles | GeneratedArtifact | None]
+) -> dict[str, GeneratedArtifact]:
     """By name. There are none if a `pathPattern` looks for them in another repository."""
     specs = expand(generator_spec, sources)
-    artifacts = {field(spec, "name", str): Artifact(spec, sources) for spec in specs}
+    artifacts = {field(spec, "name", str): GeneratedArtifact(spec, sources) for spec in specs}
     if len(artifacts) < len(specs):
         raise InlayError("two of its artifacts have the same name", remedy="rename one")
     return artifacts
 
 
-class Artifact(Listing):
+class GeneratedArtifact(Listing):
     """`sources` has the files of each alias, or None for a source that is not this repository.
 
     `inputs` are the files of the repository that the copies read or need. A file whose content
     only Flux knows is not among `paths`; a gap covers it, or has its very path.
     """
 
-    def __init__(self, spec: Map, sources: Mapping[str, Served | Artifact | None]) -> None:
+    def __init__(
+        self, spec: Map, sources: Mapping[str, ServedFiles | GeneratedArtifact | None]
+    ) -> None:
         self.aliases = dict(sources)
         self.inputs: set[str] = set()
         self._copies: list[Copy] = []
@@ -141,7 +143,7 @@ class Artifact(Listing):
             source = self.aliases[copy.alias]
             if source is None or copy.strategy == "Extract":
                 continue
-            if isinstance(source, Artifact):
+            if isinstance(source, GeneratedArtifact):
                 paths = source.arrivals(place)
             else:
                 paths = {place} if source.would_serve(place) else set()
@@ -161,7 +163,7 @@ class Artifact(Listing):
         if copy.alias not in self.aliases:
             raise InlayError(f"{copy.label} names no source", remedy="add its alias to `sources`")
         source = self.aliases[copy.alias]
-        if isinstance(source, Artifact):
+        if isinstance(source, GeneratedArtifact):
             self.inputs |= source.inputs
         foreign = Gap(".", f"{copy.label} reads another source", _REMEDY, filled_by_flux=True)
         gaps = source.gaps if source else (foreign,)
@@ -187,7 +189,7 @@ class Artifact(Listing):
             f"{copy.label} finds nothing{reason and ': '}{reason}", remedy="fix or remove the copy"
         )
 
-    def _take(self, copy: Copy, source: Served | Artifact) -> bool:
+    def _take(self, copy: Copy, source: ServedFiles | GeneratedArtifact) -> bool:
         step = len(self._copies) - 1
         found = False
         if source.is_file(copy.base) and not copy.is_glob:
@@ -226,7 +228,7 @@ class Artifact(Listing):
         self._files[to] = arrival
         self._first_steps.setdefault(to, arrival.step)
 
-    def _extract(self, copy: Copy, source: Served | Artifact) -> bool:
+    def _extract(self, copy: Copy, source: ServedFiles | GeneratedArtifact) -> bool:
         if copy.is_glob:
             matches = re.compile(doublestar.path_regex(copy.pattern)).fullmatch
             names = (source.paths | source.directories) - {"."}
@@ -255,8 +257,8 @@ class Artifact(Listing):
         self._unsure = {to: one for to, one in self._unsure.items() if to in self._files}
         self._make_parents(path)
 
-    def _need(self, source: Served | Artifact, path: str) -> None:
-        if isinstance(source, Served):
+    def _need(self, source: ServedFiles | GeneratedArtifact, path: str) -> None:
+        if isinstance(source, ServedFiles):
             self.inputs.add(path)
 
     def _make_parents(self, path: str) -> None:
@@ -266,8 +268,8 @@ class Artifact(Listing):
             self._folders[path] = []
 
 
-def _place_in(source: Served | Artifact, path: str) -> str | None:
-    if isinstance(source, Artifact):
+def _place_in(source: ServedFiles | GeneratedArtifact, path: str) -> str | None:
+    if isinstance(source, GeneratedArtifact):
         return source.place_for(path)
     free = not source.is_dir(path) and parents_of([path]).isdisjoint(source.paths)
     return path if free and source.would_serve(path) else None

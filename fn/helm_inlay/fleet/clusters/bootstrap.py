@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from helm_inlay.fleet.clusters import own_sources
 from helm_inlay.fleet.clusters.cluster import Cluster, path_of, source_of
-from helm_inlay.fleet.clusters.objects import Object
+from helm_inlay.fleet.clusters.objects import ClusterObject
 from helm_inlay.fleet.clusters.own_sources import BOOTSTRAP, BOOTSTRAP_SOURCE, address_of
 from helm_inlay.fleet.clusters.post_build import variables_of
 from helm_inlay.fleet.paths.flux_edits import build_fields
 from helm_inlay.krm.item import Item
 
 
-def own_among(declared: list[Object], cluster: Cluster) -> Object | None:
+def own_among(declared: list[ClusterObject], cluster: Cluster) -> ClusterObject | None:
     """One of another repository may have the same path, above all if that is `./`."""
     found = [one for one in declared if _has_path(one, cluster.name)]
     likeliest = [
@@ -29,10 +29,10 @@ def builds_alike(one: Item, other: Item) -> bool:
     )
 
 
-def _has_path(declared: Object, directory: str) -> bool:
+def _has_path(declared: ClusterObject, directory: str) -> bool:
     item = declared.item
     if "$" in path_of(item):
-        variables = variables_of(item, declared, lambda key: declared.applied.named(*key), {})
+        variables = variables_of(item, declared, lambda key: declared.kustomization.named(*key), {})
         item = variables.apply(item).item
     return (
         path_of(item) == directory
@@ -41,7 +41,7 @@ def _has_path(declared: Object, directory: str) -> bool:
     )
 
 
-def _is_of_another(declared: Object, cluster: Cluster) -> bool:
+def _is_of_another(declared: ClusterObject, cluster: Cluster) -> bool:
     """Whether its Git source differs from the one that `flux bootstrap` made."""
     key = source_of(declared.item)
     if key.kind != BOOTSTRAP_SOURCE.kind:

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from helm_inlay.fleet.clusters.cluster import Cluster, Entry, path_of
-from helm_inlay.fleet.clusters.flux_kustomization import FLUX_GROUP, Applied
+from helm_inlay.fleet.clusters.cluster import Cluster, EntryPoint, path_of
+from helm_inlay.fleet.clusters.flux_kustomization import FLUX_GROUP, FluxKustomization
 from helm_inlay.fleet.clusters.own_sources import BOOTSTRAP, KINDS
 from helm_inlay.fleet.paths.repository import Repository
 from helm_inlay.krm.item import Item
@@ -43,7 +43,7 @@ class SyncObject(Item):
         self.instance = instance
 
 
-def entry_of(instance: Instance, repository: Repository) -> Entry:
+def entry_of(instance: Instance, repository: Repository) -> EntryPoint:
     items = _made_for(instance)
     patches = [p for p in listed(instance.spec.get("kustomize"), "patches") if _is_for(p, items)]
     doubt = "" if instance.is_parsed else f"its FluxInstance cannot be parsed ({instance.where})"
@@ -51,17 +51,19 @@ def entry_of(instance: Instance, repository: Repository) -> Entry:
         items = repository.builds.driver.objects(items, {"patches": patches}) if patches else items
     except (InlayError, RunError):
         doubt = "the patches of its FluxInstance need objects that only the operator has"
-    entry = Entry("", tuple(SyncObject(item.data, instance) for item in items), doubt)
-    return entry._replace(directory=path_of(entry.kustomization or _made_for(instance)[1]))
+    entry = EntryPoint("", tuple(SyncObject(item.data, instance) for item in items), doubt)
+    return entry._replace(directory=path_of(entry.manifest or _made_for(instance)[1]))
 
 
-def as_applied(entry: Entry, cluster: Cluster, repository: Repository) -> Entry:
+def as_applied(entry: EntryPoint, cluster: Cluster, repository: Repository) -> EntryPoint:
     """One file may show only a part of a FluxInstance: overlays and variables give the rest."""
     has_variables = any("${" in to_json(item.data) for item in entry.sync)
-    for applied in cluster.applied if entry.sync else ():
-        if applied.realm or not (has_variables or _may_patch_an_instance(applied)):
+    for kustomization in cluster.kustomizations if entry.sync else ():
+        if kustomization.kube_config or not (
+            has_variables or _may_patch_an_instance(kustomization)
+        ):
             continue
-        for instance in instances_applied_by(applied):
+        for instance in instances_applied_by(kustomization):
             other = entry_of(instance, repository) if instance.path else None
             if other and other.directory == entry.directory:
                 is_same = [i.data for i in other.sync] == [i.data for i in entry.sync]
@@ -69,16 +71,18 @@ def as_applied(entry: Entry, cluster: Cluster, repository: Repository) -> Entry:
     return entry
 
 
-def _may_patch_an_instance(applied: Applied) -> bool:
-    texts = (step.text + to_json(step.target) for step in applied.recipe.tree.steps_of(PATCH))
+def _may_patch_an_instance(kustomization: FluxKustomization) -> bool:
+    texts = (
+        step.text + to_json(step.target) for step in kustomization.path_build.tree.steps_of(PATCH)
+    )
     return any(re.search(r"FluxInstance|flux-instance|/values/instance", text) for text in texts)
 
 
-def instances_applied_by(applied: Applied) -> Iterator[Instance]:
+def instances_applied_by(kustomization: FluxKustomization) -> Iterator[Instance]:
     """As they are built, with patches and variables."""
-    if not re.search("FluxInstance|flux-instance", applied.recipe.text):
+    if not re.search("FluxInstance|flux-instance", kustomization.path_build.text):
         return
-    for one in (*applied.objects("FluxInstance"), *applied.objects("HelmRelease")):
+    for one in (*kustomization.objects("FluxInstance"), *kustomization.objects("HelmRelease")):
         try:
             if instance := instance_of(one.item.data, ""):
                 yield instance._replace(where=one.locate())
@@ -108,13 +112,13 @@ def _made_for(instance: Instance) -> list[Item]:
         "url": sync.get("url"),
         "ref": {"name" if kind == "GitRepository" else "tag": sync.get("ref")},
     }
-    kustomization = {
+    manifest = {
         "interval": "10m0s",
         "path": sync["path"],
         "prune": True,
         "sourceRef": {"kind": kind, "name": metadata["name"]},
     }
-    made = ((SOURCE_GROUP, kind, source), (FLUX_GROUP, "Kustomization", kustomization))
+    made = ((SOURCE_GROUP, kind, source), (FLUX_GROUP, "Kustomization", manifest))
     return [
         Item({"apiVersion": f"{group}/v1", "kind": kind, "metadata": metadata, "spec": spec})
         for group, kind, spec in made

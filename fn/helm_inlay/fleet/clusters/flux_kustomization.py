@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from helm_inlay.engine.host import Origins
 from helm_inlay.engine.hosting.built import Built
-from helm_inlay.fleet.clusters.objects import MadeObject, Object
-from helm_inlay.fleet.paths.path_build import Recipe
+from helm_inlay.fleet.clusters.objects import ClusterObject, ResourceSetObject
+from helm_inlay.fleet.paths.path_build import PathBuild
 from helm_inlay.fleet.resource_sets.input_providers import (
     OPERATOR_GROUP,
     PROVIDER,
@@ -30,35 +30,37 @@ _LEADS_ON = re.compile(r"Kustomization|ResourceSet|ArtifactGenerator")
 class Expanded(NamedTuple):
     """A ResourceSet with what it makes, and with each template that is not followed and why."""
 
-    maker: Object
-    made: list[MadeObject]
+    maker: ClusterObject
+    made: list[ResourceSetObject]
     unfollowed: list[tuple[Map | str, str]]
 
 
-class Applied:
+class FluxKustomization:
     """`declared` is its object. A cluster's own may have none, nor has a directory that is alone.
 
-    `realm` names the other cluster to which a `kubeConfig` sends its objects.
+    `kube_config` names the other cluster to which a `kubeConfig` sends its objects.
     """
 
-    def __init__(self, kustomization: Item | None, declared: Object | None, recipe: Recipe) -> None:
-        self.kustomization = kustomization
+    def __init__(
+        self, manifest: Item | None, declared: ClusterObject | None, path_build: PathBuild
+    ) -> None:
+        self.manifest = manifest
         self.declared = declared
         # A cluster's own is declared by itself, so its fields are located in the build before.
         self._first_declared = declared
-        self.recipe = recipe
+        self.path_build = path_build
         self.variables = Variables()
-        self.realm = ""
+        self.kube_config = ""
         self.doubt = ""  # why Flux may build it from other fields than those that we see
         self.doubted_kinds: frozenset[str] | None = None  # that this may change, if not any
         # The input providers of its whole cluster. Until they are known, its own stand in.
         self.cluster_providers: tuple[Provider, ...] | None = None
-        self._objects: dict[str, list[Object]] = {}
+        self._objects: dict[str, list[ClusterObject]] = {}
         self._sets: list[Expanded] | None = None
 
     @property
     def id(self) -> str:
-        return self.kustomization.id if self.kustomization else ""
+        return self.manifest.id if self.manifest else ""
 
     @property
     def label(self) -> str:
@@ -67,12 +69,12 @@ class Applied:
     @property
     def place(self) -> str:
         """Its directory in the repository."""
-        return self.recipe.files.origin(self.recipe.directory)
+        return self.path_build.files.origin(self.path_build.directory)
 
     @property
     def is_inexact(self) -> bool:
         """Whether its objects here may differ from those that Flux makes."""
-        return bool(self.doubt or self.recipe.unseen)
+        return bool(self.doubt or self.path_build.unseen)
 
     def may_alter(self, kind: str) -> bool:
         """Whether the objects of this kind that we do see may differ from Flux's."""
@@ -83,10 +85,12 @@ class Applied:
     @cached_property
     def _lacks_a_step(self) -> bool:
         """Whether a component, a patch or a generator's file is among what only Flux gets."""
-        return bool(self.recipe.unseen) and any(node.unread for node in self.recipe.tree.top.nodes)
+        return bool(self.path_build.unseen) and any(
+            node.unread for node in self.path_build.tree.top.nodes
+        )
 
     def built(self) -> Built:
-        return self.recipe.built()
+        return self.path_build.built()
 
     @cached_property
     def errors(self) -> list[InlayError]:
@@ -137,16 +141,16 @@ class Applied:
     @cached_property
     def may_lead_on(self) -> bool:
         """Whether it may hold further Kustomizations, or what makes them or their sources."""
-        recipe = self.recipe
-        texts = map(recipe.inputs.text, recipe.tree.resources)
-        return not recipe.is_understood or any(map(_LEADS_ON.search, texts))
+        path_build = self.path_build
+        texts = map(path_build.inputs.text, path_build.tree.resources)
+        return not path_build.is_understood or any(map(_LEADS_ON.search, texts))
 
     def names(self, kind: str) -> list[str] | None:
         """The names that its objects of this kind will have, less any hash.
 
         None if it takes a build.
         """
-        found = names_of(self.recipe.tree, kind) if self.recipe.is_understood else None
+        found = names_of(self.path_build.tree, kind) if self.path_build.is_understood else None
         try:
             return found and [
                 self.variables.text(name)[0] if "$" in name else name for name in found
@@ -158,7 +162,7 @@ class Applied:
         names = self.names(kind)
         return names is None or any(map(is_wanted, names))
 
-    def named(self, kind: str, namespace: str, name: str) -> Object | None:
+    def named(self, kind: str, namespace: str, name: str) -> ClusterObject | None:
         if not self.may_hold(kind, {name, re.sub(HASH_SUFFIX, "", name)}.__contains__):
             return None
         near = (
@@ -166,7 +170,7 @@ class Applied:
         )
         return next((o for o in near if (o.item.namespace, o.item.name) == (namespace, name)), None)
 
-    def objects(self, kind: str, group: str | None = None) -> list[Object]:
+    def objects(self, kind: str, group: str | None = None) -> list[ClusterObject]:
         """Those of a ResourceSet too. None at all if the build fails."""
         if kind not in self._objects:
             made = [o for one in self.resource_sets() for o in one.made if o.raw.kind == kind]
@@ -183,11 +187,11 @@ class Applied:
         """The ResourceSetInputProviders that it applies."""
         return list(map(provider_of, self.objects(PROVIDER, OPERATOR_GROUP)))
 
-    def _own(self, kind: str) -> list[Object]:
+    def _own(self, kind: str) -> list[ClusterObject]:
         items = [] if self.errors else self.built().items
-        return [Object(item, self) for item in items if item.kind == kind]
+        return [ClusterObject(item, self) for item in items if item.kind == kind]
 
-    def _expanded(self, maker: Object) -> Expanded:
+    def _expanded(self, maker: ClusterObject) -> Expanded:
         from helm_inlay.fleet.clusters.resource_set_objects import SetInCluster
 
         providers = self.cluster_providers

@@ -11,20 +11,20 @@ from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.origins.tree_origins import TreeOrigins
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get
 from helm_inlay.model.errors import InlayError
-from helm_inlay.yamlio.positions import Spot
+from helm_inlay.yamlio.positions import Position
 
 if TYPE_CHECKING:
-    from helm_inlay.fleet.clusters.flux_kustomization import Applied
+    from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
     from helm_inlay.fleet.clusters.resource_set_objects import SetInCluster
     from helm_inlay.fleet.resource_sets.expansion import Made
 
 
-class Object:
+class ClusterObject:
     """`raw` is as kustomize builds it, and `item` as Flux applies it."""
 
-    def __init__(self, raw: Item, applied: Applied) -> None:
+    def __init__(self, raw: Item, kustomization: FluxKustomization) -> None:
         self.raw = raw
-        self.applied = applied
+        self.kustomization = kustomization
 
     @cached_property
     def shown(self) -> Substituted:
@@ -33,7 +33,11 @@ class Object:
     @cached_property
     def sure(self) -> Substituted:
         """With the placeholder of each variable that something outside may override."""
-        return self._substituted(surely=True) if self.applied.variables.has_doubts else self.shown
+        return (
+            self._substituted(surely=True)
+            if self.kustomization.variables.has_doubts
+            else self.shown
+        )
 
     @property
     def item(self) -> Item:
@@ -46,7 +50,7 @@ class Object:
 
     @property
     def origins(self) -> Origins:
-        return self.applied.origins
+        return self.kustomization.origins
 
     def is_sure(self, *path: str) -> bool:
         value = get(self.sure.item.data, path)
@@ -55,23 +59,23 @@ class Object:
     def locate(self, *path: str | int) -> str:
         return self.origins.locate(self.raw, path)
 
-    def spot(self, path: KeyPath) -> Spot | None:
+    def spot(self, path: KeyPath) -> Position | None:
         """Where a field of its spec is written, in its own file or in a patch."""
         return _spot(self.origins, self.raw, path)
 
     def _substituted(self, *, surely: bool) -> Substituted:
         try:
-            return self.applied.variables.apply(self.raw, surely=surely)
+            return self.kustomization.variables.apply(self.raw, surely=surely)
         except InlayError as error:
             raise error.at(where=self.locate()) from None
 
 
-class MadeObject(Object):
+class ResourceSetObject(ClusterObject):
     """One that a ResourceSet makes. Its variables were substituted in the set."""
 
     def __init__(self, resource_set: SetInCluster, made: Made) -> None:
         self._shown = resource_set.shown(made)
-        super().__init__(self._shown.item, resource_set.maker.applied)
+        super().__init__(self._shown.item, resource_set.maker.kustomization)
         self.resource_set = resource_set
         self.maker = resource_set.maker
         self.made = made
@@ -88,7 +92,7 @@ class MadeObject(Object):
     def origins(self) -> Origins:
         return _InTemplate(self)
 
-    def spot(self, path: KeyPath) -> Spot | None:
+    def spot(self, path: KeyPath) -> Position | None:
         if self.made.is_of_text:
             return None
         return self.maker.spot(("spec", *self.made.template, *path))
@@ -97,7 +101,7 @@ class MadeObject(Object):
 class _InTemplate(Origins):
     """Where the fields of a made object are written. A text template is named as a whole."""
 
-    def __init__(self, one: MadeObject) -> None:
+    def __init__(self, one: ResourceSetObject) -> None:
         self.one = one
 
     def locate(self, item: Item, path: KeyPath) -> str:
@@ -109,7 +113,7 @@ class _InTemplate(Origins):
         return spot.line_of_text(line) if spot else ""
 
 
-def _spot(origins: Origins, item: Item, path: KeyPath) -> Spot | None:
+def _spot(origins: Origins, item: Item, path: KeyPath) -> Position | None:
     if not isinstance(origins, TreeOrigins):
         return None
     if len(path) > 2 and isinstance(path[2], int):  # a patch may have moved the entry in its list

@@ -17,7 +17,7 @@ _REF_FIELDS = {
 _REF_PREFIXES = {"tag": "refs/tags/", "branch": "refs/heads/"}
 
 
-class Key(NamedTuple):
+class ObjectKey(NamedTuple):
     kind: str
     namespace: str
     name: str
@@ -26,21 +26,21 @@ class Key(NamedTuple):
         return f"{self.kind} {self.namespace}/{self.name}"
 
 
-BOOTSTRAP_SOURCE = Key("GitRepository", BOOTSTRAP, BOOTSTRAP)
+BOOTSTRAP_SOURCE = ObjectKey("GitRepository", BOOTSTRAP, BOOTSTRAP)
 
 
-def key_of(ref: Data, user: Item) -> Key:
+def key_of(ref: Data, user: Item) -> ObjectKey:
     """What a reference in this object means."""
-    kind, namespace, name = (str(get(ref, (field,)) or "") for field in Key._fields)
-    return Key(kind, namespace or user.namespace, name)
+    kind, namespace, name = (str(get(ref, (field,)) or "") for field in ObjectKey._fields)
+    return ObjectKey(kind, namespace or user.namespace, name)
 
 
-def is_named(key: Key, names: list[str]) -> bool:
+def is_named(key: ObjectKey, names: list[str]) -> bool:
     """`names` are NAME, NAMESPACE/NAME or KIND/NAMESPACE/NAME."""
     return key.kind in KINDS and any("/".join(key[start:]) in names for start in range(3))
 
 
-def is_bootstrap(key: Key) -> bool:
+def is_bootstrap(key: ObjectKey) -> bool:
     return key.kind in KINDS and key.namespace == key.name == BOOTSTRAP
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from helm_inlay.fleet.clusters.objects import MadeObject, Object
+from helm_inlay.fleet.clusters.objects import ClusterObject, ResourceSetObject
 from helm_inlay.fleet.resource_sets.expansion import Expansion, Made, expand
 from helm_inlay.fleet.resource_sets.input_providers import OPERATOR_GROUP, Provider, Values
-from helm_inlay.fleet.resource_sets.inputs import Setting, has_selector
-from helm_inlay.fleet.resource_sets.template import Placeholders, Unknown, is_fixed
+from helm_inlay.fleet.resource_sets.inputs import SetContext, has_selector
+from helm_inlay.fleet.resource_sets.template import Placeholders, UnknownText, is_fixed
 from helm_inlay.fleet.variables.variables import Substituted, names_in
 from helm_inlay.krm.item import Item, with_metadata
 from helm_inlay.model.data import Data, Map, get, to_json
@@ -18,10 +18,10 @@ from helm_inlay.sources.source import has_ciphertext
 class SetInCluster:
     """It is expanded up to three times: as Flux applies it, without doubts, and as written."""
 
-    def __init__(self, maker: Object, providers: list[Provider]) -> None:
+    def __init__(self, maker: ClusterObject, providers: list[Provider]) -> None:
         self.maker = maker
-        place = maker.applied.realm, maker.item.namespace
-        near = [one for one in providers if (one.realm, one.namespace) == place]
+        place = maker.kustomization.kube_config, maker.item.namespace
+        near = [one for one in providers if (one.kube_config, one.namespace) == place]
         self._providers = (
             list(map(self._as_seen_here, near)) if maker.spec.get("inputsFrom") else []
         )
@@ -29,8 +29,8 @@ class SetInCluster:
         self._unknown = maker.shown.unknown.union(*(p.shown.unknown for p in self._providers))
         self._shown = self._expand(maker.spec, self._providers, self._unknown)
 
-    def made(self) -> list[MadeObject]:
-        return [MadeObject(self, one) for one in self._shown.made if one.applied]
+    def made(self) -> list[ResourceSetObject]:
+        return [ResourceSetObject(self, one) for one in self._shown.made if one.is_applied]
 
     def unfollowed(self) -> list[tuple[Map | str, str]]:
         """If a variable in doubt steers a template, the cluster may have other objects of it."""
@@ -95,20 +95,20 @@ class SetInCluster:
 
         return expand(spec, self._setting(providers), Placeholders(is_unknown))
 
-    def _setting(self, providers: list[Provider]) -> Setting:
-        return Setting(self.maker.item.name, self.maker.item.namespace, providers)
+    def _setting(self, providers: list[Provider]) -> SetContext:
+        return SetContext(self.maker.item.name, self.maker.item.namespace, providers)
 
     def _as_seen_here(self, provider: Provider) -> Provider:
         """Another path's unknown variable must not be taken for this path's of the same name."""
         unknown = provider.shown.unknown
-        if provider.owner == self.maker.applied.id or not unknown:
+        if provider.owner == self.maker.kustomization.id or not unknown:
             return provider
         reason = f"its input provider {provider.name} has a variable that is not known"
 
         def hidden(value: Data) -> Data:
             if isinstance(value, dict) and unknown.isdisjoint(names_in(" ".join(value))):
                 return {key: hidden(item) for key, item in value.items()}
-            return value if unknown.isdisjoint(names_in(to_json(value))) else Unknown(reason)
+            return value if unknown.isdisjoint(names_in(to_json(value))) else UnknownText(reason)
 
         sure = Values(hidden(provider.sure.data), provider.sure.unknown - unknown)
         return provider._replace(shown=Values(hidden(provider.shown.data)), sure=sure)

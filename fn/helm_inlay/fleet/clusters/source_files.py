@@ -5,53 +5,55 @@ from __future__ import annotations
 from typing import Protocol
 
 from helm_inlay.files.listing import Listing
-from helm_inlay.files.served import Served
+from helm_inlay.files.served import ServedFiles
 from helm_inlay.fleet.clusters import own_sources
-from helm_inlay.fleet.clusters.cluster import Broken, Cluster, path_of, source_of
-from helm_inlay.fleet.clusters.objects import Object
-from helm_inlay.fleet.clusters.own_sources import BOOTSTRAP_SOURCE, Key, address_of
+from helm_inlay.fleet.clusters.cluster import Cluster, UnreadablePath, path_of, source_of
+from helm_inlay.fleet.clusters.objects import ClusterObject
+from helm_inlay.fleet.clusters.own_sources import BOOTSTRAP_SOURCE, ObjectKey, address_of
 from helm_inlay.fleet.paths.repository import Repository
-from helm_inlay.kustomize.model.tree import Tree
+from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.typed_fields import items
 
 
 class Find(Protocol):
-    def __call__(self, key: Key, realm: str, *, needed: bool = False) -> Object | None: ...
+    def __call__(
+        self, key: ObjectKey, kube_config: str, *, needed: bool = False
+    ) -> ClusterObject | None: ...
 
 
 class SourceFiles:
     def __init__(self, repository: Repository, cluster: Cluster, find: Find) -> None:
         self.repository = repository
         self.cluster = cluster
-        self.generators: list[Object] = []  # those that wait for their sources
+        self.generators: list[ClusterObject] = []  # those that wait for their sources
         self._find = find
-        self._serving: Key | None = None  # the source of the cluster's own directory
+        self._serving: ObjectKey | None = None  # the source of the cluster's own directory
         cluster.source_files = self.of
 
-    def before_bootstrap(self, directory: str) -> Served:
+    def before_bootstrap(self, directory: str) -> ServedFiles:
         """Its own source's `ignore` may be what lets the cluster's directory build at all."""
         spec = self._written_in(directory, BOOTSTRAP_SOURCE)
         return self.repository.served("GitRepository", spec)
 
-    def serve_cluster(self, key: Key) -> Served:
+    def serve_cluster(self, key: ObjectKey) -> ServedFiles:
         self._serving = key
         return self._take(key, "")
 
-    def of(self, key: Key, realm: str = "") -> Listing | None:
-        if (realm, key) in self.cluster.sources:
-            return self.cluster.sources[realm, key]
+    def of(self, key: ObjectKey, kube_config: str = "") -> Listing | None:
+        if (kube_config, key) in self.cluster.sources:
+            return self.cluster.sources[kube_config, key]
         if own_sources.is_named(key, self.repository.named_sources):
-            return self._take(key, realm)
-        is_same = self._has_the_clusters_address(key, realm)
+            return self._take(key, kube_config)
+        is_same = self._has_the_clusters_address(key, kube_config)
         if own_sources.is_bootstrap(key) and is_same is False:
-            if realm:  # another cluster's bootstrap, from a repository of its own
+            if kube_config:  # another cluster's bootstrap, from a repository of its own
                 return None
             self.cluster.apart.add(key)
-        return self._take(key, realm) if is_same or own_sources.is_bootstrap(key) else None
+        return self._take(key, kube_config) if is_same or own_sources.is_bootstrap(key) else None
 
-    def adopt_only_source(self, waiting: list[Object]) -> bool:
+    def adopt_only_source(self, waiting: list[ClusterObject]) -> bool:
         """Take one more source for this repository, when no Kustomization can be followed.
 
         If nothing says which source is this repository, and there is but one, it is.
@@ -84,14 +86,14 @@ class SourceFiles:
                 self._generate(generator)
             except InlayError as error:
                 error.at(scope=generator.item.label, where=generator.locate())
-                broken = Broken(generator.item.id, generator.applied.place, [error])
+                broken = UnreadablePath(generator.item.id, generator.kustomization.place, [error])
                 self.cluster.broken.append(broken)
 
-    def _adopt_if_it_applies_itself(self, declared: Object) -> bool:
+    def _adopt_if_it_applies_itself(self, declared: ClusterObject) -> bool:
         """A source that was first applied by hand may be declared in the path that it serves."""
         key, path = source_of(declared.item), path_of(declared.item)
         serving = self._serving or BOOTSTRAP_SOURCE
-        if declared.applied.realm or key.kind != serving.kind or self._spec(key, ""):
+        if declared.kustomization.kube_config or key.kind != serving.kind or self._spec(key, ""):
             return False
         own = self._spec(serving, "")
         spec = self._written_in(path, key) if own and self.repository.files.is_dir(path) else None
@@ -101,63 +103,66 @@ class SourceFiles:
         self.cluster.sources["", key] = self.repository.served(key.kind, spec)
         return True
 
-    def _written_in(self, directory: str, key: Key) -> Map | None:
+    def _written_in(self, directory: str, key: ObjectKey) -> Map | None:
         """The spec of a source as the files of a directory have it, before any build."""
         inputs = self.repository.inputs(self.repository.files)
-        tree = Tree(inputs, inputs.node(directory))
+        tree = KustomizeTree(inputs, inputs.node(directory))
         for written in (w for file in tree.resources for w in tree.places.of(file, key.kind)):
             if written.name == key.name and written.namespace in ("", key.namespace):
                 return written.item.mapping_at("spec")
         return None
 
-    def _is_ready(self, generator: Object, *, partly: bool) -> bool:
+    def _is_ready(self, generator: ClusterObject, *, partly: bool) -> bool:
         try:
-            ours = [self.of(key, generator.applied.realm) for key in _aliases(generator).values()]
+            ours = [
+                self.of(key, generator.kustomization.kube_config)
+                for key in _aliases(generator).values()
+            ]
         except InlayError:
             return True  # to be reported
         return any(ours) and (partly or all(ours))
 
-    def _generate(self, generator: Object) -> None:
-        from helm_inlay.fleet.artifacts.generated_artifact import Artifact, artifacts_of
+    def _generate(self, generator: ClusterObject) -> None:
+        from helm_inlay.fleet.artifacts.generated_artifact import GeneratedArtifact, artifacts_of
 
-        realm = generator.applied.realm
-        sources: dict[str, Served | Artifact | None] = {}
+        kube_config = generator.kustomization.kube_config
+        sources: dict[str, ServedFiles | GeneratedArtifact | None] = {}
         for alias, key in _aliases(generator).items():
-            files = self.of(key, realm)
-            sources[alias] = files if isinstance(files, Served | Artifact) else None
+            files = self.of(key, kube_config)
+            sources[alias] = files if isinstance(files, ServedFiles | GeneratedArtifact) else None
             if not files:  # a later path may yet show that it is this repository
-                self._find(key, realm, needed=True)
+                self._find(key, kube_config, needed=True)
         for name, artifact in artifacts_of(generator.spec, sources).items():
             if artifact.inputs:
-                key = Key("ExternalArtifact", generator.item.namespace, name)
-                self.cluster.sources[realm, key] = artifact
+                key = ObjectKey("ExternalArtifact", generator.item.namespace, name)
+                self.cluster.sources[kube_config, key] = artifact
                 self.cluster.generators[artifact] = generator
 
-    def _has_the_clusters_address(self, key: Key, realm: str) -> bool | None:
+    def _has_the_clusters_address(self, key: ObjectKey, kube_config: str) -> bool | None:
         """None if the repository does not define both sources."""
         serving = self._serving or BOOTSTRAP_SOURCE
         if key.kind != serving.kind and not own_sources.is_bootstrap(key):
             return False
         own = self._spec(serving, "")
-        if not own or not (spec := self._spec(key, realm)):
+        if not own or not (spec := self._spec(key, kube_config)):
             return None
         return address_of(key.kind, spec) == address_of(serving.kind, own)
 
-    def _take(self, key: Key, realm: str) -> Served:
+    def _take(self, key: ObjectKey, kube_config: str) -> ServedFiles:
         try:
-            files = self.repository.served(key.kind, self._spec(key, realm, needed=True))
+            files = self.repository.served(key.kind, self._spec(key, kube_config, needed=True))
         except InlayError as error:
-            found = self._find(key, realm)
+            found = self._find(key, kube_config)
             raise error.at(scope=str(key), where=found.locate() if found else "") from None
-        self.cluster.sources[realm, key] = files
+        self.cluster.sources[kube_config, key] = files
         return files
 
-    def _spec(self, key: Key, realm: str, *, needed: bool = False) -> Map | None:
-        found = self._find(key, realm, needed=needed)
+    def _spec(self, key: ObjectKey, kube_config: str, *, needed: bool = False) -> Map | None:
+        found = self._find(key, kube_config, needed=needed)
         given = self.cluster.given.get(key)
         return found.spec if found else given.mapping_at("spec") if given else None
 
 
-def _aliases(generator: Object) -> dict[str, Key]:
+def _aliases(generator: ClusterObject) -> dict[str, ObjectKey]:
     refs = items(generator.spec, "sources", dict)
     return {str(ref.get("alias")): own_sources.key_of(ref, generator.item) for ref in refs}

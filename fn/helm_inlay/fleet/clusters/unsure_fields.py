@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from helm_inlay.fleet.clusters.cluster import Entry, path_of
-from helm_inlay.fleet.clusters.flux_kustomization import Applied
-from helm_inlay.fleet.clusters.objects import Object
+from helm_inlay.fleet.clusters.cluster import EntryPoint, path_of
+from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
+from helm_inlay.fleet.clusters.objects import ClusterObject
 from helm_inlay.fleet.paths.flux_edits import BUILD_FIELDS, build_fields
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.model.steps import listed
@@ -25,22 +25,22 @@ class Doubt(NamedTuple):
     kinds: frozenset[str] | None = None
 
 
-def why_path_is_unknown(declared: Object, *, is_there: bool) -> str:
+def why_path_is_unknown(declared: ClusterObject, *, is_there: bool) -> str:
     """A path that is only in doubt is followed as it stands, if it is there."""
     path = path_of(declared.item)
     if has_ciphertext(str(declared.spec.get("path"))):
         return "its path is encrypted"
     is_doubted = not declared.is_sure("spec", "path") or (
-        "${" in path and declared.applied.may_alter("Kustomization")
+        "${" in path and declared.kustomization.may_alter("Kustomization")
     )
     if is_doubted and (declared.shown.is_unknown(path) or not is_there):
         return f"its path has {_UNSETTLED}"
     return ""
 
 
-def doubt_about(declared: Object) -> Doubt:
-    if declared.applied.may_alter("Kustomization"):
-        return Doubt(f"{declared.applied.label}, which declares it, may change it")
+def doubt_about(declared: ClusterObject) -> Doubt:
+    if declared.kustomization.may_alter("Kustomization"):
+        return Doubt(f"{declared.kustomization.label}, which declares it, may change it")
     return _about_fields(declared, ("path", "sourceRef", "ignore", *BUILD_FIELDS))
 
 
@@ -51,16 +51,16 @@ def doubt_about_source(source: Item) -> Doubt:
     return Doubt()
 
 
-def doubt_about_root(root: Applied, entry: Entry) -> Doubt:
+def doubt_about_root(root: FluxKustomization, entry: EntryPoint) -> Doubt:
     """The path of a cluster's own Kustomization is known, whatever it says."""
     if root.declared:
         return _about_fields(root.declared, ("ignore", *BUILD_FIELDS))
-    if "${" in to_json(root.recipe.fields):
+    if "${" in to_json(root.path_build.fields):
         return Doubt(f"the patches of its FluxInstance have {_UNSETTLED}")
     return Doubt(entry.doubt)
 
 
-def _about_fields(declared: Object, names: tuple[str, ...]) -> Doubt:
+def _about_fields(declared: ClusterObject, names: tuple[str, ...]) -> Doubt:
     if unknown := why_not_understood("Kustomization", declared.spec):
         return Doubt(f"it has {unknown}")
     if has_ciphertext(to_json(build_fields(declared.spec))):
@@ -73,7 +73,7 @@ def _about_fields(declared: Object, names: tuple[str, ...]) -> Doubt:
     return Doubt(f"its {unsure[0]} {verb} {_UNSETTLED}", kinds)
 
 
-def _kinds_of_unsure_patches(declared: Object) -> frozenset[str] | None:
+def _kinds_of_unsure_patches(declared: ClusterObject) -> frozenset[str] | None:
     sure = declared.sure
     patches = [p for p in listed(sure.item.data.get("spec"), "patches") if sure.is_unknown(p)]
     kinds = [get(patch, ("target", "kind")) for patch in patches]

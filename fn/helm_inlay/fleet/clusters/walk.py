@@ -7,10 +7,17 @@ from typing import NamedTuple
 from helm_inlay.files.file_view import is_within
 from helm_inlay.files.listing import Listing, parents_of
 from helm_inlay.fleet.clusters import bootstrap, flux_instance
-from helm_inlay.fleet.clusters.cluster import Broken, Cluster, Entry, Unfollowed, path_of, source_of
-from helm_inlay.fleet.clusters.flux_kustomization import FLUX_GROUP, Applied
-from helm_inlay.fleet.clusters.objects import Object
-from helm_inlay.fleet.clusters.own_sources import Key
+from helm_inlay.fleet.clusters.cluster import (
+    Cluster,
+    EntryPoint,
+    Unfollowed,
+    UnreadablePath,
+    path_of,
+    source_of,
+)
+from helm_inlay.fleet.clusters.flux_kustomization import FLUX_GROUP, FluxKustomization
+from helm_inlay.fleet.clusters.objects import ClusterObject
+from helm_inlay.fleet.clusters.own_sources import ObjectKey
 from helm_inlay.fleet.clusters.post_build import holders_of, variables_of
 from helm_inlay.fleet.clusters.source_files import SourceFiles
 from helm_inlay.fleet.clusters.unsure_fields import (
@@ -32,13 +39,15 @@ _MOST_WALKS = 12
 class _Learnt(NamedTuple):
     """What one walk finds too late for itself, as Flux would only have it on a later round."""
 
-    entry: Entry
-    own: Object | None  # the Kustomization that applies the cluster's own directory
-    objects: dict[tuple[str, Key], Object]  # by realm: holders of variables, and sources
+    entry: EntryPoint
+    own: ClusterObject | None  # the Kustomization that applies the cluster's own directory
+    objects: dict[
+        tuple[str, ObjectKey], ClusterObject
+    ]  # by realm: holders of variables, and sources
     providers: tuple[Provider, ...] | None = None  # None until a ResourceSet asks for some
 
 
-def walk(repository: Repository, entry: Entry, *, eager: bool = False) -> Cluster:
+def walk(repository: Repository, entry: EntryPoint, *, eager: bool = False) -> Cluster:
     """With `eager`, every path's build is set off as soon as it is known."""
     known = _Learnt(entry, None, {})
     for _ in range(_MOST_WALKS):
@@ -51,7 +60,7 @@ def walk(repository: Repository, entry: Entry, *, eager: bool = False) -> Cluste
         known.own.locate() if known.own else entry.directory,
         remedy="keep its patches and variables from changing it",
     )
-    one.cluster.broken.append(Broken("", entry.directory, [error]))
+    one.cluster.broken.append(UnreadablePath("", entry.directory, [error]))
     return one.cluster
 
 
@@ -61,12 +70,12 @@ class _Walk:
         self.known = known
         self.eager = eager
         self.cluster = Cluster(known.entry.directory)
-        self.cluster.given = {Key(i.kind, i.namespace, i.name): i for i in known.entry.sync}
+        self.cluster.given = {ObjectKey(i.kind, i.namespace, i.name): i for i in known.entry.sync}
         self.sources = SourceFiles(repository, self.cluster, self._find)
         self._own = known.own
         self._earlier = dict(known.objects)
-        self._missed: set[tuple[str, Key]] = set()
-        self._waiting: list[Object] = []
+        self._missed: set[tuple[str, ObjectKey]] = set()
+        self._waiting: list[ClusterObject] = []
         self._seen: dict[tuple[str, str], list[Item]] = {}
         self._providers: list[Provider] = []
         self._asks = False  # whether a ResourceSet has inputsFrom
@@ -75,10 +84,10 @@ class _Walk:
         cluster, explored = self.cluster, 0
         self._start()
         while True:
-            for applied in cluster.applied[explored:]:
+            for kustomization in cluster.kustomizations[explored:]:
                 explored += 1
-                if applied.may_lead_on:
-                    self._explore(applied)
+                if kustomization.may_lead_on:
+                    self._explore(kustomization)
             if self._own is not self.known.own:
                 return self.known._replace(own=self._own)
             if not self._follow_some():
@@ -88,51 +97,62 @@ class _Walk:
         objects = {**self.known.objects, **self._found_late()}
         return _Learnt(entry, self._own, objects, tuple(self._providers) if self._asks else None)
 
-    def _found_late(self) -> dict[tuple[str, Key], Object]:
+    def _found_late(self) -> dict[tuple[str, ObjectKey], ClusterObject]:
         """What was needed before its path was built, and is not as it was taken to be."""
         late = {}
-        for realm, key in self._missed:
-            found, taken = self.cluster.find(key, realm), self._earlier.get((realm, key))
+        for kube_config, key in self._missed:
+            found, taken = (
+                self.cluster.find(key, kube_config),
+                self._earlier.get((kube_config, key)),
+            )
             if found and not (taken and _are_alike(found, taken)):
-                late[realm, key] = found
+                late[kube_config, key] = found
         return late
 
     def _start(self) -> None:
         entry, own = self.known.entry, self._own
-        kustomization = own.item if own else entry.kustomization
-        if not kustomization:
+        manifest = own.item if own else entry.manifest
+        if not manifest:
             files = self.sources.before_bootstrap(entry.directory)
-            self._add(Applied(None, None, self.repository.recipe(files, entry.directory, {})))
+            self._add(
+                FluxKustomization(
+                    None, None, self.repository.path_build(files, entry.directory, {})
+                )
+            )
             return
         if own:  # its variables and its source may be in its own directory
-            for key in (*holders_of(kustomization), source_of(kustomization)):
-                if found := own.applied.named(*key):
+            for key in (*holders_of(manifest), source_of(manifest)):
+                if found := own.kustomization.named(*key):
                     self._earlier.setdefault(("", key), found)
-        files = self.sources.serve_cluster(source_of(kustomization))
-        root = self._applied(kustomization, own, files, entry.directory)
+        files = self.sources.serve_cluster(source_of(manifest))
+        root = self._applied(manifest, own, files, entry.directory)
         root.doubt, root.doubted_kinds = doubt_about_root(root, entry)
         self._add(root)
 
-    def _explore(self, applied: Applied) -> None:
+    def _explore(self, kustomization: FluxKustomization) -> None:
         cluster = self.cluster
         try:
-            for maker, _, unfollowed in applied.resource_sets():
+            for maker, _, unfollowed in kustomization.resource_sets():
                 cluster.unfollowed += [Unfollowed(maker, why, what) for what, why in unfollowed]
                 self._asks |= bool(maker.spec.get("inputsFrom"))
-            self._providers += applied.providers()
-            self.sources.generators += applied.objects("ArtifactGenerator")
-            declared = applied.objects("Kustomization", FLUX_GROUP)
-            own = None if applied.realm else self._own_among(declared)
+            self._providers += kustomization.providers()
+            self.sources.generators += kustomization.objects("ArtifactGenerator")
+            declared = kustomization.objects("Kustomization", FLUX_GROUP)
+            own = None if kustomization.kube_config else self._own_among(declared)
             for other in declared:
                 if other is not own:
                     self._notice(other)
         except (InlayError, RunError) as failure:
-            cluster.broken.append(Broken(applied.id, applied.place, applied.in_context(failure)))
+            cluster.broken.append(
+                UnreadablePath(
+                    kustomization.id, kustomization.place, kustomization.in_context(failure)
+                )
+            )
 
-    def _own_among(self, declared: list[Object]) -> Object | None:
+    def _own_among(self, declared: list[ClusterObject]) -> ClusterObject | None:
         """It applies itself, so its own patches and variables may change how it builds."""
         root = self.cluster.root
-        if not root.kustomization:
+        if not root.manifest:
             self._own = self._own or bootstrap.own_among(declared, self.cluster)
             return self._own
         own = next((one for one in declared if one.item.id == root.id), None)
@@ -144,13 +164,15 @@ class _Walk:
             self._doubt_its_source(root)
         return own
 
-    def _notice(self, declared: Object) -> None:
+    def _notice(self, declared: ClusterObject) -> None:
         """Where two paths declare one Kustomization, either may win: both are followed."""
         item = declared.item
         if error := _lacks_a_source(declared):
-            self.cluster.broken.append(Broken(item.id, declared.applied.place, [error]))
+            self.cluster.broken.append(
+                UnreadablePath(item.id, declared.kustomization.place, [error])
+            )
             return
-        earlier = self._seen.setdefault((declared.applied.realm, item.id), [])
+        earlier = self._seen.setdefault((declared.kustomization.kube_config, item.id), [])
         if earlier:
             self.cluster.repeated.add(item.id)
         if not any(_apply_alike(other, item) for other in earlier):
@@ -172,94 +194,115 @@ class _Walk:
             except (InlayError, RunError) as failure:
                 item, where = declared.item, declared.locate()
                 errors = [error.at(scope=item.label, where=where) for error in errors_of(failure)]
-                self.cluster.broken.append(Broken(item.id, path_of(item), errors))
+                self.cluster.broken.append(UnreadablePath(item.id, path_of(item), errors))
         return True
 
-    def _with_files(self) -> dict[Object, Listing]:
-        found = {o: self.sources.of(source_of(o.item), o.applied.realm) for o in self._waiting}
+    def _with_files(self) -> dict[ClusterObject, Listing]:
+        found = {
+            o: self.sources.of(source_of(o.item), o.kustomization.kube_config)
+            for o in self._waiting
+        }
         return {declared: files for declared, files in found.items() if files}
 
-    def _has_holders(self, declared: Object) -> bool:
+    def _has_holders(self, declared: ClusterObject) -> bool:
         try:
-            return all(self._find(key, declared.applied.realm) for key in holders_of(declared.item))
+            return all(
+                self._find(key, declared.kustomization.kube_config)
+                for key in holders_of(declared.item)
+            )
         except InlayError:
             return True
 
-    def _follow(self, declared: Object, files: Listing) -> None:
+    def _follow(self, declared: ClusterObject, files: Listing) -> None:
         path = path_of(declared.item)
         is_there = files.is_dir(path) or any(is_within(path, gap.path) for gap in files.gaps)
         if reason := why_path_is_unknown(declared, is_there=is_there):
             self.cluster.unfollowed.append(Unfollowed(declared, reason, declared.sure.item.data))
         elif is_there:
-            applied = self._applied(declared.item, declared, files, path)
-            applied.doubt, applied.doubted_kinds = doubt_about(declared)
-            self._add(applied)
+            kustomization = self._applied(declared.item, declared, files, path)
+            kustomization.doubt, kustomization.doubted_kinds = doubt_about(declared)
+            self._add(kustomization)
         elif declared.spec.get("suspend") is True:
             reason = "it is suspended, and its path is not in this repository"
             self.cluster.unfollowed.append(Unfollowed(declared, reason))
         else:
             raise _missing_path(declared, files, self.cluster)
 
-    def _applied(self, item: Item, declared: Object | None, files: Listing, path: str) -> Applied:
-        spec, realm = item.mapping_at("spec"), declared.applied.realm if declared else ""
-        fields = build_fields(spec)
-        applied = Applied(item, declared, self.repository.recipe(files, path, fields))
-        applied.variables = variables_of(
-            item, declared, lambda key: self._find(key, realm, needed=True), fields
+    def _applied(
+        self, item: Item, declared: ClusterObject | None, files: Listing, path: str
+    ) -> FluxKustomization:
+        spec, kube_config = (
+            item.mapping_at("spec"),
+            declared.kustomization.kube_config if declared else "",
         )
-        applied.realm = _realm_of(item) if spec.get("kubeConfig") else realm
-        return applied
+        fields = build_fields(spec)
+        kustomization = FluxKustomization(
+            item, declared, self.repository.path_build(files, path, fields)
+        )
+        kustomization.variables = variables_of(
+            item, declared, lambda key: self._find(key, kube_config, needed=True), fields
+        )
+        kustomization.kube_config = _kube_config_of(item) if spec.get("kubeConfig") else kube_config
+        return kustomization
 
-    def _add(self, applied: Applied) -> None:
-        applied.cluster_providers = self.known.providers
-        self._doubt_its_source(applied)
-        self.cluster.applied.append(applied)
-        if self.eager or applied.may_lead_on:
-            applied.recipe.start()
+    def _add(self, kustomization: FluxKustomization) -> None:
+        kustomization.cluster_providers = self.known.providers
+        self._doubt_its_source(kustomization)
+        self.cluster.kustomizations.append(kustomization)
+        if self.eager or kustomization.may_lead_on:
+            kustomization.path_build.start()
 
-    def _doubt_its_source(self, applied: Applied) -> None:
-        if not applied.kustomization:
+    def _doubt_its_source(self, kustomization: FluxKustomization) -> None:
+        if not kustomization.manifest:
             return
-        files, declared = applied.recipe.files, applied.declared
-        realm = declared.applied.realm if declared else ""
+        files, declared = kustomization.path_build.files, kustomization.declared
+        kube_config = declared.kustomization.kube_config if declared else ""
         generator = self.cluster.generators.get(files) if isinstance(files, Listing) else None
-        source = generator or self._find(source_of(applied.kustomization), realm)
+        source = generator or self._find(source_of(kustomization.manifest), kube_config)
         if source and (doubt := doubt_about_source(source.item)).reason:
-            applied.doubt, applied.doubted_kinds = doubt
+            kustomization.doubt, kustomization.doubted_kinds = doubt
 
-    def _find(self, key: Key, realm: str, *, needed: bool = False) -> Object | None:
-        found = self.cluster.find(key, realm)
+    def _find(
+        self, key: ObjectKey, kube_config: str, *, needed: bool = False
+    ) -> ClusterObject | None:
+        found = self.cluster.find(key, kube_config)
         if needed and not found:
-            self._missed.add((realm, key))
-        return found or self._earlier.get((realm, key))
+            self._missed.add((kube_config, key))
+        return found or self._earlier.get((kube_config, key))
 
 
-def _are_alike(one: Object, other: Object) -> bool:
+def _are_alike(one: ClusterObject, other: ClusterObject) -> bool:
     return one.item.data == other.item.data and one.sure.unknown == other.sure.unknown
 
 
 def _apply_alike(one: Item, other: Item) -> bool:
-    is_same_place = path_of(one) == path_of(other) and _realm_of(one) == _realm_of(other)
+    is_same_place = path_of(one) == path_of(other) and _kube_config_of(one) == _kube_config_of(
+        other
+    )
     return is_same_place and bootstrap.builds_alike(one, other)
 
 
-def _lacks_a_source(declared: Object) -> InlayError | None:
+def _lacks_a_source(declared: ClusterObject) -> InlayError | None:
     """To take it for another repository's would leave its path out of the tree."""
     ref = declared.spec.get("sourceRef")
     is_whole = all(isinstance(get(ref, (name,)), str) for name in ("kind", "name"))
-    if is_whole or declared.shown.is_unknown(ref) or declared.applied.may_alter("Kustomization"):
+    if (
+        is_whole
+        or declared.shown.is_unknown(ref)
+        or declared.kustomization.may_alter("Kustomization")
+    ):
         return None
     error = InlayError("its sourceRef lacks a kind or a name", remedy="check its spelling")
     return error.at(scope=declared.item.label, where=declared.locate())
 
 
-def _of_another_source(declared: Object) -> Unfollowed:
+def _of_another_source(declared: ClusterObject) -> Unfollowed:
     reason = f"{source_of(declared.item)} is not this repository (if it is, pass --source)"
     is_sure = declared.is_sure("spec", "sourceRef")
     return Unfollowed(declared, reason, "" if is_sure else declared.sure.item.data)
 
 
-def _missing_path(declared: Object, files: Listing, cluster: Cluster) -> InlayError:
+def _missing_path(declared: ClusterObject, files: Listing, cluster: Cluster) -> InlayError:
     path = path_of(declared.item)
     reason = f"its path {declared.spec.get('path')} is not in this repository"
     where = declared.locate("spec", "path")
@@ -272,7 +315,7 @@ def _missing_path(declared: Object, files: Listing, cluster: Cluster) -> InlayEr
     return InlayError(reason, where, remedy="fix it, or remove the Kustomization")
 
 
-def _realm_of(kustomization: Item) -> str:
-    config = kustomization.mapping_at("spec", "kubeConfig")
+def _kube_config_of(manifest: Item) -> str:
+    config = manifest.mapping_at("spec", "kubeConfig")
     names = (ref.get("name") for ref in config.values() if isinstance(ref, dict))
-    return f"{kustomization.namespace}/{next(names, '')}"
+    return f"{manifest.namespace}/{next(names, '')}"

@@ -18,11 +18,11 @@ from helm_inlay.files.listing import parents_of
 from helm_inlay.fleet.clusters.cluster import path_of, source_of
 from helm_inlay.fleet.clusters.flux_instance import Instance, instance_of
 from helm_inlay.fleet.clusters.flux_kustomization import FLUX_GROUP
-from helm_inlay.fleet.clusters.own_sources import BOOTSTRAP, Key
+from helm_inlay.fleet.clusters.own_sources import BOOTSTRAP, ObjectKey
 from helm_inlay.fleet.paths.repository import Repository
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.resource_list import DOCUMENT_START
-from helm_inlay.kustomize.model.inputs import NAMES, Node
+from helm_inlay.kustomize.model.inputs import NAMES, KustomizeDir
 from helm_inlay.kustomize.model.steps import PATCH, listed
 from helm_inlay.model.data import get
 from helm_inlay.model.errors import InlayError, TextError
@@ -52,7 +52,7 @@ class Declaration(NamedTuple):
     document: Document
     name: str
     path: str
-    source: Key | None
+    source: ObjectKey | None
 
     @property
     def file(self) -> str:
@@ -136,7 +136,7 @@ class Declarations:
         return {folder_of(file) for file in self.files.paths if file.rpartition("/")[2] in NAMES}
 
     @cached_property
-    def outermost_overlays(self) -> list[Node]:
+    def outermost_overlays(self) -> list[KustomizeDir]:
         """The kustomizations that no other includes."""
         nodes = list(map(self.inputs.node, sorted(self.overlays)))
         included = {below for node in nodes for below in node.nodes[1:]}

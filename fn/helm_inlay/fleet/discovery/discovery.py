@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from helm_inlay.files.file_view import is_within
-from helm_inlay.fleet.clusters.cluster import Cluster, Entry
+from helm_inlay.fleet.clusters.cluster import Cluster, EntryPoint
 from helm_inlay.fleet.clusters.flux_instance import entry_of
 from helm_inlay.fleet.clusters.walk import walk
 from helm_inlay.fleet.discovery.declarations import Declaration, Declarations, folder_of
@@ -63,7 +63,7 @@ class Discovery:
                 reason = "Flux would not get this directory" + (why and f": {why}")
                 raise InlayError(reason, directory)
             entries = self._sync.entries
-            entry = entries[directory][0] if directory in entries else Entry(directory)
+            entry = entries[directory][0] if directory in entries else EntryPoint(directory)
             self._clusters[directory] = walk(self.repository, entry, eager=self._eager)
         return self._clusters[directory]
 
@@ -91,8 +91,8 @@ class Discovery:
         ]
         for instance in declared.instances:
             entry = entry_of(instance, self.repository) if instance.is_parsed else None
-            if entry and entry.kustomization and not declared.directories_at(entry.directory):
-                found.append(Unreached(entry.kustomization.name, instance.where))
+            if entry and entry.manifest and not declared.directories_at(entry.directory):
+                found.append(Unreached(entry.manifest.name, instance.where))
         return found + [Unreached("", error.where, error.reason) for error in errors.values()]
 
     def notes(self) -> list[str]:
@@ -130,9 +130,12 @@ class Discovery:
             if not left:
                 break
             try:
-                recipes = [applied.recipe for applied in self.cluster(directory).applied]
+                path_builds = [
+                    kustomization.path_build
+                    for kustomization in self.cluster(directory).kustomizations
+                ]
             except InlayError:
                 continue  # such a cluster reaches nothing, and fails wherever it is asked for
-            read = {r.files.origin(file) for r in recipes for file in r.tree.top.all_paths}
+            read = {r.files.origin(file) for r in path_builds for file in r.tree.top.all_paths}
             left = [one for one in left if one.file not in read]
         return left

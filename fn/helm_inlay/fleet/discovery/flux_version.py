@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from helm_inlay.fleet.clusters.cluster import Cluster, path_of, source_of
 from helm_inlay.fleet.clusters.flux_instance import Instance, SyncObject, instances_applied_by
-from helm_inlay.fleet.clusters.flux_kustomization import Applied
-from helm_inlay.fleet.clusters.objects import Object
+from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
+from helm_inlay.fleet.clusters.objects import ClusterObject
 from helm_inlay.fleet.clusters.own_sources import repository_of
 from helm_inlay.fleet.discovery.flux_releases import (
     CONTROLLERS,
@@ -28,7 +28,7 @@ from helm_inlay.fleet.discovery.flux_releases import (
 )
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.model.patch_targets import Subject
-from helm_inlay.kustomize.model.steps import PATCH, Place, Step, listed
+from helm_inlay.kustomize.model.steps import PATCH, FieldRef, Step, listed
 from helm_inlay.model.data import Data, get, strings
 from helm_inlay.model.errors import InlayError, RunError, errors_of
 from helm_inlay.sources.flux import semver
@@ -113,9 +113,11 @@ def flux_of(cluster: Cluster) -> Flux:
 
 
 def _install_of(cluster: Cluster, doubts: list[str]) -> _Install | None:
-    paths = [applied for applied in cluster.applied if not applied.realm]
+    paths = [
+        kustomization for kustomization in cluster.kustomizations if not kustomization.kube_config
+    ]
     likely = [
-        a for a in paths if re.search("FluxInstance|flux-instance|/kustomize-c", a.recipe.text)
+        a for a in paths if re.search("FluxInstance|flux-instance|/kustomize-c", a.path_build.text)
     ]
     doubts += [f"{one.label} may install Flux, and cannot be built" for one in likely if one.errors]
     try:
@@ -134,9 +136,11 @@ def _install_of(cluster: Cluster, doubts: list[str]) -> _Install | None:
     return next(iter(installs), None)
 
 
-def _instance_of(cluster: Cluster, paths: list[Applied]) -> Instance | None:
+def _instance_of(cluster: Cluster, paths: list[FluxKustomization]) -> Instance | None:
     """As the cluster builds it, or else as it is written for a script or Terraform to apply."""
-    built = (instance for applied in paths for instance in instances_applied_by(applied))
+    built = (
+        instance for kustomization in paths for instance in instances_applied_by(kustomization)
+    )
     written = (one.instance for one in cluster.given.values() if isinstance(one, SyncObject))
     return next(built, None) or next(written, None)
 
@@ -157,8 +161,10 @@ def _by_operator(instance: Instance) -> _Install:
     return _Install(str(wanted), instance.where, arguments, {})
 
 
-def _by_deployments(applied: Applied) -> _Install | None:
-    found = {o.item.name: o for o in applied.objects("Deployment") if o.raw.quick_name in _NAMES}
+def _by_deployments(kustomization: FluxKustomization) -> _Install | None:
+    found = {
+        o.item.name: o for o in kustomization.objects("Deployment") if o.raw.quick_name in _NAMES
+    }
     if KUSTOMIZE not in found:
         return None
     arguments, tags = {}, {}
@@ -174,7 +180,7 @@ def _by_deployments(applied: Applied) -> _Install | None:
     return _Install(wanted, found[KUSTOMIZE].locate(), arguments, tags)
 
 
-def _manager_of(deployment: Object) -> Data:
+def _manager_of(deployment: ClusterObject) -> Data:
     containers = listed(get(deployment.spec, ("template", "spec")), "containers")
     named = [one for one in containers if get(one, ("name",)) == "manager"]
     return next(iter(named or containers), None)
@@ -183,7 +189,7 @@ def _manager_of(deployment: Object) -> Data:
 def _by_published_artifact(cluster: Cluster) -> Iterator[_Install]:
     """A Kustomization of the artifact `flux-manifests` or of Flux's own Git repository."""
     for subject in (one.subject for one in cluster.unfollowed):
-        if subject.applied.realm or subject.raw.kind != "Kustomization":
+        if subject.kustomization.kube_config or subject.raw.kind != "Kustomization":
             continue
         source = cluster.find(source_of(subject.item))
         url = repository_of(source.spec.get("url")) if source else ""
@@ -195,8 +201,8 @@ def _by_published_artifact(cluster: Cluster) -> Iterator[_Install]:
             yield _Install(wanted, source.locate("spec", "ref"), arguments, {})
 
 
-def _by_remote_base(paths: list[Applied]) -> Iterator[_Install]:
-    for tree in (applied.recipe.tree for applied in paths):
+def _by_remote_base(paths: list[FluxKustomization]) -> Iterator[_Install]:
+    for tree in (kustomization.path_build.tree for kustomization in paths):
         for node in tree.top.nodes:
             for found in filter(None, map(_REMOTE_RELEASE.search, node.remote)):
                 text = tree.inputs.text(node.file)
@@ -208,7 +214,7 @@ def _by_remote_base(paths: list[Applied]) -> Iterator[_Install]:
 def _as_steps(patches: list[Data]) -> Iterator[Step]:
     for patch in patches:
         if isinstance(patch, dict):
-            step = Step(PATCH, patch, Place(""), "")
+            step = Step(PATCH, patch, FieldRef(""), "")
             step.text = str(patch.get("patch") or "")
             yield step
 

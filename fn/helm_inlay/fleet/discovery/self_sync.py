@@ -13,9 +13,15 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from helm_inlay.fleet.clusters.cluster import Entry
+from helm_inlay.fleet.clusters.cluster import EntryPoint
 from helm_inlay.fleet.clusters.flux_instance import entry_of
-from helm_inlay.fleet.clusters.own_sources import BOOTSTRAP, KINDS, Key, is_named, repository_of
+from helm_inlay.fleet.clusters.own_sources import (
+    BOOTSTRAP,
+    KINDS,
+    ObjectKey,
+    is_named,
+    repository_of,
+)
 from helm_inlay.fleet.discovery.declarations import Declaration, Declarations, folder_of, is_below
 from helm_inlay.model.data import get
 from helm_inlay.model.errors import InlayError
@@ -35,7 +41,7 @@ class SelfSync:
         self.declared = declared
 
     @cached_property
-    def entries(self) -> dict[str, tuple[Entry, Reason]]:
+    def entries(self) -> dict[str, tuple[EntryPoint, Reason]]:
         """By the directory that each FluxInstance syncs."""
         declared = self.declared
         found = [(entry_of(one, declared.repository), one) for one in declared.instances]
@@ -90,9 +96,9 @@ class SelfSync:
 
     def _is_a_cluster(self, directory: str) -> bool:
         """A Kustomization of another repository, or for a namespace, may be named so too."""
-        held = {one.name for one in self.declared.held_by(directory)}
-        if BOOTSTRAP in held or not held:
-            return bool(held)
+        other_clusters = {one.name for one in self.declared.held_by(directory)}
+        if BOOTSTRAP in other_clusters or not other_clusters:
+            return bool(other_clusters)
         others = self.declared.kustomizations
         return not any(one.name != BOOTSTRAP and one.path == directory for one in others)
 
@@ -117,10 +123,10 @@ class SelfSync:
 
     def _is_applied_by_a_wider(self, one: Declaration, directory: str) -> bool:
         """Whether another Kustomization applies it, from outside or along with more."""
-        declared, held = self.declared, self.declared.held_by(directory)
+        declared, other_clusters = self.declared, self.declared.held_by(directory)
         return any(
             one in declared.held_by(wider)
-            and (other not in held or len(declared.held_by(wider)) > len(held))
+            and (other not in other_clusters or len(declared.held_by(wider)) > len(other_clusters))
             and self.is_of_this_repository(other)
             for other in declared.kustomizations
             if other.path and other.name != one.name
@@ -132,8 +138,8 @@ class SelfSync:
 
         It holds neither its source nor another Kustomization, and it lies among other apps.
         """
-        declared, held = self.declared, self.declared.held_by(directory)
-        if any(other.path not in ("", one.path) for other in held):
+        declared, other_clusters = self.declared, self.declared.held_by(directory)
+        if any(other.path not in ("", one.path) for other in other_clusters):
             return False
         files = set(declared.inputs.node(directory).all_paths)
         if any(
@@ -143,7 +149,7 @@ class SelfSync:
             return False
         listers = (top for top in declared.outermost_overlays if top.directory != directory)
         if any(
-            len(declared.held_by(top.directory)) > len(held) and one.file in top.all_paths
+            len(declared.held_by(top.directory)) > len(other_clusters) and one.file in top.all_paths
             for top in listers
         ):
             return True
@@ -152,7 +158,7 @@ class SelfSync:
         return any(is_below(directory, home) for home in homes)
 
     @cached_property
-    def _sources(self) -> list[tuple[Key, str, str]]:
+    def _sources(self) -> list[tuple[ObjectKey, str, str]]:
         """Each Flux source that is written in the repository, with its file and its address."""
         found = []
         for document in self.declared.documents_with("source.toolkit.fluxcd.io"):
@@ -161,13 +167,13 @@ class SelfSync:
                 if item.kind in KINDS:
                     address = repository_of(get(item.data, ("spec", "url")))
                     found.append(
-                        (Key(item.kind, item.namespace, item.name), document.file, address)
+                        (ObjectKey(item.kind, item.namespace, item.name), document.file, address)
                     )
             except InlayError:
                 continue  # without its address, the paths of its Kustomizations decide
         return found
 
-    def _addresses_of(self, source: Key) -> set[str]:
+    def _addresses_of(self, source: ObjectKey) -> set[str]:
         alike = (a for k, _, a in self._sources if (k.kind, k.name) == (source.kind, source.name))
         return {address for address in alike if address and "$" not in address}
 
@@ -175,7 +181,7 @@ class SelfSync:
     def _own_addresses(self) -> set[str]:
         urls = (get(one.spec, ("sync", "url")) for one in self.declared.instances)
         of_instances = {repository_of(url) for url in urls if url and "oci:" not in str(url)}
-        written = self._addresses_of(Key("GitRepository", BOOTSTRAP, BOOTSTRAP))
+        written = self._addresses_of(ObjectKey("GitRepository", BOOTSTRAP, BOOTSTRAP))
         return written | {address for address in of_instances if "$" not in address}
 
     @cached_property

@@ -35,18 +35,18 @@ def orphans(sync: SelfSync, walk: Callable[[str], Cluster]) -> dict[str, Reason]
     found: dict[str, Reason] = {}
     for directory in _candidates(sync, loose):
         clusters = sorted({*synced, *found})
-        held = [one for one in declared.held_by(directory) if one.file in loose]
+        other_clusters = [one for one in declared.held_by(directory) if one.file in loose]
         beside = [c for c in clusters if _are_siblings(c, directory, are_guessed=not synced)]
-        if not held or (clusters and not beside):
+        if not other_clusters or (clusters and not beside):
             continue
         if beside and _is_a_folder_of_apps(sync, directory, beside):
             continue
         if any(is_within(path, directory) for c in clusters for path in _paths_from(sync, c)):
             continue  # even if a broken file keeps the walk from getting there
-        if not _is_part_of(map(walk, clusters), directory, {one.file for one in held}):
+        if not _is_part_of(map(walk, clusters), directory, {one.file for one in other_clusters}):
             text = "nothing else applies its Kustomizations"
             text += f", and it lies beside {beside[0]}" if synced else ""
-            own = min(held, key=lambda one: not is_within(one.file, directory))
+            own = min(other_clusters, key=lambda one: not is_within(one.file, directory))
             found[directory] = Reason(text, own.document.locate())
     return found
 
@@ -65,10 +65,14 @@ def _is_a_folder_of_apps(sync: SelfSync, directory: str, clusters: list[str]) ->
     A directory with a Kustomization that a cluster has too is a cluster, even a broken one.
     """
     declared = sync.declared
-    held = declared.held_by(directory)
-    if {one.name for one in held} & {one.name for c in clusters for one in declared.held_by(c)}:
+    other_clusters = declared.held_by(directory)
+    if {one.name for one in other_clusters} & {
+        one.name for c in clusters for one in declared.held_by(c)
+    }:
         return False
-    has_top = directory in declared.overlays or any(folder_of(o.file) == directory for o in held)
+    has_top = directory in declared.overlays or any(
+        folder_of(o.file) == directory for o in other_clusters
+    )
 
     def is_of_an_app(one: Declaration) -> bool:
         if not declared.directories_at(one.path):
@@ -79,7 +83,7 @@ def _is_a_folder_of_apps(sync: SelfSync, directory: str, clusters: list[str]) ->
     sources = {o.source.name for c in clusters for o in declared.held_by(c) if o.source}
     ours = [
         one
-        for one in held
+        for one in other_clusters
         if one.path
         and (sync.is_of_this_repository(one) or (one.source and one.source.name in sources))
     ]
@@ -99,17 +103,19 @@ def _paths_from(sync: SelfSync, directory: str) -> set[str]:
     return paths
 
 
-def _is_part_of(clusters: Iterable[Cluster], directory: str, held: set[str]) -> bool:
+def _is_part_of(clusters: Iterable[Cluster], directory: str, other_clusters: set[str]) -> bool:
     """Whether a cluster builds from the directory.
 
-    `held` are the files with Kustomizations that a build of the directory would read.
+    `other_clusters` are the files with Kustomizations that a build of the directory would read.
     """
-    paths = [applied for cluster in clusters for applied in cluster.applied]
-    if any(is_within(applied.place, directory) for applied in paths):
+    paths = [kustomization for cluster in clusters for kustomization in cluster.kustomizations]
+    if any(is_within(kustomization.place, directory) for kustomization in paths):
         return True
-    read = {a.recipe.files.origin(file) for a in paths for file in a.recipe.tree.top.all_paths}
+    read = {
+        a.path_build.files.origin(file) for a in paths for file in a.path_build.tree.top.all_paths
+    }
     # Clusters may share all their Kustomizations, and differ only in what they patch.
-    own = {file for file in held if is_within(file, directory)} or held
+    own = {file for file in other_clusters if is_within(file, directory)} or other_clusters
     return own <= read and any(is_within(file, directory) for file in read)
 
 
@@ -141,8 +147,10 @@ def _outermost(declared: Declarations, loose: set[str]) -> set[str]:
     with_files = set(map(folder_of, loose))
     found, included = set(), set()
     for top in declared.outermost_overlays if loose else []:
-        if held := loose.intersection(one.file for one in declared.held_by(top.directory)):
-            included |= held
+        if other_clusters := loose.intersection(
+            one.file for one in declared.held_by(top.directory)
+        ):
+            included |= other_clusters
             # Flux scans a cluster's directory, and so finds the kustomization of its own parts.
             parent = folder_of(top.directory)
             is_part = posixpath.basename(top.directory) == BOOTSTRAP and parent in with_files

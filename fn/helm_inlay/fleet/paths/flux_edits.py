@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from helm_inlay.files.file_view import is_within
 from helm_inlay.fleet.paths.ignore_rules import rules_of
-from helm_inlay.kustomize.model.inputs import Inputs, Node, join
+from helm_inlay.kustomize.model.inputs import Inputs, KustomizeDir, join
 from helm_inlay.kustomize.model.steps import FIELDS, listed
 from helm_inlay.model.data import Data, KeyPath, Map, get
 from helm_inlay.model.flux_fields import BUILD, fields_that_mean
@@ -27,12 +27,12 @@ def build_fields(spec: Map) -> Map:
     return {name: value for name, value in fields.items() if value}
 
 
-def as_flux_edits(inputs: Inputs, plain: Node, fields: Map) -> Node:
+def as_flux_edits(inputs: Inputs, plain: KustomizeDir, fields: Map) -> KustomizeDir:
     """Flux adds to the path's own kustomization. A wrapper would apply them in another order."""
     listing = _as_flux_reads(plain.listing)
     if not fields and listing == plain.listing and listing.get("resources"):
         return plain
-    node = Node(plain.directory, plain.file, listing)
+    node = KustomizeDir(plain.directory, plain.file, listing)
     node.is_edited, node.gaps = True, [gap for gap in plain.gaps if not plain.file]
     node.problems = [] if plain.listing else plain.problems
 
@@ -67,7 +67,7 @@ def as_flux_edits(inputs: Inputs, plain: Node, fields: Map) -> Node:
     return inputs.filled(node)
 
 
-def why_versions_differ(plain: Node, fields: Map) -> str:
+def why_versions_differ(plain: KustomizeDir, fields: Map) -> str:
     """Since kustomize-controller 1.9.4 an `images` entry merges by field. Before, it replaced."""
     listing = _as_flux_reads(plain.listing)
     for image in (_only(image, _IMAGE) for image in items(fields, "images", dict)):
@@ -83,7 +83,7 @@ def why_versions_differ(plain: Node, fields: Map) -> str:
     return ""
 
 
-def _may_exist(inputs: Inputs, node: Node, name: str) -> bool:
+def _may_exist(inputs: Inputs, node: KustomizeDir, name: str) -> bool:
     files, path = inputs.files, join(node.directory, name)
     return files.is_dir(path) or any(is_within(path, gap.path) for gap in files.gaps)
 

@@ -11,14 +11,14 @@ from helm_inlay.engine.run import Outcome
 from helm_inlay.files.file_view import Disk, Files, Overlaid
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.build.driver import Driver
-from helm_inlay.kustomize.model.inputs import Inputs, Node, join
-from helm_inlay.kustomize.model.tree import Tree
+from helm_inlay.kustomize.model.inputs import Inputs, KustomizeDir, join
+from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.errors import InlayError
 from helm_inlay.yamlio.load import Reader
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from helm_inlay.kpt.render import Rendering
+    from helm_inlay.kpt.render import RenderedPackage
 
 
 def is_kpt_package(files: Files, directory: str) -> bool:
@@ -36,7 +36,7 @@ class KptBuilt(Built):
         from helm_inlay.kpt.render import render
 
         root = inputs.files.on_disk()
-        self.rendering: Rendering = render(
+        self.rendering: RenderedPackage = render(
             posixpath.join(root, inputs.files.origin(directory)),
             driver.options,
             root,
@@ -64,7 +64,7 @@ class KptBuilt(Built):
         return Inputs(Overlaid(self._inputs.files, files, gone), self._driver.configs)
 
 
-def without_values_files(inputs: Inputs, node: Node) -> Node:
+def without_values_files(inputs: Inputs, node: KustomizeDir) -> KustomizeDir:
     """A scanned directory, less the files that are plainly no manifests.
 
     Flux would fail on them.
@@ -90,8 +90,8 @@ def _may_be_manifest(text: str) -> bool:
     return any(len(found & {"kind", "apiversion", "metadata"}) > 1 for found in keys)
 
 
-def tree_of(inputs: Inputs, directory: str, *, as_flux: bool) -> Tree:
-    tree = Tree(inputs, inputs.node(directory))
+def tree_of(inputs: Inputs, directory: str, *, as_flux: bool) -> KustomizeTree:
+    tree = KustomizeTree(inputs, inputs.node(directory))
     if tree.top.file or (as_flux and not tree.uses_function):
         return tree
-    return Tree(inputs, without_values_files(inputs, tree.top))
+    return KustomizeTree(inputs, without_values_files(inputs, tree.top))

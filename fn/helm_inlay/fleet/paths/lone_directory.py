@@ -11,10 +11,10 @@ from helm_inlay.files.checkout import Checkout
 from helm_inlay.files.confined import real_content
 from helm_inlay.files.file_view import Disk, is_within
 from helm_inlay.files.layer_files import checkout_of, locate
-from helm_inlay.files.served import Served
+from helm_inlay.files.served import ServedFiles
 from helm_inlay.fleet.paths.builds import Builds
-from helm_inlay.fleet.paths.path_build import Recipe
-from helm_inlay.fleet.paths.read_policy import Cautious
+from helm_inlay.fleet.paths.path_build import PathBuild
+from helm_inlay.fleet.paths.read_policy import CautiousPolicy
 from helm_inlay.kustomize.model.inputs import Inputs, join
 from helm_inlay.model.errors import InlayError
 
@@ -64,19 +64,19 @@ class Workspace(Disk):
         return self._whole.root != self.root
 
     @cached_property
-    def _served(self) -> tuple[str, Served]:
+    def _served(self) -> tuple[str, ServedFiles]:
         checkout, place = checkout_of(self.root)
         if not checkout or place != ".":
             checkout = Checkout.of_work_tree(self.root)
-        served = Served(checkout, "GitRepository", None)
+        served = ServedFiles(checkout, "GitRepository", None)
         if served.is_dir(self._directory):
             return ".", served
         # Git ignores the whole directory, but it was asked for by name.
         checkout = Checkout.of_work_tree(join(self.root, self._directory))
-        return self._directory, Served(checkout, "GitRepository", None)
+        return self._directory, ServedFiles(checkout, "GitRepository", None)
 
 
-def recipe_alone(directory: str, builds: Builds, root: str = "") -> Recipe:
+def path_build_alone(directory: str, builds: Builds, root: str = "") -> PathBuild:
     directory = os.path.realpath(directory)
     named = root or root_of(directory)
     is_repository = bool(root or os.environ.get(ROOT_VARIABLE)) or os.path.lexists(f"{named}/.git")
@@ -85,11 +85,11 @@ def recipe_alone(directory: str, builds: Builds, root: str = "") -> Recipe:
     if place.partition("/")[0] == "..":
         raise InlayError(f"this is outside {ROOT_VARIABLE}", directory)
     reads = builds.options.reads
-    if isinstance(reads, Cautious) and _is_all_ignored(directory):
+    if isinstance(reads, CautiousPolicy) and _is_all_ignored(directory):
         reads.trust(directory)
     files = Workspace(root, place, reads.check_file)
     files.is_repository = is_repository
-    return Recipe(Inputs(files, builds.driver.configs), place, None, builds)
+    return PathBuild(Inputs(files, builds.driver.configs), place, None, builds)
 
 
 def _is_all_ignored(directory: str) -> bool:

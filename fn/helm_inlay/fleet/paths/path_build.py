@@ -15,7 +15,7 @@ from helm_inlay.fleet.paths.ignore_rules import is_ignored
 from helm_inlay.kustomize.build.mirror import Mirror
 from helm_inlay.kustomize.model import steps as kinds
 from helm_inlay.kustomize.model.inputs import Inputs
-from helm_inlay.kustomize.model.tree import Tree
+from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.data import Map, to_json
 from helm_inlay.model.errors import InlayError, RunError, copy_of
 from helm_inlay.sources.source import has_ciphertext
@@ -24,7 +24,7 @@ _MAY_BE_A_CREDENTIAL = r"(?<=://)[^/]*@|[?&](?!ref=|version=)[^&]*"
 _ABOUT_VALUES = r"\bvalues(From|Files|FromResource)?\b|ConfigMap|\bSecret\b|(/|~1)substitute"
 
 
-class Recipe:
+class PathBuild:
     """With `fields` None the directory is built alone, and not as Flux would build it."""
 
     def __init__(self, inputs: Inputs, directory: str, fields: Map | None, builds: Builds) -> None:
@@ -114,12 +114,12 @@ class Recipe:
                 item.is_ignored = is_ignored(item, self.ignore_rules)
         return built
 
-    def _tree(self, inputs: Inputs) -> Tree:
+    def _tree(self, inputs: Inputs) -> KustomizeTree:
         tree = tree_of(inputs, self.directory, as_flux=self.fields is not None)
         return (
             tree
             if self.fields is None
-            else Tree(inputs, as_flux_edits(inputs, tree.top, self.fields))
+            else KustomizeTree(inputs, as_flux_edits(inputs, tree.top, self.fields))
         )
 
     def _prepare(self) -> Job:
@@ -153,7 +153,7 @@ class Recipe:
         built.before = package
         return built
 
-    def _mirror(self, tree: Tree) -> Mirror:
+    def _mirror(self, tree: KustomizeTree) -> Mirror:
         absent = frozenset(entry for node in tree.top.nodes for entry in node.absent)
         without = absent.difference(tree.remote if self.fetches else ())
         return self.builds.driver.mirror(tree, as_flux=self.fields is not None, without=without)

@@ -5,18 +5,18 @@ from __future__ import annotations
 import hashlib
 import os
 
-from helm_inlay.engine.reading.policy import Reads, WithheldError
-from helm_inlay.files.confined import Tree, real_content
+from helm_inlay.engine.reading.policy import ReadPolicy, WithheldError
+from helm_inlay.files.confined import ConfinedFiles, real_content
 from helm_inlay.files.layer_files import LayerFiles, is_encrypted, is_ignored, locate
 from helm_inlay.model.data import Map
 from helm_inlay.sources import lock
 from helm_inlay.sources.flux.bucket_endpoint import is_amazon_s3, url_of
 
 
-class Trusting(Reads):
+class TrustingPolicy(ReadPolicy):
     """Reads anything, but knows which files Git does not hold in the clear."""
 
-    def tree(self, root: str, base: str) -> Tree:
+    def tree(self, root: str, base: str) -> ConfinedFiles:
         return LayerFiles(root, base)
 
     def why_private(self, file: str) -> str:
@@ -33,7 +33,7 @@ class Trusting(Reads):
         return super().package_file(file, as_flux=as_flux)
 
 
-class Cautious(Trusting):
+class CautiousPolicy(TrustingPolicy):
     """No secret of a cluster or a source, no file that Git ignores or encrypts, and no remote base.
 
     With `allowed`, no other remote read than those either. `wanted` has those that were asked for.

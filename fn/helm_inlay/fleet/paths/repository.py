@@ -8,9 +8,9 @@ from functools import cached_property
 
 from helm_inlay.files.checkout import Checkout
 from helm_inlay.files.file_view import Files
-from helm_inlay.files.served import Served
+from helm_inlay.files.served import ServedFiles
 from helm_inlay.fleet.paths.builds import Builds
-from helm_inlay.fleet.paths.path_build import Recipe
+from helm_inlay.fleet.paths.path_build import PathBuild
 from helm_inlay.kustomize.model.inputs import Inputs
 from helm_inlay.model.data import Map, to_json
 from helm_inlay.model.errors import InlayError
@@ -23,21 +23,21 @@ class Repository:
         self.checkout = checkout
         self.builds = builds
         self.named_sources = named_sources
-        self._served: dict[Hashable, Served] = {}
+        self._served: dict[Hashable, ServedFiles] = {}
         self._inputs: dict[Files, Inputs] = {}
-        self._recipes: dict[Hashable, Recipe] = {}
+        self._path_builds: dict[Hashable, PathBuild] = {}
 
     @cached_property
-    def files(self) -> Served:
+    def files(self) -> ServedFiles:
         """As a source serves them of which nothing is known."""
         return self.served("GitRepository", None)
 
-    def served(self, kind: str, spec: Map | None) -> Served:
-        key = Served.key(kind, spec)
+    def served(self, kind: str, spec: Map | None) -> ServedFiles:
+        key = ServedFiles.key(kind, spec)
         if not self.checkout.submodules:
             key = key._replace(submodules=False)
         if key not in self._served:
-            self._served[key] = Served(self.checkout, kind, spec)
+            self._served[key] = ServedFiles(self.checkout, kind, spec)
         return self._served[key]
 
     def inputs(self, files: Files) -> Inputs:
@@ -45,10 +45,10 @@ class Repository:
             self._inputs[files] = Inputs(files, self.builds.driver.configs)
         return self._inputs[files]
 
-    def recipe(self, files: Files, directory: str, fields: Map | None) -> Recipe:
-        if (key := (files, directory, to_json(fields))) not in self._recipes:
-            self._recipes[key] = Recipe(self.inputs(files), directory, fields, self.builds)
-        return self._recipes[key]
+    def path_build(self, files: Files, directory: str, fields: Map | None) -> PathBuild:
+        if (key := (files, directory, to_json(fields))) not in self._path_builds:
+            self._path_builds[key] = PathBuild(self.inputs(files), directory, fields, self.builds)
+        return self._path_builds[key]
 
     def place_of(self, directory: str) -> str:
         """A directory of the command line, as a path from the root."""

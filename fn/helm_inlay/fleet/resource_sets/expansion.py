@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from helm_inlay.fleet.resource_sets.input_providers import OPERATOR_GROUP
-from helm_inlay.fleet.resource_sets.inputs import Setting, has_selector, inputs_of
+from helm_inlay.fleet.resource_sets.inputs import SetContext, has_selector, inputs_of
 from helm_inlay.fleet.resource_sets.template import Placeholders, is_fixed, run
 from helm_inlay.fleet.resource_sets.template_functions import NotFollowedError
 from helm_inlay.kustomize.model.steps import listed
@@ -16,7 +16,7 @@ from helm_inlay.model.flux_fields import why_not_understood
 _FILLED_IN_THE_CLUSTER = ("copyFrom", "convertKubeConfigFrom")
 _IDENTITY = (("kind",), ("metadata", "namespace"), ("metadata", "name"))
 _SELECTED = "its selector may also match input providers that only the cluster has"
-_ALONE, _NO_PLACEHOLDERS = Setting(), Placeholders()
+_ALONE, _NO_PLACEHOLDERS = SetContext(), Placeholders()
 
 
 @dataclass
@@ -27,7 +27,7 @@ class Made:
     input: int  # the index among the combined inputs, and 0 if there are none
     document: int  # its index among those that a resourcesTemplate makes of this input
     data: Map
-    applied: bool = True
+    is_applied: bool = True
 
     @property
     def origin(self) -> tuple[KeyPath, int, int]:
@@ -47,7 +47,7 @@ class Expansion:
 
 
 def expand(
-    spec: Map, setting: Setting = _ALONE, placeholders: Placeholders = _NO_PLACEHOLDERS
+    spec: Map, setting: SetContext = _ALONE, placeholders: Placeholders = _NO_PLACEHOLDERS
 ) -> Expansion:
     """A template is followed for all of its inputs or for none."""
     steps: dict[KeyPath, Data] = {("steps", n): s for n, s in enumerate(listed(spec, "steps"))}
@@ -57,7 +57,7 @@ def expand(
     of_earlier_steps: set[tuple[str, ...]] = set()
     for path, step in (steps or {(): spec}).items():
         part = _expand_step(dict(_templates(step, path)), spec, setting, placeholders)
-        identities = {_identity(one.data) for one in part.made if one.applied}
+        identities = {_identity(one.data) for one in part.made if one.is_applied}
         if identities & of_earlier_steps:
             return _not_followed(spec, "the operator refuses an object that two steps make")
         of_earlier_steps |= identities
@@ -93,7 +93,7 @@ def _templates(step: Data, path: KeyPath) -> Iterator[tuple[KeyPath, Data]]:
 
 
 def _expand_step(
-    templates: dict[KeyPath, Data], spec: Map, setting: Setting, placeholders: Placeholders
+    templates: dict[KeyPath, Data], spec: Map, setting: SetContext, placeholders: Placeholders
 ) -> Expansion:
     expansion = Expansion()
     seen: set[tuple[str, ...]] = set()
@@ -114,8 +114,8 @@ def _expand_step(
             # Without inputs, the operator takes every entry of `resources` as it is.
             if one.is_of_text or inputs != [None]:
                 is_disabled = _annotation(one.data, "reconcile") == "disabled"
-                one.applied = not is_disabled and _identity(one.data) not in seen
-            if one.applied:
+                one.is_applied = not is_disabled and _identity(one.data) not in seen
+            if one.is_applied:
                 seen.add(_identity(one.data))
         expansion.made += made
         if has_selector(spec) and not (made and is_fixed(template)):
@@ -123,7 +123,7 @@ def _expand_step(
     return expansion
 
 
-def _inputs_for(template: Data, spec: Map, setting: Setting) -> list[Map | None]:
+def _inputs_for(template: Data, spec: Map, setting: SetContext) -> list[Map | None]:
     try:
         return inputs_of(spec, setting)
     except NotFollowedError:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from helm_inlay.fleet.clusters.objects import MadeObject, Object
+from helm_inlay.fleet.clusters.objects import ClusterObject, ResourceSetObject
 from helm_inlay.model.data import Data, Map, get, to_json
 from helm_inlay.model.flux_fields import why_not_understood
 
@@ -38,16 +38,16 @@ class Provider(NamedTuple):
     problem: str = ""  # why Git does not tell what it exports
     may_be_copied: bool = True  # whether its values may be written into a set in its stead
     owner: str = ""  # the Kustomization that applies it
-    realm: str = ""
+    kube_config: str = ""
 
 
-def provider_of(found: Object) -> Provider:
+def provider_of(found: ClusterObject) -> Provider:
     item = found.item
     shown, sure = (
         Values(get(one.item.data, ("spec", "defaultValues")) or {}, one.unknown)
         for one in (found.shown, found.sure)
     )
-    written = found.maker.raw if isinstance(found, MadeObject) else found.raw
+    written = found.maker.raw if isinstance(found, ResourceSetObject) else found.raw
     # A schedule delays a change, and a variable is for the provider's own path to fill in.
     is_plain = "$" not in to_json([written.data, item.data]) and not found.spec.get("schedule")
     return Provider(
@@ -58,12 +58,12 @@ def provider_of(found: Object) -> Provider:
         sure,
         _problem(found),
         is_plain and not written.is_encrypted,
-        found.applied.id,
-        found.applied.realm,
+        found.kustomization.id,
+        found.kustomization.kube_config,
     )
 
 
-def _problem(found: Object) -> str:
+def _problem(found: ClusterObject) -> str:
     item, spec = found.item, found.spec
     if spec.get("type") != "Static" or not found.is_sure("spec", "type"):
         return "is not Static"
@@ -73,6 +73,6 @@ def _problem(found: Object) -> str:
         return f"has spec.{refused[0]}, which the operator refuses for a Static one"
     if str(item.annotations.get(f"{OPERATOR_GROUP}/reconcile")).lower() == "disabled":
         return "is not reconciled"
-    if item.is_cluster_owned or found.applied.may_alter(PROVIDER):
+    if item.is_cluster_owned or found.kustomization.may_alter(PROVIDER):
         return "may differ in the cluster"
     return ""

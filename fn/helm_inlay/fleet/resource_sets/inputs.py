@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from helm_inlay.fleet.resource_sets.input_providers import OPERATOR_GROUP, PROVIDER, Provider
-from helm_inlay.fleet.resource_sets.template import Unknown
+from helm_inlay.fleet.resource_sets.template import UnknownText
 from helm_inlay.fleet.resource_sets.template_functions import Int64, NotFollowedError
 from helm_inlay.krm.selectors import Selector
 from helm_inlay.kustomize.model.steps import listed
@@ -20,10 +20,10 @@ from helm_inlay.model.errors import InlayError
 _VERSION = f"{OPERATOR_GROUP}/v1"
 _MOST_PERMUTATIONS = 10_000
 _OPERATORS = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
-_ID = Unknown("inputs.id comes from the UID that the cluster gives the provider")
+_ID = UnknownText("inputs.id comes from the UID that the cluster gives the provider")
 
 
-class Setting(NamedTuple):
+class SetContext(NamedTuple):
     """Where a set stands: its name, its namespace, and the providers in that namespace."""
 
     name: str = ""
@@ -31,7 +31,7 @@ class Setting(NamedTuple):
     providers: Sequence[Provider] = ()
 
 
-def inputs_of(spec: Map, setting: Setting) -> list[Map | None]:
+def inputs_of(spec: Map, setting: SetContext) -> list[Map | None]:
     """One entry for each time that the operator runs a template. None stands for no input."""
     if not all(isinstance(spec.get(name), list | None) for name in ("inputs", "inputsFrom")):
         raise NotFollowedError("its inputs or inputsFrom are not a list")
@@ -92,15 +92,15 @@ def _selector(written: Data) -> Selector:
     raise NotFollowedError("an entry of its inputsFrom has neither a name nor a valid selector")
 
 
-def _input(written: Data, kind: str, name: str, setting: Setting) -> Map:
+def _input(written: Data, kind: str, name: str, setting: SetContext) -> Map:
     if not isinstance(written, dict):
         raise NotFollowedError(f"an input of {kind} {name} is not a map")
     # The API server may drop a null here, and the operator cannot read one that stays.
     values = {
-        key: Unknown(f"inputs.{key} is null") if value is None else _as_go_reads(value)
+        key: UnknownText(f"inputs.{key} is null") if value is None else _as_go_reads(value)
         for key, value in written.items()
     }
-    namespace = setting.namespace or Unknown("the set has no namespace")
+    namespace = setting.namespace or UnknownText("the set has no namespace")
     provider = {"apiVersion": _VERSION, "kind": kind, "name": name, "namespace": namespace}
     return {**values, "provider": provider}
 
@@ -113,7 +113,7 @@ def _as_go_reads(value: Data) -> Data:
     if isinstance(value, bool) or not isinstance(value, int | float):
         return value
     if not abs(value) <= 2**53:
-        return Unknown("an input is a number that is too large to be exact")
+        return UnknownText("an input is a number that is too large to be exact")
     return Int64(value) if value == int(value) else value
 
 

@@ -40,7 +40,7 @@ _WORDS = {"true": True, "false": False}
 _KEEP_PLACEHOLDERS = ("quote", "squote", "toYaml", "mustToYaml", "indent", "nindent", "toString")
 
 
-class Unknown(NamedTuple):
+class UnknownText(NamedTuple):
     """An input whose value Git does not tell. A template that uses it is not followed."""
 
     reason: str
@@ -262,6 +262,6 @@ class _Run:
 
 
 def _known(value: Data) -> Data:
-    if isinstance(value, Unknown):
+    if isinstance(value, UnknownText):
         raise NotFollowedError(value.reason)
     return value

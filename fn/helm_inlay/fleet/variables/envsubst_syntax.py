@@ -50,13 +50,13 @@ def parse(text: str) -> Iterator[Expression | str]:
             index = opening.end()
         else:
             yield text[index : opening.start()]
-            expression = _Parser(text, opening.start()).expression(0)
+            expression = _ExpressionParser(text, opening.start()).expression(0)
             yield expression
             index = expression.end
     yield text[index:]
 
 
-class _Parser:
+class _ExpressionParser:
     def __init__(self, text: str, start: int) -> None:
         self.text = text
         self.start = self.index = start

@@ -15,7 +15,7 @@ from helm_inlay.yamlio.dump import dump
 from helm_inlay.yamlio.load import ValuesReader
 
 
-class Setting(NamedTuple):
+class VariableSetting(NamedTuple):
     """`value` is None if it is not known. `doubt` names an object that may override it."""
 
     value: str | None
@@ -36,7 +36,7 @@ class Substituted(NamedTuple):
 
 class Variables:
     def __init__(self) -> None:
-        self.settings: dict[str, Setting] = {}
+        self.settings: dict[str, VariableSetting] = {}
         self.outside = ""  # an object that the repository lacks, and that may set any variable
         self.is_always_on = False
 
@@ -49,7 +49,7 @@ class Variables:
     def has_doubts(self) -> bool:
         return any(setting.doubt for setting in self.settings.values())
 
-    def define(self, name: str, setting: Setting) -> None:
+    def define(self, name: str, setting: VariableSetting) -> None:
         value = setting.value and setting.value.replace("\n", "")
         self.settings[name] = setting._replace(value=value)
 

@@ -10,13 +10,13 @@ import yaml
 
 from helm_inlay.kustomize.model import steps as kinds
 from helm_inlay.kustomize.model.inputs import PLUGIN_FIELDS
-from helm_inlay.kustomize.model.steps import Place
-from helm_inlay.kustomize.model.tree import Tree
+from helm_inlay.kustomize.model.steps import FieldRef
+from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.errors import InlayError
 from helm_inlay.yamlio.nodes import AliasError, compose
 
 
-def alias_problems(tree: Tree) -> list[InlayError]:
+def alias_problems(tree: KustomizeTree) -> list[InlayError]:
     """An error for each file or inline text of the tree that would expand too far."""
     problems = []
     for path in _yaml_files(tree):
@@ -30,7 +30,7 @@ def alias_problems(tree: Tree) -> list[InlayError]:
     return problems
 
 
-def _yaml_files(tree: Tree) -> list[str]:
+def _yaml_files(tree: KustomizeTree) -> list[str]:
     """kustomize parses every file but those that a generator only copies."""
     generators = tree.steps_of(kinds.GENERATOR)
     copied = {path for s in generators for path in (*s.data["files"].values(), *s.data["envs"])}
@@ -38,15 +38,15 @@ def _yaml_files(tree: Tree) -> list[str]:
     return [path for path in tree.top.all_paths if path not in copied]
 
 
-def _inline_texts(tree: Tree) -> Iterator[tuple[str, Place]]:
+def _inline_texts(tree: KustomizeTree) -> Iterator[tuple[str, FieldRef]]:
     yield from ((step.text, step.place) for step in tree.steps_of(kinds.PATCH) if not step.file)
     for node in tree.top.nodes:
         for field in (*PLUGIN_FIELDS, "patchesStrategicMerge"):
             for index, entry in enumerate(kinds.listed(node.listing, field)):
-                yield str(entry), Place(node.file, (field, index))
+                yield str(entry), FieldRef(node.file, (field, index))
 
 
-def _in_flux(error: AliasError, place: Place) -> InlayError:
+def _in_flux(error: AliasError, place: FieldRef) -> InlayError:
     from helm_inlay.kustomize.build.locate_failure import FluxFieldError
 
     located = FluxFieldError(error.reason, remedy=error.remedy)

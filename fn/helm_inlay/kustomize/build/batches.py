@@ -17,7 +17,7 @@ from helm_inlay.kustomize.build.openapi_schema import NO_SCHEMA, SCHEMA_FILE
 from helm_inlay.kustomize.model import steps as kinds
 from helm_inlay.kustomize.model.inputs import NAMES
 from helm_inlay.kustomize.model.step_effects import renames
-from helm_inlay.kustomize.model.tree import Tree
+from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.kustomize.model.without_building import has_local_config
 from helm_inlay.model.data import get, strings, to_json
 from helm_inlay.model.spec import API_VERSION
@@ -111,7 +111,7 @@ def has_no_last_steps(mirror: Mirror) -> bool:
     )
 
 
-def _may_rename(step: kinds.Step, tree: Tree) -> bool:
+def _may_rename(step: kinds.Step, tree: KustomizeTree) -> bool:
     if step.kind == kinds.GENERATOR:
         listings = (node.listing for node in tree.top.nodes if node.directory == step.directory)
         shared = any(
@@ -137,7 +137,7 @@ def entangled(builds: list[list[Item]]) -> set[int]:
 
 
 @cache
-def _identities(tree: Tree) -> frozenset[tuple[str, ...]]:
+def _identities(tree: KustomizeTree) -> frozenset[tuple[str, ...]]:
     """A guess, which is enough: kustomize refuses a batch that has an object twice."""
     namespace = str(tree.top.listing.get("namespace"))
     texts = map(tree.inputs.text, tree.resources)

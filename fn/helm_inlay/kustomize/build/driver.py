@@ -15,11 +15,11 @@ from helm_inlay.kustomize.build.alias_limit import alias_problems
 from helm_inlay.kustomize.build.batches import Batch, entangled
 from helm_inlay.kustomize.build.final_run import BuildHost, FinalHost
 from helm_inlay.kustomize.build.mirror import Mirror
-from helm_inlay.kustomize.build.process import Answer, FailedError, Kustomize
+from helm_inlay.kustomize.build.process import Answer, Kustomize, KustomizeFailedError
 from helm_inlay.kustomize.model import steps as kinds
-from helm_inlay.kustomize.model.inputs import NAMES, Inputs, Node, join
+from helm_inlay.kustomize.model.inputs import NAMES, Inputs, KustomizeDir, join
 from helm_inlay.kustomize.model.steps import Step
-from helm_inlay.kustomize.model.tree import Tree
+from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.data import Map, to_json
 from helm_inlay.model.errors import InlayError, RunError
 from helm_inlay.sources.lock import Lock
@@ -30,7 +30,7 @@ class Driver:
         self.kustomize = kustomize
         self.options = options
 
-    def mirror(self, tree: Tree, *, as_flux: bool, without: frozenset[str]) -> Mirror:
+    def mirror(self, tree: KustomizeTree, *, as_flux: bool, without: frozenset[str]) -> Mirror:
         """`as_flux`: where the function is not used, a reference means exactly its name."""
         problems = tree.problems() + ([] if self.options.allow_exec else _foreign(tree))
         if problems := alias_problems(tree) or problems:
@@ -67,7 +67,7 @@ class Driver:
         """None for each that must be built apart. If kustomize fails, each then says why."""
         try:
             builds = batch.split(self.kustomize.build(batch))
-        except FailedError:
+        except KustomizeFailedError:
             return [None] * len(batch.mirrors)
         apart = entangled(builds)
         return [
@@ -75,9 +75,9 @@ class Driver:
             for index, (mirror, items) in enumerate(zip(batch.mirrors, builds, strict=True))
         ]
 
-    def configs(self, inputs: Inputs, node: Node) -> str:
+    def configs(self, inputs: Inputs, node: KustomizeDir) -> str:
         """A directory of plugin configs that has steps of its own."""
-        tree = Tree(inputs, node)
+        tree = KustomizeTree(inputs, node)
         if problems := alias_problems(tree) or tree.problems():
             raise problems[0]
         try:
@@ -92,19 +92,19 @@ class Driver:
             Given({NAMES[0]: listing.encode(), "objects.yaml": write_stream(items).encode()})
         )
         return read_stream(
-            self._run(Mirror(Tree(inputs, inputs.node("."))), None), "kustomize's objects"
+            self._run(Mirror(KustomizeTree(inputs, inputs.node("."))), None), "kustomize's objects"
         )
 
     def _run(self, mirror: Mirror, answer: Answer | None) -> str:
         allow_exec = self.options.allow_exec and bool(mirror.tree.foreign or mirror.fetches)
         try:
             return self.kustomize.build(mirror, answer, allow_exec=allow_exec)
-        except FailedError as failure:
+        except KustomizeFailedError as failure:
             from helm_inlay.kustomize.build.locate_failure import explain_failure
 
             raise explain_failure(failure, mirror.tree) from None
 
-    def _refuse_remote_functions(self, tree: Tree) -> None:
+    def _refuse_remote_functions(self, tree: KustomizeTree) -> None:
         """With plugins on, kustomize would run a remote base's container, and skip its program."""
         for node in tree.top.nodes:
             for field in ("resources", "bases", "components"):
@@ -113,8 +113,8 @@ class Driver:
                 ):
                     inputs = Inputs(Given({NAMES[0]: to_json({field: [entry]}).encode()}))
                     try:
-                        self.kustomize.build(Mirror(Tree(inputs, inputs.node("."))))
-                    except FailedError as failure:
+                        self.kustomize.build(Mirror(KustomizeTree(inputs, inputs.node("."))))
+                    except KustomizeFailedError as failure:
                         if "external plugins disabled" in failure.said:
                             raise InlayError(
                                 f"the remote base {entry} lists a function",
@@ -123,7 +123,7 @@ class Driver:
                             ) from None
 
     def _as_flux_would(
-        self, items: list[Item], given: list[Item], step: Step, tree: Tree
+        self, items: list[Item], given: list[Item], step: Step, tree: KustomizeTree
     ) -> list[Item]:
         """Transformers run last, so what they make has missed the fields that Flux adds."""
         known = set(given)
@@ -141,7 +141,7 @@ class Driver:
         return [item for item in items if item in known] + self.objects(made, tree.top.flux_fields)
 
 
-def _has_changing_flux_component(top: Node) -> bool:
+def _has_changing_flux_component(top: KustomizeDir) -> bool:
     """One that only adds objects means nothing to the others."""
     listed = kinds.listed(top.listing, "components")
     added = {
@@ -158,7 +158,9 @@ def _has_changing_flux_component(top: Node) -> bool:
 
 
 class KustomizeBuilt(Built):
-    def __init__(self, tree: Tree, items: list[Item], tapped: str | None, options: Options) -> None:
+    def __init__(
+        self, tree: KustomizeTree, items: list[Item], tapped: str | None, options: Options
+    ) -> None:
         super().__init__(items)
         self.tree = tree
         self._tapped = tapped
@@ -191,7 +193,7 @@ class KustomizeBuilt(Built):
         return self.tree.origins(self._host.spec_homes if self.tree.uses_function else {}, in_flux)
 
 
-def _foreign(tree: Tree) -> list[InlayError]:
+def _foreign(tree: KustomizeTree) -> list[InlayError]:
     errors = []
     for step in tree.foreign:
         config = Item(step.data)

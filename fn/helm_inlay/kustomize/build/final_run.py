@@ -12,7 +12,7 @@ from helm_inlay.kustomize.host.kustomize_host import KustomizeHost
 from helm_inlay.kustomize.model import steps as kinds
 from helm_inlay.kustomize.model.hash_suffix import hash_of
 from helm_inlay.kustomize.model.output_order import in_legacy_order
-from helm_inlay.kustomize.model.tree import Tree
+from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.data import Map, to_json
 
 
@@ -20,7 +20,12 @@ class BuildHost(KustomizeHost):
     """A run in our own process, for one of the tree's kustomizations."""
 
     def __init__(
-        self, items: list[Item], config: Item | None, tree: Tree, directory: str, options: Options
+        self,
+        items: list[Item],
+        config: Item | None,
+        tree: KustomizeTree,
+        directory: str,
+        options: Options,
     ) -> None:
         # A copy of an old revision is made only for a build that may read its files.
         top = tree.on_disk(directory) if tree.uses_function else directory
@@ -37,7 +42,9 @@ class FinalHost(BuildHost):
     Without them, a reference means exactly the name that it has, as it does for Flux.
     """
 
-    def __init__(self, items: list[Item], tapped: str | None, tree: Tree, options: Options) -> None:
+    def __init__(
+        self, items: list[Item], tapped: str | None, tree: KustomizeTree, options: Options
+    ) -> None:
         self.final = items
         self._is_exact = tapped is None
         ordered = items if tapped is None else list(_with_twins(items, tapped))

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from helm_inlay.engine.hosting.secret_texts import secrets_in_yaml, values_in_env
 from helm_inlay.files.confined import decode
 from helm_inlay.kustomize.build.failure_causes import RESOURCE, Cause, cause_in
-from helm_inlay.kustomize.build.process import FailedError
+from helm_inlay.kustomize.build.process import KustomizeFailedError
 from helm_inlay.kustomize.model import steps as kinds
-from helm_inlay.kustomize.model.inputs import Node
-from helm_inlay.kustomize.model.steps import Place
-from helm_inlay.kustomize.model.tree import Tree
+from helm_inlay.kustomize.model.inputs import KustomizeDir
+from helm_inlay.kustomize.model.steps import FieldRef
+from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.data import Data, KeyPath, get, to_json
 from helm_inlay.model.errors import InlayError, RunError, suggestion
 from helm_inlay.yamlio.load import DialectError, Reader
@@ -30,12 +30,12 @@ class FluxFieldError(InlayError):
     field: KeyPath = ()
 
 
-def explain_failure(failure: FailedError, tree: Tree) -> RunError:
+def explain_failure(failure: KustomizeFailedError, tree: KustomizeTree) -> RunError:
     errors = [*_bad_files(failure, tree), *_bad_env_files(failure, tree)]
     return RunError(errors or [_from_message(failure, tree)])
 
 
-def _bad_files(failure: FailedError, tree: Tree) -> Iterator[InlayError]:
+def _bad_files(failure: KustomizeFailedError, tree: KustomizeTree) -> Iterator[InlayError]:
     scanned = set() if tree.top.file else set(tree.top.resources)
     patches = [step.file for step in tree.steps_of(kinds.PATCH) if step.file]
     for path in (*tree.resources, *patches):
@@ -58,12 +58,12 @@ def _bad_files(failure: FailedError, tree: Tree) -> Iterator[InlayError]:
             yield error
 
 
-def _is_called_malformed(path: str, failure: FailedError) -> bool:
+def _is_called_malformed(path: str, failure: KustomizeFailedError) -> bool:
     name = re.escape(path.rpartition("/")[2])
     return bool(re.search(rf"MalformedYAMLError: .* in File: (.*/)?{name}", failure.said))
 
 
-def _bad_env_files(failure: FailedError, tree: Tree) -> Iterator[InlayError]:
+def _bad_env_files(failure: KustomizeFailedError, tree: KustomizeTree) -> Iterator[InlayError]:
     """kustomize prints the line that is not UTF-8, and not its number."""
     steps = tree.steps_of(kinds.GENERATOR) if "invalid utf8" in failure.said else []
     for path in filter(None, (path for step in steps for path in step.data["envs"])):
@@ -73,7 +73,7 @@ def _bad_env_files(failure: FailedError, tree: Tree) -> Iterator[InlayError]:
             yield error
 
 
-def _secrets(tree: Tree) -> Iterator[str]:
+def _secrets(tree: KustomizeTree) -> Iterator[str]:
     for path in tree.top.all_paths:
         yield from secrets_in_yaml(tree.inputs.text(path))
     yield from secrets_in_yaml(to_json(tree.top.listing))  # with the Flux Kustomization's patches
@@ -100,7 +100,7 @@ def _check_manifest(document: Data, where: str) -> None:
         )
 
 
-def _from_message(failure: FailedError, tree: Tree) -> InlayError:
+def _from_message(failure: KustomizeFailedError, tree: KustomizeTree) -> InlayError:
     cause = cause_in(failure.said, failure.folder, _secrets(tree))
     node = next((one for one in tree.top.nodes if one.directory == cause.directory), tree.top)
     if "external plugins disabled" in cause.quoted:
@@ -122,11 +122,11 @@ def _from_message(failure: FailedError, tree: Tree) -> InlayError:
     return InlayError(cause.reason, where or _start_of(node, tree), remedy=cause.remedy)
 
 
-def _start_of(node: Node, tree: Tree) -> str:
+def _start_of(node: KustomizeDir, tree: KustomizeTree) -> str:
     return f"{tree.name(node.file)}:1" if node.file else tree.name(node.directory)
 
 
-def _copies(cause: Cause, node: Node, tree: Tree) -> list[str]:
+def _copies(cause: Cause, node: KustomizeDir, tree: KustomizeTree) -> list[str]:
     """Where objects of its kind and name are written."""
     kind, name = cause.subject or ("", "")
     files = dict.fromkeys(file for below in node.nodes for file in below.resources)
@@ -136,7 +136,7 @@ def _copies(cause: Cause, node: Node, tree: Tree) -> list[str]:
     return [str(one.spot) for one in twins or found]
 
 
-def _line_of_field(cause: Cause, node: Node, tree: Tree) -> str:
+def _line_of_field(cause: Cause, node: KustomizeDir, tree: KustomizeTree) -> str:
     named = re.search(r'unknown field "(\w+)"|struct field [\w.]*?(\w+) of', cause.quoted)
     text = tree.inputs.text(node.file) if node.file else ""
     if named and (found := re.search(rf"\b{named[1] or named[2]}\b\W*:", text)):
@@ -145,16 +145,16 @@ def _line_of_field(cause: Cause, node: Node, tree: Tree) -> str:
     return _start_of(node, tree)
 
 
-def _likeliest(cause: Cause, node: Node, tree: Tree) -> Place | None:
+def _likeliest(cause: Cause, node: KustomizeDir, tree: KustomizeTree) -> FieldRef | None:
     """The field of the kustomization that has most of the names that the cause gives."""
     steps = [s for s in node.steps or tree.top.all_steps if cause.step in ("", s.kind)]
     texts = [(step.place, f"{step.file} {step.text or to_json(step.data)}") for step in steps]
     if cause.step in ("", RESOURCE):
         entries = enumerate(kinds.listed(node.listing, "resources"))
-        texts += [(Place(node.file, ("resources", i)), str(entry)) for i, entry in entries]
+        texts += [(FieldRef(node.file, ("resources", i)), str(entry)) for i, entry in entries]
     names = _words(" ".join(cause.subject) if cause.subject and steps else cause.quoted)
 
-    def likeness(candidate: tuple[Place, str]) -> tuple[int, int]:
+    def likeness(candidate: tuple[FieldRef, str]) -> tuple[int, int]:
         words = _words(candidate[1])
         return sum(map(len, names & words)), -len(words)
 

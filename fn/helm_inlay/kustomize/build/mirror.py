@@ -13,9 +13,9 @@ from collections.abc import Iterator
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.build import openapi_schema
 from helm_inlay.kustomize.model import steps as kinds
-from helm_inlay.kustomize.model.inputs import NAMES, Node, join
+from helm_inlay.kustomize.model.inputs import NAMES, KustomizeDir, join
 from helm_inlay.kustomize.model.steps import Step
-from helm_inlay.kustomize.model.tree import Tree
+from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.kustomize.model.without_building import without_idle_patches
 from helm_inlay.model.data import Data, Map, get, to_json
 from helm_inlay.model.errors import InlayError
@@ -36,7 +36,7 @@ class Mirror:
 
     def __init__(
         self,
-        tree: Tree,
+        tree: KustomizeTree,
         *,
         as_flux: bool = False,
         tap: bool = False,
@@ -79,7 +79,7 @@ class Mirror:
             self._surround(step.directory, folder)
         return os.path.normpath(f"{folder}/{self.tree.top.directory}")
 
-    def _refuse_urls_of_plugins(self, node: Node, urls: frozenset[str]) -> None:
+    def _refuse_urls_of_plugins(self, node: KustomizeDir, urls: frozenset[str]) -> None:
         """kustomize would fetch a URL that a plugin's config names, and we cannot leave it out."""
         for item, steps in (config for configs in node.plugins.values() for config in configs):
             if any(url in item.text for url in urls):
@@ -89,7 +89,7 @@ class Mirror:
                     remedy="pass --allow-reads if you trust this checkout",
                 )
 
-    def _with_stops(self, node: Node) -> Iterator[tuple[str, list[str]]]:
+    def _with_stops(self, node: KustomizeDir) -> Iterator[tuple[str, list[str]]]:
         for field, configs in node.plugins.items():
             if any(step.kind == kinds.OURS for _, steps in configs for step in steps):
                 names = []
@@ -103,13 +103,13 @@ class Mirror:
                     self.stands_for[names[-1]] = item, steps[0].place.file if steps else node.file
                 yield field, names
 
-    def _stop(self, node: Node, step: Step | None) -> str:
+    def _stop(self, node: KustomizeDir, step: Step | None) -> str:
         number = str(len(self.stops))
         self.stops.append(step)
         head = {"apiVersion": API_VERSION, "kind": RELAY_KIND, "metadata": {"name": f"n{number}"}}
         return self._add(node, to_json({**head, "argsOneLiner": number}))
 
-    def _add(self, node: Node, text: str) -> str:
+    def _add(self, node: KustomizeDir, text: str) -> str:
         name = f".helm-inlay-{len(self.content)}.yaml"
         self.content[join(node.directory, name)] = text.encode()
         self.stands_for[name] = None

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 
 from helm_inlay.kustomize.model import steps as kinds
-from helm_inlay.kustomize.model.inputs import NAMES, Node, join
+from helm_inlay.kustomize.model.inputs import NAMES, KustomizeDir, join
 from helm_inlay.kustomize.model.steps import Step
-from helm_inlay.kustomize.model.tree import Tree
+from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.data import Data, Map, get, to_json
 
 SCHEMA_FILE = ".helm-inlay-schema.json"
@@ -19,13 +19,13 @@ _SCHEMA_COMMENT = r'#\s*\{\s*"\$ref"'
 _THROWAWAY = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "helm-inlay"}}
 
 
-def merges_of(tree: Tree) -> list[tuple[Step, Map]]:
+def merges_of(tree: KustomizeTree) -> list[tuple[Step, Map]]:
     """The strategic-merge patches, any of which makes kustomize load the schema."""
     patches = tree.steps_of(kinds.PATCH)
     return [(step, d) for step in patches for d in step.documents if isinstance(d, dict)]
 
 
-def with_schemas_added(top: Node, listing: Map) -> tuple[Map, dict[str, bytes]]:
+def with_schemas_added(top: KustomizeDir, listing: Map) -> tuple[Map, dict[str, bytes]]:
     """The fields and files with which kustomize treats a kustomization's `openapi` as Flux does.
 
     Flux adds such a schema to the built-in one, where kustomize alone uses it instead. But
@@ -48,11 +48,11 @@ def with_schemas_added(top: Node, listing: Map) -> tuple[Map, dict[str, bytes]]:
     )
 
 
-def has_own_schema(tree: Tree) -> bool:
+def has_own_schema(tree: KustomizeTree) -> bool:
     return any(get(node.listing, ("openapi", "path")) for node in tree.top.nodes)
 
 
-def needs_schema(tree: Tree) -> bool:
+def needs_schema(tree: KustomizeTree) -> bool:
     return bool(
         not tree.is_understood
         or tree.remote

@@ -31,7 +31,7 @@ class Buildable(Protocol):
         """Make the folder, and give the directory in it that is to be built."""
 
 
-class FailedError(Exception):
+class KustomizeFailedError(Exception):
     """kustomize has refused the build. `folder` is where its mirror was."""
 
     def __init__(self, said: str, folder: str) -> None:
@@ -91,7 +91,7 @@ class Kustomize:
         if process.returncode:
             if allow_exec and b"permission denied" in said and self._forbids_programs():
                 raise _noexec_error()
-            raise FailedError(said.decode(errors="replace"), folder)
+            raise KustomizeFailedError(said.decode(errors="replace"), folder)
         return output.decode()
 
     @cached_property

@@ -13,9 +13,9 @@ from helm_inlay.kustomize.build.batches import entangled, has_no_last_steps
 from helm_inlay.kustomize.build.mirror import Mirror
 from helm_inlay.kustomize.build.openapi_schema import is_custom_group
 from helm_inlay.kustomize.model import steps as kinds
-from helm_inlay.kustomize.model.inputs import Node, join
+from helm_inlay.kustomize.model.inputs import KustomizeDir, join
 from helm_inlay.kustomize.model.patch_targets import edits_of, meet
-from helm_inlay.kustomize.model.tree import Tree
+from helm_inlay.kustomize.model.tree import KustomizeTree
 
 _FILES_OF_A_SHARD = 48
 _FOR_EACH_OBJECT = (kinds.NAMESPACE, kinds.MARKS, kinds.IMAGES)
@@ -64,7 +64,7 @@ def _keeps_identities(step: kinds.Step) -> bool:
     return step.target is not None and "$patch" not in step.text and not moves
 
 
-def _treats_each_alone(top: Node) -> bool:
+def _treats_each_alone(top: KustomizeDir) -> bool:
     is_plain = not (
         top.components or top.generating or top.listing.get("bases") or top.listing.get("replicas")
     )
@@ -78,7 +78,9 @@ def _treats_each_alone(top: Node) -> bool:
     )
 
 
-def _shard(tree: Tree, entries: list[str]) -> Mirror:
-    node = Node(tree.top.directory, tree.top.file, {**tree.top.listing, "resources": entries})
+def _shard(tree: KustomizeTree, entries: list[str]) -> Mirror:
+    node = KustomizeDir(
+        tree.top.directory, tree.top.file, {**tree.top.listing, "resources": entries}
+    )
     node.is_edited = True
-    return Mirror(Tree(tree.inputs, tree.inputs.filled(node)))
+    return Mirror(KustomizeTree(tree.inputs, tree.inputs.filled(node)))

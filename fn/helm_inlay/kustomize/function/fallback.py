@@ -10,12 +10,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from helm_inlay.engine.plan.later_change import Obstacle, values_with
-from helm_inlay.engine.stack.builder import Builder
+from helm_inlay.engine.plan.later_change import LaterChange, values_with
+from helm_inlay.engine.stack.builder import StackBuilder
 from helm_inlay.engine.stack.entry import Entry, reach
 from helm_inlay.kustomize.function.final_values_from import References
 from helm_inlay.kustomize.model import step_effects as may
-from helm_inlay.kustomize.model.step_effects import Touch
+from helm_inlay.kustomize.model.step_effects import StepEffect
 from helm_inlay.model.data import MISSING, Data, Map, get, leaves, to_json
 from helm_inlay.model.dollars import any_verbatim, has_placeholder
 
@@ -23,8 +23,8 @@ _NONE_LIFTED = float("inf")
 
 
 def fall_back(
-    builder: Builder, touches: list[Touch], references: References, reason: str
-) -> Obstacle | Touch:
+    builder: StackBuilder, touches: list[StepEffect], references: References, reason: str
+) -> LaterChange | StepEffect:
     """A form that is right whatever the touches do, or else the touch that rules the first out."""
     if fatal := next((touch for touch in touches if _spoils_any_form(touch, builder)), None):
         return fatal
@@ -37,11 +37,11 @@ def fall_back(
             and form.keeps_order()
             and not any(map(form.is_spoilt_by, touches))
         ):
-            return Obstacle(reason, form.values, form.lifted)
+            return LaterChange(reason, form.values, form.lifted)
     return (objections or touches)[0]
 
 
-def _spoils_any_form(touch: Touch, builder: Builder) -> bool:
+def _spoils_any_form(touch: StepEffect, builder: StackBuilder) -> bool:
     stack = builder.stack
     is_local = any(r.item and r.item.is_local_config for r in builder.references)
     if is_local or any_verbatim(stack.written) or builder.anchors:
@@ -57,7 +57,7 @@ def _spoils_any_form(touch: Touch, builder: Builder) -> bool:
 class _Form:
     """Layers from one priority upwards are `lifted`, and the others are `kept` by reference."""
 
-    def __init__(self, builder: Builder, references: References, lowest_lifted: float) -> None:
+    def __init__(self, builder: StackBuilder, references: References, lowest_lifted: float) -> None:
         self.stack = builder.stack
         self.references = references
         self.lifted = [layer for layer in builder.results if _rank(layer) >= lowest_lifted]
@@ -86,7 +86,7 @@ class _Form:
         above = [ref for entries in lists for ref in self._above_layers(entries)]
         return not any(_may_set(ref, e) for e in self.lifted if _rank(e) == 0 for ref in above)
 
-    def is_spoilt_by(self, touch: Touch) -> bool:
+    def is_spoilt_by(self, touch: StepEffect) -> bool:
         ranks = {_rank(layer) for layer in self.kept}
         if touch.what == may.VALUES:
             return any(self._is_disturbed(layer, touch) for layer in {*self.lifted, *self.upper})
@@ -110,13 +110,13 @@ class _Form:
                 return
             yield ref
 
-    def _highest_rank_below(self, edit: Touch) -> float:
+    def _highest_rank_below(self, edit: StepEffect) -> float:
         """Of the layers that belong below what a patch appends. Any other edit may hit them all."""
         if edit.path != ("-",) or self.references.in_the_end is None:
             return -_NONE_LIFTED
         return 0 if self.references.is_config_map_of_the_build(edit.value) is False else -1
 
-    def _is_disturbed(self, layer: Entry, touch: Touch) -> bool:
+    def _is_disturbed(self, layer: Entry, touch: StepEffect) -> bool:
         """Whether a change to `spec.values` acts otherwise now that the layer has moved."""
         if reach(layer.data, touch.path[:1]) is MISSING:
             return False
@@ -137,7 +137,7 @@ def _rank(layer: Entry) -> int:
     return max(-1, min(layer.layer.priority if layer.layer else 0, 2))
 
 
-def _finds(touch: Touch, data: Data) -> bool:
+def _finds(touch: StepEffect, data: Data) -> bool:
     if isinstance(touch.value, str):
         return touch.value in (data if isinstance(data, str) else _text_of(data))
     return reach(data, touch.path) is not MISSING
@@ -154,7 +154,7 @@ def _meet(layer: Data, values: Map) -> bool:
     return any(reach(values, path) is not MISSING for path, _ in leaves(layer))
 
 
-def _leads_through_maps(values: Data, touch: Touch) -> bool:
+def _leads_through_maps(values: Data, touch: StepEffect) -> bool:
     parents = (get(values, touch.path[:depth]) for depth in range(len(touch.path)))
     return all(parent is MISSING or isinstance(parent, dict) for parent in parents)
 

@@ -4,46 +4,52 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from helm_inlay.engine.stack.builder import Builder
+from helm_inlay.engine.stack.builder import StackBuilder
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.model import step_effects as may
-from helm_inlay.kustomize.model.step_effects import Touch
-from helm_inlay.kustomize.model.steps import Place, Step, listed
-from helm_inlay.kustomize.model.tree import Tree
+from helm_inlay.kustomize.model.step_effects import StepEffect
+from helm_inlay.kustomize.model.steps import FieldRef, Step, listed
+from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.data import get
 from helm_inlay.model.spec import DATA_KINDS
 
 AT_THE_END = "at the end"  # the kind of these steps
 
 
-def touches_at_the_end(tree: Tree, builder: Builder, read: list[Item]) -> Iterator[Touch]:
+def touches_at_the_end(
+    tree: KustomizeTree, builder: StackBuilder, read: list[Item]
+) -> Iterator[StepEffect]:
     """`read` are the objects that its layers have read."""
     for node in tree.top.nodes:
         for index, variable in enumerate(listed(node.listing, "vars")):
-            place = Place(node.file, ("vars", index))
+            place = FieldRef(node.file, ("vars", index))
             yield from _of_var(Step(AT_THE_END, variable, place, ""), tree, builder, read)
     for owner, spec in tree.field_specs:
         path = may.spec_path(spec.get("path"))
         is_for_release = spec.get("kind") in (None, "HelmRelease")
         if owner != "varReference" and is_for_release and path[:2] == ("spec", "values"):
             file = next(file for node in tree.top.nodes for file in node.configurations)
-            yield Touch(Step(AT_THE_END, spec, Place(file), ""), may.INLINE, path[2:])
+            yield StepEffect(Step(AT_THE_END, spec, FieldRef(file), ""), may.INLINE, path[2:])
 
 
-def _of_var(step: Step, tree: Tree, builder: Builder, read: list[Item]) -> Iterator[Touch]:
+def _of_var(
+    step: Step, tree: KustomizeTree, builder: StackBuilder, read: list[Item]
+) -> Iterator[StepEffect]:
     """It is read from one object, and filled in where `varReference` says."""
     sources = [entry for entry in builder.stack.entries if entry.item]
     if any(e.item and get(step.data, ("objref", "name")) in e.item.names for e in sources):
-        yield Touch(step, may.CONTENT)  # the object must stay
+        yield StepEffect(step, may.CONTENT)  # the object must stay
     if "spec.values" in str(get(step.data, ("fieldref",))):
-        yield Touch(step, may.VALUES)
+        yield StepEffect(step, may.VALUES)
     filled_in = {spec.get("kind") for owner, spec in tree.field_specs if owner == "varReference"}
     for text in (f"$({get(step.data, ('name',))})", "$$"):
         if filled_in & {None, "HelmRelease"}:
-            yield Touch(step, may.INLINE, value=text)
+            yield StepEffect(step, may.INLINE, value=text)
         if filled_in & {None, *DATA_KINDS}:
-            yield Touch(step, may.HELD, value=text)
+            yield StepEffect(step, may.HELD, value=text)
             if any(text in (entry.text or "") for entry in sources):
-                yield Touch(step, may.CONTENT)
+                yield StepEffect(step, may.CONTENT)
             if any(text in item.text for item in read):
-                yield Touch(step, may.ANYTHING)  # a layer has read the text before it is filled in
+                yield StepEffect(
+                    step, may.ANYTHING
+                )  # a layer has read the text before it is filled in

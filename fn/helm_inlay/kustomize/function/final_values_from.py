@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cached_property
 
-from helm_inlay.engine.stack.builder import Builder
+from helm_inlay.engine.stack.builder import StackBuilder
 from helm_inlay.krm.item import Item
-from helm_inlay.kustomize.function.unseen_objects import Elsewhere
+from helm_inlay.kustomize.function.unseen_objects import UnseenObjects
 from helm_inlay.kustomize.model import steps as kinds
-from helm_inlay.kustomize.model.step_effects import REFERENCES, STANDING, Touch, Touches
+from helm_inlay.kustomize.model.step_effects import REFERENCES, STANDING, StepEffect, StepEffects
 from helm_inlay.kustomize.model.steps import Step
 from helm_inlay.model.data import MISSING, Data, Map, get
 from helm_inlay.model.spec import DATA_KINDS, RELEASE_GROUP
@@ -20,11 +20,13 @@ _MOST_LISTS = 64
 class References:
     """`edits` are the touches of the release's `valuesFrom`."""
 
-    def __init__(self, builder: Builder, touches: Touches, elsewhere: Elsewhere) -> None:
+    def __init__(
+        self, builder: StackBuilder, touches: StepEffects, unseen_objects: UnseenObjects
+    ) -> None:
         self.builder = builder
         self.release = builder.release.item
         self.touches = touches
-        self.elsewhere = elsewhere
+        self.unseen_objects = unseen_objects
         self.written = [reference.ref for reference in builder.references]
 
     @cached_property
@@ -34,7 +36,7 @@ class References:
         return [(each.ref, each.item) for each in self.builder.references] + of_layers
 
     @cached_property
-    def edits(self) -> list[Touch]:
+    def edits(self) -> list[StepEffect]:
         return [t for t in self.touches.of_release(self.release) if t.what == REFERENCES]
 
     @cached_property
@@ -68,11 +70,11 @@ class References:
         touches = self.touches.of_object("ConfigMap", "", item.names if item else [ref["name"]])
         if item:
             return None if any(t.what == STANDING for t in touches) else not item.may_be_filled
-        if self.elsewhere.hidden_by or self.touches.may_rename:
+        if self.unseen_objects.hidden_by or self.touches.may_rename:
             return None
         answers: set[bool | None] = set()
         for namespace in self.namespaces:
-            declared = self.elsewhere.declared("ConfigMap", ref["name"], namespace)
+            declared = self.unseen_objects.declared("ConfigMap", ref["name"], namespace)
             answers |= {each.is_as_in_git or None for each in declared} or {False}
         return answers.pop() if len(answers) == 1 else None
 
@@ -86,7 +88,7 @@ class References:
         return step.target is not None and step.target.items() <= sure.items()
 
 
-def _edited(entries: list[Map], edit: Touch) -> list[Map] | None:
+def _edited(entries: list[Map], edit: StepEffect) -> list[Map] | None:
     value = edit.value
     if edit.path == () and isinstance(value, list) and all(map(_is_reference, value)):
         return value

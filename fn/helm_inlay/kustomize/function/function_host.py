@@ -6,37 +6,37 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from helm_inlay.engine.host import Options, root_of
-from helm_inlay.engine.plan.later_change import Obstacle
+from helm_inlay.engine.plan.later_change import LaterChange
 from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.run import Outcome, run
-from helm_inlay.engine.stack.builder import Builder
+from helm_inlay.engine.stack.builder import StackBuilder
 from helm_inlay.krm.item import KUSTOMIZE_ID, Item
 from helm_inlay.kustomize.host.kustomize_host import KustomizeHost
 from helm_inlay.model.errors import InlayError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from helm_inlay.kustomize.function.later_changes import Obstacles
-    from helm_inlay.kustomize.function.later_steps import Outlook
+    from helm_inlay.kustomize.function.later_changes import LaterChanges
+    from helm_inlay.kustomize.function.later_steps import LaterSteps
     from helm_inlay.kustomize.model.steps import Step
-    from helm_inlay.kustomize.model.tree import Tree
+    from helm_inlay.kustomize.model.tree import KustomizeTree
 
 
 def run_as_function(items: list[Item], config: Item | None, directory: str) -> Outcome:
     # kustomize marks the objects that it shows to a transformer, and shows none to a generator.
     objects = (item for item in items if item.kind != "HelmValues")
     under_kustomize = (first := next(objects, None)) is None or KUSTOMIZE_ID in first.annotations
-    outlook = None
+    later_steps = None
     if under_kustomize and config:
-        from helm_inlay.kustomize.function.later_steps import find_outlook
+        from helm_inlay.kustomize.function.later_steps import find_later_steps
 
-        outlook = find_outlook(directory, config)
+        later_steps = find_later_steps(directory, config)
     host = FunctionHost(
-        items, config, directory, outlook, is_last=bool(outlook) or not under_kustomize
+        items, config, directory, later_steps, is_last=bool(later_steps) or not under_kustomize
     )
-    if outlook and outlook.has_later_run and not host.has_records:
+    if later_steps and later_steps.has_later_run and not host.has_records:
         outcome = Outcome()
-        outcome.items = host.defer(outlook.tree, outlook.node)
+        outcome.items = host.defer(later_steps.tree, later_steps.node)
         return outcome
     return run(host)
 
@@ -49,36 +49,40 @@ class FunctionHost(KustomizeHost):
         items: list[Item],
         config: Item | None,
         top: str,
-        outlook: Outlook | None,
+        later_steps: LaterSteps | None,
         *,
         is_last: bool,
     ) -> None:
         super().__init__(items, config, top, Options(may_fork=True), self._own_tree)
-        self.outlook = outlook
+        self.later_steps = later_steps
         # After a container, each run restores from a record and leaves one in its turn.
-        self._is_last = is_last and not (self.has_records and outlook and outlook.has_later_run)
+        self._is_last = is_last and not (
+            self.has_records and later_steps and later_steps.has_later_run
+        )
 
-    def _own_tree(self) -> Tree:
-        from helm_inlay.kustomize.model.tree import Tree
+    def _own_tree(self) -> KustomizeTree:
+        from helm_inlay.kustomize.model.tree import KustomizeTree
 
-        if self.outlook:
-            return Tree(self.outlook.tree.inputs, self.outlook.node, self.outlook.tree.name)
-        return Tree.at(self.top, root_of(self.top))
+        if self.later_steps:
+            return KustomizeTree(
+                self.later_steps.tree.inputs, self.later_steps.node, self.later_steps.tree.name
+            )
+        return KustomizeTree.at(self.top, root_of(self.top))
 
     @cached_property
-    def _obstacles(self) -> Obstacles | None:
-        if not self.outlook or not self._is_last or self.outlook.is_clear:
+    def _obstacles(self) -> LaterChanges | None:
+        if not self.later_steps or not self._is_last or self.later_steps.is_clear:
             return None
-        from helm_inlay.kustomize.function.later_changes import Obstacles
+        from helm_inlay.kustomize.function.later_changes import LaterChanges
 
-        return Obstacles(self.outlook)
+        return LaterChanges(self.later_steps)
 
-    def obstacle(self, builder: Builder) -> Obstacle | None:
+    def obstacle(self, builder: StackBuilder) -> LaterChange | None:
         return self._obstacles.of(builder) if self._obstacles else None
 
     def name_for(self, item: Item, release: Item) -> str:
-        outlook = self.outlook
-        is_fixed_later = outlook and outlook.tree.fixes_references_to(item.kind)
+        later_steps = self.later_steps
+        is_fixed_later = later_steps and later_steps.tree.fixes_references_to(item.kind)
         if is_fixed_later and item.namespace == release.namespace:
             self.watch(item)
             return item.name
@@ -86,9 +90,9 @@ class FunctionHost(KustomizeHost):
             self._settle_name(item, release)
         else:
             self.watch(item)
-        if not outlook or not self._is_last:
+        if not later_steps or not self._is_last:
             return item.name
-        names = outlook.final_names(item.name)
+        names = later_steps.final_names(item.name)
         if len(names) > 1:
             raise InlayError(
                 f"overlays give {item.label} different names, and it must stay by reference",
@@ -116,15 +120,15 @@ class FunctionHost(KustomizeHost):
     def still_named(self, config_maps: list[Item], besides: Sequence[Step] = ()) -> set[Item]:
         from helm_inlay.kustomize.function.config_map_users import named_elsewhere
 
-        specs = self.outlook.tree.field_specs if self.outlook else []
+        specs = self.later_steps.tree.field_specs if self.later_steps else []
         named = named_elsewhere(config_maps, self.package, specs)
         if obstacles := self._obstacles:
             for item in config_maps:
-                if any(obstacles.elsewhere.naming(name, besides) for name in set(item.names)):
+                if any(obstacles.unseen_objects.naming(name, besides) for name in set(item.names)):
                     named.add(item)
         return named
 
-    def keep(self, builder: Builder, plan: Plan) -> None:
+    def keep(self, builder: StackBuilder, plan: Plan) -> None:
         if not self._is_last and (builder.has_layers or plan.changes_release):
             self.records.keep(builder, plan)
 

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from helm_inlay.engine.plan.later_change import Obstacle
-from helm_inlay.engine.stack.builder import Builder
+from helm_inlay.engine.plan.later_change import LaterChange
+from helm_inlay.engine.stack.builder import StackBuilder
 from helm_inlay.engine.stack.entry import reach
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.function.final_steps import AT_THE_END, touches_at_the_end
 from helm_inlay.kustomize.function.final_values_from import References
-from helm_inlay.kustomize.function.later_steps import Outlook
-from helm_inlay.kustomize.function.unseen_objects import Elsewhere
+from helm_inlay.kustomize.function.later_steps import LaterSteps
+from helm_inlay.kustomize.function.unseen_objects import UnseenObjects
 from helm_inlay.kustomize.model import step_effects as may
 from helm_inlay.kustomize.model import steps as kinds
-from helm_inlay.kustomize.model.step_effects import Touch, Touches
-from helm_inlay.kustomize.model.steps import Place, Step
+from helm_inlay.kustomize.model.step_effects import StepEffect, StepEffects
+from helm_inlay.kustomize.model.steps import FieldRef, Step
 from helm_inlay.model.data import get, same
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.spec import DATA_KINDS, ObjectRef
@@ -23,18 +23,21 @@ from helm_inlay.model.spec import DATA_KINDS, ObjectRef
 _FOR_ALL_LAYERS = ("vars", "context", "anchors")  # a later spec sets these for earlier ones too
 
 
-class Obstacles:
-    def __init__(self, outlook: Outlook) -> None:
-        self.outlook = outlook
-        self.tree = outlook.tree
-        self.elsewhere = Elsewhere(outlook)
-        self.touches = Touches(
-            [[step for step in future if not self._is_chosen(step)] for future in outlook.futures]
+class LaterChanges:
+    def __init__(self, later_steps: LaterSteps) -> None:
+        self.later_steps = later_steps
+        self.tree = later_steps.tree
+        self.unseen_objects = UnseenObjects(later_steps)
+        self.touches = StepEffects(
+            [
+                [step for step in future if not self._is_chosen(step)]
+                for future in later_steps.futures
+            ]
         )
 
-    def of(self, builder: Builder) -> Obstacle | None:
+    def of(self, builder: StackBuilder) -> LaterChange | None:
         """Raises an error if the release has no form that is sure to be right."""
-        references = References(builder, self.touches, self.elsewhere)
+        references = References(builder, self.touches, self.unseen_objects)
         self._refuse_loose_references(references)
         if not (builder.references or builder.has_layers):
             return None
@@ -59,7 +62,7 @@ class Obstacles:
         step = causes[0].step
         reason = f"{self.tree.places.where(step.place)} may yet change them; {self._remedy(step)}"
         result = fall_back(builder, found, references, reason)
-        if isinstance(result, Touch):
+        if isinstance(result, StepEffect):
             raise self.error(result.step, "its values or their sources")
         return result
 
@@ -78,7 +81,7 @@ class Obstacles:
 
     def _is_chosen(self, step: Step) -> bool:
         """Whoever lists another function right after this one wants it to see inline values."""
-        return step.kind == kinds.FOREIGN and step.directory == self.outlook.node.directory
+        return step.kind == kinds.FOREIGN and step.directory == self.later_steps.node.directory
 
     def _refuse_loose_references(self, references: References) -> None:
         """Without `nameReference`, only the function keeps a reference on its renamed object."""
@@ -89,10 +92,14 @@ class Obstacles:
             if self.tree.fixes_references_to(kind):
                 continue
             item = builder.host.referent(ref, release)
-            if step and item and (item.needs_hash or self.outlook.final_names(item.name) != {name}):
+            if (
+                step
+                and item
+                and (item.needs_hash or self.later_steps.final_names(item.name) != {name})
+            ):
                 raise self._loose(step, kind, name)
             for namespace in references.namespaces:
-                for each in self.elsewhere.declared(kind, name, namespace):
+                for each in self.unseen_objects.declared(kind, name, namespace):
                     if each.is_hashed or each.names[-1] != name:
                         raise self._loose(each.step, kind, name)
 
@@ -103,45 +110,45 @@ class Obstacles:
             remedy=f"configure `nameReference` for spec/valuesFrom/name, {self._remedy(step)}",
         )
 
-    def _of_the_release(self, builder: Builder) -> Iterator[Touch]:
+    def _of_the_release(self, builder: StackBuilder) -> Iterator[StepEffect]:
         for touch in self.touches.of_release(builder.release.item):
             if touch.what != may.LAYERS:
                 yield touch
                 continue
-            specs = [get(data, ("spec",)) for data in (touch.step.data, *self.elsewhere.specs)]
+            specs = [get(data, ("spec",)) for data in (touch.step.data, *self.unseen_objects.specs)]
             if any(get(spec, (field,)) for spec in specs for field in _FOR_ALL_LAYERS):
-                yield Touch(touch.step, may.ANYTHING)
+                yield StepEffect(touch.step, may.ANYTHING)
             elif any(specs):
                 yield touch
         for kind in DATA_KINDS if builder.results else ():
             for touch in self.touches.of_object(kind, "", [f"{builder.release.item.name}-inlay"]):
-                yield Touch(touch.step, may.HELD, value="")
+                yield StepEffect(touch.step, may.HELD, value="")
 
-    def _of_references(self, references: References) -> Iterator[Touch]:
+    def _of_references(self, references: References) -> Iterator[StepEffect]:
         builder = references.builder
         for ref, item in references.named:
             kind, name = ref["kind"], ref["name"]
             for touch in self.touches.of_object(kind, "", item.names if item else [name]):
-                yield touch if kind == "ConfigMap" else Touch(touch.step, may.CONTENT)
+                yield touch if kind == "ConfigMap" else StepEffect(touch.step, may.CONTENT)
             if item or not builder.results or references.is_config_map_of_the_build(ref) is False:
                 continue
             # A ConfigMap that joins the build later moves the layers' place among the references.
-            anywhere = Step(kinds.GENERATOR, {}, Place(self.tree.top.file), "")
-            yield Touch(self.elsewhere.naming(name) or anywhere, may.STANDING)
+            anywhere = Step(kinds.GENERATOR, {}, FieldRef(self.tree.top.file), "")
+            yield StepEffect(self.unseen_objects.naming(name) or anywhere, may.STANDING)
 
-    def _of_what_layers_read(self, builder: Builder, read: list[Item]) -> Iterator[Touch]:
+    def _of_what_layers_read(self, builder: StackBuilder, read: list[Item]) -> Iterator[StepEffect]:
         """A layer is made now, so it would miss any change, and any object that is yet to come."""
         touching = self.touches.of_object
         steps = [touch.step for i in read for touch in touching(i.kind, i.group, i.names)]
         for wanted in _objects_read_by_layers(builder):
             for name in (name for name in builder.catalog.missed if _may_mean(wanted.name, [name])):
-                steps += [each.step for each in self.elsewhere.declared(wanted.kind, name, "")]
+                steps += [each.step for each in self.unseen_objects.declared(wanted.kind, name, "")]
                 steps += [touch.step for touch in touching(wanted.kind, "", [name])]
-                steps += filter(None, [self.elsewhere.naming(name)])
-        return (Touch(step, may.ANYTHING) for step in steps)
+                steps += filter(None, [self.unseen_objects.naming(name)])
+        return (StepEffect(step, may.ANYTHING) for step in steps)
 
 
-def _objects_read_by_layers(builder: Builder) -> Iterator[ObjectRef]:
+def _objects_read_by_layers(builder: StackBuilder) -> Iterator[ObjectRef]:
     for step in builder.steps:
         layer = step.layer
         if layer.object_ and (layer.object_.kind != "Secret" or layer.secret):  # else a reference
@@ -155,7 +162,7 @@ def _may_mean(template: str, names: list[str]) -> bool:
     return template in names or "${{" in template
 
 
-def _stops_inlining(touch: Touch, builder: Builder) -> bool:
+def _stops_inlining(touch: StepEffect, builder: StackBuilder) -> bool:
     stack = builder.stack
     if touch.what not in (may.INLINE, may.HELD):
         return True

@@ -8,19 +8,21 @@ from helm_inlay.engine.host import root_of
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.function.parent_process import kustomize_command
 from helm_inlay.kustomize.model import steps as kinds
-from helm_inlay.kustomize.model.inputs import Node
+from helm_inlay.kustomize.model.inputs import KustomizeDir
 from helm_inlay.kustomize.model.steps import Step
-from helm_inlay.kustomize.model.tree import Tree
+from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.data import same
 
 
-class Outlook:
+class LaterSteps:
     """`node` lists this run as one of `listings`.
 
     `futures` has the steps that follow, for each of them and each use of that kustomization.
     """
 
-    def __init__(self, tree: Tree, node: Node, listings: list[Step], *, runs_exec: bool) -> None:
+    def __init__(
+        self, tree: KustomizeTree, node: KustomizeDir, listings: list[Step], *, runs_exec: bool
+    ) -> None:
         self.tree = tree
         self.node = node
         self.generates = any(step.generates for step in listings)
@@ -55,19 +57,21 @@ class Outlook:
         return self._runs_exec or not step.function
 
 
-def find_outlook(directory: str, config: Item) -> Outlook | None:
+def find_later_steps(directory: str, config: Item) -> LaterSteps | None:
     """None in a container, and for a remote base."""
     command = kustomize_command()
     if not command:
         return None
-    tree = Tree.at(command.directory, root_of(command.directory))
+    tree = KustomizeTree.at(command.directory, root_of(command.directory))
     here = os.path.realpath(directory).lstrip("/")
     node = next((node for node in tree.top.nodes if node.directory == here), None)
     listings = _listings_of(config, node) if node else []
-    return Outlook(tree, node, listings, runs_exec=command.runs_exec) if node and listings else None
+    return (
+        LaterSteps(tree, node, listings, runs_exec=command.runs_exec) if node and listings else None
+    )
 
 
-def _unread_steps(tree: Tree, node: Node) -> list[Step]:
+def _unread_steps(tree: KustomizeTree, node: KustomizeDir) -> list[Step]:
     """One for each entry above this kustomization, such as a remote component, that may do
     anything.
     """
@@ -78,7 +82,7 @@ def _unread_steps(tree: Tree, node: Node) -> list[Step]:
     return [Step(kinds.UNREAD, {}, place, n.directory) for n in above for place in n.unread]
 
 
-def _listings_of(config: Item, node: Node) -> list[Step]:
+def _listings_of(config: Item, node: KustomizeDir) -> list[Step]:
     """Two specs of one kustomization may share a name."""
     ours = [step for step in (*node.generating, *node.transforming) if step.kind == kinds.OURS]
     named = [step for step in ours if Item(step.data).name == config.name]

@@ -6,24 +6,24 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from helm_inlay.kustomize.function.later_steps import Outlook
+from helm_inlay.kustomize.function.later_steps import LaterSteps
 from helm_inlay.kustomize.model import steps as kinds
-from helm_inlay.kustomize.model.declared_objects import Declared, generated_in
-from helm_inlay.kustomize.model.inputs import Node
-from helm_inlay.kustomize.model.steps import Place, Step
+from helm_inlay.kustomize.model.declared_objects import DeclaredObject, generated_in
+from helm_inlay.kustomize.model.inputs import KustomizeDir
+from helm_inlay.kustomize.model.steps import FieldRef, Step
 from helm_inlay.model.data import Map, to_json
 from helm_inlay.model.spec import DATA_KINDS
 
 
-class Elsewhere:
-    def __init__(self, outlook: Outlook) -> None:
-        self.outlook = outlook
-        self.tree = outlook.tree
+class UnseenObjects:
+    def __init__(self, later_steps: LaterSteps) -> None:
+        self.later_steps = later_steps
+        self.tree = later_steps.tree
         # A generator is shown nothing. A component is shown more, but the package answers for that.
-        self._seen = set() if outlook.generates else set(outlook.node.nodes)
+        self._seen = set() if later_steps.generates else set(later_steps.node.nodes)
         self._unseen = [node for node in self.tree.top.nodes if node not in self._seen]
 
-    def declared(self, kind: str, name: str, namespace: str) -> list[Declared]:
+    def declared(self, kind: str, name: str, namespace: str) -> list[DeclaredObject]:
         """What a reference from a release that ends in this namespace may mean."""
         found = self._by_name.get((kind, name), [])
         return [e for e in found if not namespace or e.namespace in ("", namespace) or e.may_move]
@@ -63,19 +63,19 @@ class Elsewhere:
                 return _declaration(node, node.file)
         return None
 
-    def _with_their_own(self, name: str) -> set[Node]:
+    def _with_their_own(self, name: str) -> set[KustomizeDir]:
         """Where another base generates an object of that name, it means that one."""
         return {
             below
             for node in self._unseen
             if any(step.creates and step.data.get("name") == name for step in node.generating)
-            if self.outlook.node not in node.nodes
+            if self.later_steps.node not in node.nodes
             for below in node.nodes
         }
 
     @cached_property
-    def _by_name(self) -> dict[tuple[str, str], list[Declared]]:
-        found: dict[tuple[str, str], list[Declared]] = {}
+    def _by_name(self) -> dict[tuple[str, str], list[DeclaredObject]]:
+        found: dict[tuple[str, str], list[DeclaredObject]] = {}
         for node, after in self.tree.top.walk():
             if node not in self._seen:
                 for each in (*generated_in(node, after), *self._written_in(node, after)):
@@ -83,13 +83,15 @@ class Elsewhere:
                         found.setdefault((each.kind, name), []).append(each)
         return found
 
-    def _written_in(self, node: Node, after: list[Step]) -> Iterator[Declared]:
+    def _written_in(self, node: KustomizeDir, after: list[Step]) -> Iterator[DeclaredObject]:
         for file in node.resources:
             step, steps = _declaration(node, file), node.steps + after
             for item in (w.item for kind in DATA_KINDS for w in self.tree.places.of(file, kind)):
                 is_plain = not (item.may_be_filled or item.is_local_config)
-                yield Declared(step, item.kind, item.name, item.namespace, steps, is_plain=is_plain)
+                yield DeclaredObject(
+                    step, item.kind, item.name, item.namespace, steps, is_plain=is_plain
+                )
 
 
-def _declaration(node: Node, file: str) -> Step:
-    return Step(kinds.GENERATOR, {}, Place(file), node.directory)
+def _declaration(node: KustomizeDir, file: str) -> Step:
+    return Step(kinds.GENERATOR, {}, FieldRef(file), node.directory)

@@ -21,9 +21,9 @@ from helm_inlay.sources import lock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from helm_inlay.kustomize.host.records import Records
-    from helm_inlay.kustomize.model.inputs import Node
-    from helm_inlay.kustomize.model.tree import Tree
+    from helm_inlay.kustomize.host.records import KustomizeRecords
+    from helm_inlay.kustomize.model.inputs import KustomizeDir
+    from helm_inlay.kustomize.model.tree import KustomizeTree
     from helm_inlay.kustomize.origins.tree_origins import TreeOrigins
 
 
@@ -36,7 +36,7 @@ class KustomizeHost(Host):
         config: Item | None,
         top: str,
         options: Options,
-        read_tree: Callable[[], Tree],
+        read_tree: Callable[[], KustomizeTree],
     ) -> None:
         super().__init__(items, top, options)
         self.config = config
@@ -48,16 +48,16 @@ class KustomizeHost(Host):
         self.spec_homes: dict[Item, str] = {}
 
     @cached_property
-    def inputs(self) -> Tree:
+    def inputs(self) -> KustomizeTree:
         return self._read_tree()
 
     @cached_property
-    def records(self) -> Records:
-        from helm_inlay.kustomize.host.records import Records
+    def records(self) -> KustomizeRecords:
+        from helm_inlay.kustomize.host.records import KustomizeRecords
 
-        return Records(self)
+        return KustomizeRecords(self)
 
-    def defer(self, build: Tree, node: Node) -> list[Item]:
+    def defer(self, build: KustomizeTree, node: KustomizeDir) -> list[Item]:
         """Only pick and generate releases for this node, and leave the rest to a later run."""
         from helm_inlay.kustomize.host.pending_specs import leave_pending
         from helm_inlay.kustomize.model.name_collisions import set_apart

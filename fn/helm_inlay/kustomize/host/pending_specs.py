@@ -12,7 +12,7 @@ import zlib
 
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.reading.scope import Member
-from helm_inlay.engine.release import Generation, Release, Settings, Site
+from helm_inlay.engine.release import FunctionListing, Generation, Release, SpecSettings
 from helm_inlay.engine.specs.collect import Spec, decode_spec
 from helm_inlay.krm.item import PENDING, Item, without_annotations
 from helm_inlay.model.data import Map, map_strings, strings, to_json, without
@@ -31,7 +31,7 @@ def leave_pending(release: Release, *, with_copy: bool) -> None:
             release.item.replace({**release.item.data, PENDING: encoded.decode()})
 
 
-def _stored_site(site: Site, generation: Generation | None) -> Map:
+def _stored_site(site: FunctionListing, generation: Generation | None) -> Map:
     specs = []
     for spec in site.specs:
         stored: Map = {"data": spec.item and spec.item.authored(), "config": spec.is_config}
@@ -68,7 +68,7 @@ class Pending:
         release.data = without(without_annotations(release.data, PENDING), (PENDING,))
         release.item.replace(release.data)
         for stored in json.loads(content):
-            site = Site(Settings(**stored["settings"]), stored["release"])
+            site = FunctionListing(SpecSettings(**stored["settings"]), stored["release"])
             release.sites.append(site)
             for spec in stored["specs"]:
                 site.specs.append(self._spec(spec, site.settings.directory))

@@ -17,7 +17,7 @@ from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import Release, with_fields
 from helm_inlay.engine.specs.short_forms import SHORT_FORMS
-from helm_inlay.engine.stack.builder import Builder, Reference
+from helm_inlay.engine.stack.builder import Reference, StackBuilder
 from helm_inlay.krm.item import (
     INTERNAL,
     LOCAL_CONFIG,
@@ -33,7 +33,7 @@ from helm_inlay.model.errors import InlayError
 from helm_inlay.model.spec import API_VERSION, GROUP, RELEASE_GROUP
 
 
-class Records:
+class KustomizeRecords:
     def __init__(self, host: KustomizeHost) -> None:
         self.host = host
         self.package = host.package
@@ -63,7 +63,7 @@ class Records:
                 catalog.of_item(consumed[-1])
         self._refuse_steps_since([r.item for r in releases if r.past.record], consumed)
 
-    def keep(self, builder: Builder, plan: Plan) -> None:
+    def keep(self, builder: StackBuilder, plan: Plan) -> None:
         item = builder.release.item
         self._name = self._name or f"{item.namespace}.{item.name}.inlay".lstrip(".")
         line = {
@@ -124,7 +124,7 @@ def _touched(item: Item) -> InlayError:
     )
 
 
-def _capture(builder: Builder, plan: Plan) -> Map:
+def _capture(builder: StackBuilder, plan: Plan) -> Map:
     references: list[Map] = []
     layers = []
     for level in (*builder.lower, *builder.upper):

@@ -6,16 +6,16 @@ from collections.abc import Iterator
 
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.model import steps as kinds
-from helm_inlay.kustomize.model.inputs import Node
-from helm_inlay.kustomize.model.step_effects import INLINE, LAYERS, Touches
+from helm_inlay.kustomize.model.inputs import KustomizeDir
+from helm_inlay.kustomize.model.step_effects import INLINE, LAYERS, StepEffects
 from helm_inlay.kustomize.model.steps import Step
 
 
 def touched_since_a_run(
-    node: Node, config: Item | None, releases: list[Item], consumed: list[Item]
+    node: KustomizeDir, config: Item | None, releases: list[Item], consumed: list[Item]
 ) -> Iterator[tuple[Item, Step]]:
     """The inlaid releases and the dropped ConfigMaps that a step may have meant to change."""
-    touches = Touches([_steps_since_a_run(node, config)])
+    touches = StepEffects([_steps_since_a_run(node, config)])
     for item in releases:
         # What `images` has changed shows in the values themselves.
         found = (touch for touch in touches.of_release(item) if touch.what not in (INLINE, LAYERS))
@@ -24,7 +24,7 @@ def touched_since_a_run(
         yield from ((item, touch.step) for touch in touches.of_object(item.kind, "", item.names))
 
 
-def _steps_since_a_run(node: Node, config: Item | None) -> list[Step]:
+def _steps_since_a_run(node: KustomizeDir, config: Item | None) -> list[Step]:
     """The patches and the like between this run and the earlier ones, as far as they are seen."""
     runs = [index for index, step in enumerate(node.steps) if step.kind == kinds.OURS]
     this_run = [i for i in runs if config and Item(node.steps[i].data).name == config.name]

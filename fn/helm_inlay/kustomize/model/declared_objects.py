@@ -6,13 +6,18 @@ import re
 from collections.abc import Iterator
 
 from helm_inlay.kustomize.model import steps as kinds
-from helm_inlay.kustomize.model.inputs import Node
-from helm_inlay.kustomize.model.step_effects import FLUX_KEYS, STANDING, Touches, is_plain_generator
+from helm_inlay.kustomize.model.inputs import KustomizeDir
+from helm_inlay.kustomize.model.step_effects import (
+    FLUX_KEYS,
+    STANDING,
+    StepEffects,
+    is_plain_generator,
+)
 from helm_inlay.kustomize.model.steps import Step
 from helm_inlay.model.data import get, to_json
 
 
-class Declared:
+class DeclaredObject:
     """`step` says where it is declared, and `after` are the steps that follow."""
 
     def __init__(
@@ -29,7 +34,7 @@ class Declared:
     @property
     def may_move(self) -> bool:
         """Whether it may end elsewhere than in `namespace`, or not in the build at all."""
-        touches = Touches([self._after]).of_object(self.kind, "", self.names[:1])
+        touches = StepEffects([self._after]).of_object(self.kind, "", self.names[:1])
         return any(touch.what == STANDING for touch in touches) or any(
             get(step.data, ("kind",)) == "NamespaceTransformer" for step in self._after
         )
@@ -40,7 +45,7 @@ class Declared:
         return self._is_plain and not self.may_move
 
 
-def generated_in(node: Node, after: list[Step]) -> Iterator[Declared]:
+def generated_in(node: KustomizeDir, after: list[Step]) -> Iterator[DeclaredObject]:
     """What one use of a kustomization generates anew."""
     shared = node.listing.get("generatorOptions")
     for index, step in enumerate(node.generating):
@@ -50,7 +55,7 @@ def generated_in(node: Node, after: list[Step]) -> Iterator[Declared]:
             )
             is_plain = is_plain_generator(step) and not re.search(FLUX_KEYS, to_json(shared))
             steps = node.steps[index + 1 :] + after
-            each = Declared(step, kind, name, namespace, steps, is_plain=is_plain)
+            each = DeclaredObject(step, kind, name, namespace, steps, is_plain=is_plain)
             options = shared, step.data.get("options")
             each.is_hashed = not any(get(one, ("disableNameSuffixHash",)) for one in options)
             yield each

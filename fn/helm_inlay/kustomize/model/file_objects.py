@@ -10,13 +10,13 @@ from functools import cached_property
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.resource_list import DOCUMENT_START
 from helm_inlay.kustomize.model.inputs import Inputs
-from helm_inlay.kustomize.model.steps import Place, Step, listed
+from helm_inlay.kustomize.model.steps import FieldRef, Step, listed
 from helm_inlay.model.data import KeyPath, same
 from helm_inlay.model.errors import InlayError
-from helm_inlay.yamlio.positions import Spot, documents
+from helm_inlay.yamlio.positions import Position, documents
 
 
-class Written:
+class FileObject:
     """This is one object as a file has it.
 
     `document` is the text that holds it, and `offset` the number of lines before that. In a list of
@@ -40,29 +40,29 @@ class Written:
         return same(self.item.data.get("spec"), other.data.get("spec"))
 
     @cached_property
-    def spot(self) -> Spot | None:
+    def spot(self) -> Position | None:
         roots = documents(self._document, self.file, self._offset)
         return roots[0].at(self._within) if roots else None
 
 
-class Places:
+class FileObjects:
     """`name` says what to call a file, and `in_flux` finds a field of the Flux Kustomization."""
 
     def __init__(self, inputs: Inputs, name: Callable[[str], str]) -> None:
         self.inputs = inputs
         self.name = name
-        self.in_flux: Callable[[KeyPath], Spot | None] = lambda _: None
-        self._objects: dict[tuple[str, str], list[Written]] = {}
-        self._documents: dict[str, list[Spot]] = {}
-        self._patches: dict[Step, list[Spot]] = {}
+        self.in_flux: Callable[[KeyPath], Position | None] = lambda _: None
+        self._objects: dict[tuple[str, str], list[FileObject]] = {}
+        self._documents: dict[str, list[Position]] = {}
+        self._patches: dict[Step, list[Position]] = {}
 
-    def with_flux(self, in_flux: Callable[[KeyPath], Spot | None]) -> Places:
+    def with_flux(self, in_flux: Callable[[KeyPath], Position | None]) -> FileObjects:
         """The same files, as one Flux Kustomization builds them."""
-        other = Places(self.inputs, self.name)
+        other = FileObjects(self.inputs, self.name)
         other.in_flux, other._objects, other._documents = in_flux, self._objects, self._documents
         return other
 
-    def of(self, path: str, kind: str) -> list[Written]:
+    def of(self, path: str, kind: str) -> list[FileObject]:
         """The objects of one kind in a file, as far as it parses: see `Tree.is_understood`."""
         if (path, kind) not in self._objects:
             found, offset, text = [], 0, self.inputs.text(path).replace("\r\n", "\n")
@@ -72,13 +72,13 @@ class Places:
                     for item, within in objects:
                         if item.kind == kind:
                             found.append(
-                                Written(path, self.name(path), item, piece, offset, within)
+                                FileObject(path, self.name(path), item, piece, offset, within)
                             )
                 offset += piece.count("\n") + 1
             self._objects[path, kind] = found
         return self._objects[path, kind]
 
-    def spot(self, place: Place) -> Spot | None:
+    def spot(self, place: FieldRef) -> Position | None:
         if not place.file:
             return self.in_flux(place.path) if place.path else None
         roots = self._roots(place.file)
@@ -87,10 +87,10 @@ class Places:
             roots = text.inner() if text else []
         return roots[place.document].at(place.path) if place.document < len(roots) else None
 
-    def where(self, place: Place) -> str:
+    def where(self, place: FieldRef) -> str:
         return str(self.spot(place) or (place.file and self.name(place.file)))
 
-    def patch(self, step: Step) -> list[Spot]:
+    def patch(self, step: Step) -> list[Position]:
         """The documents of a patch, in its file or inline."""
         if step not in self._patches:
             text = None if step.file else self.spot(step.place)
@@ -99,7 +99,7 @@ class Places:
             )
         return self._patches[step]
 
-    def _roots(self, path: str) -> list[Spot]:
+    def _roots(self, path: str) -> list[Position]:
         if path not in self._documents:
             self._documents[path] = _filled(documents(self.inputs.text(path), self.name(path)))
         return self._documents[path]
@@ -115,5 +115,5 @@ def _objects_in(item: Item, within: KeyPath = ()) -> Iterator[tuple[Item, KeyPat
             yield from _objects_in(Item(data), (*within, "items", index))
 
 
-def _filled(roots: list[Spot]) -> list[Spot]:
+def _filled(roots: list[Position]) -> list[Position]:
     return [root for root in roots if root.node.children]

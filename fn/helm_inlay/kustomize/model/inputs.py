@@ -12,7 +12,14 @@ from helm_inlay.files.confined import decode
 from helm_inlay.files.file_view import Files, Gap, is_within
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.resource_list import read_stream
-from helm_inlay.kustomize.model.steps import Place, Step, StepReader, is_inline, listed, respelled
+from helm_inlay.kustomize.model.steps import (
+    FieldRef,
+    Step,
+    StepReader,
+    is_inline,
+    listed,
+    respelled,
+)
 from helm_inlay.model.data import Data, KeyPath, Map, get
 from helm_inlay.model.errors import InlayError
 from helm_inlay.yamlio.load import ValuesReader
@@ -24,7 +31,7 @@ _REMOTE = (
 )
 
 
-class Node:
+class KustomizeDir:
     """One kustomization. A directory that Flux would scan has no `file`."""
 
     def __init__(self, directory: str, file: str, listing: Map) -> None:
@@ -35,8 +42,8 @@ class Node:
         self.from_flux: dict[KeyPath, KeyPath] = {}  # where each field that Flux added is written
         self.flux_fields: Map = {}  # those of them that apply to any object
         self.resources: list[str] = []
-        self.bases: list[Node] = []
-        self.components: list[Node] = []
+        self.bases: list[KustomizeDir] = []
+        self.components: list[KustomizeDir] = []
         self.generating: list[Step] = []
         self.transforming: list[Step] = []
         self.plugins: dict[str, list[tuple[Item, list[Step]]]] = {}
@@ -45,8 +52,8 @@ class Node:
         self.remote: list[str] = []
         self.gaps: list[Gap] = []
         self.absent: list[str] = []  # the entries that are remote or lie in a gap
-        self.problems: list[tuple[Place, InlayError]] = []
-        self.unread: list[Place] = []  # the entries that may have steps which are not among ours
+        self.problems: list[tuple[FieldRef, InlayError]] = []
+        self.unread: list[FieldRef] = []  # the entries that may have steps which are not among ours
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -54,7 +61,7 @@ class Node:
         return [*self.generating, *within, *self.transforming]
 
     @cached_property
-    def nodes(self) -> list[Node]:
+    def nodes(self) -> list[KustomizeDir]:
         """Itself and every kustomization below it, each once."""
         below = (node for child in (*self.bases, *self.components) for node in child.nodes)
         return list(dict.fromkeys([self, *below]))
@@ -67,7 +74,7 @@ class Node:
     def all_steps(self) -> list[Step]:
         return [step for node in self.nodes for step in (*node.generating, *node.transforming)]
 
-    def walk(self, after: list[Step] | None = None) -> Iterator[tuple[Node, list[Step]]]:
+    def walk(self, after: list[Step] | None = None) -> Iterator[tuple[KustomizeDir, list[Step]]]:
         """Each use of a kustomization, with the steps that follow once it is finished."""
         after = after or []
         yield self, after
@@ -86,10 +93,12 @@ class Inputs:
     `build` gives the objects of a directory of plugin configs that has steps of its own.
     """
 
-    def __init__(self, files: Files, build: Callable[[Inputs, Node], str] | None = None) -> None:
+    def __init__(
+        self, files: Files, build: Callable[[Inputs, KustomizeDir], str] | None = None
+    ) -> None:
         self.files = files
         self.build = build
-        self._nodes: dict[str, Node] = {}
+        self._nodes: dict[str, KustomizeDir] = {}
         self._texts: dict[str, str] = {}
         self.plain_files: dict[str, bool] = {}  # This is what `understood.py` has found so far.
 
@@ -97,15 +106,15 @@ class Inputs:
         paths = (join(directory, name) for name in NAMES)
         return next(filter(self.files.is_file, paths), "")
 
-    def node(self, directory: str, above: tuple[str, ...] = ()) -> Node:
+    def node(self, directory: str, above: tuple[str, ...] = ()) -> KustomizeDir:
         """A directory's kustomization, or the one that Flux would make for it."""
         if directory not in self._nodes:
             self._nodes[directory] = self.filled(self.unfilled(directory), above)
         return self._nodes[directory]
 
-    def unfilled(self, directory: str) -> Node:
+    def unfilled(self, directory: str) -> KustomizeDir:
         """Only the listing, for a caller that edits it before `filled`."""
-        node = Node(directory, self.kustomization_in(directory), {})
+        node = KustomizeDir(directory, self.kustomization_in(directory), {})
         try:
             if not node.file:
                 entries = self._scan(directory)
@@ -121,10 +130,10 @@ class Inputs:
             node.listing = respelled(listing or {})
             node.is_edited = node.listing != (listing or {})
         except InlayError as error:
-            node.problems.append((Place(node.file), error))
+            node.problems.append((FieldRef(node.file), error))
         return node
 
-    def filled(self, node: Node, above: tuple[str, ...] = ()) -> Node:
+    def filled(self, node: KustomizeDir, above: tuple[str, ...] = ()) -> KustomizeDir:
         _Filler(self, node, (*above, node.directory)).fill()
         return node
 
@@ -152,7 +161,7 @@ class Inputs:
 class _Filler:
     """Follows everything that one kustomization names."""
 
-    def __init__(self, inputs: Inputs, node: Node, above: tuple[str, ...]) -> None:
+    def __init__(self, inputs: Inputs, node: KustomizeDir, above: tuple[str, ...]) -> None:
         self.inputs = inputs
         self.files = inputs.files
         self.node = node
@@ -164,7 +173,7 @@ class _Filler:
         for field in ("resources", "bases", "components"):
             for index, entry in enumerate(listed(listing, field)):
                 found = self._find(entry, self._place(field, index))
-                if isinstance(found, Node):
+                if isinstance(found, KustomizeDir):
                     (node.components if field == "components" else node.bases).append(found)
                 elif found:
                     node.resources.append(found)
@@ -175,7 +184,7 @@ class _Filler:
         if isinstance(schema := get(listing, ("openapi", "path")), str):
             self._load(schema, self._place("openapi"))
         node.generating = [
-            *self.reader.generators(listing, Place(node.file)),
+            *self.reader.generators(listing, FieldRef(node.file)),
             *self._plugins("generators"),
         ]
         for step in node.generating:
@@ -186,20 +195,20 @@ class _Filler:
         ]
         self._plugins("validators")
 
-    def _place(self, *path: str | int) -> Place:
+    def _place(self, *path: str | int) -> FieldRef:
         added = self.node.from_flux.get(path)
-        return Place("", added) if added else Place(self.node.file, path)
+        return FieldRef("", added) if added else FieldRef(self.node.file, path)
 
     def _plugins(self, field: str) -> list[Step]:
         """kustomize takes the inline configs first, wherever they stand in the list."""
-        inline: list[tuple[Item, Place]] = []
-        named: list[tuple[Item, Place]] = []
+        inline: list[tuple[Item, FieldRef]] = []
+        named: list[tuple[Item, FieldRef]] = []
         for index, entry in enumerate(listed(self.node.listing, field)):
             place = self._place(field, index)
             try:
                 if is_inline(entry):
                     items = enumerate(read_stream(str(entry), "an inline config"))
-                    inline += [(i, Place(place.file, (), n, place.path)) for n, i in items]
+                    inline += [(i, FieldRef(place.file, (), n, place.path)) for n, i in items]
                 elif found := self._find(entry, place):
                     named += self._configs(found)
             except InlayError as error:
@@ -209,10 +218,10 @@ class _Filler:
             self.node.plugins[field] = found_steps
         return [step for _, steps in found_steps for step in steps]
 
-    def _configs(self, found: str | Node) -> list[tuple[Item, Place]]:
+    def _configs(self, found: str | KustomizeDir) -> list[tuple[Item, FieldRef]]:
         if isinstance(found, str):
             items = read_stream(self.inputs.text(found), self.files.origin(found))
-            return [(item, Place(found, (), index)) for index, item in enumerate(items)]
+            return [(item, FieldRef(found, (), index)) for index, item in enumerate(items)]
         self.node.paths.update(found.all_paths)
         for node in found.nodes:
             self.node.problems += node.problems
@@ -223,7 +232,7 @@ class _Filler:
         if not found.all_steps:
             return written
         if not self.inputs.build:
-            self.node.unread.append(Place(found.file))
+            self.node.unread.append(FieldRef(found.file))
             return written
         items = read_stream(self.inputs.build(self.inputs, found), found.file)
         if len(items) < len(written):
@@ -233,13 +242,15 @@ class _Filler:
                 remedy="remove the local-config annotation",
             )
         places = {(item.kind, item.name): place for item, place in written}
-        return [(item, places.get((item.kind, item.name), Place(found.file))) for item in items]
+        return [(item, places.get((item.kind, item.name), FieldRef(found.file))) for item in items]
 
-    def _load(self, entry: Data, place: Place) -> tuple[str, str]:
+    def _load(self, entry: Data, place: FieldRef) -> tuple[str, str]:
         found = self._find(entry, place, may_be_directory=False)
         return (found, self.inputs.text(found)) if isinstance(found, str) and found else ("", "")
 
-    def _find(self, entry: Data, place: Place, *, may_be_directory: bool = True) -> str | Node:
+    def _find(
+        self, entry: Data, place: FieldRef, *, may_be_directory: bool = True
+    ) -> str | KustomizeDir:
         """A file's path or a kustomization. Nothing if it is remote, in a gap or a problem."""
         node, name = self.node, str(entry)
         path = join(node.directory, name)
@@ -279,7 +290,7 @@ class _Filler:
             node.unread.append(place)
         return ""
 
-    def _below(self, path: str, name: str) -> Node:
+    def _below(self, path: str, name: str) -> KustomizeDir:
         if not self.inputs.kustomization_in(path):
             raise InlayError(f"{name} has no kustomization", remedy="add one, or list its files")
         real = self.files.resolve(path)

@@ -11,13 +11,13 @@ import zlib
 from collections import Counter
 
 from helm_inlay.krm.item import INTERNAL, Item
-from helm_inlay.kustomize.model.inputs import Node
+from helm_inlay.kustomize.model.inputs import KustomizeDir
 from helm_inlay.kustomize.model.steps import Step
 
 _SUFFIX = "-inlay-"
 
 
-def colliding_generators(top: Node) -> set[Step]:
+def colliding_generators(top: KustomizeDir) -> set[Step]:
     """Those whose ConfigMaps would end with the name and namespace of another's."""
     steps = [step for step in top.all_steps if step.creates and step.data["kind"] == "ConfigMap"]
     if len({str(step.data.get("name")) for step in steps}) == len(steps):
@@ -34,7 +34,9 @@ def colliding_generators(top: Node) -> set[Step]:
     return {step for step, identity in made if makers[identity] > 1}
 
 
-def set_apart(items: list[Item], node: Node, top: Node, colliding: set[Step]) -> None:
+def set_apart(
+    items: list[Item], node: KustomizeDir, top: KustomizeDir, colliding: set[Step]
+) -> None:
     """Renames the ConfigMaps that are generated at or below `node`, and would collide later.
 
     All of its objects note the suffix: that is how kustomize, and a later run, tell which of two

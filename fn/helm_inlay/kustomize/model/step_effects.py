@@ -38,7 +38,7 @@ HARMLESS_BUILTINS = (
 )
 
 
-class Touch:
+class StepEffect:
     """`value` is MISSING unless the step simply sets the path to it."""
 
     def __init__(self, step: Step, what: str, path: KeyPath = (), value: Data = MISSING) -> None:
@@ -48,7 +48,7 @@ class Touch:
         self.value = value
 
 
-class Touches:
+class StepEffects:
     """`futures` has the steps that follow, for each use of a kustomization."""
 
     def __init__(self, futures: list[list[Step]]) -> None:
@@ -56,31 +56,31 @@ class Touches:
         self.steps = list(dict.fromkeys(step for future in futures for step in future))
         self.may_rename = any(map(renames, self.steps))
 
-    def of_release(self, release: Item) -> Iterator[Touch]:
+    def of_release(self, release: Item) -> Iterator[StepEffect]:
         subject = self._subject("HelmRelease", RELEASE_GROUP, release.names)
         for step in self.steps:
             if _may_change_anything(step):
-                yield Touch(step, ANYTHING)
+                yield StepEffect(step, ANYTHING)
             elif step.kind == kinds.IMAGES:
                 yield from _of_images(step)
             elif step.kind == kinds.OURS and not step.generates:
-                yield Touch(step, LAYERS)
+                yield StepEffect(step, LAYERS)
             for edit in _edits(step, subject):
                 yield from _of_release_field(step, edit)
 
-    def of_object(self, kind: str, group: str, names: list[str]) -> Iterator[Touch]:
+    def of_object(self, kind: str, group: str, names: list[str]) -> Iterator[StepEffect]:
         subject = self._subject(kind, group, names)
         for step in self.steps:
             if step.kind == kinds.GENERATOR:
                 if step.data["kind"] == kind and step.data.get("name") in subject.names:
-                    yield Touch(step, CONTENT if is_plain_generator(step) else STANDING)
+                    yield StepEffect(step, CONTENT if is_plain_generator(step) else STANDING)
                 continue
             edits = [edit for edit in _edits(step, subject) if not _is_mere_mark(edit.path)]
             is_patched = step.kind == kinds.PATCH and any(subject.patched_by(step))
             if (is_patched and "$patch" in step.text) or not all(map(_only_fills, edits)):
-                yield Touch(step, STANDING)
+                yield StepEffect(step, STANDING)
             elif edits or (is_patched and step.target is None):  # which fails if it is dropped
-                yield Touch(step, CONTENT)
+                yield StepEffect(step, CONTENT)
 
     def _subject(self, kind: str, group: str, names: list[str]) -> Subject:
         later = [name for future in self.futures for name in names_through(names[-1], future)]
@@ -170,25 +170,25 @@ def _may_change_anything(step: Step) -> bool:
     return step.kind in (kinds.FOREIGN, kinds.UNREAD)
 
 
-def _of_images(step: Step) -> Iterator[Touch]:
+def _of_images(step: Step) -> Iterator[StepEffect]:
     """kustomize looks for `containers` and `initContainers` everywhere."""
-    yield Touch(step, INLINE, value='ontainers":')
+    yield StepEffect(step, INLINE, value='ontainers":')
     for path in _own_paths(step):
         if path[:2] == ("spec", "values"):
-            yield Touch(step, INLINE, path[2:])
+            yield StepEffect(step, INLINE, path[2:])
 
 
-def _of_release_field(step: Step, edit: Edit) -> Iterator[Touch]:
+def _of_release_field(step: Step, edit: Edit) -> Iterator[StepEffect]:
     path = edit.path
     if any(meet(path, ("spec", field)) for field in SHORT_FORMS):
-        yield Touch(step, ANYTHING)
+        yield StepEffect(step, ANYTHING)
     elif path[:2] == ("spec", "valuesFrom"):
-        yield Touch(step, REFERENCES, path[2:], edit.value)
+        yield StepEffect(step, REFERENCES, path[2:], edit.value)
     elif path[:2] == ("spec", "values"):
         known = tuple(takewhile(lambda key: key != "*", path[2:]))
-        yield Touch(step, VALUES, known, edit.value if known == path[2:] else MISSING)
+        yield StepEffect(step, VALUES, known, edit.value if known == path[2:] else MISSING)
     elif path[0] == "metadata" and not _is_mere_mark(path):
-        yield Touch(step, ANYTHING)
+        yield StepEffect(step, ANYTHING)
 
 
 def _is_mere_mark(path: KeyPath) -> bool:

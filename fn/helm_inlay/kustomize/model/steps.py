@@ -63,7 +63,7 @@ _GENERATORS = {"configMapGenerator": "ConfigMap", "secretGenerator": "Secret"}
 _NAMES_US = r"""(?:path|image)["']?:\s*["']?(?:\S*/)?helm-inlay(?![\w./-])"""
 
 
-class Place:
+class FieldRef:
     """A field in one document of a file. `within` leads to the text that holds the document."""
 
     def __init__(
@@ -74,14 +74,14 @@ class Place:
         self.document = document
         self.within = within
 
-    def at(self, *path: str | int) -> Place:
-        return Place(self.file, (*self.path, *path), self.document, self.within)
+    def at(self, *path: str | int) -> FieldRef:
+        return FieldRef(self.file, (*self.path, *path), self.document, self.within)
 
 
 class Step:
     """`data` is its configuration. A patch's `text` is inline, or that of its `file`."""
 
-    def __init__(self, kind: str, data: Data, place: Place, directory: str) -> None:
+    def __init__(self, kind: str, data: Data, place: FieldRef, directory: str) -> None:
         self.kind = kind
         self.data = data
         self.place = place
@@ -125,7 +125,7 @@ def _documents(text: str) -> list[Data]:
 
 
 # Gives the path from the root and the text of a file that a kustomization names.
-Load = Callable[[Data, Place], tuple[str, str]]
+Load = Callable[[Data, FieldRef], tuple[str, str]]
 
 
 def listed(listing: Data, field: str) -> list[Data]:
@@ -155,7 +155,7 @@ def is_inline(entry: Data) -> bool:
     """Whether an entry is YAML and not a path. One that could also be a path out of here is not."""
     if ":" not in str(entry) or posixpath.normpath(str(entry)).startswith(("..", "/")):
         return False
-    step = Step(PATCH, {}, Place(""), "")
+    step = Step(PATCH, {}, FieldRef(""), "")
     step.text = str(entry)
     return bool(step.documents) and all(isinstance(d, dict) and "kind" in d for d in step.documents)
 
@@ -172,13 +172,13 @@ class StepReader:
         self.directory = directory
         self.load = load
 
-    def generators(self, listing: Map, place: Place) -> Iterator[Step]:
+    def generators(self, listing: Map, place: FieldRef) -> Iterator[Step]:
         for field, kind in _GENERATORS.items():
             for index, arguments in enumerate(listed(listing, field)):
                 if isinstance(arguments, dict):
                     yield self._generator(kind, arguments, place.at(field, index))
 
-    def transformers(self, listing: Map, place_of: Callable[..., Place]) -> Iterator[Step]:
+    def transformers(self, listing: Map, place_of: Callable[..., FieldRef]) -> Iterator[Step]:
         for index, patch in enumerate(listed(listing, "patchesStrategicMerge")):
             yield self._merge_patch(patch, place_of("patchesStrategicMerge", index))
         for index, patch in enumerate(listed(listing, "patches")):
@@ -196,7 +196,7 @@ class StepReader:
         for index, replacement in enumerate(listed(listing, "replacements")):
             yield from self._replacements(replacement, place_of("replacements", index))
 
-    def plugin(self, config: Map, place: Place) -> Iterator[Step]:
+    def plugin(self, config: Map, place: FieldRef) -> Iterator[Step]:
         kind = config.get("kind")
         config = respelled(config) if config.get("apiVersion") == "builtin" else config
         if config.get("apiVersion") != "builtin":
@@ -219,10 +219,10 @@ class StepReader:
                 self.load(config["targetFilePath"], place.at("targetFilePath"))
             yield self._step(IMAGES if kind == "ImageTagTransformer" else BUILTIN, config, place)
 
-    def _step(self, kind: str, data: Data, place: Place) -> Step:
+    def _step(self, kind: str, data: Data, place: FieldRef) -> Step:
         return Step(kind, data, place, self.directory)
 
-    def _generator(self, kind: str, arguments: Map, place: Place) -> Step:
+    def _generator(self, kind: str, arguments: Map, place: FieldRef) -> Step:
         """Its data gets `kind`, and the root's path of each file: `files` by key, and `envs`."""
         files, envs = {}, []
         for index, entry in enumerate(listed(arguments, "files")):
@@ -235,7 +235,7 @@ class StepReader:
         data = {**arguments, "kind": kind, "files": files, "envs": envs}
         return self._step(GENERATOR, data, place)
 
-    def _patch(self, patch: Data, place: Place) -> Step:
+    def _patch(self, patch: Data, place: FieldRef) -> Step:
         if not isinstance(patch, dict):
             return self._merge_patch(patch, place)
         field = "jsonOp" if "jsonOp" in patch else "patch"
@@ -247,12 +247,12 @@ class StepReader:
             step.text = str(patch.get(field) or "")
         return step
 
-    def _merge_patch(self, patch: Data, place: Place) -> Step:
+    def _merge_patch(self, patch: Data, place: FieldRef) -> Step:
         step = self._step(PATCH, {}, place)
         step.file, step.text = ("", str(patch)) if is_inline(patch) else self.load(patch, place)
         return step
 
-    def _replacements(self, replacement: Data, place: Place) -> Iterator[Step]:
+    def _replacements(self, replacement: Data, place: FieldRef) -> Iterator[Step]:
         if not isinstance(name := get(replacement, ("path",)), str):
             yield self._step(REPLACEMENT, replacement, place)
             return
@@ -262,7 +262,7 @@ class StepReader:
         for document in holder.documents[:1] or ([None] if file else []):
             several = isinstance(document, list)
             for index, one in enumerate(document if several else [document]):
-                yield self._step(REPLACEMENT, one, Place(file, (index,) if several else ()))
+                yield self._step(REPLACEMENT, one, FieldRef(file, (index,) if several else ()))
 
 
 def names_through(name: str, steps: list[Step]) -> list[str]:

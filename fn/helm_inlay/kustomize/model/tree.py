@@ -12,7 +12,7 @@ from helm_inlay.engine.specs.short_forms import SHORT_FORMS
 from helm_inlay.files.file_view import Disk, is_within
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.model import steps as kinds
-from helm_inlay.kustomize.model.inputs import Inputs, Node
+from helm_inlay.kustomize.model.inputs import Inputs, KustomizeDir
 from helm_inlay.kustomize.model.steps import Step, listed
 from helm_inlay.model.data import Data, KeyPath, Map, get, to_json
 from helm_inlay.model.errors import InlayError
@@ -21,41 +21,45 @@ from helm_inlay.yamlio.load import Reader, count_events
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from helm_inlay.kustomize.model.file_objects import Places
+    from helm_inlay.kustomize.model.file_objects import FileObjects
     from helm_inlay.kustomize.origins.tree_origins import TreeOrigins
-    from helm_inlay.yamlio.positions import Spot
+    from helm_inlay.yamlio.positions import Position
 
 _OUR_WORDS = (*SHORT_FORMS, "valuesExpr", "HelmValues")
 
 
-class Tree:
+class KustomizeTree:
     """`name` says what to call a file in messages. Default: its path in the repository."""
 
-    def __init__(self, inputs: Inputs, top: Node, name: Callable[[str], str] | None = None) -> None:
+    def __init__(
+        self, inputs: Inputs, top: KustomizeDir, name: Callable[[str], str] | None = None
+    ) -> None:
         self.inputs = inputs
         self.files = inputs.files
         self.top = top
         self.name = name or inputs.files.origin
 
     @classmethod
-    def at(cls, directory: str, root: str) -> Tree:
+    def at(cls, directory: str, root: str) -> KustomizeTree:
         """For a function, which may read whatever the kustomize that runs it does."""
         inputs = Inputs(Disk("/"))
         path = os.path.realpath(directory).lstrip("/") or "."
-        top = inputs.node(path) if inputs.kustomization_in(path) else Node(path, "", {})
+        top = inputs.node(path) if inputs.kustomization_in(path) else KustomizeDir(path, "", {})
         return cls(inputs, top, lambda file: os.path.relpath(os.path.realpath(f"/{file}"), root))
 
     def on_disk(self, directory: str) -> str:
         return os.path.normpath(os.path.join(self.files.on_disk(), self.files.origin(directory)))
 
     @cached_property
-    def places(self) -> Places:
-        from helm_inlay.kustomize.model.file_objects import Places
+    def places(self) -> FileObjects:
+        from helm_inlay.kustomize.model.file_objects import FileObjects
 
-        return Places(self.inputs, self.name)
+        return FileObjects(self.inputs, self.name)
 
     def origins(
-        self, spec_homes: dict[Item, str], in_flux: Callable[[KeyPath], Spot | None] | None = None
+        self,
+        spec_homes: dict[Item, str],
+        in_flux: Callable[[KeyPath], Position | None] | None = None,
     ) -> TreeOrigins:
         from helm_inlay.kustomize.origins.tree_origins import TreeOrigins
 
@@ -74,7 +78,7 @@ class Tree:
             found[-1].where = error.where or self.places.where(place)
         return found
 
-    def specs_that_belong_to(self, node: Node) -> set[str] | None:
+    def specs_that_belong_to(self, node: KustomizeDir) -> set[str] | None:
         """The names of those under `resources:` that its run is to take, or None for all it sees.
 
         A component also sees its user's specs, and leaves them if the user lists the function.
@@ -91,11 +95,11 @@ class Tree:
         files = (file for below in node.nodes for file in below.resources)
         return {spec.name for file in files for spec in self.places.of(file, "HelmValues")}
 
-    def node_of(self, step: Step) -> Node:
+    def node_of(self, step: Step) -> KustomizeDir:
         return self._nodes_by_directory[step.directory]
 
     @cached_property
-    def _nodes_by_directory(self) -> dict[str, Node]:
+    def _nodes_by_directory(self) -> dict[str, KustomizeDir]:
         return {node.directory: node for node in self.top.nodes}
 
     def steps_of(self, *wanted: str) -> list[Step]:
@@ -197,7 +201,7 @@ class Tree:
         found = [folder for folder in sorted(folders) if lock.exists(self.on_disk(folder))]
         return sorted(found, key=lambda folder: -order.get(folder, len(order)))
 
-    def leads_to(self, directory: str, node: Node, file: str) -> bool:
+    def leads_to(self, directory: str, node: KustomizeDir, file: str) -> bool:
         """Whether a build of this directory would have that kustomization's file too."""
         listing = [other for other in self.top.nodes if other.directory == directory]
         return (

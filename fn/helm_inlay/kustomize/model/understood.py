@@ -21,7 +21,7 @@ from helm_inlay.model.errors import InlayError
 from helm_inlay.yamlio.load import count_events
 
 if TYPE_CHECKING:
-    from helm_inlay.kustomize.model.tree import Tree
+    from helm_inlay.kustomize.model.tree import KustomizeTree
 
 SHORTCUTS_VARIABLE = "HELM_INLAY_SHORTCUTS"
 # We know these fields of a kustomization by name, but not what they do.
@@ -29,7 +29,7 @@ _OPAQUE_FIELDS = {"helmCharts", "helmChartInflationGenerator", "imageTags"}
 _FOLLOWED_FIELDS = set(kinds.FIELDS) - _OPAQUE_FIELDS
 
 
-def is_understood(tree: Tree) -> bool:
+def is_understood(tree: KustomizeTree) -> bool:
     nodes = tree.top.nodes
     return (
         os.environ.get(SHORTCUTS_VARIABLE) != "off"
@@ -40,7 +40,7 @@ def is_understood(tree: Tree) -> bool:
     )
 
 
-def _is_plain_file(tree: Tree, path: str) -> bool:
+def _is_plain_file(tree: KustomizeTree, path: str) -> bool:
     known = tree.inputs.plain_files
     if path not in known:
         known[path] = has_only_plain_objects(tree.inputs.text(path))

@@ -8,20 +8,20 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 from helm_inlay.kustomize.model import steps as kinds
-from helm_inlay.kustomize.model.inputs import Node
+from helm_inlay.kustomize.model.inputs import KustomizeDir
 from helm_inlay.kustomize.model.step_effects import renames
-from helm_inlay.kustomize.model.tree import Tree
+from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.data import Data, Map, get, strings, to_json
 from helm_inlay.sources import lock
 
 
 @cache
-def names_of(tree: Tree, kind: str) -> list[str] | None:
+def names_of(tree: KustomizeTree, kind: str) -> list[str] | None:
     """One for each object of the kind, less any hash. None if only a build can tell."""
     return _names_written(tree, kind) if tree.is_understood else None
 
 
-def _names_written(tree: Tree, kind: str) -> list[str] | None:
+def _names_written(tree: KustomizeTree, kind: str) -> list[str] | None:
     files = [file for file in tree.resources if kind in tree.inputs.text(file)]
     makes = kind == "HelmRelease" and any(map(_makes_releases, _specs(tree)))
     is_in_a_set = kind != "ResourceSet" and any(
@@ -44,7 +44,7 @@ def _names_written(tree: Tree, kind: str) -> list[str] | None:
     return None if names and any(changes) else names
 
 
-def release_files(tree: Tree) -> set[str]:
+def release_files(tree: KustomizeTree) -> set[str]:
     """The files in which a release is written, or a spec that makes some."""
     files = {step.place.file for step in tree.steps_of(kinds.OURS) if _makes_releases(step.data)}
     for file in tree.resources:
@@ -57,7 +57,7 @@ def release_files(tree: Tree) -> set[str]:
     return files
 
 
-def without_idle_patches(tree: Tree, node: Node) -> Map:
+def without_idle_patches(tree: KustomizeTree, node: KustomizeDir) -> Map:
     """A kustomization's patches, less those that name only objects that none of the files has.
 
     Those are for a remote base that is left out, and kustomize would fail on them.
@@ -85,7 +85,7 @@ def without_idle_patches(tree: Tree, node: Node) -> Map:
     }
 
 
-def may_delete(tree: Tree) -> bool:
+def may_delete(tree: KustomizeTree) -> bool:
     """Whether an object that is written may be missing from the build."""
     if has_local_config(tree):
         return True
@@ -95,13 +95,13 @@ def may_delete(tree: Tree) -> bool:
     return any(get(patch, ("$patch",)) == "delete" for patch in patches)
 
 
-def has_local_config(tree: Tree) -> bool:
+def has_local_config(tree: KustomizeTree) -> bool:
     """Such an object takes part in the build to the very end, and is then dropped."""
     texts = (*map(tree.inputs.text, tree.top.all_paths), to_json(tree.top.listing))
     return any("local-config" in text for text in texts)
 
 
-def may_compose_names(tree: Tree) -> bool:
+def may_compose_names(tree: KustomizeTree) -> bool:
     """Whether a reference may come to hold a name that stands in none of the files."""
     replaced = to_json([step.data for step in tree.steps_of(kinds.REPLACEMENT)])
     return (
@@ -111,7 +111,7 @@ def may_compose_names(tree: Tree) -> bool:
     )
 
 
-def layers_may_read(tree: Tree, paths: set[str]) -> bool:
+def layers_may_read(tree: KustomizeTree, paths: set[str]) -> bool:
     """Whether a spec or a short form may name one of these files of the repository."""
     if may_compose_names(tree) or any(path.endswith(lock.FILE_NAME) for path in paths):
         return True
@@ -147,7 +147,7 @@ def _ending(pattern: str) -> str:
     return f"*{name}" if template and "/" not in after else f"*/{name}"
 
 
-def _specs(tree: Tree) -> Iterator[Data]:
+def _specs(tree: KustomizeTree) -> Iterator[Data]:
     yield from (step.data for step in tree.steps_of(kinds.OURS))
     for file in tree.resources:
         yield from (written.item.data for written in tree.places.of(file, "HelmValues"))

@@ -11,20 +11,20 @@ from collections.abc import Callable, Iterator
 from helm_inlay.engine.host import Origins
 from helm_inlay.krm.item import HASH_SUFFIX, Item
 from helm_inlay.kustomize.model import steps as kinds
-from helm_inlay.kustomize.model.file_objects import Places, Written
-from helm_inlay.kustomize.model.inputs import Node
+from helm_inlay.kustomize.model.file_objects import FileObject, FileObjects
+from helm_inlay.kustomize.model.inputs import KustomizeDir
 from helm_inlay.kustomize.model.patch_targets import Subject, meet, pointer_path
 from helm_inlay.kustomize.model.step_effects import renames
 from helm_inlay.kustomize.model.steps import Step, listed, names_through
 from helm_inlay.model.data import MISSING, Data, KeyPath, get, map_strings, same
-from helm_inlay.yamlio.positions import Spot
+from helm_inlay.yamlio.positions import Position
 from helm_inlay.yamlio.positions import documents as documents_in
 
 
-class Source:
+class ItemHistory:
     """The document that an item came from, its kustomization, and all that was done to it since."""
 
-    def __init__(self, written: Written | None, node: Node, steps: list[Step]) -> None:
+    def __init__(self, written: FileObject | None, node: KustomizeDir, steps: list[Step]) -> None:
         self.written = written
         self.node = node
         self.steps = steps
@@ -36,21 +36,23 @@ class _Write:
     `added` is what a JSON patch puts inside the field.
     """
 
-    def __init__(self, spot: Spot, value: Data = MISSING, added: Data = MISSING) -> None:
+    def __init__(self, spot: Position, value: Data = MISSING, added: Data = MISSING) -> None:
         self.spot = spot
         self.value = value
         self.added = added
 
 
 class TreeOrigins(Origins):
-    def __init__(self, top: Node, places: Places, is_here: Callable[[Item, Node], bool]) -> None:
+    def __init__(
+        self, top: KustomizeDir, places: FileObjects, is_here: Callable[[Item, KustomizeDir], bool]
+    ) -> None:
         """`is_here` says whether a spec is listed by that kustomization."""
         self.inputs = places.inputs
         self.top = top
         self.places = places
         self._is_here = is_here
-        self._by_kind: dict[str, dict[str, list[Source]]] = {}
-        self._found: dict[Item, tuple[Source, Subject]] = {}
+        self._by_kind: dict[str, dict[str, list[ItemHistory]]] = {}
+        self._found: dict[Item, tuple[ItemHistory, Subject]] = {}
         self._aimed: dict[Item, list[tuple[Step, list[tuple[int, Data]]]]] = {}
 
     def locate(self, item: Item, path: KeyPath) -> str:
@@ -64,7 +66,7 @@ class TreeOrigins(Origins):
     def setters(self, item: Item, path: KeyPath, value: Data) -> list[tuple[str, Data]]:
         return [(str(spot), was) for spot, was in self.spots(item, path, value)]
 
-    def spots(self, item: Item, path: KeyPath, value: Data) -> list[tuple[Spot, Data]]:
+    def spots(self, item: Item, path: KeyPath, value: Data) -> list[tuple[Position, Data]]:
         """As `setters`. A step that cannot have given `value` is taken not to have applied."""
         found = [(write.spot, write.value) for write in self._writes(item, path)]
         fitting = [i for i, (_, was) in enumerate(found) if was is MISSING or same(was, value)]
@@ -72,7 +74,7 @@ class TreeOrigins(Origins):
         earlier = [(spot, was) for spot, was in found[:-1] if was is not MISSING]
         return [*earlier, (found[-1][0], value)] if found else []
 
-    def list_entry(self, item: Item, path: KeyPath, entry: Data) -> Spot | None:
+    def list_entry(self, item: Item, path: KeyPath, entry: Data) -> Position | None:
         """Where an entry of the list at `path` is written, whichever place it had there."""
         entry = _trimmed(entry)
         for write in reversed(list(self._writes(item, path))):
@@ -97,12 +99,12 @@ class TreeOrigins(Origins):
         """Whether a file or a built-in generator of the tree makes it."""
         return bool(self.source_of(item).written or any(self._generators(item)))
 
-    def source_of(self, item: Item) -> Source:
+    def source_of(self, item: Item) -> ItemHistory:
         return self._identify(item)[0]
 
-    def _identify(self, item: Item) -> tuple[Source, Subject]:
+    def _identify(self, item: Item) -> tuple[ItemHistory, Subject]:
         if item not in self._found:
-            source = self._search(item) or Source(None, self.top, [])
+            source = self._search(item) or ItemHistory(None, self.top, [])
             written, steps = source.written, source.steps
             subject = Subject(item.kind, item.group, [*item.names, _unhashed(item)], item)
             if written:
@@ -116,14 +118,14 @@ class TreeOrigins(Origins):
             self._found[item] = source, subject
         return self._found[item]
 
-    def _search(self, item: Item) -> Source | None:
+    def _search(self, item: Item) -> ItemHistory | None:
         index = self._index(item.kind)
         found = list(dict.fromkeys(s for name in item.names for s in index.get(name, ())))
         if not found and not item.needs_hash and item.kind not in ("ConfigMap", "Secret"):
             every = dict.fromkeys(source for sources in index.values() for source in sources)
             found = [s for s in every if any(renames(step, item.kind) for step in s.steps)]
 
-        def closeness(source: Source) -> tuple[bool, ...]:
+        def closeness(source: ItemHistory) -> tuple[bool, ...]:
             assert source.written
             moves = [step.data for step in source.steps if step.kind == kinds.NAMESPACE]
             return (
@@ -141,19 +143,19 @@ class TreeOrigins(Origins):
             else None
         )
 
-    def _index(self, kind: str) -> dict[str, list[Source]]:
+    def _index(self, kind: str) -> dict[str, list[ItemHistory]]:
         if kind not in self._by_kind:
-            index: dict[str, list[Source]] = {}
+            index: dict[str, list[ItemHistory]] = {}
             for node, after in self.top.walk():
                 steps = node.steps + after
                 for written in (w for file in node.resources for w in self.places.of(file, kind)):
-                    source = Source(written, node, steps)
+                    source = ItemHistory(written, node, steps)
                     for name in {written.name, names_through(written.name, steps)[-1]}:
                         index.setdefault(name, []).append(source)
             self._by_kind[kind] = index
         return self._by_kind[kind]
 
-    def _config(self, item: Item) -> Spot | None:
+    def _config(self, item: Item) -> Position | None:
         for node in self.top.nodes:
             for step in (*node.generating, *node.transforming):
                 is_same = step.kind == kinds.OURS and Item(step.data).name == item.name
@@ -223,7 +225,7 @@ class TreeOrigins(Origins):
                 yield None, _always(str(write.spot))
 
 
-def _patched(document: Data, root: Spot, path: KeyPath) -> Iterator[_Write]:
+def _patched(document: Data, root: Position, path: KeyPath) -> Iterator[_Write]:
     if not isinstance(document, list):
         if (value := get(document, path)) is not MISSING:
             yield _Write(_closest(root, path), value)
@@ -246,22 +248,22 @@ def _trimmed(data: Data) -> Data:
     return map_strings(data, str.rstrip)
 
 
-def _nowhere() -> Spot:
+def _nowhere() -> Position:
     """For a patch that cannot be found. The line of an earlier setter would be a wrong answer."""
     return _Nowhere("", documents_in("{}", "")[0].node, 0)
 
 
-class _Nowhere(Spot):
+class _Nowhere(Position):
     def __str__(self) -> str:
         return "a patch"
 
 
-def _closest(root: Spot, path: KeyPath) -> Spot:
+def _closest(root: Position, path: KeyPath) -> Position:
     """The spot at `path`, or the nearest above it: a variable may stand for a key or a map."""
     return next(filter(None, (root.at(path[:n]) for n in range(len(path), 0, -1))), root)
 
 
-def _on_line(spot: Spot, named: Spot) -> Spot:
+def _on_line(spot: Position, named: Position) -> Position:
     """An operation's key is in its `path`, so that line stands for it."""
     return type(spot)(spot.file, spot.node, named.line, spot.offset, is_fixed=spot.is_fixed)
 

@@ -22,14 +22,14 @@ from helm_inlay.sources.flux.bucket_endpoint import REGION, url_of
 from helm_inlay.sources.flux.download_cache import Revision
 from helm_inlay.sources.flux.source_spec import text_field
 from helm_inlay.sources.http import network
-from helm_inlay.sources.http.reachable import Reach
+from helm_inlay.sources.http.reachable import ReachableServers
 
 _WORKERS = 8
 _REMEDY = "check the endpoint and your AWS credentials"
 _AMAZON = rf"(?:https://)?s3(?:[.-](?:dualstack\.)?({REGION}))?\.amazonaws\.com"
 
 
-def resolve(spec: Map, reach: Reach) -> Revision:
+def resolve(spec: Map, reach: ReachableServers) -> Revision:
     """What is ignored is not even downloaded, and a change to it makes no new revision."""
     provider = text_field(spec, "provider") or "generic"
     if provider not in ("generic", "aws"):

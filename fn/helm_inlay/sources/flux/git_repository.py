@@ -14,7 +14,7 @@ from helm_inlay.sources.flux import semver
 from helm_inlay.sources.flux.download_cache import Revision
 from helm_inlay.sources.flux.source_spec import text_field
 from helm_inlay.sources.http import network
-from helm_inlay.sources.http.reachable import Reach
+from helm_inlay.sources.http.reachable import ReachableServers
 
 _DEFAULT_BRANCH = "master"  # Flux's, whatever the remote's HEAD is
 _TRANSFER_FACTOR = 15
@@ -24,7 +24,7 @@ _AS_COMMITTED = "* -text -filter -ident -working-tree-encoding\n"
 _SERVER = r"(?:https?|ssh|git)://[^-/][^/]*|\w[\w.-]*@\w[\w.-]*:(?!:)"
 
 
-def resolve(spec: Map, reach: Reach) -> Revision:
+def resolve(spec: Map, reach: ReachableServers) -> Revision:
     """Its notes have the `commit`, and the `submodules` that were not fetched."""
     remote = _Remote(text_field(spec, "url", required=True), reach, may_be_local=True)
     ref = spec.get("ref", {})
@@ -69,7 +69,7 @@ def _chosen(ref: Map, refs: dict[str, str], remote: _Remote) -> str:
 
 
 class _Remote:
-    def __init__(self, url: str, reach: Reach, *, may_be_local: bool = False) -> None:
+    def __init__(self, url: str, reach: ReachableServers, *, may_be_local: bool = False) -> None:
         if not (server := re.match(f"{_SERVER}|file://(?=/)" if may_be_local else _SERVER, url)):
             raise InlayError("its url must start with https://, http:// or ssh://")
         self.url = url

@@ -13,13 +13,13 @@ from helm_inlay.sources.flux.download_cache import Revision
 from helm_inlay.sources.flux.registry import DIGEST, Registry
 from helm_inlay.sources.flux.source_spec import text_field
 from helm_inlay.sources.http.client import Web
-from helm_inlay.sources.http.reachable import Reach
+from helm_inlay.sources.http.reachable import ReachableServers
 
 CHART_LAYER = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
 _STABLE_SORT = 12  # Go's sort keeps equal elements in order only up to this length
 
 
-def resolve(spec: Map, reach: Reach) -> Revision:
+def resolve(spec: Map, reach: ReachableServers) -> Revision:
     registry = registry_of(spec, Web(reach))
     return revision_at(registry, reference_of(spec, registry), media_types_of(spec))
 

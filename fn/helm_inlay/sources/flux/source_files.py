@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from helm_inlay.files.confined import Tree
+from helm_inlay.files.confined import ConfinedFiles
 from helm_inlay.files.sourceignore import Ignores
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import AbsentError, InlayError
@@ -20,15 +20,17 @@ from helm_inlay.sources.flux.served import (
     served,
     shape_of,
 )
-from helm_inlay.sources.http.reachable import Reach
+from helm_inlay.sources.http.reachable import ReachableServers
 
 _LFS_POINTER = "version https://git-lfs.github.com/spec/v1\n"
 
 
-class Artifact:
+class SourceArtifact:
     """Submodules are fetched only for a path that leads into one: they may need other rights."""
 
-    def __init__(self, manifest: Map, label: str, reach: Reach, *, is_live: bool) -> None:
+    def __init__(
+        self, manifest: Map, label: str, reach: ReachableServers, *, is_live: bool
+    ) -> None:
         self.kind, self.label, self.reach = manifest["kind"], label, reach
         with source_spec.fetching(label):
             address = source_spec.address_of(manifest) + shape_of(manifest["spec"])
@@ -66,7 +68,7 @@ class Artifact:
         self.folder, self.notes = download_cache.fetched(
             served(revision, self.kind, spec, keep_links=True)
         )
-        self.tree = Tree(str(self.folder), str(self.folder), boundary=self.label)
+        self.tree = ConfinedFiles(str(self.folder), str(self.folder), boundary=self.label)
 
     @contextmanager
     def _looking_for(self, pattern: str) -> Iterator[None]:

@@ -12,7 +12,7 @@ from helm_inlay.model.errors import InlayError
 from helm_inlay.model.flux_fields import why_not_understood
 from helm_inlay.sources.flux.download_cache import Revision
 from helm_inlay.sources.http.network import without_credentials
-from helm_inlay.sources.http.reachable import Reach
+from helm_inlay.sources.http.reachable import ReachableServers
 
 _MODULES = {
     "GitRepository": "git_repository",
@@ -35,7 +35,7 @@ def address_of(manifest: Map) -> str:
     return without_credentials(" ".join(map(str, words)))
 
 
-def resolve(kind: str, spec: Map, reach: Reach) -> Revision:
+def resolve(kind: str, spec: Map, reach: ReachableServers) -> Revision:
     """What the source points at now, with none of its files left out yet."""
     try:
         module = import_module(f"helm_inlay.sources.flux.{_MODULES[kind]}")

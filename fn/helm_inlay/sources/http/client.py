@@ -22,7 +22,7 @@ from helm_inlay.model import limits
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError
 from helm_inlay.sources.http import network
-from helm_inlay.sources.http.reachable import Reach
+from helm_inlay.sources.http.reachable import ReachableServers
 
 _REDIRECTS = 10
 _PORTS = {"http": 80, "https": 443}
@@ -84,7 +84,7 @@ class Reply(NamedTuple):
 class Web:
     """Safe to share between threads."""
 
-    def __init__(self, reach: Reach) -> None:
+    def __init__(self, reach: ReachableServers) -> None:
         self.reach = reach
         self._lock = threading.Lock()
         self._pools: dict[tuple[str, Tls], urllib3.PoolManager] = {}

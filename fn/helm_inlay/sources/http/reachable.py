@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from helm_inlay.sources.http.network import UnreachableError
 
 
-class Reach:
+class ReachableServers:
     """Safe to share between threads."""
 
     def __init__(self) -> None:

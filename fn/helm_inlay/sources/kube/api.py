@@ -23,7 +23,7 @@ _PAGE = 500
 _CORE = "/api/v1"
 
 
-class Cluster:
+class ClusterApi:
     def __init__(self, context: str) -> None:
         self.context = context
         self.timeout = network.timeout()

@@ -7,9 +7,9 @@ import posixpath
 from helm_inlay.files.checkout import Checkout
 from helm_inlay.files.file_view import is_within
 from helm_inlay.files.listing import parents_of
-from helm_inlay.files.served import Served
+from helm_inlay.files.served import ServedFiles
 from helm_inlay.files.sourceignore import IGNORE_FILE
-from helm_inlay.fleet.artifacts.generated_artifact import Artifact
+from helm_inlay.fleet.artifacts.generated_artifact import GeneratedArtifact
 from helm_inlay.fleet.clusters.cluster import Cluster
 from helm_inlay.fleet.discovery.declarations import folder_of
 from helm_inlay.kustomize.model.inputs import NAMES, join
@@ -17,11 +17,11 @@ from helm_inlay.tree.layout.destinations import own_place
 from helm_inlay.tree.layout.layout import Layout
 from helm_inlay.tree.layout.other_clusters import record_of
 from helm_inlay.tree.layout.path_files import SIGNPOST
-from helm_inlay.tree.output.file import File
+from helm_inlay.tree.output.file import OutputFile
 
 _NO_DEFAULTS = b"# Any pattern turns off Flux's own, which would hide a file of this tree.\n!*\n"
 
-Tree = dict[str, dict[str, File]]  # by cluster, and then by path
+Tree = dict[str, dict[str, OutputFile]]  # by cluster, and then by path
 
 
 def add_copies(tree: Tree, clusters: list[Cluster], layout: Layout, checkout: Checkout) -> None:
@@ -36,38 +36,40 @@ def add_copies(tree: Tree, clusters: list[Cluster], layout: Layout, checkout: Ch
         for path in (*claimed, *spare):
             # What it hides is not copied, and it could hide what is new.
             if posixpath.basename(path) != IGNORE_FILE:
-                files[path] = File(checkout.read(path), checkout.is_executable(path))
+                files[path] = OutputFile(checkout.read(path), checkout.is_executable(path))
         _add_markers(files, cluster, layout)
     _add_signposts(tree, layout)
 
 
 def _generator_inputs(cluster: Cluster) -> list[str]:
-    artifacts = (one for one in cluster.generators if isinstance(one, Artifact))
+    artifacts = (one for one in cluster.generators if isinstance(one, GeneratedArtifact))
     return sorted({path for artifact in artifacts for path in artifact.inputs})
 
 
-def _has_room(path: str, rendered: dict[str, File], layout: Layout, checkout: Checkout) -> bool:
-    if path in rendered or layout.held.differs(path, checkout.read(path)):
+def _has_room(
+    path: str, rendered: dict[str, OutputFile], layout: Layout, checkout: Checkout
+) -> bool:
+    if path in rendered or layout.other_clusters.differs(path, checkout.read(path)):
         return False
     if posixpath.basename(path) not in NAMES:
         return True
     rivals = {join(folder_of(path), name) for name in NAMES} - {path}
-    return not any(rival in rendered or rival in layout.held.digests for rival in rivals)
+    return not any(rival in rendered or rival in layout.other_clusters.digests for rival in rivals)
 
 
-def _add_markers(files: dict[str, File], cluster: Cluster, layout: Layout) -> None:
-    served = [source for source in cluster.sources.values() if isinstance(source, Served)]
+def _add_markers(files: dict[str, OutputFile], cluster: Cluster, layout: Layout) -> None:
+    served = [source for source in cluster.sources.values() if isinstance(source, ServedFiles)]
     folders = [folder for folder, users in layout.claims.folders.items() if cluster.name in users]
     for source in served:
         if source.settings.kind == "GitRepository":  # a sparse checkout fails without them
             folders += [prefix.rstrip("/") for prefix in source.settings.prefixes]
     for folder in folders:
         if not any(is_within(path, folder) for path in files):
-            files[join(folder, ".keep")] = File(b"")
+            files[join(folder, ".keep")] = OutputFile(b"")
     if any(s.is_file(path) and not s.would_serve(path) for path in files for s in served):
-        files[IGNORE_FILE] = File(_NO_DEFAULTS)
+        files[IGNORE_FILE] = OutputFile(_NO_DEFAULTS)
     record = record_of(cluster.name, layout.claims.scans_of(cluster.name))
-    files.update({path: File(content) for path, content in record.items()})
+    files.update({path: OutputFile(content) for path, content in record.items()})
 
 
 def _add_signposts(tree: Tree, layout: Layout) -> None:
@@ -76,10 +78,10 @@ def _add_signposts(tree: Tree, layout: Layout) -> None:
     Flux may build it once more, before it has the new Kustomization. It would then apply those
     other files, and prune the path's own objects.
     """
-    paths = {*layout.held.digests, *(path for files in tree.values() for path in files)}
+    paths = {*layout.other_clusters.digests, *(path for files in tree.values() for path in files)}
     folders = {".", *parents_of(paths)}
-    for applied, place in layout.places.items():
-        old = own_place(applied)
+    for kustomization, place in layout.places.items():
+        old = own_place(kustomization)
         is_vacant = old != place and not any(join(old, name) in paths for name in NAMES)
         if old in folders and is_vacant and layout.is_free(old):
-            tree[layout.paths[applied].name][join(old, NAMES[0])] = File(SIGNPOST)
+            tree[layout.paths[kustomization].name][join(old, NAMES[0])] = OutputFile(SIGNPOST)

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from helm_inlay.files.file_view import Files
-from helm_inlay.files.served import Served
-from helm_inlay.fleet.artifacts.generated_artifact import Artifact
+from helm_inlay.files.served import ServedFiles
+from helm_inlay.fleet.artifacts.generated_artifact import GeneratedArtifact
 from helm_inlay.fleet.clusters.cluster import Cluster
-from helm_inlay.fleet.clusters.flux_kustomization import Applied
+from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.discovery.declarations import folder_of
 from helm_inlay.kustomize.model.inputs import NAMES, join
 from helm_inlay.tree.layout.kustomization_edits import Serve
@@ -20,7 +20,7 @@ from helm_inlay.tree.layout.path_files import MANIFESTS
 _FILES = (NAMES[0], MANIFESTS)
 
 
-class Site(NamedTuple):
+class Destination(NamedTuple):
     """`path` leads a Kustomization there. An ArtifactGenerator may first have to `serve` it."""
 
     place: str
@@ -28,10 +28,10 @@ class Site(NamedTuple):
     serve: Serve | None = None
 
 
-def own_place(applied: Applied) -> str:
+def own_place(kustomization: FluxKustomization) -> str:
     """Where its files must be for its Kustomization to find them unchanged, if anywhere."""
-    files, directory = applied.recipe.files, applied.recipe.directory
-    if not isinstance(files, Artifact):
+    files, directory = kustomization.path_build.files, kustomization.path_build.directory
+    if not isinstance(files, GeneratedArtifact):
         return directory if _serves(files, directory) else ""
     places = [files.place_for(join(directory, name)) or "" for name in _FILES]
     place = folder_of(places[0])
@@ -42,31 +42,34 @@ def own_place(applied: Applied) -> str:
     return place if all(folder_of(files.origin(path)) == place for path in present) else ""
 
 
-def other_sites(applied: Applied, cluster: Cluster) -> Iterator[Site]:
+def other_sites(kustomization: FluxKustomization, cluster: Cluster) -> Iterator[Destination]:
     """The usual one first. The others are for a source that serves only some directories."""
-    name = f"{applied.declared.applied.realm if applied.declared else ''}/{applied.id}"
+    declared = kustomization.declared
+    name = f"{declared.kustomization.kube_config if declared else ''}/{kustomization.id}"
     places = (
         f"{MOVED_TO}/{cluster.name}/{name}",
         f"{cluster.name}/{MOVED_TO}/{name}",
-        f"{applied.place}/{MOVED_TO}/{cluster.name}/{name}",
+        f"{kustomization.place}/{MOVED_TO}/{cluster.name}/{name}",
     )
-    files = applied.recipe.files
+    files = kustomization.path_build.files
     for place in map(posixpath.normpath, places):
-        if isinstance(files, Artifact):
-            yield from _through_generator(files, cluster, place, join(MOVED_TO, applied.id))
+        if isinstance(files, GeneratedArtifact):
+            yield from _through_generator(files, cluster, place, join(MOVED_TO, kustomization.id))
         elif _serves(files, place):
-            yield Site(place, f"./{place}")
+            yield Destination(place, f"./{place}")
 
 
-def _through_generator(files: Artifact, cluster: Cluster, place: str, to: str) -> Iterator[Site]:
+def _through_generator(
+    files: GeneratedArtifact, cluster: Cluster, place: str, to: str
+) -> Iterator[Destination]:
     generator = cluster.generators[files]
     name = next(key.name for (_, key), other in cluster.sources.items() if other is files)
     names = [artifact.get("name") for artifact in generator.spec["artifacts"]]
     for alias, source in files.aliases.items():
         if name in names and _serves(source, place):  # a `pathPattern` makes other names
             copy = {"from": f"@{alias}/{place}/**", "to": f"@artifact/{to}/"}
-            yield Site(place, f"./{to}", Serve(generator, names.index(name), copy))
+            yield Destination(place, f"./{to}", Serve(generator, names.index(name), copy))
 
 
 def _serves(files: Files | None, place: str) -> bool:
-    return isinstance(files, Served) and all(files.would_serve(join(place, n)) for n in _FILES)
+    return isinstance(files, ServedFiles) and all(files.would_serve(join(place, n)) for n in _FILES)

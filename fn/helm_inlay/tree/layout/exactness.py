@@ -5,23 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cache
 
-from helm_inlay.fleet.clusters.flux_kustomization import Applied
+from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.paths.ignore_rules import is_ignored
-from helm_inlay.fleet.paths.path_build import Recipe
+from helm_inlay.fleet.paths.path_build import PathBuild
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.model import steps as kinds
-from helm_inlay.kustomize.model.inputs import Node
-from helm_inlay.kustomize.model.tree import Tree
+from helm_inlay.kustomize.model.inputs import KustomizeDir
+from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.data import Map, get
 from helm_inlay.sources.source import has_ciphertext
 
 
-def why_not_exact(applied: Applied) -> str:
-    if reason := applied.doubt or applied.recipe.unseen:
+def why_not_exact(kustomization: FluxKustomization) -> str:
+    if reason := kustomization.doubt or kustomization.path_build.unseen:
         return reason
-    if applied.errors:
+    if kustomization.errors:
         return "this kustomize refuses a field that Flux skips"
-    return _why_not_rebuilt_alike(applied.recipe)
+    return _why_not_rebuilt_alike(kustomization.path_build)
 
 
 def are_same_objects(ones: Iterable[Item], others: Iterable[Item]) -> bool:
@@ -32,32 +32,32 @@ def are_same_objects(ones: Iterable[Item], others: Iterable[Item]) -> bool:
 
 
 @cache
-def _why_not_rebuilt_alike(recipe: Recipe) -> str:
-    top, fields = recipe.tree.top, recipe.fields or {}
+def _why_not_rebuilt_alike(path_build: PathBuild) -> str:
+    top, fields = path_build.tree.top, path_build.fields or {}
     options = set(map(str, kinds.listed(top.listing, "buildMetadata"))) - {"originAnnotations"}
-    if ("buildMetadata" in fields or options) and not recipe.needs_function:
+    if ("buildMetadata" in fields or options) and not path_build.needs_function:
         return "its buildMetadata records how Flux itself builds it"
-    if file := _read_once_decrypted(recipe.tree):
+    if file := _read_once_decrypted(path_build.tree):
         return f"Flux decrypts {file} before it builds, and the build reads its content"
-    for item in recipe.built().manifests() if recipe.ignore_rules else ():
-        if not item.text and is_ignored(item, recipe.ignore_rules):  # We have generated it.
+    for item in path_build.built().manifests() if path_build.ignore_rules else ():
+        if not item.text and is_ignored(item, path_build.ignore_rules):  # We have generated it.
             return f"Flux would not keep {item.label}, which holds values, equal to Git"
     if "targetNamespace" in fields and _may_override_namespace(top):
-        items = recipe.built().manifests()
+        items = path_build.built().manifests()
         again = {"namespace": fields["targetNamespace"]}
-        if items and not are_same_objects(items, recipe.builds.driver.objects(items, again)):
+        if items and not are_same_objects(items, path_build.builds.driver.objects(items, again)):
             return "its path overrides the targetNamespace, which Flux would then apply again"
     return ""
 
 
-def _may_override_namespace(top: Node) -> bool:
+def _may_override_namespace(top: KustomizeDir) -> bool:
     plugins = (step for _, steps in top.plugins.get("transformers", ()) for step in steps)
     return any(step.kind != kinds.OURS for step in plugins) or any(
         map(top.listing.get, ("replacements", "patchesJson6902", "vars"))
     )
 
 
-def _read_once_decrypted(tree: Tree) -> str:
+def _read_once_decrypted(tree: KustomizeTree) -> str:
     """An encrypted file of a secretGenerator can wait, as long as it only lands in the Secret."""
     generators = [step.data for step in tree.steps_of(kinds.GENERATOR)]
     in_secrets, in_config_maps = (

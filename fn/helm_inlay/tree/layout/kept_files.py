@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from helm_inlay.files.file_view import is_within
 from helm_inlay.files.listing import Listing
-from helm_inlay.fleet.artifacts.generated_artifact import Artifact
+from helm_inlay.fleet.artifacts.generated_artifact import GeneratedArtifact
 from helm_inlay.fleet.discovery.declarations import folder_of
 from helm_inlay.kustomize.model.inputs import NAMES, join
 from helm_inlay.tree.layout.path_files import MANIFESTS
@@ -24,7 +24,7 @@ class Scan(NamedTuple):
         return is_within(file, self.folder) and not any(is_within(file, s) for s in self.skipped)
 
 
-class Claims:
+class KeptFiles:
     """Each claim has the names of the clusters that make it. Paths are the repository's."""
 
     def __init__(self) -> None:
@@ -50,7 +50,9 @@ class Claims:
         return any(
             self.is_scanned(files, path)
             for files in self._scans
-            for path in (files.arrivals(new_file) if isinstance(files, Artifact) else [new_file])
+            for path in (
+                files.arrivals(new_file) if isinstance(files, GeneratedArtifact) else [new_file]
+            )
         )
 
     def is_scanned(self, files: Listing, path: str) -> bool:

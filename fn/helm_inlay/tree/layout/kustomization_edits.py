@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from helm_inlay.fleet.clusters.flux_kustomization import Applied
-from helm_inlay.fleet.clusters.objects import MadeObject, Object
+from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
+from helm_inlay.fleet.clusters.objects import ClusterObject, ResourceSetObject
 from helm_inlay.fleet.paths.flux_edits import MOVED
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.model.steps import listed
@@ -15,7 +15,7 @@ from helm_inlay.model.data import Data, KeyPath, Map, get
 class Repoint(NamedTuple):
     """A Kustomization whose fields are now in its path's build. Without `path`, that stays."""
 
-    target: Object
+    target: ClusterObject
     path: str
 
     def applied_to(self, spec: Map) -> Map:
@@ -26,7 +26,7 @@ class Repoint(NamedTuple):
 class Serve(NamedTuple):
     """One more copy for an ArtifactGenerator's artifact."""
 
-    target: Object
+    target: ClusterObject
     artifact: int
     copy: Map
 
@@ -40,21 +40,21 @@ class Serve(NamedTuple):
 Edit = Repoint | Serve
 
 
-def can_edit(declared: Object) -> bool:
+def can_edit(declared: ClusterObject) -> bool:
     """Whether the cluster would get just the change that is made to its manifest."""
     whole = _written(declared)
     if whole.raw.is_encrypted or whole.raw.is_cluster_owned:
         return False
     if "$" in whole.raw.text and not _keeps_its_shape(whole.raw.data):
         return False
-    if not isinstance(declared, MadeObject):
+    if not isinstance(declared, ResourceSetObject):
         return True
     written = declared.resource_set.written_out(declared.made)
     return bool(written) and all(_keeps_its_shape(one.data) for one in written)
 
 
-def _written(declared: Object) -> Object:
-    return declared.maker if isinstance(declared, MadeObject) else declared
+def _written(declared: ClusterObject) -> ClusterObject:
+    return declared.maker if isinstance(declared, ResourceSetObject) else declared
 
 
 def _keeps_its_shape(manifest: Map) -> bool:
@@ -66,13 +66,13 @@ def _keeps_its_shape(manifest: Map) -> bool:
     return not any(isinstance(part, str) for part in parts)
 
 
-def edited_objects(applied: Applied, edits: list[Edit]) -> list[Item]:
+def edited_objects(kustomization: FluxKustomization, edits: list[Edit]) -> list[Item]:
     by_object: dict[str, dict[str, list[Edit]]] = {}
     for edit in edits:
         raw = _written(edit.target).raw
         by_object.setdefault(raw.kind, {}).setdefault(f"{raw.group} {raw.id}", []).append(edit)
     items = []
-    for item in applied.built().manifests():
+    for item in kustomization.built().manifests():
         own = item.kind in by_object and by_object[item.kind].get(f"{item.group} {item.id}")
         items.append(_edited(item, own) if own else item)
     return items
@@ -96,7 +96,7 @@ def _written_out(spec: Map, edits: list[Edit]) -> Map:
     """
     entries: dict[KeyPath, dict[object, Map]] = {}  # by template, and then by origin
     for edit in edits:
-        assert isinstance(edit.target, MadeObject)
+        assert isinstance(edit.target, ResourceSetObject)
         made = edit.target.made
         objects = entries.setdefault(made.template, {})
         for one in edit.target.resource_set.written_out(made):

@@ -20,7 +20,7 @@ _VALUE = r"""["']?:[ \t]*["']?((?:\$\{\w+\}|[^\s"',}])+)"""
 _PATH_FIELDS = {"/spec/path": True, "/spec/chart/spec/chart": False}  # and whether it is built
 
 
-class Mention(NamedTuple):
+class NamedPath(NamedTuple):
     """`ref` is the source's, and empty in a patch that leaves it as it is."""
 
     path: str
@@ -35,7 +35,7 @@ class Mention(NamedTuple):
         return posixpath.normpath(f"/{path.lstrip('/')}").lstrip("/") or "."
 
 
-def mentions_in_text(text: str) -> Iterator[Mention]:
+def mentions_in_text(text: str) -> Iterator[NamedPath]:
     """Manifests, patches, or a ResourceSet's text template."""
     if not re.search(r"sourceRef|Kustomization|ArtifactGenerator|HelmRelease|/spec/", text):
         return
@@ -50,18 +50,18 @@ def mentions_in_text(text: str) -> Iterator[Mention]:
             yield from mentions_in(document)
 
 
-def _in_template(text: str) -> Iterator[Mention]:
+def _in_template(text: str) -> Iterator[NamedPath]:
     """Text that is no YAML until it is filled in: any path in it, with any source in it."""
     text = re.sub(_ACTION, ANY, text)
     names = re.findall(rf"(?s)sourceRef.*?\bname{_VALUE}", text)
     is_built = bool(re.search(r"kind\W+Kustomization", text))
     paths = re.findall(rf"\b(?:path|chart){_VALUE}", text) or ["."] * is_built
-    yield from (Mention(path, {"name": name}, is_built) for name in names for path in paths)
+    yield from (NamedPath(path, {"name": name}, is_built) for name in names for path in paths)
     for path in re.findall(r"""\bfrom\W+@[^/\s]+/([^\s"']*)""", text):
-        yield Mention(path, {}, is_built=True)
+        yield NamedPath(path, {}, is_built=True)
 
 
-def mentions_in(document: Data) -> Iterator[Mention]:
+def mentions_in(document: Data) -> Iterator[NamedPath]:
     if isinstance(document, list):
         yield from _in_operations(document)
         return
@@ -80,53 +80,53 @@ def mentions_in(document: Data) -> Iterator[Mention]:
     elif kind == "HelmRelease":
         yield from _in_reader(_map(get(spec, ("chart", "spec"))))
         if ref := _map(spec.get("chartRef")):
-            yield Mention(".", ref)
+            yield NamedPath(".", ref)
     elif kind == "GitRepository":
         for entry in listed(spec, "include"):
             ref = {**_map(get(entry, ("repository",))), "kind": kind}
-            yield Mention(_readable(str(get(entry, ("fromPath",)) or ".")), ref)
+            yield NamedPath(_readable(str(get(entry, ("fromPath",)) or ".")), ref)
     elif "sourceRef" in spec:
         yield from _in_reader(spec)
 
 
-def _in_reader(spec: Map) -> Iterator[Mention]:
+def _in_reader(spec: Map) -> Iterator[NamedPath]:
     """A HelmChart's spec, or that of another controller's object."""
     named = (spec.get("chart"), spec.get("path"), spec.get("valuesFile"))
     for path in (*named, *listed(spec, "valuesFiles")):
         if isinstance(path, str):
-            yield Mention(_readable(path), _map(spec.get("sourceRef")))
+            yield NamedPath(_readable(path), _map(spec.get("sourceRef")))
 
 
-def _in_kustomization(spec: Map) -> Iterator[Mention]:
+def _in_kustomization(spec: Map) -> Iterator[NamedPath]:
     ref = _map(spec.get("sourceRef"))
     # One without a path builds the top. One without `prune` either is only a patch.
     if "path" in spec or (ref and "prune" in spec):
         path = _readable(str(spec.get("path") or "."))
-        yield Mention(path, ref, is_built=True)
+        yield NamedPath(path, ref, is_built=True)
         for component in listed(spec, "components"):
-            yield Mention(posixpath.normpath(f"{path}/{component}"), ref, is_built=True)
+            yield NamedPath(posixpath.normpath(f"{path}/{component}"), ref, is_built=True)
     yield from mentions_in_patches(spec)
 
 
-def mentions_in_patches(spec: Map) -> Iterator[Mention]:
+def mentions_in_patches(spec: Map) -> Iterator[NamedPath]:
     for patch in listed(spec, "patches"):
         yield from mentions_in_text(str(get(patch, ("patch",))))
 
 
-def _in_generator(spec: Map) -> Iterator[Mention]:
+def _in_generator(spec: Map) -> Iterator[NamedPath]:
     """Nothing tells what reads its artifacts, so their inputs count as built."""
     sources = {f"@{get(ref, ('alias',))}": _map(ref) for ref in listed(spec, "sources")}
     for artifact in listed(spec, "artifacts"):
         for copy in listed(artifact, "copy"):
             alias, _, path = str(get(copy, ("from",))).partition("/")
-            yield Mention(path, sources.get(alias, {}), is_built=True)
+            yield NamedPath(path, sources.get(alias, {}), is_built=True)
 
 
-def _in_operations(operations: list[Data]) -> Iterator[Mention]:
+def _in_operations(operations: list[Data]) -> Iterator[NamedPath]:
     for operation in operations:
         field, value = str(get(operation, ("path",))), get(operation, ("value",))
         if field in _PATH_FIELDS and isinstance(value, str):
-            yield Mention(value, {}, is_built=_PATH_FIELDS[field])
+            yield NamedPath(value, {}, is_built=_PATH_FIELDS[field])
 
 
 def _readable(path: str) -> str:

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from helm_inlay.kustomize.model.inputs import NAMES, join
 from helm_inlay.model.errors import InlayError
-from helm_inlay.tree.layout.kept_files import Claims, Scan
+from helm_inlay.tree.layout.kept_files import KeptFiles, Scan
 from helm_inlay.tree.output.index import digest
 
 MOVED_TO = "_inlay"
 _SCANS = "scanned.json"
 
 
-class Held:
+class OtherClustersFiles:
     """`digests` has the sha256 of each of their files, and `root` is the tree."""
 
     def __init__(self, digests: dict[str, str], root: Path = Path()) -> None:
@@ -33,7 +33,7 @@ class Held:
             scan.covers(join(place, NAMES[0])) for scan in self._scans
         )
 
-    def in_the_way(self, claims: Claims) -> Iterator[InlayError]:
+    def in_the_way(self, claims: KeptFiles) -> Iterator[InlayError]:
         """Their files that would change what Flux builds by itself for the claims' clusters."""
         for path in sorted(self.digests.keys() - claims.files.keys()):
             folder, name = posixpath.split(path)

@@ -9,11 +9,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from helm_inlay.model.errors import InlayError, RunError
-from helm_inlay.tree.output.file import MARK, File
+from helm_inlay.tree.output.file import MARK, OutputFile
 from helm_inlay.tree.output.index import (
     INDEX,
-    Disk,
-    Record,
+    IndexEntry,
+    TreeOnDisk,
     digest,
     dump_index,
     is_inside,
@@ -21,10 +21,10 @@ from helm_inlay.tree.output.index import (
 )
 from helm_inlay.tree.output.swap import NOTICE, commit, exclusively
 
-__all__ = ["INDEX", "MARK", "File", "Output"]
+__all__ = ["INDEX", "MARK", "OutputDirectory", "OutputFile"]
 
 
-class Output:
+class OutputDirectory:
     """An owner is a cluster's directory, or a built one. A file may have several."""
 
     def __init__(self, directory: str) -> None:
@@ -50,30 +50,30 @@ class Output:
     def owners(self) -> set[str]:
         """Those that have files here. Writing no files for one removes it."""
         with self.locked(), self._reporting():
-            records = read_index(Disk(str(self.root)))
+            records = read_index(TreeOnDisk(str(self.root)))
         return {owner for record in records.values() for owner in record.owners}
 
     def held_by_others(self, owners: Collection[str]) -> dict[str, str]:
         """The sha256 of each file that belongs to an owner who is not among these."""
         mine = set(map(self._portable, owners))
         with self.locked(), self._reporting():
-            disk = Disk(str(self.root))
+            disk = TreeOnDisk(str(self.root))
             return {
                 name: found
                 for name, record in read_index(disk).items()
                 if record.owners - mine and (found := disk.digest(name))
             }
 
-    def write(self, files: dict[str, dict[str, File]]) -> list[str]:
+    def write(self, files: dict[str, dict[str, OutputFile]]) -> list[str]:
         """Replace these owners' files. Gives those that would have gone, had nobody edited them."""
         with self.locked(), self._reporting():
-            change = _Change(self.directory, Disk(str(self.root)))
+            change = _Change(self.directory, TreeOnDisk(str(self.root)))
             change.plan({self._portable(owner): tree for owner, tree in files.items()})
             if change.errors:
                 raise RunError(change.errors)
             index = dump_index(change.records)
             if change.written or index != change.disk.read(INDEX):
-                commit(self.root, {**change.written, INDEX: File(index)}, change.removed)
+                commit(self.root, {**change.written, INDEX: OutputFile(index)}, change.removed)
             return change.edited
 
     def _portable(self, owner: str) -> str:
@@ -93,24 +93,24 @@ class Output:
 class _Change:
     """All that a write will do, and all that stands in its way, before any of it is done."""
 
-    def __init__(self, directory: str, disk: Disk) -> None:
+    def __init__(self, directory: str, disk: TreeOnDisk) -> None:
         self.directory = directory
         self.disk = disk
         self.before = read_index(disk)
-        self.records: dict[str, Record] = {}
-        self.written: dict[str, File] = {}
+        self.records: dict[str, IndexEntry] = {}
+        self.written: dict[str, OutputFile] = {}
         self.removed: set[str] = set()
         self.edited: list[str] = []
         self.errors: list[InlayError] = []
 
-    def plan(self, files: dict[str, dict[str, File]]) -> None:
+    def plan(self, files: dict[str, dict[str, OutputFile]]) -> None:
         wanted = self.gather(files)
         for name, record in self.before.items():
             others = record.owners - files.keys()
             if name in wanted or not stat.S_ISREG(self.disk.mode(name)):
                 continue
             if others:
-                self.records[name] = Record(record.sha256, others)
+                self.records[name] = IndexEntry(record.sha256, others)
             elif self.disk.digest(name) == record.sha256:
                 self.removed.add(name)
             else:
@@ -124,8 +124,10 @@ class _Change:
                 elif not stat.S_ISDIR(self.disk.mode(name) or stat.S_IFDIR):
                     self.need_gone(name)
 
-    def gather(self, files: dict[str, dict[str, File]]) -> dict[str, tuple[File, set[str]]]:
-        wanted: dict[str, tuple[File, set[str]]] = {}
+    def gather(
+        self, files: dict[str, dict[str, OutputFile]]
+    ) -> dict[str, tuple[OutputFile, set[str]]]:
+        wanted: dict[str, tuple[OutputFile, set[str]]] = {}
         for owner, tree in files.items():
             for path, file in tree.items():
                 name = os.path.normpath(path)
@@ -140,10 +142,12 @@ class _Change:
                     self.refuse(name, reason, "give each its own -o")
         return wanted
 
-    def place(self, name: str, file: File, owners: set[str], writers: Collection[str]) -> None:
+    def place(
+        self, name: str, file: OutputFile, owners: set[str], writers: Collection[str]
+    ) -> None:
         new, found, record = digest(file.content), self.disk.digest(name), self.before.get(name)
         others = record.owners.difference(writers) if record and found else frozenset()
-        self.records[name] = Record(new, others | owners)
+        self.records[name] = IndexEntry(new, others | owners)
         if not record or found not in (record.sha256, new):
             self.need_gone(name)
         elif others and found != new:

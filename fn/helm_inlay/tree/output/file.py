@@ -8,6 +8,6 @@ from typing import NamedTuple
 MARK = "# Rendered by helm-inlay build. Do not edit: the next build replaces this file.\n"
 
 
-class File(NamedTuple):
+class OutputFile(NamedTuple):
     content: bytes
     executable: bool = False

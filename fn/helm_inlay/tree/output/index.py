@@ -16,7 +16,7 @@ _VERSION = 2
 
 
 @dataclass(frozen=True)
-class Record:
+class IndexEntry:
     sha256: str
     owners: frozenset[str]
 
@@ -25,7 +25,7 @@ def digest(content: bytes) -> str:
     return sha256(content).hexdigest()
 
 
-class Disk:
+class TreeOnDisk:
     """A look at a tree that follows no link."""
 
     def __init__(self, root: str) -> None:
@@ -58,7 +58,7 @@ def is_inside(name: str) -> bool:
     return "\0" not in name and not {"", ".", "..", ".git", INDEX} & set(name.split("/"))
 
 
-def read_index(disk: Disk) -> dict[str, Record]:
+def read_index(disk: TreeOnDisk) -> dict[str, IndexEntry]:
     if not disk.mode(INDEX):
         return {}
     text = (disk.read(INDEX) or b"").decode(errors="replace")
@@ -71,7 +71,7 @@ def read_index(disk: Disk) -> dict[str, Record]:
             reason = "another version of helm-inlay wrote this tree"
             raise InlayError(reason, where, remedy="upgrade helm-inlay, or choose another -o")
         return {
-            name: Record(record["sha256"], frozenset(map(str, record["owners"])))
+            name: IndexEntry(record["sha256"], frozenset(map(str, record["owners"])))
             for name, record in index["files"].items()
             if is_inside(name)
         }
@@ -80,17 +80,17 @@ def read_index(disk: Disk) -> dict[str, Record]:
         raise InlayError("the index of the tree is damaged", where, remedy=remedy) from None
 
 
-def _first_version(disk: Disk, text: str) -> dict[str, Record]:
+def _first_version(disk: TreeOnDisk, text: str) -> dict[str, IndexEntry]:
     """Each build of 0.1.0 replaced the whole tree, so its files go to whoever builds next."""
     contents = {name: disk.read(name) for name in text.splitlines()[1:] if is_inside(name)}
     return {
-        name: Record(digest(content), frozenset())
+        name: IndexEntry(digest(content), frozenset())
         for name, content in contents.items()
         if content and content.startswith(MARK.encode())
     }
 
 
-def dump_index(records: dict[str, Record]) -> bytes:
+def dump_index(records: dict[str, IndexEntry]) -> bytes:
     """JSON with a line for each file, so that it diffs well."""
     lines = ",\n".join(
         f"  {json.dumps(name)}: "

@@ -19,8 +19,8 @@ from pathlib import Path
 
 from helm_inlay.files.flock import lock_exclusively
 from helm_inlay.model.errors import InlayError
-from helm_inlay.tree.output.file import File
-from helm_inlay.tree.output.index import INDEX, Disk, read_index
+from helm_inlay.tree.output.file import OutputFile
+from helm_inlay.tree.output.index import INDEX, TreeOnDisk, read_index
 
 NOTICE = "HELM-INLAY-UNFINISHED.txt"
 _NOTICE = b"This tree is half written. Do not deploy it: run helm-inlay build again.\n"
@@ -55,7 +55,7 @@ def _lock(directory: Path, stack: ExitStack) -> bool:
         return False
 
 
-def commit(root: Path, written: dict[str, File], removed: set[str]) -> None:
+def commit(root: Path, written: dict[str, OutputFile], removed: set[str]) -> None:
     """`written` has the new index too."""
     try:
         if not _swap(root, written, removed):
@@ -73,7 +73,7 @@ def _beside(root: Path) -> Path:
     return root.parent / f".{root.name}{_WORK}" / _HIDDEN
 
 
-def _swap(root: Path, written: dict[str, File], removed: set[str]) -> bool:
+def _swap(root: Path, written: dict[str, OutputFile], removed: set[str]) -> bool:
     exists = root.exists()
     if exists and (os.path.ismount(root) or Path.cwd().is_relative_to(root)):
         return False
@@ -102,7 +102,7 @@ def _swap(root: Path, written: dict[str, File], removed: set[str]) -> bool:
 class _Twin:
     """Makes a second tree of what stays."""
 
-    written: dict[str, File]
+    written: dict[str, OutputFile]
     removed: set[str]
     read_only: dict[str, int] = field(default_factory=dict)
 
@@ -148,7 +148,7 @@ def _link(entry: os.DirEntry[str], target: str) -> None:
         shutil.copy2(entry.path, target, follow_symlinks=False)  # no hard links here
 
 
-def _write(directory: Path, files: dict[str, File]) -> None:
+def _write(directory: Path, files: dict[str, OutputFile]) -> None:
     for parent in sorted({name.rpartition("/")[0] for name in files}):
         os.makedirs(f"{directory}/{parent}", exist_ok=True)
     for name, file in files.items():
@@ -174,11 +174,11 @@ def _exchange(one: Path, other: Path) -> bool:
     return not failed
 
 
-def _stage_inside(root: Path, written: dict[str, File]) -> None:
+def _stage_inside(root: Path, written: dict[str, OutputFile]) -> None:
     """From the notice on there is no way back: `_settle` moves the files in."""
     work = root / _WORK / _HIDDEN
     _write(work / "new", written)
-    _write(work, {NOTICE: File(_NOTICE)})
+    _write(work, {NOTICE: OutputFile(_NOTICE)})
     (work / NOTICE).rename(root / NOTICE)
 
 
@@ -202,7 +202,7 @@ def _settle(root: Path) -> None:
 
 def _move_in(new: Path, root: Path) -> None:
     """Whatever a person has changed since a killed run began this is left alone."""
-    disk, staged = Disk(str(root)), Disk(str(new))
+    disk, staged = TreeOnDisk(str(root)), TreeOnDisk(str(new))
     before, after = read_index(disk), read_index(staged)
     for name, record in before.items():
         if name not in after:
@@ -211,7 +211,7 @@ def _move_in(new: Path, root: Path) -> None:
             for parent in Path(name).parents[:-1]:
                 if stat.S_ISDIR(disk.mode(str(parent))):
                     _remove_if_empty(root / parent)
-    disk = Disk(str(root))
+    disk = TreeOnDisk(str(root))
     for name in filter(staged.mode, after):
         is_ours = name in before and disk.digest(name) == before[name].sha256
         parents = [disk.mode(str(parent)) for parent in Path(name).parents[:-1]]

@@ -5,22 +5,22 @@ What was broken before a change does not fail its review, and neither does repai
 
 from __future__ import annotations
 
-from helm_inlay.fleet.clusters.own_sources import Key
-from helm_inlay.views.built_releases import Survey
+from helm_inlay.fleet.clusters.own_sources import ObjectKey
+from helm_inlay.views.built_releases import BuiltReleases
 from helm_inlay.views.chart_source import chart_of
-from helm_inlay.views.diff.changed_paths import Reach
+from helm_inlay.views.diff.changed_paths import ChangedPaths
 from helm_inlay.views.failures import Failure
 from helm_inlay.views.release_view import ReleaseView
 
 
-def objects_needed_by(view: ReleaseView) -> list[Key]:
+def objects_needed_by(view: ReleaseView) -> list[ObjectKey]:
     return [*view.needs(), chart_of(view.manifest, view).source]
 
 
 class ChangedFailures:
     """These are the `fresh`, the `lasting` and the `repaired` failures of a change."""
 
-    def __init__(self, was: Survey, now: Survey, reach: Reach) -> None:
+    def __init__(self, was: BuiltReleases, now: BuiltReleases, reach: ChangedPaths) -> None:
         self.fresh: list[Failure] = []
         self.lasting: list[Failure] = []
         self._before, self._after = was.failures, now.failures
@@ -36,14 +36,16 @@ class ChangedFailures:
         ]
 
         # Without --allow-exec we do not know whether such a path was broken.
-        self.refused = [f for f in self.repaired if f.applied and f.applied.recipe.tree.foreign]
+        self.refused = [
+            f for f in self.repaired if f.kustomization and f.kustomization.path_build.tree.foreign
+        ]
         self.repaired = [failure for failure in self.repaired if failure not in self.refused]
 
     @property
     def has_repairs(self) -> bool:
         """Whether releases that we never saw may have changed, or may be gone."""
         return any(
-            failure.applied and failure.applied.may_hold("HelmRelease", bool)
+            failure.kustomization and failure.kustomization.may_hold("HelmRelease", bool)
             for failure in self.repaired
             if failure.is_selected
         )
@@ -61,12 +63,14 @@ class ChangedFailures:
         """Whether a failure of the earlier revision hid a release, or an object that it needs."""
         return any(_hides(failure, new, old) for failure in (*self.repaired, *self.refused))
 
-    def _may_hide_a_change(self, failure: Failure, reach: Reach) -> bool:
+    def _may_hide_a_change(self, failure: Failure, reach: ChangedPaths) -> bool:
         """A path that needs the function may fail only here, as for a read that is not allowed."""
-        if not failure.applied or not failure.applied.recipe.needs_function:
+        if not failure.kustomization or not failure.kustomization.path_build.needs_function:
             return False
-        earlier = (other.applied for other in self._before if _is_same_subject(failure, other))
-        return all(reach.differs(applied, failure.applied) for applied in earlier)
+        earlier = (
+            other.kustomization for other in self._before if _is_same_subject(failure, other)
+        )
+        return all(reach.differs(kustomization, failure.kustomization) for kustomization in earlier)
 
 
 def _causes_of(failures: list[Failure]) -> set[tuple[str, ...]]:
@@ -74,9 +78,11 @@ def _causes_of(failures: list[Failure]) -> set[tuple[str, ...]]:
 
 
 def _is_same_subject(one: Failure, other: Failure) -> bool:
-    if not one.applied or not other.applied:
+    if not one.kustomization or not other.kustomization:
         return False
-    subjects = [(f.cluster.name, f.applied and f.applied.id, f.release) for f in (one, other)]
+    subjects = [
+        (f.cluster.name, f.kustomization and f.kustomization.id, f.release) for f in (one, other)
+    ]
     return subjects[0] == subjects[1]
 
 

@@ -12,7 +12,7 @@ from helm_inlay.files.chart_dependencies import CHART_FILE, with_dependencies
 from helm_inlay.files.checkout import Checkout
 from helm_inlay.files.listing import parents_of
 from helm_inlay.fleet.clusters.cluster import Cluster
-from helm_inlay.fleet.clusters.flux_kustomization import Applied
+from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.clusters.own_sources import KINDS
 from helm_inlay.fleet.variables.variables import Variables
 from helm_inlay.krm.item import HASH_SUFFIX
@@ -29,7 +29,7 @@ _MAY_BE_A_DOLLAR = r"\$|\\[xuU]|!!binary"
 _HIDES_A_NAME = r"\\[\r\nxuU]|\$\{[^}]*\$|!!binary"
 
 
-class Reach:
+class ChangedPaths:
     """A path is reached if its own build may differ, or if it may name something that does."""
 
     def __init__(self, old: Checkout, new: Checkout) -> None:
@@ -37,17 +37,17 @@ class Reach:
         self._changed = old.changed
         self._file_names = set(map(posixpath.basename, old.changed))
 
-    def paths(self, old: Cluster | None, new: Cluster | None) -> set[Applied]:
+    def paths(self, old: Cluster | None, new: Cluster | None) -> set[FluxKustomization]:
         """The paths of one cluster, at either revision, whose releases may differ."""
         before, after = _by_id(old), _by_id(new)
         pairs = [(before.get(key), after.get(key)) for key in {**before, **after}]
         differing = [pair for pair in pairs if self.differs(*pair)]
-        found = {applied for pair in differing for applied in pair if applied}
+        found = {kustomization for pair in differing for kustomization in pair if kustomization}
         alike = [(was, now) for was, now in pairs if was and now and now not in found]
         if not old or not new or not any(_has_users(now) for _, now in alike):
             return found
-        for applied in filter(_shares, found):
-            applied.recipe.start()
+        for kustomization in filter(_shares, found):
+            kustomization.path_build.start()
         names = {name for was, now in differing for name, _ in _shared(was) ^ _shared(now)}
         names.update(self._charts, _changed_artifacts(old, new))
         for _ in range(2):  # a source, then the HelmChart that names it
@@ -58,44 +58,54 @@ class Reach:
                     names.update([_ANY] if charts is None else charts)
         return found
 
-    def differs(self, was: Applied | None, now: Applied | None) -> bool:
+    def differs(self, was: FluxKustomization | None, now: FluxKustomization | None) -> bool:
         """Whether the change may touch what a path is built from, or its variables."""
-        if not was or not now or was.recipe.fingerprint != now.recipe.fingerprint:
+        if not was or not now or was.path_build.fingerprint != now.path_build.fingerprint:
             return True
         # The text does not show which variables a path uses: they nest, and YAML folds lines.
-        recipe = now.recipe
+        path_build = now.path_build
         if _differ(was.variables, now.variables) and (
-            recipe.needs_function or re.search(_MAY_BE_A_DOLLAR, recipe.text)
+            path_build.needs_function or re.search(_MAY_BE_A_DOLLAR, path_build.text)
         ):
             return True
-        if "inputsFrom" in recipe.text:  # A ResourceSet's providers may be in any path.
+        if "inputsFrom" in path_build.text:  # A ResourceSet's providers may be in any path.
             return bool(self._changed)
-        if not recipe.needs_function:
+        if not path_build.needs_function:
             return False
         has_links = any(checkout.links for checkout in self._checkouts)
-        is_opaque = recipe.is_kpt or has_links or recipe.tree.foreign
-        return bool(self._changed and (is_opaque or layers_may_read(recipe.tree, self._changed)))
+        is_opaque = path_build.is_kpt or has_links or path_build.tree.foreign
+        return bool(
+            self._changed and (is_opaque or layers_may_read(path_build.tree, self._changed))
+        )
 
-    def _may_name(self, applied: Applied, names: set[str]) -> bool:
-        recipe = applied.recipe
-        if self._changed and not recipe.is_understood:
+    def _may_name(self, kustomization: FluxKustomization, names: set[str]) -> bool:
+        path_build = kustomization.path_build
+        if self._changed and not path_build.is_understood:
             return True
         # A generator may make a chart of other sources too, whose files are not known here.
-        if self._changed and "ExternalArtifact" in recipe.text and "chartRef" in recipe.text:
-            return _has_users(applied)
-        if "valuesFiles" in recipe.text and "sourceRef" in recipe.text:
+        if (
+            self._changed
+            and "ExternalArtifact" in path_build.text
+            and "chartRef" in path_build.text
+        ):
+            return _has_users(kustomization)
+        if "valuesFiles" in path_build.text and "sourceRef" in path_build.text:
             names = names | self._file_names
-        if not names or not _has_users(applied):
+        if not names or not _has_users(kustomization):
             return False
-        if recipe.needs_function or "<<" in recipe.text or may_compose_names(recipe.tree):
+        if (
+            path_build.needs_function
+            or "<<" in path_build.text
+            or may_compose_names(path_build.tree)
+        ):
             return True
-        if re.search(_HIDES_A_NAME, recipe.text):
+        if re.search(_HIDES_A_NAME, path_build.text):
             return True
         try:
-            text = applied.variables.text(recipe.text)[0]
+            text = kustomization.variables.text(path_build.text)[0]
         except InlayError:
             return True
-        return any(name in text or name in recipe.text for name in names)
+        return any(name in text or name in path_build.text for name in names)
 
     @cached_property
     def _charts(self) -> set[str]:
@@ -113,22 +123,24 @@ class Reach:
         return names
 
 
-def _shares(applied: Applied) -> bool:
+def _shares(kustomization: FluxKustomization) -> bool:
     """Whether it may have an object that a release of another path uses."""
-    return any(applied.may_hold(kind, bool) for kind in _SHARED)
+    return any(kustomization.may_hold(kind, bool) for kind in _SHARED)
 
 
-def _by_id(cluster: Cluster | None) -> dict[tuple[str, str, int], Applied]:
+def _by_id(cluster: Cluster | None) -> dict[tuple[str, str, int], FluxKustomization]:
     """A Kustomization that is declared twice stands here twice."""
-    found: dict[tuple[str, str, int], Applied] = {}
-    for applied in cluster.applied if cluster else ():
-        keys = ((applied.realm, applied.id, number) for number in count())
-        found[next(key for key in keys if key not in found)] = applied
+    found: dict[tuple[str, str, int], FluxKustomization] = {}
+    for kustomization in cluster.kustomizations if cluster else ():
+        keys = ((kustomization.kube_config, kustomization.id, number) for number in count())
+        found[next(key for key in keys if key not in found)] = kustomization
     return found
 
 
-def _has_users(applied: Applied) -> bool:
-    return any(applied.may_hold(kind, bool) for kind in ("HelmRelease", "HelmChart", "ResourceSet"))
+def _has_users(kustomization: FluxKustomization) -> bool:
+    return any(
+        kustomization.may_hold(kind, bool) for kind in ("HelmRelease", "HelmChart", "ResourceSet")
+    )
 
 
 def _differ(old: Variables, new: Variables) -> bool:
@@ -140,20 +152,22 @@ def _differ(old: Variables, new: Variables) -> bool:
     return old.is_on != new.is_on or any(map(differs, [*old.settings, *new.settings, _ANY]))
 
 
-def _shared(applied: Applied | None) -> set[tuple[str, str]]:
+def _shared(kustomization: FluxKustomization | None) -> set[tuple[str, str]]:
     """The name and content of each object that another path's release may use."""
-    if not applied:
+    if not kustomization:
         return set()
     found = set()
     try:
         for kind in _SHARED:
-            for one in applied.objects(kind) if applied.may_hold(kind, bool) else ():
-                unknown = [applied.variables.variable(n).meaning for n in sorted(one.shown.unknown)]
-                doubts = [v.doubt for v in applied.variables.used_in(one.raw.text) if v.doubt]
+            for one in kustomization.objects(kind) if kustomization.may_hold(kind, bool) else ():
+                unknown = [
+                    kustomization.variables.variable(n).meaning for n in sorted(one.shown.unknown)
+                ]
+                doubts = [v.doubt for v in kustomization.variables.used_in(one.raw.text) if v.doubt]
                 content = to_json([one.item.data, unknown, doubts, one.raw.is_ignored])
                 found.add((re.sub(HASH_SUFFIX, "", one.item.name), content))
     except (InlayError, RunError):
-        return {(_ANY, str(id(applied)))}
+        return {(_ANY, str(id(kustomization)))}
     return found
 
 

@@ -10,21 +10,21 @@ from typing import NamedTuple
 
 from helm_inlay.engine.host import Options
 from helm_inlay.fleet.clusters.cluster import Cluster
-from helm_inlay.fleet.clusters.flux_kustomization import Applied
+from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.paths.builds import Builds, Progress
-from helm_inlay.fleet.paths.read_policy import Cautious
+from helm_inlay.fleet.paths.read_policy import CautiousPolicy
 from helm_inlay.fleet.paths.repository import Repository, check_directory
 from helm_inlay.kustomize.model.without_building import may_delete, release_files
 from helm_inlay.model.errors import InlayError, RunError, errors_of
-from helm_inlay.views.built_releases import Picked, Survey
+from helm_inlay.views.built_releases import BuiltReleases, SelectedPath
 from helm_inlay.views.diff.changed_failures import ChangedFailures, objects_needed_by
-from helm_inlay.views.diff.changed_paths import Reach
+from helm_inlay.views.diff.changed_paths import ChangedPaths
 from helm_inlay.views.failures import errors_in
 from helm_inlay.views.release_view import ReleaseView, name_of
 from helm_inlay.views.selection import Request, Selection, open_repository
 
 
-class Pair(NamedTuple):
+class ReleasePair(NamedTuple):
     """This is one release of one cluster. It is missing where it is added or removed.
 
     If it `is_repaired`, it could not be built at the earlier revision, so `old` is not known.
@@ -49,7 +49,7 @@ class Comparison(NamedTuple):
     have hidden releases.
     """
 
-    pairs: list[Pair]
+    pairs: list[ReleasePair]
     releases: int
     clusters: list[str]
     unseen: list[str]
@@ -62,10 +62,10 @@ def compare(
     request: Request, revision: str, options: Options, progress: Progress
 ) -> Iterator[Comparison]:
     """With cautious `options`, a remote read is made only if both revisions ask for it."""
-    is_cautious = isinstance(options.reads, Cautious)
+    is_cautious = isinstance(options.reads, CautiousPolicy)
     allowed: frozenset[tuple[str, ...]] = frozenset()
     while True:
-        reads = Cautious(allowed), Cautious(allowed)
+        reads = CautiousPolicy(allowed), CautiousPolicy(allowed)
         with ExitStack() as stack:
             new = stack.enter_context(
                 Builds(options.with_reads(reads[1]) if is_cautious else options, progress)
@@ -85,15 +85,15 @@ def compare(
 
 def _compare(request: Request, revision: str, old_builds: Builds, builds: Builds) -> Comparison:
     old, new = _selections(request, revision, old_builds, builds)
-    reach = Reach(old.repository.checkout, new.repository.checkout)
+    reach = ChangedPaths(old.repository.checkout, new.repository.checkout)
     wanted = _to_build(old, new, reach)
-    was, now = _surveys(old, new, wanted)
+    was, now = _built_releases_of(old, new, wanted)
     failures = ChangedFailures(was, now, reach)
     pairs = list(filter(None, (_as_far_as_known(pair, failures) for pair in _paired(was, now))))
     # The releases of the paths that are not built are counted from their files.
-    rest = [(one, _count(one) or 0) for one in new.picked if one.applied not in wanted]
+    rest = [(one, _count(one) or 0) for one in new.picked if one.kustomization not in wanted]
     clusters = {pair.view.cluster for pair in pairs}
-    clusters.update(name_of(one.cluster, one.applied) for one, count in rest if count)
+    clusters.update(name_of(one.cluster, one.kustomization) for one, count in rest if count)
     unseen = [
         *now.unseen,
         *(f"{error} (at both revisions)" for error in errors_in(failures.lasting)),
@@ -132,80 +132,92 @@ def _selections(
     return old, new
 
 
-def _to_build(old: Selection, new: Selection, reach: Reach) -> set[Applied]:
+def _to_build(old: Selection, new: Selection, reach: ChangedPaths) -> set[FluxKustomization]:
     """The paths that the changes reach, and those whose releases cannot be counted unbuilt."""
     picked = [*old.picked, *new.picked]
     before, after = ({one.cluster.name: one.cluster for one in s.picked} for s in (old, new))
     if "" in {*before, *after}:  # a directory that is built alone
-        return {one.applied for one in picked}
+        return {one.kustomization for one in picked}
     wanted = {
-        applied
+        kustomization
         for name in {**before, **after}
-        for applied in reach.paths(before.get(name), after.get(name))
+        for kustomization in reach.paths(before.get(name), after.get(name))
     }
     on_one_side = {*map(_identity, old.picked)} ^ {*map(_identity, new.picked)}
     unsure = on_one_side | {_identity(one) for one in new.picked if _count(one) is None}
-    return wanted | {one.applied for one in picked if _identity(one) in unsure}
+    return wanted | {one.kustomization for one in picked if _identity(one) in unsure}
 
 
-def _identity(one: Picked) -> tuple[str, str]:
-    return name_of(one.cluster, one.applied), one.applied.id
+def _identity(one: SelectedPath) -> tuple[str, str]:
+    return name_of(one.cluster, one.kustomization), one.kustomization.id
 
 
-def _surveys(old: Selection, new: Selection, wanted: set[Applied]) -> tuple[Survey, Survey]:
+def _built_releases_of(
+    old: Selection, new: Selection, wanted: set[FluxKustomization]
+) -> tuple[BuiltReleases, BuiltReleases]:
     for one in (*old.picked, *new.picked):
-        if one.applied in wanted:
-            one.applied.recipe.start()
+        if one.kustomization in wanted:
+            one.kustomization.path_build.start()
     was, now = (
-        selection.survey(picked=[one for one in selection.picked if one.applied in wanted])
+        selection.built_releases(
+            picked=[one for one in selection.picked if one.kustomization in wanted]
+        )
         for selection in (old, new)
     )
-    for survey in (was, now):
-        survey.look_for(objects_needed_by)
+    for built_releases in (was, now):
+        built_releases.look_for(objects_needed_by)
     # A path that the change does not reach may have been built at only one of the revisions.
-    for survey, other, clusters in ((was, now, new.clusters), (now, was, old.clusters)):
+    for built_releases, other, clusters in ((was, now, new.clusters), (now, was, old.clusters)):
         for failure in [
-            one for one in survey.failures if one.applied and one.applied not in wanted
+            one
+            for one in built_releases.failures
+            if one.kustomization and one.kustomization not in wanted
         ]:
             cluster = clusters.get(failure.cluster.name, Cluster(""))
-            for twin in cluster.applied:
-                if failure.applied and twin.id == failure.applied.id and twin.why_flux_fails:
+            for twin in cluster.kustomizations:
+                if (
+                    failure.kustomization
+                    and twin.id == failure.kustomization.id
+                    and twin.why_flux_fails
+                ):
                     other.note_failed_path(cluster, twin)
     return was, now
 
 
-def _as_far_as_known(pair: Pair, failures: ChangedFailures) -> Pair | None:
+def _as_far_as_known(pair: ReleasePair, failures: ChangedFailures) -> ReleasePair | None:
     """A release is not added, removed or changed where a failure merely hides something."""
     old, new, _ = pair
     if old and failures.hide_now(old, new):
         return None
-    return Pair(None, new, is_repaired=True) if new and failures.hid_before(new, old) else pair
+    return (
+        ReleasePair(None, new, is_repaired=True) if new and failures.hid_before(new, old) else pair
+    )
 
 
-def _count(one: Picked) -> int | None:
+def _count(one: SelectedPath) -> int | None:
     """How many releases it has, if its files tell."""
-    tree = one.applied.recipe.tree
-    names = one.applied.names("HelmRelease")
+    tree = one.kustomization.path_build.tree
+    names = one.kustomization.names("HelmRelease")
     is_partial = one.within and one.within != set(map(tree.name, release_files(tree)))
     if names is None or (names and (is_partial or may_delete(tree))):
         return None
     return len(names)
 
 
-def _paired(was: Survey, now: Survey) -> list[Pair]:
+def _paired(was: BuiltReleases, now: BuiltReleases) -> list[ReleasePair]:
     """Two Kustomizations of a cluster may apply releases of one name."""
     counts = [Counter((view.id, view.cluster) for view in side.views) for side in (was, now)]
     twice = {key for count in counts for key, number in count.items() if number > 1}
     unreadable = {(view.id, view.cluster) for view in (*was.unreadable, *now.unreadable)}
     unbuilt = set(map(_identity, (*was.unbuilt, *now.unbuilt)))
 
-    def keyed(side: Survey) -> dict[tuple[str, str, str], ReleaseView]:
+    def keyed(side: BuiltReleases) -> dict[tuple[str, str, str], ReleaseView]:
         return {
-            (*key, view.applied.id if key in twice else ""): view
+            (*key, view.kustomization.id if key in twice else ""): view
             for view in side.views
             if (key := (view.id, view.cluster)) not in unreadable
-            and (view.cluster, view.applied.id) not in unbuilt
+            and (view.cluster, view.kustomization.id) not in unbuilt
         }
 
     old, new = keyed(was), keyed(now)
-    return [Pair(old.get(key), new.get(key)) for key in sorted({*old, *new})]
+    return [ReleasePair(old.get(key), new.get(key)) for key in sorted({*old, *new})]

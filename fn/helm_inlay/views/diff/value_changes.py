@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 from helm_inlay.model.data import MISSING, Data, same, show_path
 from helm_inlay.model.dollars import Verbatim, is_substitutable
-from helm_inlay.model.trace import Unread, Variable
+from helm_inlay.model.trace import UnreadEntry, Variable
 from helm_inlay.views.chart_source import chart_facts
 from helm_inlay.views.diff.changed_parts import changed_parts
-from helm_inlay.views.diff.compare import Pair
+from helm_inlay.views.diff.compare import ReleasePair
 from helm_inlay.views.release_view import ReleaseView
 
 REFERENCES = "(valuesFrom)"
 
 
-class Cell(NamedTuple):
+class Side(NamedTuple):
     """One side of a change. See `Row` for the fields."""
 
     value: Data
@@ -25,11 +25,11 @@ class Cell(NamedTuple):
     pending: tuple[str, ...] = ()
     variables: tuple[Variable, ...] = ()
 
-    def has_effect_of(self, other: Cell) -> bool:
+    def has_effect_of(self, other: Side) -> bool:
         """What the chart gets: not where a value is written, but who may override it."""
         return self.has_value_of(other) and self._doubts == other._doubts
 
-    def has_value_of(self, other: Cell) -> bool:
+    def has_value_of(self, other: Side) -> bool:
         return same(self.value, other.value) and self._unknown == other._unknown
 
     @property
@@ -45,8 +45,8 @@ class Cell(NamedTuple):
 
 class Change(NamedTuple):
     path: str
-    old: Cell | None
-    new: Cell | None
+    old: Side | None
+    new: Side | None
 
     @property
     def kind(self) -> str:
@@ -63,7 +63,7 @@ class Change(NamedTuple):
         ]
 
 
-def _holding(cell: Cell, part: Data) -> Cell | None:
+def _holding(cell: Side, part: Data) -> Side | None:
     return None if part is MISSING else cell._replace(value=part)
 
 
@@ -75,7 +75,7 @@ class ReleaseChange(NamedTuple):
     values: list[Change]
 
 
-def change_of(pair: Pair) -> ReleaseChange | None:
+def change_of(pair: ReleasePair) -> ReleaseChange | None:
     old, new, is_repaired = pair
     chart = _between(_chart_cells(old), _chart_cells(new))
     values = _between(_cells(old), _cells(new))
@@ -86,7 +86,7 @@ def change_of(pair: Pair) -> ReleaseChange | None:
     return ReleaseChange(pair.view.id, pair.view.cluster, kind, chart, values)
 
 
-def _between(old: dict[str, Cell], new: dict[str, Cell]) -> list[Change]:
+def _between(old: dict[str, Side], new: dict[str, Side]) -> list[Change]:
     return [
         Change(path, old.get(path), new.get(path))
         for path in sorted({*old, *new})
@@ -94,27 +94,27 @@ def _between(old: dict[str, Cell], new: dict[str, Cell]) -> list[Change]:
     ]
 
 
-def _chart_cells(view: ReleaseView | None) -> dict[str, Cell]:
-    return {name: Cell(*fact) for name, fact in chart_facts(view).items()} if view else {}
+def _chart_cells(view: ReleaseView | None) -> dict[str, Side]:
+    return {name: Side(*fact) for name, fact in chart_facts(view).items()} if view else {}
 
 
-def _cells(view: ReleaseView | None) -> dict[str, Cell]:
+def _cells(view: ReleaseView | None) -> dict[str, Side]:
     """Each value by its path. What only Flux reads counts too: the references, and their texts."""
     if not view:
         return {}
     cells = {
-        show_path(row.path): Cell(
+        show_path(row.path): Side(
             row.value, row.source, row.unread, row.unless, row.pending, row.variables
         )
         for row in view.trace.rows
     }
     references = list(map(_reference, view.trace.unread))
     if references:
-        cells[REFERENCES] = Cell(references, "references that only Flux reads")
+        cells[REFERENCES] = Side(references, "references that only Flux reads")
     for reference, entry in zip(references, view.trace.unread, strict=True):
         if entry.text is not None:
             is_pending = is_substitutable(entry.text) and not isinstance(entry.text, Verbatim)
-            cells[f"({reference})"] = Cell(
+            cells[f"({reference})"] = Side(
                 str.__str__(entry.text),
                 "a text that only Flux reads",
                 pending=("substituted",) * is_pending,
@@ -123,6 +123,6 @@ def _cells(view: ReleaseView | None) -> dict[str, Cell]:
     return cells
 
 
-def _reference(entry: Unread) -> str:
+def _reference(entry: UnreadEntry) -> str:
     fields = (f"{name}={value}" for name, value in sorted(entry.fields.items()))
     return " ".join([entry.source, *fields])
