@@ -7,7 +7,7 @@ import zlib
 
 import pytest
 
-from helm_inlay.model.errors import InlayError, RunError
+from helm_inlay.model.errors import UserError
 from support import flux
 from support.edited_fleets import block, config_map, kustomization, patch
 from support.harness import helm_values, inlay_here, manifest, ref, release, secret, write
@@ -261,7 +261,7 @@ def test_a_planted_marker_appears_in_no_output_over_random_specs(tmp_path, monke
                 inlay_here([release(valuesFrom=refs, values={"a": {"b": 1}}), planted], spec)
             )
             passed += 1
-        except (InlayError, RunError) as failure:
+        except UserError as failure:
             text = str(failure)
         assert_no_marker(text)
     assert passed > 100

@@ -13,7 +13,7 @@ from helm_inlay.fleet.discovery.flux_version import Flux, flux_of
 from helm_inlay.fleet.discovery.self_sync import Reason
 from helm_inlay.fleet.paths.repository import check_directory
 from helm_inlay.model.data import Map
-from helm_inlay.model.errors import InlayError, RunError, errors_of
+from helm_inlay.model.errors import InlayError, RunError, UserError
 from helm_inlay.views.failures import fails_without_its_base
 from helm_inlay.views.selection import Request, open_repository
 
@@ -71,8 +71,8 @@ def _found(discovery: Discovery, directory: str) -> _Found:
             else:
                 errors += kustomization.errors
         flux = flux_of(cluster)
-    except (InlayError, RunError) as failure:
-        errors += errors_of(failure)
+    except UserError as failure:
+        errors += failure.errors
     errors = RunError(error.copy().at(scope=directory) for error in errors).errors
     return _Found(directory, discovery.reasons[directory], flux, errors, unseen)
 

@@ -12,7 +12,7 @@ from helm_inlay.krm.item import KUSTOMIZE_ID, Item
 from helm_inlay.krm.resource_list import ResourceList, read_stream, write_stream
 from helm_inlay.model import limits
 from helm_inlay.model.data import Map
-from helm_inlay.model.errors import InlayError, RunError, errors_of
+from helm_inlay.model.errors import InlayError, UserError
 
 
 def as_function() -> int:
@@ -21,9 +21,9 @@ def as_function() -> int:
     in_place = bool(first and first.path and KUSTOMIZE_ID not in first.annotations)
     try:
         outcome = _run(resources.items, resources.config, in_place=in_place)
-    except (InlayError, RunError) as failure:
+    except UserError as failure:
         # The input goes back unchanged: even a host that ignored the exit code would lose nothing.
-        results = [{"message": str(error), "severity": "error"} for error in errors_of(failure)]
+        results = [{"message": str(error), "severity": "error"} for error in failure.errors]
         unchanged = [item.as_it_came() for item in resources.items]
         _write(resources.write(unchanged, results, in_place=False))
         raise

@@ -8,7 +8,7 @@ import os
 import sys
 
 from helm_inlay.cli.common import streams
-from helm_inlay.model.errors import InlayError, RunError, errors_of
+from helm_inlay.model.errors import InlayError, UserError
 
 # Enough for a merge of the deepest document that the limits allow.
 _RECURSION = 5000
@@ -49,16 +49,16 @@ def _run(arguments: list[str], failure_code: int) -> int:
         return _dispatch(arguments)
     except SystemExit as ending:  # after --help or --version
         return int(ending.code or 0)
-    except (InlayError, RunError) as failure:
+    except UserError as failure:
         report(failure)
     except Exception as error:
         report(_unexpected(error))
     return failure_code
 
 
-def report(failure: InlayError | RunError) -> None:
+def report(failure: UserError) -> None:
     sys.stdout.flush()
-    for error in errors_of(failure):
+    for error in failure.errors:
         print(f"helm-inlay: error: {error}", file=sys.stderr)
 
 

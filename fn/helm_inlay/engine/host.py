@@ -12,6 +12,7 @@ from helm_inlay.krm.item import Item
 from helm_inlay.krm.package import Package
 from helm_inlay.model.data import Data, KeyPath, Map
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.location import NOWHERE, Location
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,17 +54,17 @@ class Options:
 class Origins:
     """Where things were written. Each answer is `file:line`, or empty where that is not sure."""
 
-    def locate(self, item: Item, path: KeyPath) -> str:
-        return ""
+    def locate(self, item: Item, path: KeyPath) -> Location:
+        return NOWHERE
 
-    def setters(self, item: Item, path: KeyPath, value: Data) -> list[tuple[str, Data]]:
+    def setters(self, item: Item, path: KeyPath, value: Data) -> list[tuple[Location, Data]]:
         """Each place that set this field, with what it set. The last one gave `value`."""
         where = self.locate(item, path)
         return [(where, value)] if where else []
 
-    def locate_text(self, item: Item, key: str, line: int) -> str:
+    def locate_text(self, item: Item, key: str, line: int) -> Location:
         """A line of the text that a ConfigMap has at `key`."""
-        return ""
+        return NOWHERE
 
 
 class Host(ABC):

@@ -15,6 +15,7 @@ from helm_inlay.engine.stack.prefetch import likely_texts, prefetch
 from helm_inlay.krm.item import Item
 from helm_inlay.model.errors import Collect, InlayError, RunError
 from helm_inlay.model.flux_fields import why_not_understood
+from helm_inlay.model.location import Location
 from helm_inlay.sources.lock import Lock
 
 _VERSIONS = ("v2", "v2beta2", "v2beta1")
@@ -103,7 +104,7 @@ def run(host: Host) -> Outcome:
     return outcome
 
 
-def _locate(host: Host, item: Item) -> str:
+def _locate(host: Host, item: Item) -> Location:
     return host.origins.locate(item, ())
 
 

@@ -9,6 +9,7 @@ from helm_inlay.expr.cel_syntax import end_of_expression
 from helm_inlay.model.data import Data, KeyPath, describe, to_json
 from helm_inlay.model.dollars import AsWritten, derive, is_substitutable
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.location import Location
 
 Evaluate = Callable[[str], Data]
 
@@ -54,7 +55,7 @@ def expand_text(text: str, evaluate: Evaluate, escape: Callable[[str], str] = st
 
 
 def expand(
-    data: Data, evaluate: Evaluate, locate: Callable[[KeyPath], str], path: KeyPath = ()
+    data: Data, evaluate: Evaluate, locate: Callable[[KeyPath], Location], path: KeyPath = ()
 ) -> Data:
     try:
         if isinstance(data, str):

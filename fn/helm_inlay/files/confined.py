@@ -7,6 +7,7 @@ import stat
 
 from helm_inlay.model import limits
 from helm_inlay.model.errors import AbsentError, InlayError
+from helm_inlay.model.location import Location
 
 GLOB_CHARS = frozenset("*?[")
 # How the files start that Git stores in place of the real content.
@@ -161,5 +162,5 @@ def decode(content: bytes | bytearray, name: str) -> str:
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InlayError(
-            "this is not UTF-8 text", f"{name}:{line}", remedy="save it as UTF-8", public=True
+            "this is not UTF-8 text", Location(name, line), remedy="save it as UTF-8", public=True
         ) from None

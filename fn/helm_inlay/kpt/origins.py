@@ -10,6 +10,7 @@ from helm_inlay.kpt.host import KptHost
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import KeyPath
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.yamlio.positions import Position, documents
 
 
@@ -18,14 +19,14 @@ class FileOrigins(Origins):
         self.host = host
         self._files: dict[str, list[Position]] = {}
 
-    def locate(self, item: Item, path: KeyPath) -> str:
+    def locate(self, item: Item, path: KeyPath) -> Location:
         spot = self._spot(item)
-        return spot.nearest(path) if spot else ""
+        return spot.nearest(path) if spot else NOWHERE
 
-    def locate_text(self, item: Item, key: str, line: int) -> str:
+    def locate_text(self, item: Item, key: str, line: int) -> Location:
         spot = self._spot(item)
         text = spot.at(("data", key)) if spot else None
-        return text.line_of_text(line) if text else ""
+        return text.line_of_text(line) if text else NOWHERE
 
     def _spot(self, item: Item) -> Position | None:
         file = os.path.realpath(self.host.file_of(item))

@@ -18,6 +18,7 @@ from helm_inlay.kpt.record_state import restore
 from helm_inlay.krm.item import LOCAL_CONFIG, Item
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import Collect, InlayError, RunError
+from helm_inlay.model.location import Location
 from helm_inlay.model.spec import API_VERSION, GROUP, RELEASE_GROUP
 from helm_inlay.model.struct import Struct, field
 
@@ -203,8 +204,8 @@ class KptRecords:
             remedy=f"let the step's selectors and .krmignore include the kind {KIND}",
         )
 
-    def _locate(self, item: Item) -> str:
-        return self.host.origins.locate(item, ()) or item.path
+    def _locate(self, item: Item) -> Location:
+        return self.host.origins.locate(item, ()) or Location(item.path)
 
     def _restore(self, each: RecordPairing, catalog: Catalog) -> None:
         try:

@@ -1,12 +1,27 @@
-"""The one error type, and the list that lets a run report all of its errors."""
+"""These are the errors that a user sees. They all derive from `UserError`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
+from helm_inlay.model.location import Location
 
-class InlayError(Exception):
-    """A problem that the user can fix. Callers add context as it travels outward.
+
+class UserError(Exception):
+    """This is the root of all problems that the user can fix: an `InlayError`, or a `RunError`."""
+
+    @property
+    def errors(self) -> list[InlayError]:
+        """The single problems that it stands for."""
+        raise NotImplementedError
+
+    def copy(self) -> UserError:
+        """Copy it for one of several callers, each of which adds its own context."""
+        raise NotImplementedError
+
+
+class InlayError(UserError):
+    """This is one problem that the user can fix. Callers add context as it travels outward.
 
     `reason` says what is wrong, and `remedy` what to do. `public` says that neither quotes input
     data: any other text is withheld when the layer has read a secret.
@@ -18,11 +33,15 @@ class InlayError(Exception):
         super().__init__(reason)
         self.reason = reason
         self.remedy = remedy
-        self.where = where
+        self.where = Location.of(where)
         self.public = public
         self.scope = ""  # the revision, cluster or Kustomization
         self.release = ""
         self.layer = ""
+
+    @property
+    def errors(self) -> list[InlayError]:
+        return [self]
 
     def at(
         self, *, scope: str = "", release: str = "", layer: str = "", where: str = ""
@@ -31,11 +50,10 @@ class InlayError(Exception):
         self.scope = ": ".join(filter(None, (scope, self.scope)))
         self.release = self.release or release
         self.layer = self.layer or layer
-        self.where = self.where or where
+        self.where = self.where or Location.of(where)
         return self
 
     def copy(self) -> InlayError:
-        """For a failure that several callers meet, each of which adds its own context."""
         twin = Exception.__new__(type(self))
         vars(twin).update(vars(self))
         return twin
@@ -58,7 +76,7 @@ class TextError(InlayError):
     """A problem at a `line` of the text called `name`, or with all of it if that is 0."""
 
     def __init__(self, reason: str, name: str, line: int = 0, *, remedy: str = "") -> None:
-        super().__init__(reason, f"{name}:{line}" if line else name, remedy=remedy)
+        super().__init__(reason, Location(name, line), remedy=remedy)
         self.line = line
 
     def moved_to(self, where: str) -> InlayError:
@@ -80,20 +98,21 @@ class AbsentError(InlayError):
         return super().message + (", or set `optional: true`" if self.offer_optional else "")
 
 
-class RunError(Exception):
-    """Every error of a run, or of one of its steps."""
+class RunError(UserError):
+    """These are all the problems of a run, or of one of its steps, each of them once."""
 
     def __init__(self, errors: Iterable[InlayError]) -> None:
-        self.errors = list({str(error): error for error in errors}.values())
-        super().__init__("\n".join(map(str, self.errors)))
+        self._errors = list({str(error): error for error in errors}.values())
+        super().__init__("\n".join(map(str, self._errors)))
 
+    @property
+    def errors(self) -> list[InlayError]:
+        return self._errors
 
-def errors_of(failure: InlayError | RunError) -> list[InlayError]:
-    return failure.errors if isinstance(failure, RunError) else [failure]
-
-
-def copy_of(failure: InlayError | RunError) -> RunError:
-    return RunError(error.copy() for error in errors_of(failure))
+    def copy(self) -> RunError:
+        twin = Exception.__new__(type(self))
+        vars(twin).update(vars(self), _errors=[error.copy() for error in self._errors])
+        return twin
 
 
 class Collect:
@@ -108,9 +127,9 @@ class Collect:
         pass
 
     def __exit__(self, _: object, failure: BaseException | None, __: object) -> bool:
-        if not isinstance(failure, InlayError | RunError):
+        if not isinstance(failure, UserError):
             return False
-        for error in errors_of(failure):
+        for error in failure.errors:
             self.errors.append(error.at(**self.context, where=error.where or self.locate()))
         return True
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from helm_inlay.model.data import Data, KeyPath, Map
+from helm_inlay.model.location import Location
 
 
 class Variable(NamedTuple):
@@ -15,21 +16,21 @@ class Variable(NamedTuple):
 
     name: str
     value: str | None
-    source: str
+    source: Location
     doubt: str
     draft: str = ""
 
     @property
     def meaning(self) -> tuple[str | None, ...]:
         """What decides its value. Where it is written counts only if nothing else is known."""
-        holder = "" if self.value is not None or self.draft else self.source.partition(":")[0]
+        holder = "" if self.value is not None or self.draft else self.source.file
         return self.name, self.value, self.doubt, self.draft, holder
 
 
 class Overridden(NamedTuple):
     path: KeyPath
     value: Data
-    source: str
+    source: Location
     unread: bool = False
 
 
@@ -42,7 +43,7 @@ class Row(NamedTuple):
 
     path: KeyPath
     value: Data
-    source: str
+    source: Location
     unread: bool
     inline: bool
     overrode: tuple[Overridden, ...]

@@ -17,7 +17,7 @@ from helm_inlay.fleet.paths.repository import Repository
 from helm_inlay.kustomize.build.locate_failure import UnknownFieldError
 from helm_inlay.kustomize.model.steps import listed
 from helm_inlay.model.data import get
-from helm_inlay.model.errors import InlayError, RunError
+from helm_inlay.model.errors import InlayError, RunError, UserError
 from helm_inlay.tree.layout.copied_files import add_copies
 from helm_inlay.tree.layout.exactness import why_not_exact
 from helm_inlay.tree.layout.layout import Layout
@@ -131,7 +131,7 @@ def _errors_of(kustomization: FluxKustomization) -> list[InlayError]:
             kustomization.built().manifests()
         if kustomization.path_build.needs_function and (reason := why_not_exact(kustomization)):
             return _unless_flux_can_build(kustomization, reason)
-    except (InlayError, RunError) as failure:
+    except UserError as failure:
         return kustomization.in_context(failure)
     return []
 

@@ -9,6 +9,7 @@ from helm_inlay.fleet.clusters.cluster import Cluster
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.clusters.own_sources import ObjectKey
 from helm_inlay.model.errors import InlayError, RunError
+from helm_inlay.model.location import NOWHERE
 from helm_inlay.views.failures import Failure, errors_in, fails_without_its_base
 from helm_inlay.views.release_view import ReleaseView, views_of
 
@@ -24,8 +25,8 @@ class SelectedPath(NamedTuple):
     within: frozenset[str] = frozenset()
 
     def has(self, view: ReleaseView) -> bool:
-        file = self.within and view.locate().rpartition(":")[0]
-        return not file or file in self.within
+        where = view.locate() if self.within else NOWHERE
+        return not where.line or where.file in self.within
 
 
 class BuiltReleases:

@@ -12,6 +12,7 @@ from helm_inlay.fleet.clusters.own_sources import ObjectKey, key_of
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.model.steps import listed
 from helm_inlay.model.data import Data, Map, get
+from helm_inlay.model.location import Location
 from helm_inlay.sources.flux.served import from_root
 from helm_inlay.sources.http.network import without_credentials
 from helm_inlay.views.release_view import ReleaseView
@@ -26,7 +27,7 @@ class ChartRef(NamedTuple):
 
 class Fact(NamedTuple):
     value: Data
-    source: str
+    source: Location
 
 
 def chart_of(release: Item, view: ReleaseView | None = None) -> ChartRef:
@@ -64,7 +65,7 @@ def chart_facts(view: ReleaseView) -> dict[str, Fact]:
         parts = with_dependencies(folder, files.paths, files.read)
         parts.update(from_root(str(file)) for file in listed(spec, "valuesFiles"))
         paths = {path for part in parts for path in (part, *files.below(part))} & files.paths
-        facts["files"] = Fact(digest_of(files, sorted(paths)), files.origin(folder))
+        facts["files"] = Fact(digest_of(files, sorted(paths)), Location(files.origin(folder)))
     return facts
 
 

@@ -21,7 +21,8 @@ from helm_inlay.kustomize.build.final_run import FinalHost
 from helm_inlay.kustomize.model.steps import listed
 from helm_inlay.kustomize.origins.tree_origins import TreeOrigins
 from helm_inlay.model.data import KeyPath, get, to_json
-from helm_inlay.model.errors import InlayError, RunError, errors_of
+from helm_inlay.model.errors import InlayError, RunError, UserError
+from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.model.spec import RELEASE_GROUP
 from helm_inlay.model.trace import Trace, Variable
 
@@ -125,16 +126,16 @@ class ReleaseView:
         assert builder
         try:
             return trace(self.stacked, Restacked(self.stacked, builder, self.around))
-        except (InlayError, RunError) as failure:
-            errors = [e.at(release=self.id, where=self.locate()) for e in errors_of(failure)]
+        except UserError as failure:
+            errors = [e.at(release=self.id, where=self.locate()) for e in failure.errors]
             raise RunError(e.at(scope=self.cluster) for e in errors) from None
 
-    def locate(self, *path: str | int) -> str:
+    def locate(self, *path: str | int) -> Location:
         """The `file:line` of one of the release's own fields."""
         release = self.stacked.release
         where = self.around.origins.locate(release.item, path)
         made = release.generation
-        return where or (made.spec.locate(("release", *path)) if made else "")
+        return where or (made.spec.locate(("release", *path)) if made else NOWHERE)
 
     def needs(self) -> list[ObjectKey]:
         """The objects that its values and its variables come from."""
@@ -166,7 +167,7 @@ def views_of(
         for made in kustomization.objects("HelmRelease", RELEASE_GROUP):
             if isinstance(made, ResourceSetObject):
                 views += _of_resource_set(cluster, made)
-    except (InlayError, RunError) as failure:
+    except UserError as failure:
         raise RunError(kustomization.in_context(failure)) from None
     return views, kustomization.in_context(RunError(errors))
 

@@ -15,7 +15,7 @@ from helm_inlay.fleet.paths.builds import Builds
 from helm_inlay.fleet.paths.lone_directory import path_build_alone
 from helm_inlay.fleet.paths.repository import Repository, check_directory
 from helm_inlay.kustomize.model.without_building import release_files
-from helm_inlay.model.errors import InlayError, RunError, errors_of
+from helm_inlay.model.errors import InlayError, UserError
 from helm_inlay.views.built_releases import BuiltReleases, IsWanted, SelectedPath
 from helm_inlay.views.failures import Failure, errors_in, fails_without_its_base
 
@@ -79,8 +79,8 @@ class Selection:
             try:
                 if repository.files.is_dir(directory):
                     self._take(discovery.cluster(directory), is_whole=directory in own)
-            except (InlayError, RunError) as failure:
-                self._fail(Cluster(directory), errors_of(failure), is_selected=directory in own)
+            except UserError as failure:
+                self._fail(Cluster(directory), failure.errors, is_selected=directory in own)
         if directories and self.has_every_cluster and not is_one_cluster:
             self.unseen += discovery.notes()
         self.unseen = list(dict.fromkeys(self.unseen))

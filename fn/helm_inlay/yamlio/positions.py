@@ -5,6 +5,7 @@ from __future__ import annotations
 import yaml
 
 from helm_inlay.model.data import Data, KeyPath
+from helm_inlay.model.location import Location
 from helm_inlay.yamlio.nodes import YamlNode, compose
 
 
@@ -23,16 +24,17 @@ class Position:
         self.offset = offset
         self.is_fixed = is_fixed
 
-    def __str__(self) -> str:
-        return f"{self.file}:{self.line}"
+    @property
+    def location(self) -> Location:
+        return Location(self.file, self.line)
 
     def at(self, path: KeyPath) -> Position | None:
         node, line = self.node.find(path)
         return self._to(node, line) if node and path else self if node else None
 
-    def nearest(self, path: KeyPath) -> str:
+    def nearest(self, path: KeyPath) -> Location:
         """The line of the key at `path`, or of the nearest one above it."""
-        return str(self._to(self.node, self.node.find(path)[1]) if path else self)
+        return (self._to(self.node, self.node.find(path)[1]) if path else self).location
 
     def text(self, *path: str) -> str:
         node, _ = self.node.find(path)
@@ -45,9 +47,9 @@ class Position:
         node = self.node.target
         return [self._to(child, child.line) for child in node.children if node.is_list]
 
-    def line_of_text(self, number: int) -> str:
+    def line_of_text(self, number: int) -> Location:
         """One line of this scalar's text."""
-        return f"{self.file}:{self._first_line + number if self._is_block else self.line}"
+        return Location(self.file, self._first_line + number if self._is_block else self.line)
 
     def inner(self) -> list[Position]:
         """The documents of this scalar's text."""

@@ -8,6 +8,7 @@ from functools import reduce
 
 from helm_inlay.charts.chart.chart import Chart, Dependency, ValuesFile
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, merge, nest
+from helm_inlay.model.location import Location
 from helm_inlay.yamlio.nodes import line_in
 
 
@@ -39,11 +40,11 @@ class Defaults:
         self._layers = _layers(chart, (), seen)
         self.values: Map = reduce(merge, (layer.data for layer in self._layers), {})
 
-    def source(self, path: KeyPath) -> str:
+    def source(self, path: KeyPath) -> Location:
         """The `file:line` of a default."""
         layer = next(each for each in self._layers[::-1] if get(each.data, path) is not MISSING)
         line = line_in(layer.file.text, 0, layer.inner + path[len(layer.outer) :])
-        return f"{layer.file.name}:{line}" if line else layer.file.name
+        return Location(layer.file.name, line) if line else Location(layer.file.name)
 
 
 def coalesce(defaults: Map, values: Map) -> Map:

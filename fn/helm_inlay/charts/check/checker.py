@@ -20,6 +20,7 @@ from helm_inlay.charts.render.install import Fault, Verdict
 from helm_inlay.kustomize.model.without_building import layers_may_read
 from helm_inlay.model.data import show_path
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.location import Location
 from helm_inlay.views.diff.compare import ReleasePair
 from helm_inlay.views.release_view import ReleaseView
 from helm_inlay.views.selection import Request, SelectedPath, Selection, open_repository
@@ -30,7 +31,7 @@ class Unchecked(NamedTuple):
 
     cluster: str
     release: str
-    source: str
+    source: Location
     reason: str
     is_error: bool
 
@@ -107,7 +108,7 @@ class Checker:
         self, findings: list[Finding], judged: list[Judged], report: Report
     ) -> Iterator[ReleaseView]:
         """The releases outside the selection that get one of these lines too."""
-        files = {row.source.rpartition(":")[0] for finding in findings for row, _ in finding.rows}
+        files = {row.source.file for finding in findings for row, _ in finding.rows}
         seen = {(each.view.cluster, each.view.kustomization.id, each.view.id) for each in judged}
         repository = open_repository(self._request, judged[0].view.kustomization.path_build.builds)
         everything = Selection(
@@ -134,11 +135,7 @@ def _may_read(one: SelectedPath, files: set[str]) -> bool:
     path_build = one.kustomization.path_build
     if not one.kustomization.may_hold("HelmRelease", bool):
         return False
-    parents = (
-        {one.kustomization.declared.locate().rpartition(":")[0]}
-        if one.kustomization.declared
-        else set()
-    )
+    parents = {one.kustomization.declared.locate().file} if one.kustomization.declared else set()
     return (
         "valuesFrom" in path_build.text
         or not files.isdisjoint(

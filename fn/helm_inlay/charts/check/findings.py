@@ -14,6 +14,7 @@ from helm_inlay.charts.check.release_install import accepted, is_accepted
 from helm_inlay.charts.render.install import Fault, Kind, Verdict
 from helm_inlay.model.data import MISSING, KeyPath, get, show_path
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.location import Location
 from helm_inlay.model.trace import Row
 from helm_inlay.views.release_view import ReleaseView
 
@@ -49,7 +50,7 @@ class Finding:
 
     kind: Kind
     path: KeyPath
-    source: str
+    source: Location
     reason: str
     instead: KeyPath
     rows: list[Below]
@@ -93,7 +94,7 @@ def findings_of(judged: list[Judged]) -> list[Finding]:
     return sorted(found.values(), key=_order)
 
 
-def _sources(fault: Fault, judged: Judged, lines: Lines) -> dict[str, list[Below]]:
+def _sources(fault: Fault, judged: Judged, lines: Lines) -> dict[Location, list[Below]]:
     """An idle key is a finding in each file that sets something below it."""
     view, path = judged.view, fault.path
     while path and not (rows := _rows_at(view, path)):
@@ -105,7 +106,7 @@ def _sources(fault: Fault, judged: Judged, lines: Lines) -> dict[str, list[Below
         path = path[:-1]
     if not path:
         return {view.locate(): []}
-    sources: dict[str, list[Below]] = {}
+    sources: dict[Location, list[Below]] = {}
     for row in rows:
         line = _line(view, path, row, lines)
         # A key may be there only to hold an anchor.
@@ -134,11 +135,11 @@ def _line(view: ReleaseView, path: KeyPath, row: Row, lines: Lines) -> KeyLine:
             return KeyLine(view.locate("spec", "valuesFrom", index, "targetPath"), True)
     if get(spec, ("values", *row.path)) is not MISSING:
         own = view.locate("spec", "values", *path)
-        if own != line.source and own.rpartition(":")[0] == line.source.rpartition(":")[0]:
+        if own != line.source and own.file == line.source.file:
             return KeyLine(own, True, is_alias=True)
     return line
 
 
 def _order(finding: Finding) -> tuple[str, int, str]:
-    file, _, line = finding.source.rpartition(":")
-    return (file, int(line), str(finding.path)) if line.isdigit() else (finding.source, 0, "")
+    source = finding.source
+    return source.file, source.line, str(finding.path) if source.line else ""

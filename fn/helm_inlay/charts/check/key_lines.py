@@ -12,6 +12,7 @@ import yaml
 from helm_inlay.files.file_view import Disk
 from helm_inlay.model.data import KeyPath
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.location import Location
 from helm_inlay.model.trace import Row
 from helm_inlay.yamlio.positions import Position, documents
 from helm_inlay.yamlio.values import mask_flow_placeholders
@@ -25,7 +26,7 @@ class KeyLine(NamedTuple):
     `is_alias` says that the value is written elsewhere, under another key.
     """
 
-    source: str
+    source: Location
     is_exact: bool
     has_anchor: bool = False
     is_alias: bool = False
@@ -40,14 +41,14 @@ class Lines:
 
     def of(self, path: KeyPath, row: Row) -> KeyLine:
         """`row` is a value below the key, or the list that holds it."""
-        chains = self._index(row.source.rpartition(":")[0]).get(row.source, [])
+        chains = self._index(row.source.file).get(row.source, [])
         chains = [chain for chain in chains if chain[-1][0] == row.path[-1]]
         if not chains:
             return KeyLine(row.source, is_exact=False)
         chain = max(chains, key=lambda each: _shared_end(each, row.path))
         up, shared = len(row.path) - len(path), _shared_end(chain, row.path)
         if up >= shared:
-            return KeyLine(str(chain[-shared][1]), is_exact=False)
+            return KeyLine(chain[-shared][1].location, is_exact=False)
         spot, rest = chain[-1 - max(up, 0)][1], path[len(row.path) :]
         key = spot.at(rest)
         events = [node.event for node in key.node.walk()] if key else []
@@ -61,7 +62,7 @@ class Lines:
             text = self._files.read(file).decode("utf-8-sig")
         for root in documents(mask_flow_placeholders(text), file):
             for chain in _chains(root, ()):
-                found.setdefault(str(chain[-1][1]), []).append(chain)
+                found.setdefault(chain[-1][1].location, []).append(chain)
         return found
 
 

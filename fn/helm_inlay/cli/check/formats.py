@@ -11,6 +11,7 @@ from helm_inlay.cli.common.coverage import Coverage
 from helm_inlay.cli.common.markdown import COMMENT_BYTES, code, fitting, size_of, table_row
 from helm_inlay.cli.common.terminal import Terminal, printable
 from helm_inlay.model.data import Map, show_path
+from helm_inlay.model.location import Location
 
 _NAMED_RELEASES = 4
 _NOTES_BYTES = 8000
@@ -121,11 +122,10 @@ def _some(names: Iterable[str]) -> str:
     return ", ".join(distinct[:_NAMED_RELEASES]) + (f" and {more} more" if more > 0 else "")
 
 
-def _annotate(level: str, source: str, title: str, message: str) -> None:
+def _annotate(level: str, source: Location, title: str, message: str) -> None:
     def escaped(text: str, special: str) -> str:
         return "".join(f"%{ord(c):02X}" if c in special else printable(c) for c in text)
 
-    file, _, line = source.rpartition(":")
-    place = {"file": file, "line": line} if line.isdigit() else {}
+    place = {"file": source.file, "line": str(source.line)} if source.line else {}
     fields = (f"{k}={escaped(v, '%:,')}" for k, v in {**place, "title": title}.items())
     print(f"::{level} {','.join(fields)}::" + escaped(message, "%\n"))

@@ -125,14 +125,10 @@ def _cause(old: Side | None, new: Side | None) -> str:
         return f"was {old.source}" if old else ""
     if not old:
         return new.source
-    parts = [new.source]
-    if _file(old.source) != _file(new.source):
+    parts: list[str] = [new.source]
+    if old.source.file != new.source.file:
         parts.append(f"was {old.source}")
     for variable in _differing(new, old):
         origin = f"from {variable.source}" if variable.source else "is not set"
         parts.append(f"${{{variable.name}}} {origin}")
     return ", ".join(parts)
-
-
-def _file(source: str) -> str:
-    return source.rpartition(":")[0] or source

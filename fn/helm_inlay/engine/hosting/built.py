@@ -10,7 +10,7 @@ from helm_inlay.engine.host import Origins
 from helm_inlay.engine.run import Outcome, ReleasesError, StackedRelease
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath
-from helm_inlay.model.errors import InlayError, RunError, copy_of
+from helm_inlay.model.errors import InlayError, RunError, UserError
 from helm_inlay.sources.lock import Lock
 from helm_inlay.yamlio.dump import dump
 from helm_inlay.yamlio.positions import Position
@@ -26,7 +26,7 @@ class Built(ABC):
         self.items = items
         self.early_locks: list[Lock] = []  # of the reads that picked or made releases
         self.before: Built | None = None  # the kpt package that kustomize then built
-        self._outcome: Outcome | InlayError | RunError | None = None
+        self._outcome: Outcome | UserError | None = None
 
     @abstractmethod
     def run(self) -> Outcome: ...
@@ -48,10 +48,10 @@ class Built(ABC):
         if self._outcome is None:
             try:
                 self._outcome = self.run()
-            except (InlayError, RunError) as failure:
+            except UserError as failure:
                 self._outcome = failure
         if not isinstance(self._outcome, Outcome):
-            raise copy_of(self._outcome)
+            raise RunError(self._outcome.copy().errors)
         return self._outcome
 
     def releases(self) -> tuple[list[StackedRelease], list[InlayError]]:

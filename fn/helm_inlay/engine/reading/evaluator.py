@@ -12,6 +12,7 @@ from helm_inlay.krm.item import DATA_FIELDS
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, merge, nest, strings
 from helm_inlay.model.dollars import derive, has_placeholder
 from helm_inlay.model.errors import AbsentError, InlayError, suggestion
+from helm_inlay.model.location import Location
 from helm_inlay.model.spec import KindRef, ObjectRef
 from helm_inlay.sources.source import Source, has_ciphertext
 
@@ -76,7 +77,7 @@ class Evaluator:
             )
         return self.name(text, escape)
 
-    def content(self, data: Data, locate: Callable[[KeyPath], str]) -> Data:
+    def content(self, data: Data, locate: Callable[[KeyPath], Location]) -> Data:
         try:
             return expand(data, self.required, locate)
         except InlayError as error:

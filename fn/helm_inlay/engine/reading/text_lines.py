@@ -8,30 +8,33 @@ from helm_inlay.engine.host import Host
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import KeyPath
 from helm_inlay.model.errors import InlayError, TextError
+from helm_inlay.model.location import NOWHERE, Location
 
 
 class TextPlace:
     """A text called `name`. `in_file` gives the `file:line` of one of its lines, if it can."""
 
-    def __init__(self, name: str, in_file: Callable[[int], str] | None = None) -> None:
+    def __init__(self, name: str, in_file: Callable[[int], Location] | None = None) -> None:
         self.name = name
         self.in_file = in_file
 
     @classmethod
     def of_key(cls, name: str, host: Host, item: Item | None, key: str) -> TextPlace:
-        return cls(name, lambda line: host.origins.locate_text(item, key, line) if item else "")
+        return cls(
+            name, lambda line: host.origins.locate_text(item, key, line) if item else NOWHERE
+        )
 
-    def line(self, number: int) -> str:
-        return (self.in_file and self.in_file(number)) or f"{self.name}:{number}"
+    def line(self, number: int) -> Location:
+        return (self.in_file and self.in_file(number)) or Location(self.name, number)
 
-    def locate(self, text: str, document: int, path: KeyPath) -> str:
+    def locate(self, text: str, document: int, path: KeyPath) -> Location:
         from helm_inlay.yamlio.nodes import line_in
 
         number = line_in(text, document, path)
-        return self.line(number) if number else self.name
+        return self.line(number) if number else Location(self.name)
 
-    def of_error(self, error: TextError) -> str:
-        return self.line(error.line) if error.line else self.name
+    def of_error(self, error: TextError) -> Location:
+        return self.line(error.line) if error.line else Location(self.name)
 
     def relocate(self, error: InlayError) -> InlayError:
         """An error of parsing the text, at the place where the text is written."""

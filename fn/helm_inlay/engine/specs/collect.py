@@ -8,6 +8,7 @@ from helm_inlay.engine.host import Host
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath, same, show_path
 from helm_inlay.model.errors import InlayError, RunError
+from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.model.spec import HelmValues, SpecBody
 from helm_inlay.model.struct import Problems, decode
 
@@ -38,8 +39,8 @@ class Spec:
         """Where a spec that only travels as an item comes from, if the host knows."""
         return self.host.written_in(self.item) if self.item and not self.is_config else ""
 
-    def locate(self, path: KeyPath) -> str:
-        return self.host.origins.locate(self.item, ("spec", *path)) if self.item else ""
+    def locate(self, path: KeyPath) -> Location:
+        return self.host.origins.locate(self.item, ("spec", *path)) if self.item else NOWHERE
 
 
 def decode_specs(listed: list[tuple[Item, str]], config: Item | None, host: Host) -> list[Spec]:

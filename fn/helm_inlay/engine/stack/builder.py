@@ -18,7 +18,8 @@ from helm_inlay.engine.stack.target_path_order import push_own
 from helm_inlay.engine.stack.values_from import check_reference, read_reference
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath, Map, get
-from helm_inlay.model.errors import Collect, InlayError, RunError, errors_of
+from helm_inlay.model.errors import Collect, InlayError, RunError, UserError
+from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.model.spec import DEFAULT_MARKERS
 
 _FROZEN = "Flux does not keep the release equal to Git, so inline values would not follow it"
@@ -99,7 +100,7 @@ class StackBuilder:
 
             Anchors(stack, self.anchors).resolve()
 
-    def setters(self, path: KeyPath, origins: Origins) -> list[tuple[str, Data]]:
+    def setters(self, path: KeyPath, origins: Origins) -> list[tuple[Location, Data]]:
         """The release's file and each patch that set one of its own values, the last one last."""
         release = self.release
         value = get(release.field("values"), path)
@@ -209,8 +210,8 @@ class StackBuilder:
             return (
                 [*level.apply(stack)] if isinstance(level, LayerStep) else self._push_earlier(level)
             )
-        except (InlayError, RunError) as failure:
-            self.errors += errors_of(failure)
+        except UserError as failure:
+            self.errors += failure.errors
             return []
 
     def _unless_frozen(self, entry: Entry) -> Entry:
@@ -235,11 +236,11 @@ class StackBuilder:
         locate = partial(self._locate, "valuesFrom", index)
         return Collect(self.errors, locate, layer=f"valuesFrom[{index}]")
 
-    def _locate_value(self, path: KeyPath) -> str:
+    def _locate_value(self, path: KeyPath) -> Location:
         setters = self.setters(path, self.host.origins)
-        return setters[-1][0] if setters else ""
+        return setters[-1][0] if setters else NOWHERE
 
-    def _locate(self, field: str, index: int) -> str:
+    def _locate(self, field: str, index: int) -> Location:
         release, origins = self.release, self.host.origins
         if release.generation:
             return release.generation.spec.locate(("release", "spec", field, index))
@@ -264,5 +265,5 @@ def _priority(layer: LayerStep | Entry) -> int:
     return layer.layer.priority if layer.layer else 0
 
 
-def _in_layer(spec: Spec, index: int, path: KeyPath) -> str:
+def _in_layer(spec: Spec, index: int, path: KeyPath) -> Location:
     return spec.locate(("layers", index, *path))

@@ -12,11 +12,12 @@ from helm_inlay.engine.reading.text_lines import TextPlace
 from helm_inlay.model.data import Data, KeyPath, describe
 from helm_inlay.model.dollars import Verbatim, as_text
 from helm_inlay.model.errors import AbsentError, InlayError
+from helm_inlay.model.location import Location
 from helm_inlay.model.spec import DEFAULT_KEY, Layer
 from helm_inlay.sources.source import Source, SourceFile, has_ciphertext
 from helm_inlay.yamlio.values import UnsettledError
 
-Locate = Callable[[KeyPath], str]
+Locate = Callable[[KeyPath], Location]
 Content = tuple[Data, Locate]
 
 
@@ -82,7 +83,7 @@ def contents_of(
     evaluator.gate.refuse_ciphertext(value, place.name)
     if source is None or layer.values is not None:
         return [(value, lambda _: locate(()))]
-    return [(value, lambda _: place.name)]
+    return [(value, lambda _: Location(place.name))]
 
 
 def _selected(layer: Layer, source: Source | None, evaluator: Evaluator) -> tuple[Data, TextPlace]:
@@ -113,7 +114,7 @@ def _parsed(
     if has_ciphertext(text):
         raise OnlyFluxError("it is encrypted with SOPS", place.name, text)
     if not parse:
-        return [(as_text(text), lambda _: place.name)]
+        return [(as_text(text), lambda _: Location(place.name))]
     try:
         documents = parse(text, substituted=substituted and not isinstance(text, Verbatim))
     except UnsettledError as error:

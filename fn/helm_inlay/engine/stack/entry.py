@@ -9,6 +9,7 @@ from helm_inlay.krm.item import Item
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, nest, to_json
 from helm_inlay.model.dollars import has_placeholder, may_become_map
 from helm_inlay.model.helm_set import stem_of
+from helm_inlay.model.location import Location
 
 
 class Unknown:
@@ -63,7 +64,7 @@ class Entry:
     """`data` is the values, or for an unread entry their shape, with `Unknown` leaves."""
 
     def __init__(
-        self, label: str, data: Data, locate: Callable[[KeyPath], str] | None = None
+        self, label: str, data: Data, locate: Callable[[KeyPath], Location] | None = None
     ) -> None:
         self.label = label
         self.data = data
@@ -75,9 +76,9 @@ class Entry:
         self.unread: Unread | None = None
         self.layer: Provenance | None = None
 
-    def locate(self, path: KeyPath) -> str:
+    def locate(self, path: KeyPath) -> Location:
         """`file:line` of the key at `path`, or else the name of the source."""
-        return (self.find_line and self.find_line(path)) or self.label
+        return (self.find_line and self.find_line(path)) or Location(self.label)
 
     @property
     def is_assignment(self) -> bool:

@@ -25,11 +25,16 @@ from helm_inlay.model.data import (
     to_json,
 )
 from helm_inlay.model.errors import AbsentError, InlayError
+from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.model.spec import Layer, Operation
 
 
 def patch_entry(
-    layer: Layer, label: str, locate: Callable[[KeyPath], str], evaluator: Evaluator, stack: Stack
+    layer: Layer,
+    label: str,
+    locate: Callable[[KeyPath], Location],
+    evaluator: Evaluator,
+    stack: Stack,
 ) -> tuple[Entry, tuple[KeyPath, ...]]:
     """The entry, and the keys that the patch removes."""
     before = stack.values()
@@ -46,7 +51,7 @@ def patch_entry(
         except InlayError as error:
             raise error.at(where=locate(("patch", index))) from None
 
-    def locate_operation(path: KeyPath) -> str:
+    def locate_operation(path: KeyPath) -> Location:
         found = [index for stem, index in written.items() if path[: len(stem)] == stem]
         return locate(("patch", *found[-1:]))
 
@@ -64,7 +69,9 @@ def _step(operation: Operation, layer: Layer, evaluator: Evaluator) -> Map:
         step["from"] = evaluator.path(operation.from_, escape_pointer)
     if operation.value is not MISSING:
         step["value"] = (
-            evaluator.content(operation.value, lambda _: "") if layer.template else operation.value
+            evaluator.content(operation.value, lambda _: NOWHERE)
+            if layer.template
+            else operation.value
         )
     return step
 

@@ -24,13 +24,14 @@ from helm_inlay.model.data import (
 )
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.helm_set import assign, parse_path, stem_of
+from helm_inlay.model.location import Location
 from helm_inlay.model.spec import Layer
 
 
 def place(
     value: Data,
     label: str,
-    locate: Callable[[KeyPath], str],
+    locate: Callable[[KeyPath], Location],
     layer: Layer,
     targets: list[str],
     evaluator: Evaluator,
@@ -48,7 +49,7 @@ def place(
     for path in paths:
         data = merge(data, _at(path, value, data, stack))
 
-    def locate_placed(path: KeyPath) -> str:
+    def locate_placed(path: KeyPath) -> Location:
         return locate(next((path[len(p) :] for p in paths if path[: len(p)] == p), ()))
 
     entry = Entry(label, data, locate_placed if paths else locate)

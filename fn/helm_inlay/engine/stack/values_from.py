@@ -21,6 +21,7 @@ from helm_inlay.model.dollars import (
 )
 from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.model.helm_set import PathError, parse_assignments, parse_path, stem_of
+from helm_inlay.model.location import Location
 from helm_inlay.model.spec import DATA_KINDS, DEFAULT_KEY
 from helm_inlay.sources.source import has_ciphertext
 from helm_inlay.yamlio.load import DialectError
@@ -58,7 +59,7 @@ def read_reference(
     item: Item | None,
     stack: Stack,
     catalog: Catalog,
-    in_file: Callable[[int], str] | None = None,
+    in_file: Callable[[int], Location] | None = None,
 ) -> Entry | None:
     """The entry for a reference to `item`, or None if Flux would skip it."""
     key = ref.get("valuesKey") or DEFAULT_KEY

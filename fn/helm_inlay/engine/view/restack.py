@@ -26,6 +26,7 @@ from helm_inlay.model.dollars import (
     verbatim,
 )
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.model.spec import DEFAULT_KEY
 from helm_inlay.model.trace import Variable
 from helm_inlay.yamlio.dump import dump
@@ -112,7 +113,7 @@ class Restacked:
         is_traced = self.around.knows_variables and entry.find_line in self._written
         return is_traced and all(variable.value is not None for variable in variables)
 
-    def setters(self, path: KeyPath) -> list[tuple[str, Data]]:
+    def setters(self, path: KeyPath) -> list[tuple[Location, Data]]:
         return self.builder.setters(self._as_written(path), self.around.origins)
 
     def _as_written(self, path: KeyPath) -> KeyPath:
@@ -131,14 +132,14 @@ class Restacked:
     def _gives(self, written: str, key: str | int) -> bool:
         return is_substitutable(written) and self.around.substituted_text(written)[0] == key
 
-    def _locate_own(self, path: KeyPath) -> str:
-        return next((where for where, _ in reversed(self.setters(path))), "")
+    def _locate_own(self, path: KeyPath) -> Location:
+        return next((where for where, _ in reversed(self.setters(path))), NOWHERE)
 
     def _note(
         self, entry: Entry, written_at: Callable[[KeyPath], Data], around: Surroundings
     ) -> None:
         """Under its `find_line`, which the copies of an entry share."""
-        entry.find_line = partial(entry.find_line or (lambda _: ""))
+        entry.find_line = partial(entry.find_line or (lambda _: NOWHERE))
         if (entry is not self.stack.own and not entry.layer) or self._is_substituted:
             self._written[entry.find_line] = written_at, around
 
@@ -198,7 +199,7 @@ class Restacked:
         if is_known:
             documents = read_values(text, label, substituted=False, first_only=True)
             values: Data = next(filter(None, documents), {})
-            entry = Entry(label, values, lambda path: f"{label}:{line_in(text, 0, path)}")
+            entry = Entry(label, values, lambda path: Location(label, line_in(text, 0, path)))
         entry.text, entry.layer = text, layer
         self._note(entry, partial(_in_text, written, entry), self.around)
         return entry

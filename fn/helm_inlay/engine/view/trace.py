@@ -7,6 +7,7 @@ from helm_inlay.engine.stack.entry import MAYBE, Entry, reach
 from helm_inlay.engine.view.restack import Restacked
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, leaves, merge, strings
 from helm_inlay.model.dollars import AsWritten, Verbatim, is_substitutable
+from helm_inlay.model.location import Location
 from helm_inlay.model.trace import Overridden, Row, Trace, UnreadEntry
 from helm_inlay.yamlio.scalars import style_of
 
@@ -82,10 +83,10 @@ def _history(leaf: _Leaf, final: Restacked) -> list[Overridden]:
     """What the entry has there. For the release's own values, each patch too, the latest first."""
     entry = leaf.entry
     if entry.unread:
-        return [Overridden(leaf.path, None, entry.label, unread=True)]
+        return [Overridden(leaf.path, None, Location(entry.label), unread=True)]
     if entry is not final.stack.own:
         return [Overridden(leaf.path, leaf.value, entry.locate(leaf.path))]
-    *earlier, (where, _) = final.setters(leaf.path) or [(entry.label, None)]
+    *earlier, (where, _) = final.setters(leaf.path) or [(Location(entry.label), None)]
     patched = [Overridden(leaf.path, value, place) for place, value in reversed(earlier)]
     return [Overridden(leaf.path, leaf.value, where), *patched]
 

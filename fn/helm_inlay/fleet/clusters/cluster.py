@@ -15,7 +15,7 @@ from helm_inlay.fleet.clusters.own_sources import ObjectKey
 from helm_inlay.fleet.paths.path_build import PathBuild
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Map, get
-from helm_inlay.model.errors import InlayError, RunError
+from helm_inlay.model.errors import InlayError, UserError
 
 
 class EntryPoint(NamedTuple):
@@ -84,7 +84,7 @@ class Cluster:
                     found := kustomization.named(*key)
                 ):
                     return self._found.setdefault(known, found)
-            except (InlayError, RunError):
+            except UserError:
                 continue  # The views report it: see `Applied.why_flux_fails`.
         return self._found.get(known)
 
@@ -92,7 +92,7 @@ class Cluster:
         """A phrase, if several paths give a ConfigMap different content, so that either may win."""
         found = []
         for kustomization in self.kustomizations if key.kind == "ConfigMap" else ():
-            with suppress(InlayError, RunError):
+            with suppress(UserError):
                 if kustomization.kube_config == kube_config and (one := kustomization.named(*key)):
                     found.append(one)
         for other in found[1:]:

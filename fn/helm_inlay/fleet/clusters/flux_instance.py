@@ -13,7 +13,8 @@ from helm_inlay.fleet.paths.repository import Repository
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.model.steps import PATCH, listed
 from helm_inlay.model.data import Data, Map, get, to_json
-from helm_inlay.model.errors import InlayError, RunError
+from helm_inlay.model.errors import UserError
+from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.model.spec import SOURCE_GROUP
 
 # Where the chart that makes a FluxInstance has its spec: in a release, or in a file of values.
@@ -25,7 +26,7 @@ class Instance(NamedTuple):
 
     namespace: str
     spec: Map
-    where: str
+    where: Location
     is_parsed: bool = True
 
     @property
@@ -49,7 +50,7 @@ def entry_of(instance: Instance, repository: Repository) -> EntryPoint:
     doubt = "" if instance.is_parsed else f"its FluxInstance cannot be parsed ({instance.where})"
     try:
         items = repository.builds.driver.objects(items, {"patches": patches}) if patches else items
-    except (InlayError, RunError):
+    except UserError:
         doubt = "the patches of its FluxInstance need objects that only the operator has"
     entry = EntryPoint("", tuple(SyncObject(item.data, instance) for item in items), doubt)
     return entry._replace(directory=path_of(entry.manifest or _made_for(instance)[1]))
@@ -84,13 +85,13 @@ def instances_applied_by(kustomization: FluxKustomization) -> Iterator[Instance]
         return
     for one in (*kustomization.objects("FluxInstance"), *kustomization.objects("HelmRelease")):
         try:
-            if instance := instance_of(one.item.data, ""):
+            if instance := instance_of(one.item.data, NOWHERE):
                 yield instance._replace(where=one.locate())
-        except (InlayError, RunError):
+        except UserError:
             continue  # Flux cannot apply this path either, and the views report that
 
 
-def instance_of(document: Data, where: str) -> Instance | None:
+def instance_of(document: Data, where: Location) -> Instance | None:
     is_object = get(document, ("kind",)) == "FluxInstance"
     for place in [("spec",)] if is_object else _IN_VALUES:
         spec = get(document, place)

@@ -21,7 +21,8 @@ from helm_inlay.fleet.variables.variables import Variables
 from helm_inlay.krm.item import HASH_SUFFIX, Item
 from helm_inlay.kustomize.model.without_building import names_of
 from helm_inlay.model.data import Map
-from helm_inlay.model.errors import InlayError, RunError, errors_of
+from helm_inlay.model.errors import InlayError, UserError
+from helm_inlay.model.location import Location
 
 FLUX_GROUP = "kustomize.toolkit.fluxcd.io"
 _LEADS_ON = re.compile(r"Kustomization|ResourceSet|ArtifactGenerator")
@@ -97,7 +98,7 @@ class FluxKustomization:
         """Why it cannot be built. Asking builds it."""
         try:
             self.built()
-        except (InlayError, RunError) as failure:
+        except UserError as failure:
             return self.in_context(failure)
         return []
 
@@ -121,18 +122,18 @@ class FluxKustomization:
                 )
         return found
 
-    def in_context(self, failure: InlayError | RunError) -> list[InlayError]:
+    def in_context(self, failure: UserError) -> list[InlayError]:
         scope = self.label if self.id else ""
-        return [error.at(scope=scope, where=self._locate(error)) for error in errors_of(failure)]
+        return [error.at(scope=scope, where=self._locate(error)) for error in failure.errors]
 
-    def _locate(self, error: InlayError) -> str:
+    def _locate(self, error: InlayError) -> Location:
         """An error without a line is about the Kustomization itself."""
         if error.where or not self.declared:
-            return error.where or self.place
+            return error.where or Location(self.place)
         from helm_inlay.kustomize.build.locate_failure import FluxFieldError
 
         spot = self.declared.spot(error.field) if isinstance(error, FluxFieldError) else None
-        return str(spot or self.declared.locate())
+        return spot.location if spot else self.declared.locate()
 
     @cached_property
     def origins(self) -> Origins:

@@ -11,6 +11,7 @@ from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.origins.tree_origins import TreeOrigins
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.yamlio.positions import Position
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ class ClusterObject:
         value = get(self.sure.item.data, path)
         return value is MISSING or not self.sure.is_unknown(value)
 
-    def locate(self, *path: str | int) -> str:
+    def locate(self, *path: str | int) -> Location:
         return self.origins.locate(self.raw, path)
 
     def spot(self, path: KeyPath) -> Position | None:
@@ -104,13 +105,13 @@ class _InTemplate(Origins):
     def __init__(self, one: ResourceSetObject) -> None:
         self.one = one
 
-    def locate(self, item: Item, path: KeyPath) -> str:
+    def locate(self, item: Item, path: KeyPath) -> Location:
         made = self.one.made
         return self.one.maker.locate("spec", *made.template, *(() if made.is_of_text else path))
 
-    def locate_text(self, item: Item, key: str, line: int) -> str:
+    def locate_text(self, item: Item, key: str, line: int) -> Location:
         spot = self.one.spot(("data", key))
-        return spot.line_of_text(line) if spot else ""
+        return spot.line_of_text(line) if spot else NOWHERE
 
 
 def _spot(origins: Origins, item: Item, path: KeyPath) -> Position | None:

@@ -10,6 +10,7 @@ from helm_inlay.fleet.clusters.own_sources import ObjectKey
 from helm_inlay.fleet.variables.variables import Variables, VariableSetting, names_in
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Map, to_json
+from helm_inlay.model.location import Location
 from helm_inlay.model.typed_fields import field, items
 from helm_inlay.sources.source import has_ciphertext
 
@@ -38,7 +39,9 @@ def variables_of(
             variables.add_outside(holder.kustomization.label)
         for name in {**holder.item.mapping_at("data"), **holder.item.mapping_at("stringData")}:
             if key.kind == "Secret":
-                variables.define(name, VariableSetting(None, partial(str, f"Secret {key.name}")))
+                variables.define(
+                    name, VariableSetting(None, partial(Location, f"Secret {key.name}"))
+                )
             else:
                 locate = partial(_locate_key, holder, name)
                 variables.define(name, _setting(holder, ("data", name), locate))
@@ -50,20 +53,20 @@ def variables_of(
             variables.define(name, _setting(declared, path, partial(declared.locate, *path)))
         else:
             known = None if "${" in _text(value) else _text(value)
-            variables.define(name, VariableSetting(known, partial(str, manifest.label)))
+            variables.define(name, VariableSetting(known, partial(Location, manifest.label)))
     if declared and variables.is_on and declared.raw.is_cluster_owned:
         variables.add_outside(f"the cluster's own {manifest.label}")
     if declared and variables.is_on:
         # What its parent could not fill in stands in its patches, and so in its objects.
         for name in declared.shown.unknown.intersection(names_in(to_json(fields))):
             variables.define(
-                name, VariableSetting(None, partial(str, declared.kustomization.label))
+                name, VariableSetting(None, partial(Location, declared.kustomization.label))
             )
     return variables
 
 
 def _setting(
-    holder: ClusterObject, path: tuple[str, ...], locate: Callable[[], str]
+    holder: ClusterObject, path: tuple[str, ...], locate: Callable[[], Location]
 ) -> VariableSetting:
     value = _text(holder.item.mapping_at(*path[:-1]).get(path[-1]))
     if has_ciphertext(value):
@@ -81,5 +84,5 @@ def _text(value: object) -> str:
     return value if isinstance(value, str) else "" if value is None else to_json(value)
 
 
-def _locate_key(holder: ClusterObject, key: str) -> str:
-    return holder.origins.locate_text(holder.raw, key, 1) or holder.raw.label
+def _locate_key(holder: ClusterObject, key: str) -> Location:
+    return holder.origins.locate_text(holder.raw, key, 1) or Location(holder.raw.label)

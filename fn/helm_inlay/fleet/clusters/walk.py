@@ -31,7 +31,7 @@ from helm_inlay.fleet.paths.repository import Repository
 from helm_inlay.fleet.resource_sets.input_providers import Provider
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import get
-from helm_inlay.model.errors import InlayError, RunError, errors_of
+from helm_inlay.model.errors import InlayError, UserError
 
 _MOST_WALKS = 12
 
@@ -142,7 +142,7 @@ class _Walk:
             for other in declared:
                 if other is not own:
                     self._notice(other)
-        except (InlayError, RunError) as failure:
+        except UserError as failure:
             cluster.broken.append(
                 UnreadablePath(
                     kustomization.id, kustomization.place, kustomization.in_context(failure)
@@ -191,9 +191,9 @@ class _Walk:
         for declared, files in chosen.items():
             try:
                 self._follow(declared, files)
-            except (InlayError, RunError) as failure:
+            except UserError as failure:
                 item, where = declared.item, declared.locate()
-                errors = [error.at(scope=item.label, where=where) for error in errors_of(failure)]
+                errors = [error.at(scope=item.label, where=where) for error in failure.errors]
                 self.cluster.broken.append(UnreadablePath(item.id, path_of(item), errors))
         return True
 

@@ -26,6 +26,7 @@ from helm_inlay.kustomize.model.inputs import NAMES, KustomizeDir
 from helm_inlay.kustomize.model.steps import PATCH, listed
 from helm_inlay.model.data import get
 from helm_inlay.model.errors import InlayError, TextError
+from helm_inlay.model.location import Location
 
 # kustomize's own kind has the same name, and may mention Flux's group in a patch.
 _IS_OF_FLUX = re.compile(rf"apiVersion\W+{re.escape(FLUX_GROUP)}")
@@ -39,11 +40,11 @@ class Document(NamedTuple):
     offset: int
     item: Item
 
-    def locate(self, pattern: str = r"(?m)^[^#\s]") -> str:
+    def locate(self, pattern: str = r"(?m)^[^#\s]") -> Location:
         """The `file:line` of the first match. By default, that is where the object starts."""
         found = re.search(pattern, self.item.text)
         line = self.offset + self.item.text.count("\n", 0, found.start() if found else 0) + 1
-        return f"{self.file}:{line}"
+        return Location(self.file, line)
 
 
 class Declaration(NamedTuple):
@@ -195,7 +196,7 @@ class Declarations:
 
     def _note(self, document: Document, error: InlayError) -> None:
         line = error.line if isinstance(error, TextError) else 0
-        where = f"{document.file}:{document.offset + line}" if line else document.locate()
+        where = Location(document.file, document.offset + line) if line else document.locate()
         self.syntax_errors.setdefault(document.file, InlayError(error.reason, where))
 
 

@@ -14,6 +14,7 @@ from helm_inlay.fleet.discovery.self_sync import Reason, SelfSync
 from helm_inlay.fleet.discovery.unsynced_clusters import orphans
 from helm_inlay.fleet.paths.repository import Repository
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.location import Location
 
 _NAMED_IN_NOTES = 3
 
@@ -25,12 +26,12 @@ class Unreached(NamedTuple):
     """
 
     name: str
-    where: str
+    where: Location
     error: str = ""
 
     @property
     def file(self) -> str:
-        return self.where.rpartition(":")[0]
+        return self.where.file
 
 
 class Discovery:

@@ -30,7 +30,8 @@ from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.model.patch_targets import Subject
 from helm_inlay.kustomize.model.steps import PATCH, FieldRef, Step, listed
 from helm_inlay.model.data import Data, get, strings
-from helm_inlay.model.errors import InlayError, RunError, errors_of
+from helm_inlay.model.errors import InlayError, UserError
+from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.sources.flux import semver
 
 _NAMES = (
@@ -70,7 +71,7 @@ class Flux(NamedTuple):
     version: str
     is_assumed: bool
     wanted: str
-    where: str
+    where: Location
     controllers: dict[str, Controller]
     doubts: list[str]
 
@@ -89,7 +90,7 @@ class _Install(NamedTuple):
     """What the repository says: a version or a range, and each controller's arguments and tag."""
 
     wanted: str
-    where: str
+    where: Location
     arguments: dict[str, list[str]]
     tags: dict[str, str]
 
@@ -98,7 +99,7 @@ class _Install(NamedTuple):
 def flux_of(cluster: Cluster) -> Flux:
     """For a cluster whose walk has ended. It builds only the paths that may install Flux."""
     doubts: list[str] = []
-    install = _install_of(cluster, doubts) or _Install("", "", {}, {})
+    install = _install_of(cluster, doubts) or _Install("", NOWHERE, {}, {})
     version, is_assumed = _version_of(install)
     if install.wanted and not _is_a_range(install.wanted):
         doubts.append(f"{install.where}: the version {install.wanted} cannot be understood")
@@ -130,8 +131,8 @@ def _install_of(cluster: Cluster, doubts: list[str]) -> _Install | None:
             *_by_published_artifact(cluster),
             *_by_remote_base(paths),
         )
-    except (InlayError, RunError) as failure:
-        doubts += map(str, errors_of(failure))
+    except UserError as failure:
+        doubts += map(str, failure.errors)
         return None
     return next(iter(installs), None)
 
@@ -207,7 +208,7 @@ def _by_remote_base(paths: list[FluxKustomization]) -> Iterator[_Install]:
             for found in filter(None, map(_REMOTE_RELEASE.search, node.remote)):
                 text = tree.inputs.text(node.file)
                 line = text.count("\n", 0, max(text.find(found[0]), 0)) + 1
-                where = f"{tree.name(node.file)}:{line}"
+                where = Location(tree.name(node.file), line)
                 yield _Install(found[1], where, _added_by(tree.steps_of(PATCH)), {})
 
 

@@ -25,13 +25,14 @@ from helm_inlay.fleet.clusters.own_sources import (
 from helm_inlay.fleet.discovery.declarations import Declaration, Declarations, folder_of, is_below
 from helm_inlay.model.data import get
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.location import Location
 
 
 class Reason(NamedTuple):
     """Why a directory counts as a cluster, and the `file:line` that shows it."""
 
     text: str
-    where: str
+    where: Location
 
 
 class SelfSync:
@@ -79,7 +80,10 @@ class SelfSync:
         filled = {one.file for one in self.declared.kustomizations if one.source}
         for file in self.declared.manifests:
             if f"/{file}".endswith(f"/{BOOTSTRAP}/gotk-sync.yaml") and file not in filled:
-                yield folder_of(folder_of(file)), Reason("it has a gotk-sync.yaml", f"{file}:1")
+                yield (
+                    folder_of(folder_of(file)),
+                    Reason("it has a gotk-sync.yaml", Location(file, 1)),
+                )
 
     def _bootstrapped(self) -> dict[str, Reason]:
         """The paths of `flux-system`, even where a script or Terraform applies that object."""

@@ -15,7 +15,7 @@ from helm_inlay.kustomize.build.driver import Driver, KustomizeBuilt
 from helm_inlay.kustomize.build.mirror import Mirror
 from helm_inlay.kustomize.build.process import Kustomize
 from helm_inlay.kustomize.build.shards import joined, shards_of
-from helm_inlay.model.errors import InlayError, RunError
+from helm_inlay.model.errors import UserError
 
 # Told how many builds have ended, how many have begun, and the directory of the latest.
 Progress = Callable[[int, int, str], None]
@@ -61,7 +61,7 @@ class Builds:
             future.add_done_callback(lambda _: self._report(directory))
             try:
                 self._schedule(prepare(), future)
-            except (InlayError, RunError) as failure:
+            except UserError as failure:
                 future.set_exception(failure)
         return self._started[key]
 

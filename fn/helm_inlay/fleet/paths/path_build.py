@@ -17,7 +17,7 @@ from helm_inlay.kustomize.model import steps as kinds
 from helm_inlay.kustomize.model.inputs import Inputs
 from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.data import Map, to_json
-from helm_inlay.model.errors import InlayError, RunError, copy_of
+from helm_inlay.model.errors import InlayError, RunError, UserError
 from helm_inlay.sources.source import has_ciphertext
 
 _MAY_BE_A_CREDENTIAL = r"(?<=://)[^/]*@|[?&](?!ref=|version=)[^&]*"
@@ -106,8 +106,8 @@ class PathBuild:
     def built(self) -> Built:
         try:
             built = self.builds.result(self.start())
-        except (InlayError, RunError) as failure:
-            raise copy_of(failure) from None
+        except UserError as failure:
+            raise RunError(failure.copy().errors) from None
         if self.ignore_rules and not self._has_marked_ignored:
             self._has_marked_ignored = True
             for item in built.items:

@@ -10,6 +10,7 @@ from helm_inlay.fleet.variables.envsubst import substitute
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, map_strings, to_json
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.location import Location
 from helm_inlay.model.trace import Variable
 from helm_inlay.yamlio.dump import dump
 from helm_inlay.yamlio.load import ValuesReader
@@ -19,7 +20,7 @@ class VariableSetting(NamedTuple):
     """`value` is None if it is not known. `doubt` names an object that may override it."""
 
     value: str | None
-    locate: Callable[[], str]
+    locate: Callable[[], Location]
     doubt: str = ""
     draft: str = ""  # its text, if only other variables in that are not known
 
@@ -92,7 +93,7 @@ class Variables:
         value, doubt = self.effect_of(name)
         if setting := self.settings.get(name):
             return Variable(name, value, setting.locate(), doubt, setting.draft)
-        return Variable(name, value, self.outside, doubt)
+        return Variable(name, value, Location(self.outside), doubt)
 
     def drafted(self, text: str) -> str:
         """A substituted text, with what is known of the variables that are still in it."""

@@ -13,6 +13,7 @@ from helm_inlay.kustomize.model.inputs import PLUGIN_FIELDS
 from helm_inlay.kustomize.model.steps import FieldRef
 from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.location import Location
 from helm_inlay.yamlio.nodes import AliasError, compose
 
 
@@ -21,7 +22,7 @@ def alias_problems(tree: KustomizeTree) -> list[InlayError]:
     problems = []
     for path in _yaml_files(tree):
         if error := _refusal(tree.inputs.text(path)):
-            problems.append(error.moved_to(f"{tree.name(path)}:{error.line}"))
+            problems.append(error.moved_to(Location(tree.name(path), error.line)))
     for text, place in _inline_texts(tree):
         if error := _refusal(text):
             spot = tree.places.spot(place)

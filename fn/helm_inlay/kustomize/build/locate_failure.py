@@ -16,6 +16,7 @@ from helm_inlay.kustomize.model.steps import FieldRef
 from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.data import Data, KeyPath, get, to_json
 from helm_inlay.model.errors import InlayError, RunError, suggestion
+from helm_inlay.model.location import Location
 from helm_inlay.yamlio.load import DialectError, Reader
 from helm_inlay.yamlio.positions import documents
 
@@ -47,7 +48,7 @@ def _bad_files(failure: KustomizeFailedError, tree: KustomizeTree) -> Iterator[I
             parsed = list(Reader(text, name).documents())
             for document, spot in zip(parsed, documents(text, name), strict=False):
                 if path not in patches and document:
-                    _check_manifest(document, str(spot))
+                    _check_manifest(document, spot.location)
         except InlayError as error:
             if isinstance(error, DialectError) and not _is_called_malformed(path, failure):
                 continue  # Go's parser may well have read it
@@ -122,8 +123,8 @@ def _from_message(failure: KustomizeFailedError, tree: KustomizeTree) -> InlayEr
     return InlayError(cause.reason, where or _start_of(node, tree), remedy=cause.remedy)
 
 
-def _start_of(node: KustomizeDir, tree: KustomizeTree) -> str:
-    return f"{tree.name(node.file)}:1" if node.file else tree.name(node.directory)
+def _start_of(node: KustomizeDir, tree: KustomizeTree) -> Location:
+    return Location(tree.name(node.file), 1) if node.file else Location(tree.name(node.directory))
 
 
 def _copies(cause: Cause, node: KustomizeDir, tree: KustomizeTree) -> list[str]:
@@ -133,15 +134,15 @@ def _copies(cause: Cause, node: KustomizeDir, tree: KustomizeTree) -> list[str]:
     found = [one for file in files for one in tree.places.of(file, kind) if one.name == name]
     namespaces = [one.namespace for one in found]
     twins = [one for one in found if namespaces.count(one.namespace) > 1]
-    return [str(one.spot) for one in twins or found]
+    return [one.spot.location for one in twins or found if one.spot]
 
 
-def _line_of_field(cause: Cause, node: KustomizeDir, tree: KustomizeTree) -> str:
+def _line_of_field(cause: Cause, node: KustomizeDir, tree: KustomizeTree) -> Location:
     named = re.search(r'unknown field "(\w+)"|struct field [\w.]*?(\w+) of', cause.quoted)
     text = tree.inputs.text(node.file) if node.file else ""
     if named and (found := re.search(rf"\b{named[1] or named[2]}\b\W*:", text)):
         line = text.count("\n", 0, found.start()) + 1
-        return f"{tree.name(node.file)}:{line}"
+        return Location(tree.name(node.file), line)
     return _start_of(node, tree)
 
 

@@ -13,6 +13,7 @@ from helm_inlay.kustomize.model.inputs import Inputs
 from helm_inlay.kustomize.model.steps import FieldRef, Step, listed
 from helm_inlay.model.data import KeyPath, same
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.location import Location
 from helm_inlay.yamlio.positions import Position, documents
 
 
@@ -87,8 +88,9 @@ class FileObjects:
             roots = text.inner() if text else []
         return roots[place.document].at(place.path) if place.document < len(roots) else None
 
-    def where(self, place: FieldRef) -> str:
-        return str(self.spot(place) or (place.file and self.name(place.file)))
+    def where(self, place: FieldRef) -> Location:
+        spot = self.spot(place)
+        return spot.location if spot else Location(place.file and self.name(place.file))
 
     def patch(self, step: Step) -> list[Position]:
         """The documents of a patch, in its file or inline."""

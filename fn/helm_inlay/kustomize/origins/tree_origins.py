@@ -17,6 +17,7 @@ from helm_inlay.kustomize.model.patch_targets import Subject, meet, pointer_path
 from helm_inlay.kustomize.model.step_effects import renames
 from helm_inlay.kustomize.model.steps import Step, listed, names_through
 from helm_inlay.model.data import MISSING, Data, KeyPath, get, map_strings, same
+from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.yamlio.positions import Position
 from helm_inlay.yamlio.positions import documents as documents_in
 
@@ -55,16 +56,16 @@ class TreeOrigins(Origins):
         self._found: dict[Item, tuple[ItemHistory, Subject]] = {}
         self._aimed: dict[Item, list[tuple[Step, list[tuple[int, Data]]]]] = {}
 
-    def locate(self, item: Item, path: KeyPath) -> str:
+    def locate(self, item: Item, path: KeyPath) -> Location:
         if item.kind == "HelmValues" and (config := self._config(item)):
             return config.nearest(path)
         if path and (found := self.spots(item, path, get(item.as_written().data, path))):
-            return str(found[-1][0])
+            return found[-1][0].location
         written = self.source_of(item).written
-        return written.spot.nearest(path) if written and written.spot else ""
+        return written.spot.nearest(path) if written and written.spot else NOWHERE
 
-    def setters(self, item: Item, path: KeyPath, value: Data) -> list[tuple[str, Data]]:
-        return [(str(spot), was) for spot, was in self.spots(item, path, value)]
+    def setters(self, item: Item, path: KeyPath, value: Data) -> list[tuple[Location, Data]]:
+        return [(spot.location, was) for spot, was in self.spots(item, path, value)]
 
     def spots(self, item: Item, path: KeyPath, value: Data) -> list[tuple[Position, Data]]:
         """As `setters`. A step that cannot have given `value` is taken not to have applied."""
@@ -85,7 +86,7 @@ class TreeOrigins(Origins):
                     return write.spot.at((index,))
         return None
 
-    def locate_text(self, item: Item, key: str, line: int) -> str:
+    def locate_text(self, item: Item, key: str, line: int) -> Location:
         text = str(item.mapping_at("data").get(key) or "").removeprefix("\ufeff")
         wanted = text.split("\n")[line - 1 : line]
         texts = list(self._texts(item, key))
@@ -93,7 +94,7 @@ class TreeOrigins(Origins):
             for other, where in reversed(texts):
                 if other is not None and fits(other):
                     return where(line)
-        return texts[-1][1](line) if texts else ""
+        return texts[-1][1](line) if texts else NOWHERE
 
     def is_written(self, item: Item) -> bool:
         """Whether a file or a built-in generator of the tree makes it."""
@@ -205,7 +206,9 @@ class TreeOrigins(Origins):
                     if stages[-1] in names or stages[0] in names:
                         yield step, after
 
-    def _texts(self, item: Item, key: str) -> Iterator[tuple[str | None, Callable[[int], str]]]:
+    def _texts(
+        self, item: Item, key: str
+    ) -> Iterator[tuple[str | None, Callable[[int], Location]]]:
         """Each text that the key may have been given, the latest last, with its lines' names."""
         for step, _ in sorted(self._generators(item), key=lambda found: -len(found[1])):
             if file := step.data["files"].get(key):
@@ -213,7 +216,10 @@ class TreeOrigins(Origins):
             for file in filter(None, step.data["envs"]):
                 for number, row in enumerate(self.inputs.text(file).splitlines(), 1):
                     if row.strip().startswith(f"{key}="):
-                        yield row.partition("=")[2], _always(f"{self.places.name(file)}:{number}")
+                        yield (
+                            row.partition("=")[2],
+                            _always(Location(self.places.name(file), number)),
+                        )
             for index, literal in enumerate(listed(step.data, "literals")):
                 name, _, text = str(literal).partition("=")
                 if name == key and (spot := self.places.spot(step.place.at("literals", index))):
@@ -222,7 +228,7 @@ class TreeOrigins(Origins):
             if isinstance(write.value, str):
                 yield write.value, write.spot.line_of_text
             else:
-                yield None, _always(str(write.spot))
+                yield None, _always(write.spot.location)
 
 
 def _patched(document: Data, root: Position, path: KeyPath) -> Iterator[_Write]:
@@ -254,8 +260,9 @@ def _nowhere() -> Position:
 
 
 class _Nowhere(Position):
-    def __str__(self) -> str:
-        return "a patch"
+    @property
+    def location(self) -> Location:
+        return Location("a patch")
 
 
 def _closest(root: Position, path: KeyPath) -> Position:
@@ -272,9 +279,9 @@ def _unhashed(item: Item) -> str:
     return re.sub(HASH_SUFFIX, "", item.name)
 
 
-def _lines_of(file: str) -> Callable[[int], str]:
-    return lambda line: f"{file}:{line}"
+def _lines_of(file: str) -> Callable[[int], Location]:
+    return lambda line: Location(file, line)
 
 
-def _always(where: str) -> Callable[[int], str]:
+def _always(where: Location) -> Callable[[int], Location]:
     return lambda _: where

@@ -18,7 +18,7 @@ from helm_inlay.fleet.variables.variables import Variables
 from helm_inlay.krm.item import HASH_SUFFIX
 from helm_inlay.kustomize.model.without_building import layers_may_read, may_compose_names
 from helm_inlay.model.data import to_json
-from helm_inlay.model.errors import InlayError, RunError
+from helm_inlay.model.errors import InlayError, UserError
 from helm_inlay.views.chart_source import digest_of
 
 # What a release may get from another path.
@@ -166,7 +166,7 @@ def _shared(kustomization: FluxKustomization | None) -> set[tuple[str, str]]:
                 doubts = [v.doubt for v in kustomization.variables.used_in(one.raw.text) if v.doubt]
                 content = to_json([one.item.data, unknown, doubts, one.raw.is_ignored])
                 found.add((re.sub(HASH_SUFFIX, "", one.item.name), content))
-    except (InlayError, RunError):
+    except UserError:
         return {(_ANY, str(id(kustomization)))}
     return found
 

@@ -15,7 +15,7 @@ from helm_inlay.fleet.paths.builds import Builds, Progress
 from helm_inlay.fleet.paths.read_policy import CautiousPolicy
 from helm_inlay.fleet.paths.repository import Repository, check_directory
 from helm_inlay.kustomize.model.without_building import may_delete, release_files
-from helm_inlay.model.errors import InlayError, RunError, errors_of
+from helm_inlay.model.errors import InlayError, RunError, UserError
 from helm_inlay.views.built_releases import BuiltReleases, SelectedPath
 from helm_inlay.views.diff.changed_failures import ChangedFailures, objects_needed_by
 from helm_inlay.views.diff.changed_paths import ChangedPaths
@@ -73,8 +73,8 @@ def compare(
             old = new.sharing(options.with_reads(reads[0]) if is_cautious else options)
             try:
                 result: Comparison | RunError = _compare(request, revision, old, new)
-            except (InlayError, RunError) as failure:
-                result = RunError(errors_of(failure))
+            except UserError as failure:
+                result = RunError(failure.errors)
             if (both := reads[0].wanted & reads[1].wanted) <= allowed:
                 if isinstance(result, RunError):
                     raise result
@@ -122,8 +122,8 @@ def _selections(
     new = Selection(repository, place, clusters)
     try:
         old = Selection(earlier, place, clusters)
-    except (InlayError, RunError) as failure:
-        raise RunError(error.at(scope=f"at {revision}") for error in errors_of(failure)) from None
+    except UserError as failure:
+        raise RunError(error.at(scope=f"at {revision}") for error in failure.errors) from None
     if not old.is_reached and not new.is_reached:
         if os.path.isdir(request.directory):
             new.take_alone(request.directory)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from helm_inlay.model.data import MISSING, Data, same, show_path
 from helm_inlay.model.dollars import Verbatim, is_substitutable
+from helm_inlay.model.location import Location
 from helm_inlay.model.trace import UnreadEntry, Variable
 from helm_inlay.views.chart_source import chart_facts
 from helm_inlay.views.diff.changed_parts import changed_parts
@@ -19,7 +20,7 @@ class Side(NamedTuple):
     """One side of a change. See `Row` for the fields."""
 
     value: Data
-    source: str
+    source: Location
     unread: bool = False
     unless: tuple[str, ...] = ()
     pending: tuple[str, ...] = ()
@@ -110,13 +111,13 @@ def _cells(view: ReleaseView | None) -> dict[str, Side]:
     }
     references = list(map(_reference, view.trace.unread))
     if references:
-        cells[REFERENCES] = Side(references, "references that only Flux reads")
+        cells[REFERENCES] = Side(references, Location("references that only Flux reads"))
     for reference, entry in zip(references, view.trace.unread, strict=True):
         if entry.text is not None:
             is_pending = is_substitutable(entry.text) and not isinstance(entry.text, Verbatim)
             cells[f"({reference})"] = Side(
                 str.__str__(entry.text),
-                "a text that only Flux reads",
+                Location("a text that only Flux reads"),
                 pending=("substituted",) * is_pending,
                 variables=entry.variables,
             )
