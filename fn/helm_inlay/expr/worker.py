@@ -74,7 +74,7 @@ class _Process:
         # It looks for modules where we do, and so needs no `site`.
         program = (
             "import sys; sys.path[:] = sys.argv[1:]; "
-            f"import {worker_process.__name__} as confined, {module} as served; confined.serve(served)"
+            f"import {worker_process.__name__} as own, {module} as served; own.serve(served)"
         )
         try:
             self._id = os.posix_spawn(

@@ -9,7 +9,7 @@ from helm_inlay.model.errors import RunError
 from support import flux
 from support.harness import config_map, inlay_here, manifest, release, secret
 
-VECTORS = json.loads((Path(__file__).parent / "data/flux-vectors.json").read_text())
+VECTORS = json.loads((Path(__file__).parents[1] / "data/flux-vectors.json").read_text())
 VALID = [vector for vector in VECTORS if not vector.get("error")]
 REFUSED = [vector for vector in VECTORS if vector.get("error")]
 

@@ -9,7 +9,7 @@ import pytest
 from support.harness import commit, git, parse, run, write
 from support.same_fleet import Deployed, differences
 
-(DATA,) = parse((Path(__file__).parent / "data/fleet-cases.yaml").read_text())
+(DATA,) = parse((Path(__file__).parents[1] / "data/fleet-cases.yaml").read_text())
 CLUSTER = "clusters/lab"
 
 

@@ -18,7 +18,7 @@ from support.harness import (
     write,
 )
 
-CASES = parse((Path(__file__).parent / "data/reported-cases.yaml").read_text())[0]
+CASES = parse((Path(__file__).parents[1] / "data/reported-cases.yaml").read_text())[0]
 
 
 def held(result):

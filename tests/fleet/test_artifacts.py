@@ -18,7 +18,7 @@ from support.harness import write
 
 FILES = ["v.yaml", "a/v.yaml", "a/r.md", "a/b/v.yaml", "a/b/c/w.yaml", "a/e/x.png"]
 FILES += ["d/v.yaml", "d/b/w.yaml", "d/.h"]
-CASES = (Path(__file__).parent / "data/artifact-copies.jsonl").read_text().splitlines()
+CASES = (Path(__file__).parents[1] / "data/artifact-copies.jsonl").read_text().splitlines()
 
 
 @pytest.fixture(scope="module")

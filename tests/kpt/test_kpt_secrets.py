@@ -34,7 +34,7 @@ EMIT = {
     "targetPath": "password",
     "secret": "emit",
 }
-(OLD,) = parse((Path(__file__).parent / "data/kpt-0.1.0.yaml").read_text())
+(OLD,) = parse((Path(__file__).parents[1] / "data/kpt-0.1.0.yaml").read_text())
 
 
 @pytest.fixture

@@ -137,7 +137,7 @@ def test_copies_junk_and_what_the_operator_refuses_are_named():
     assert summary(steps=twice[:1], resources=[thing("b")]) == ([], [thing("b"), thing()])
 
 
-RECORDED = json.loads((Path(__file__).parent / "data/resource_sets.json").read_text())
+RECORDED = json.loads((Path(__file__).parents[1] / "data/resource_sets.json").read_text())
 
 
 @pytest.mark.parametrize("case", RECORDED, ids=lambda case: case["name"])

@@ -20,7 +20,7 @@ from support.chart_servers import chart, package, site
 from support.harness import parse, run, write
 from support.programs import need
 
-TRAPS = yaml.safe_load(Path(__file__).with_name("data").joinpath("chart-traps.yaml").read_text())
+TRAPS = yaml.safe_load((Path(__file__).parents[1] / "data/chart-traps.yaml").read_text())
 CASES = [
     pytest.param(trap["files"], case, id=f"{name}: {title}")
     for name, trap in TRAPS.items()
