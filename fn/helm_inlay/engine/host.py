@@ -10,6 +10,7 @@ from helm_inlay.engine.reading.policy import ReadPolicy
 from helm_inlay.files.confined import ConfinedFiles
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.package import Package
+from helm_inlay.model.caches import Caches
 from helm_inlay.model.data import Data, KeyPath, Map
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.location import NOWHERE, Location
@@ -43,7 +44,7 @@ class Options:
         self.locking = locking
         self.allow_exec = allow_exec
         self.may_fork = may_fork
-        self.connections: dict[object, Data] = {}  # shared by the command's runs
+        self.caches = Caches()  # All the runs of a command share these.
 
     def with_reads(self, reads: ReadPolicy) -> Options:
         other = Options()

@@ -15,9 +15,9 @@ from helm_inlay.fleet.discovery.discovery import Discovery
 from helm_inlay.fleet.paths.builds import Builds
 from helm_inlay.fleet.paths.repository import Repository
 from helm_inlay.kustomize.build.locate_failure import UnknownFieldError
-from helm_inlay.kustomize.model.steps import listed
 from helm_inlay.model.data import get
 from helm_inlay.model.errors import InlayError, RunError, UserError
+from helm_inlay.model.typed_fields import listed
 from helm_inlay.tree.layout.copied_files import add_copies
 from helm_inlay.tree.layout.exactness import why_not_exact
 from helm_inlay.tree.layout.layout import Layout

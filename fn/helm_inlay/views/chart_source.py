@@ -10,9 +10,9 @@ from helm_inlay.files.chart_dependencies import with_dependencies
 from helm_inlay.files.listing import Listing
 from helm_inlay.fleet.clusters.own_sources import ObjectKey, key_of
 from helm_inlay.krm.item import Item
-from helm_inlay.kustomize.model.steps import listed
 from helm_inlay.model.data import Data, Map, get
 from helm_inlay.model.location import Location
+from helm_inlay.model.typed_fields import listed
 from helm_inlay.sources.flux.served import from_root
 from helm_inlay.sources.http.network import without_credentials
 from helm_inlay.views.release_view import ReleaseView

@@ -18,13 +18,13 @@ from helm_inlay.fleet.clusters.own_sources import ObjectKey, key_of
 from helm_inlay.fleet.clusters.post_build import holders_of
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.build.final_run import FinalHost
-from helm_inlay.kustomize.model.steps import listed
 from helm_inlay.kustomize.origins.tree_origins import TreeOrigins
 from helm_inlay.model.data import KeyPath, get, to_json
 from helm_inlay.model.errors import InlayError, RunError, UserError
 from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.model.spec import RELEASE_GROUP
 from helm_inlay.model.trace import Trace, Variable
+from helm_inlay.model.typed_fields import listed
 
 
 class InPath(Surroundings):

@@ -187,11 +187,11 @@ class Catalog:
     def _cluster(self, context: str) -> ClusterApi:
         from helm_inlay.sources.kube.api import ClusterApi
 
-        connections = self.host.options.connections
-        if context not in connections:
-            connections[context] = self._once(context, lambda: ClusterApi(context))
-        cluster: ClusterApi = connections[context]
-        return cluster
+        apis = self.host.options.caches.table("cluster APIs")
+        try:
+            return apis.answer(context, lambda: ClusterApi(context))
+        except InlayError as error:
+            raise error.required() from None
 
     def _once(self, key: object, make: Callable[[], Data]) -> Data:
         """A failure is remembered too, so that a dead server is waited for only once."""

@@ -11,11 +11,12 @@ from helm_inlay.fleet.clusters.flux_kustomization import FLUX_GROUP, FluxKustomi
 from helm_inlay.fleet.clusters.own_sources import BOOTSTRAP, KINDS
 from helm_inlay.fleet.paths.repository import Repository
 from helm_inlay.krm.item import Item
-from helm_inlay.kustomize.model.steps import PATCH, listed
+from helm_inlay.kustomize.model.steps import PATCH
 from helm_inlay.model.data import Data, Map, get, to_json
 from helm_inlay.model.errors import UserError
 from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.model.spec import SOURCE_GROUP
+from helm_inlay.model.typed_fields import listed
 
 # Where the chart that makes a FluxInstance has its spec: in a release, or in a file of values.
 _IN_VALUES = (("spec", "values", "instance"), ("instance",))

@@ -10,9 +10,9 @@ from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.clusters.objects import ClusterObject
 from helm_inlay.fleet.paths.flux_edits import BUILD_FIELDS, build_fields
 from helm_inlay.krm.item import Item
-from helm_inlay.kustomize.model.steps import listed
 from helm_inlay.model.data import get, to_json
 from helm_inlay.model.flux_fields import why_not_understood
+from helm_inlay.model.typed_fields import listed
 from helm_inlay.sources.source import has_ciphertext
 
 _UNSETTLED = "a variable that the repository does not settle"

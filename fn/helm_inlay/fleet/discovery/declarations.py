@@ -23,10 +23,11 @@ from helm_inlay.fleet.paths.repository import Repository
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.resource_list import DOCUMENT_START
 from helm_inlay.kustomize.model.inputs import NAMES, KustomizeDir
-from helm_inlay.kustomize.model.steps import PATCH, listed
+from helm_inlay.kustomize.model.steps import PATCH
 from helm_inlay.model.data import get
 from helm_inlay.model.errors import InlayError, TextError
 from helm_inlay.model.location import Location
+from helm_inlay.model.typed_fields import listed
 
 # kustomize's own kind has the same name, and may mention Flux's group in a patch.
 _IS_OF_FLUX = re.compile(rf"apiVersion\W+{re.escape(FLUX_GROUP)}")

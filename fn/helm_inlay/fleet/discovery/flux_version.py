@@ -28,10 +28,11 @@ from helm_inlay.fleet.discovery.flux_releases import (
 )
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.model.patch_targets import Subject
-from helm_inlay.kustomize.model.steps import PATCH, FieldRef, Step, listed
+from helm_inlay.kustomize.model.steps import PATCH, FieldRef, Step
 from helm_inlay.model.data import Data, get, strings
 from helm_inlay.model.errors import InlayError, UserError
 from helm_inlay.model.location import NOWHERE, Location
+from helm_inlay.model.typed_fields import listed
 from helm_inlay.sources.flux import semver
 
 _NAMES = (

@@ -5,10 +5,10 @@ from __future__ import annotations
 from helm_inlay.files.file_view import is_within
 from helm_inlay.fleet.paths.ignore_rules import rules_of
 from helm_inlay.kustomize.model.inputs import Inputs, KustomizeDir, join
-from helm_inlay.kustomize.model.steps import FIELDS, listed
+from helm_inlay.kustomize.model.steps import FIELDS
 from helm_inlay.model.data import Data, KeyPath, Map, get
 from helm_inlay.model.flux_fields import BUILD, fields_that_mean
-from helm_inlay.model.typed_fields import field, items
+from helm_inlay.model.typed_fields import field, items, listed
 from helm_inlay.yamlio.scalars import key_text
 
 BUILD_FIELDS = fields_that_mean("Kustomization", BUILD)

@@ -9,10 +9,10 @@ from __future__ import annotations
 
 from helm_inlay.krm.item import DATA_FIELDS, Item
 from helm_inlay.kustomize.model.patch_targets import Subject, meet, pointer_path
-from helm_inlay.kustomize.model.steps import listed
 from helm_inlay.model import flux_fields
 from helm_inlay.model.data import Data, KeyPath, Map, get, to_json
 from helm_inlay.model.spec import DATA_KINDS
+from helm_inlay.model.typed_fields import listed
 
 _EVERYTHING: Map = {"paths": [""]}
 

@@ -9,9 +9,9 @@ from helm_inlay.fleet.resource_sets.input_providers import OPERATOR_GROUP
 from helm_inlay.fleet.resource_sets.inputs import SetContext, has_selector, inputs_of
 from helm_inlay.fleet.resource_sets.template import Placeholders, is_fixed, run
 from helm_inlay.fleet.resource_sets.template_functions import NotFollowedError
-from helm_inlay.kustomize.model.steps import listed
 from helm_inlay.model.data import Data, KeyPath, Map, get, strings
 from helm_inlay.model.flux_fields import why_not_understood
+from helm_inlay.model.typed_fields import listed
 
 _FILLED_IN_THE_CLUSTER = ("copyFrom", "convertKubeConfigFrom")
 _IDENTITY = (("kind",), ("metadata", "namespace"), ("metadata", "name"))

@@ -13,9 +13,9 @@ from helm_inlay.fleet.resource_sets.input_providers import OPERATOR_GROUP, PROVI
 from helm_inlay.fleet.resource_sets.template import UnknownText
 from helm_inlay.fleet.resource_sets.template_functions import Int64, NotFollowedError
 from helm_inlay.krm.selectors import Selector
-from helm_inlay.kustomize.model.steps import listed
 from helm_inlay.model.data import Data, Map, get
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.typed_fields import listed
 
 _VERSION = f"{OPERATOR_GROUP}/v1"
 _MOST_PERMUTATIONS = 10_000

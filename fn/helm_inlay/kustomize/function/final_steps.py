@@ -8,10 +8,11 @@ from helm_inlay.engine.stack.builder import StackBuilder
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.model import step_effects as may
 from helm_inlay.kustomize.model.step_effects import StepEffect
-from helm_inlay.kustomize.model.steps import FieldRef, Step, listed
+from helm_inlay.kustomize.model.steps import FieldRef, Step
 from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.data import get
 from helm_inlay.model.spec import DATA_KINDS
+from helm_inlay.model.typed_fields import listed
 
 AT_THE_END = "at the end"  # the kind of these steps
 

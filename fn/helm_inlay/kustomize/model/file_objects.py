@@ -10,10 +10,11 @@ from functools import cached_property
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.resource_list import DOCUMENT_START
 from helm_inlay.kustomize.model.inputs import Inputs
-from helm_inlay.kustomize.model.steps import FieldRef, Step, listed
+from helm_inlay.kustomize.model.steps import FieldRef, Step
 from helm_inlay.model.data import KeyPath, same
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.location import Location
+from helm_inlay.model.typed_fields import listed
 from helm_inlay.yamlio.positions import Position, documents
 
 

@@ -12,16 +12,10 @@ from helm_inlay.files.confined import decode
 from helm_inlay.files.file_view import Files, Gap, is_within
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.resource_list import read_stream
-from helm_inlay.kustomize.model.steps import (
-    FieldRef,
-    Step,
-    StepReader,
-    is_inline,
-    listed,
-    respelled,
-)
+from helm_inlay.kustomize.model.steps import FieldRef, Step, StepReader, is_inline, respelled
 from helm_inlay.model.data import Data, KeyPath, Map, get
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.typed_fields import listed
 from helm_inlay.yamlio.load import ValuesReader
 
 NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")

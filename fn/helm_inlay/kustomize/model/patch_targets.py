@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from helm_inlay.engine.specs.targets import matches
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.selectors import Selector
-from helm_inlay.kustomize.model.steps import Step, listed
+from helm_inlay.kustomize.model.steps import Step
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, strings
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.typed_fields import listed
 
 # A merge patch finds its object by these, and does not write them.
 _IDENTITY = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace"))

@@ -11,6 +11,7 @@ from helm_inlay.krm.item import FUNCTION, Item
 from helm_inlay.model.data import Data, KeyPath, Map, get
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.spec import GROUP
+from helm_inlay.model.typed_fields import listed
 from helm_inlay.yamlio.load import Reader
 
 GENERATOR, PATCH, REPLACEMENT, IMAGES = "generator", "patch", "replacement", "images"
@@ -126,11 +127,6 @@ def _documents(text: str) -> list[Data]:
 
 # Gives the path from the root and the text of a file that a kustomization names.
 Load = Callable[[Data, FieldRef], tuple[str, str]]
-
-
-def listed(listing: Data, field: str) -> list[Data]:
-    value = listing.get(field) if isinstance(listing, dict) else None
-    return value if isinstance(value, list) else []
 
 
 def respelled(config: Map) -> Map:

@@ -13,9 +13,10 @@ from helm_inlay.files.file_view import Disk, is_within
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.model import steps as kinds
 from helm_inlay.kustomize.model.inputs import Inputs, KustomizeDir
-from helm_inlay.kustomize.model.steps import Step, listed
+from helm_inlay.kustomize.model.steps import Step
 from helm_inlay.model.data import Data, KeyPath, Map, get, to_json
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.typed_fields import listed
 from helm_inlay.sources import lock
 from helm_inlay.yamlio.load import Reader, count_events
 

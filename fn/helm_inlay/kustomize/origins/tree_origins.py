@@ -15,9 +15,10 @@ from helm_inlay.kustomize.model.file_objects import FileObject, FileObjects
 from helm_inlay.kustomize.model.inputs import KustomizeDir
 from helm_inlay.kustomize.model.patch_targets import Subject, meet, pointer_path
 from helm_inlay.kustomize.model.step_effects import renames
-from helm_inlay.kustomize.model.steps import Step, listed, names_through
+from helm_inlay.kustomize.model.steps import Step, names_through
 from helm_inlay.model.data import MISSING, Data, KeyPath, get, map_strings, same
 from helm_inlay.model.location import NOWHERE, Location
+from helm_inlay.model.typed_fields import listed
 from helm_inlay.yamlio.positions import Position
 from helm_inlay.yamlio.positions import documents as documents_in
 

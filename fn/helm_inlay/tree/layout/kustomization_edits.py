@@ -8,8 +8,8 @@ from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.clusters.objects import ClusterObject, ResourceSetObject
 from helm_inlay.fleet.paths.flux_edits import MOVED
 from helm_inlay.krm.item import Item
-from helm_inlay.kustomize.model.steps import listed
 from helm_inlay.model.data import Data, KeyPath, Map, get
+from helm_inlay.model.typed_fields import listed
 
 
 class Repoint(NamedTuple):

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from helm_inlay.krm.resource_list import DOCUMENT_START
-from helm_inlay.kustomize.model.steps import listed
 from helm_inlay.model.data import Data, Map, get
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.typed_fields import listed
 from helm_inlay.sources.source import has_ciphertext
 from helm_inlay.yamlio.load import Reader
 
