@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from helm_inlay.cli.common.console import builds_for, count, say
 from helm_inlay.cli.common.terminal import Terminal, print_json
-from helm_inlay.files.file_view import is_within
+from helm_inlay.files.paths import is_within
 from helm_inlay.fleet.discovery.discovery import Discovery, Unreached
 from helm_inlay.fleet.discovery.flux_version import Flux, flux_of
 from helm_inlay.fleet.discovery.self_sync import Reason

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from helm_inlay.engine.reading.policy import ReadPolicy
 from helm_inlay.files.confined import ConfinedFiles
+from helm_inlay.files.root import root_of
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.package import Package
 from helm_inlay.model.caches import Caches
@@ -23,8 +24,6 @@ if TYPE_CHECKING:
     from helm_inlay.engine.release import Release
     from helm_inlay.engine.specs.collect import Spec
     from helm_inlay.engine.stack.builder import StackBuilder
-
-ROOT_VARIABLE = "HELM_INLAY_ROOT"
 
 
 class Options:
@@ -168,19 +167,3 @@ class Host(ABC):
 
     def finish(self, dropped: list[Item]) -> None:  # noqa: B027
         """Called once, after every release has been written."""
-
-
-def root_of(directory: str) -> str:
-    """The boundary for files: the named root, else the Git work tree, else the directory."""
-    if named := os.environ.get(ROOT_VARIABLE):
-        return os.path.realpath(named)
-    return work_tree_of(directory) or os.path.realpath(directory)
-
-
-def work_tree_of(directory: str) -> str:
-    folder = os.path.realpath(directory)
-    while not os.path.lexists(os.path.join(folder, ".git")):
-        if folder == os.path.dirname(folder):
-            return ""
-        folder = os.path.dirname(folder)
-    return folder

@@ -7,8 +7,8 @@ from collections.abc import Callable, Container
 
 import yaml
 
+from helm_inlay.files.paths import from_root
 from helm_inlay.model.data import get
-from helm_inlay.sources.flux.served import from_root
 
 CHART_FILE = "Chart.yaml"
 _SCHEME = "file://"
@@ -22,7 +22,7 @@ def with_dependencies(folder: str, files: Container[str], read: Callable[[str], 
         for name in (CHART_FILE, "requirements.yaml"):
             if (file := posixpath.normpath(f"{chart}/{name}")) in files:
                 places = _local_repositories(read(file))
-                waiting += {from_root(f"{chart}/{place}") or "." for place in places} - found
+                waiting += {from_root(f"{chart}/{place}") for place in places} - found
     return found
 
 

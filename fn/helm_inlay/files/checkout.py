@@ -21,8 +21,8 @@ from helm_inlay.files.git_store import (
     GitStore,
     has_id,
 )
+from helm_inlay.files.paths import LOCK_FILE
 from helm_inlay.model.errors import InlayError
-from helm_inlay.sources import lock
 
 OUTPUT_MARK = ".helm-inlay-output"
 # The engine knows files by their paths on disk. These lead from a directory back to its checkout.
@@ -151,13 +151,13 @@ class Checkout(ABC):
         left_out = {
             path
             for path in stored.intersection(self.work_tree._only_in_git())
-            if not self._is_at_hand(path) and not path.endswith(lock.FILE_NAME)
+            if not self._is_at_hand(path) and not path.endswith(LOCK_FILE)
         }
         self._fetch(stored - left_out)
         try:
             for name in {*map(os.path.dirname, self._entries), *self.submodules}:
                 os.makedirs(f"{folder}/{name}", exist_ok=True)
-                path = os.path.join(name, lock.FILE_NAME)
+                path = os.path.join(name, LOCK_FILE)
                 is_ours = path in self._entries or path in self.work_tree._entries
                 if not is_ours and os.path.isfile(f"{self.root}/{path}"):
                     shutil.copyfile(

@@ -57,10 +57,6 @@ class Files(ABC):
         return ""
 
 
-def is_within(path: str, directory: str) -> bool:
-    return directory in (".", path) or path.startswith(f"{directory}/")
-
-
 class Given(Files):
     """A few files in memory, all at the top."""
 

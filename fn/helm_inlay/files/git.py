@@ -8,7 +8,6 @@ import subprocess
 
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError
-from helm_inlay.sources.http.network import CHECK_CONNECTION, UnreachableError
 
 # A hook that runs the build sets these for its own repository.
 _LOCAL_VARIABLES = (
@@ -20,6 +19,14 @@ _LOCAL_VARIABLES = (
 )
 # Ends the process group $1 at a signal, or when we die and so close its input.
 _GUARD = """trap 'kill -s KILL -- "-$1"; exit' EXIT HUP INT QUIT TERM; read _"""
+
+
+class GitTimeoutError(InlayError):
+    """Git did not finish in the time that it was given."""
+
+
+class GitInterruptedError(InlayError):
+    """A signal, such as Ctrl-C, ended Git while it talked to a server."""
 
 
 def git(*arguments: str, timeout: float | None = None, environment: Map | None = None) -> str:
@@ -55,7 +62,7 @@ def git(*arguments: str, timeout: float | None = None, environment: Map | None =
                 )
             output, errors = process.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
-            raise UnreachableError("git timed out", remedy=CHECK_CONNECTION) from None
+            raise GitTimeoutError("git timed out") from None
         finally:
             if process.returncode is None:
                 (os.killpg if is_apart else os.kill)(process.pid, signal.SIGKILL)
@@ -63,7 +70,7 @@ def git(*arguments: str, timeout: float | None = None, environment: Map | None =
                 guard.kill()
                 guard.communicate()
     if is_apart and process.returncode == -signal.SIGKILL:
-        raise UnreachableError("git was interrupted")
+        raise GitInterruptedError("git was interrupted")
     if process.returncode:
         raise InlayError("git: " + " ".join(errors.split()).removeprefix("fatal: "))
     return output

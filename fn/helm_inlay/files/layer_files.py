@@ -11,9 +11,10 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from helm_inlay.engine.host import root_of, work_tree_of
 from helm_inlay.files.checkout import COPIES, WORK_TREES, Checkout
 from helm_inlay.files.confined import ConfinedFiles, text_of
+from helm_inlay.files.paths import reaches
+from helm_inlay.files.root import root_of, work_tree_of
 from helm_inlay.model.errors import AbsentError, InlayError
 
 
@@ -96,12 +97,9 @@ class LayerFiles(ConfinedFiles):
         """The files of a submodule that is not checked out are not known, and so not absent."""
         checkout, start = checkout_of(self.root if pattern.startswith("/") else self.base)
         for submodule, is_here in checkout.submodules.items() if checkout else ():
-            if not is_here:
-                from helm_inlay.sources.flux.served import reaches
-
-                if reaches(os.path.normpath(f"{start}/{pattern}"), submodule):
-                    raise InlayError(
-                        f"the submodule {submodule} is not checked out",
-                        remedy="run `git submodule update --init --recursive`",
-                        public=True,
-                    )
+            if not is_here and reaches(os.path.normpath(f"{start}/{pattern}"), submodule):
+                raise InlayError(
+                    f"the submodule {submodule} is not checked out",
+                    remedy="run `git submodule update --init --recursive`",
+                    public=True,
+                )

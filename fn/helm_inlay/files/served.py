@@ -6,8 +6,9 @@ import posixpath
 from typing import NamedTuple
 
 from helm_inlay.files.checkout import Checkout
-from helm_inlay.files.file_view import Gap, is_within
+from helm_inlay.files.file_view import Gap
 from helm_inlay.files.listing import Listing, parents_of
+from helm_inlay.files.paths import is_within
 from helm_inlay.files.sourceignore import IGNORE_FILE, Ignores
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError

@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from helm_inlay.engine.host import work_tree_of
+from helm_inlay.files.root import work_tree_of
 from helm_inlay.kpt.file_names import SECRET_ENDING
 from helm_inlay.model.errors import InlayError
 

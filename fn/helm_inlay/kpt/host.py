@@ -6,13 +6,14 @@ import os
 import re
 from functools import cached_property
 
-from helm_inlay.engine.host import ROOT_VARIABLE, Host, Options, Origins
+from helm_inlay.engine.host import Host, Options, Origins
 from helm_inlay.engine.hosting.generated_releases import name_taken
 from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import Release
 from helm_inlay.engine.specs.collect import Spec, decode_specs
 from helm_inlay.engine.stack.builder import StackBuilder
+from helm_inlay.files.root import ROOT_VARIABLE
 from helm_inlay.kpt.file_names import RECORD_ENDING, RELEASE_ENDING, SECRET_ENDING, file_for
 from helm_inlay.kpt.hand_edits import reapplied
 from helm_inlay.kpt.holder_files import settle

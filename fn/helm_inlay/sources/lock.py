@@ -9,12 +9,13 @@ import os
 from collections.abc import Callable
 
 from helm_inlay.files.confined import read_text
+from helm_inlay.files.paths import LOCK_FILE
 from helm_inlay.model.data import MISSING, Data, Map, map_strings, same
 from helm_inlay.model.dollars import any_substituted, any_verbatim, pack, unpack, verbatim
 from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.yamlio.load import load_one
 
-FILE_NAME = "helm-inlay.lock.yaml"
+FILE_NAME = LOCK_FILE
 KIND = "HelmValuesLock"
 VERSION = 1
 _KEY_FIELDS = ("context", "from", "select", "given")

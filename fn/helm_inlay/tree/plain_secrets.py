@@ -9,10 +9,10 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
+from helm_inlay.files.paths import join
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.paths.host_choice import KptBuilt
 from helm_inlay.kpt.file_names import SECRET_ENDING
-from helm_inlay.kustomize.model.inputs import join
 from helm_inlay.model.errors import InlayError
 from helm_inlay.sources import lock
 from helm_inlay.sources.source import is_all_sops

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 from collections import Counter
 
-from helm_inlay.engine.host import root_of
 from helm_inlay.engine.hosting.built import as_text
+from helm_inlay.files.paths import join
+from helm_inlay.files.root import root_of
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.paths.builds import Builds
 from helm_inlay.fleet.paths.lone_directory import path_build_alone
-from helm_inlay.kustomize.model.inputs import join
 from helm_inlay.model.errors import Collect, InlayError, RunError
 from helm_inlay.tree.layout.path_files import MANIFESTS, files_for
 from helm_inlay.tree.output.file import MARK, OutputFile

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from contextlib import suppress
 
-from helm_inlay.engine.host import root_of
 from helm_inlay.files.checkout import Checkout
+from helm_inlay.files.root import root_of
 from helm_inlay.fleet.clusters.cluster import Cluster
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.clusters.own_sources import ObjectKey

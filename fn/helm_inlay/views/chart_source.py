@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from helm_inlay.files.chart_dependencies import with_dependencies
 from helm_inlay.files.listing import Listing
+from helm_inlay.files.paths import from_root
 from helm_inlay.fleet.clusters.own_sources import ObjectKey, key_of
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, Map, get
 from helm_inlay.model.location import Location
 from helm_inlay.model.typed_fields import listed
-from helm_inlay.sources.flux.served import from_root
 from helm_inlay.sources.http.network import without_credentials
 from helm_inlay.views.release_view import ReleaseView
 
@@ -61,7 +61,7 @@ def chart_facts(view: ReleaseView) -> dict[str, Fact]:
     else:
         facts["source"] = Fact(str(key), view.locate(*field))
     if files := view.files_of(key):
-        folder = from_root(str(spec.get("chart") or ".")) or "."
+        folder = from_root(str(spec.get("chart") or "."))
         parts = with_dependencies(folder, files.paths, files.read)
         parts.update(from_root(str(file)) for file in listed(spec, "valuesFiles"))
         paths = {path for part in parts for path in (part, *files.below(part))} & files.paths

@@ -8,8 +8,8 @@ from collections import Counter
 from functools import partial
 from typing import NamedTuple
 
-from helm_inlay.engine.host import root_of
 from helm_inlay.files.layer_files import in_work_tree
+from helm_inlay.files.root import root_of
 from helm_inlay.krm.item import LOCAL_CONFIG
 from helm_inlay.model.errors import Collect, InlayError, RunError
 from helm_inlay.model.spec import API_VERSION

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from typing import NamedTuple
 
-from helm_inlay.engine.host import root_of
 from helm_inlay.files.checkout import Checkout
-from helm_inlay.files.file_view import is_within
+from helm_inlay.files.paths import is_within
+from helm_inlay.files.root import root_of
 from helm_inlay.fleet.clusters.cluster import Cluster, path_of
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.discovery.discovery import Discovery

@@ -11,19 +11,13 @@ from helm_inlay.charts.fetch.helm_logins import registry_logins, repository_acce
 from helm_inlay.charts.fetch.remembered import Memory
 from helm_inlay.charts.fetch.repository_index import IndexedChart, RepositoryIndex
 from helm_inlay.files.archive import untar
+from helm_inlay.files.paths import from_root, overlap
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError
 from helm_inlay.sources.flux import oci_repository, semver, source_spec
 from helm_inlay.sources.flux.download_cache import Revision
 from helm_inlay.sources.flux.registry import Registry
-from helm_inlay.sources.flux.served import (
-    from_root,
-    include_error,
-    included,
-    overlap,
-    served,
-    shape_of,
-)
+from helm_inlay.sources.flux.served import include_error, included, served, shape_of
 from helm_inlay.sources.flux.source_spec import fetching, spec_of, text_field
 from helm_inlay.sources.http.client import Access, Reply, Web, origin_of
 from helm_inlay.sources.http.reachable import ReachableServers

@@ -9,11 +9,10 @@ from pathlib import Path
 
 from helm_inlay.charts.chart import files
 from helm_inlay.charts.chart.chart import METADATA, Chart, Dependency, ValuesFile
-from helm_inlay.files.file_view import is_within
 from helm_inlay.files.listing import Listing
+from helm_inlay.files.paths import from_root, is_within
 from helm_inlay.model.errors import InlayError
 from helm_inlay.sources.flux.download_cache import files_below
-from helm_inlay.sources.flux.served import from_root
 
 FetchDependency = Callable[[str, str, str], Path]
 
@@ -42,7 +41,7 @@ def packaged(folder: Path) -> Chart:
 
 def built(source: Listing, path: str, fetch: FetchDependency) -> Chart:
     """The chart at a path, with the dependencies that its `charts/` lacks."""
-    path = from_root(path) or "."
+    path = from_root(path)
     chart = load(source, path)
     if source.is_file(path):
         return chart
@@ -91,7 +90,7 @@ def _dependency(wanted: Dependency, source: Listing, path: str, fetch: FetchDepe
     if wanted.repository and not wanted.repository.startswith("file://"):
         return packaged(fetch(wanted.repository, wanted.name, wanted.version))
     place = wanted.repository.removeprefix("file://") or f"charts/{wanted.name}"
-    chart = load(source, from_root(f"{path}/{place}") or ".")
+    chart = load(source, from_root(f"{path}/{place}"))
     if not chart.satisfies(wanted.version):
         raise InlayError(f"the chart needs {wanted.name} {wanted.version}, and {place} is {chart}")
     return chart

@@ -19,8 +19,8 @@ from collections.abc import Container
 from itertools import takewhile
 
 from helm_inlay.files import doublestar
-from helm_inlay.files.file_view import is_within
 from helm_inlay.files.go_glob import NEVER, name_regex
+from helm_inlay.files.paths import is_within
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.typed_fields import field, items

@@ -9,8 +9,9 @@ from functools import cache
 from typing import NamedTuple
 
 from helm_inlay.files import doublestar
-from helm_inlay.files.file_view import Gap, is_within
+from helm_inlay.files.file_view import Gap
 from helm_inlay.files.listing import Listing, parents_of
+from helm_inlay.files.paths import is_within
 from helm_inlay.files.served import ServedFiles
 from helm_inlay.files.sourceignore import Ignores
 from helm_inlay.fleet.artifacts.copies import Copy

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
 from helm_inlay.files.listing import Listing
+from helm_inlay.files.paths import from_root
 from helm_inlay.fleet.clusters import own_sources
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.clusters.objects import ClusterObject
@@ -109,7 +109,7 @@ class Cluster:
 def path_of(manifest: Item) -> str:
     """Flux joins it to the root, which no `..` can leave."""
     path = str(get(manifest.data, ("spec", "path")) or ".")
-    return posixpath.normpath(f"/{path.lstrip('/')}").lstrip("/") or "."
+    return from_root(path)
 
 
 def source_of(manifest: Item) -> ObjectKey:

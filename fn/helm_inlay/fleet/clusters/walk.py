@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from helm_inlay.files.file_view import is_within
 from helm_inlay.files.listing import Listing, parents_of
+from helm_inlay.files.paths import is_within
 from helm_inlay.fleet.clusters import bootstrap, flux_instance
 from helm_inlay.fleet.clusters.cluster import (
     Cluster,

@@ -13,8 +13,8 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import NamedTuple
 
-from helm_inlay.files.file_view import is_within
 from helm_inlay.files.listing import parents_of
+from helm_inlay.files.paths import folder_of
 from helm_inlay.fleet.clusters.cluster import path_of, source_of
 from helm_inlay.fleet.clusters.flux_instance import Instance, instance_of
 from helm_inlay.fleet.clusters.flux_kustomization import FLUX_GROUP
@@ -212,11 +212,3 @@ def _shown(key: str, text: str) -> str:
     """The first value of this key in a text that cannot be parsed."""
     found = re.search(rf"(?m)^[^#\n]*?\b{key}['\"]?:[ \t]*['\"]?((?:\$\{{\w+\}}|[\w./-])+)", text)
     return found[1] if found else ""
-
-
-def folder_of(path: str) -> str:
-    return posixpath.dirname(path) or "."
-
-
-def is_below(path: str, directory: str) -> bool:
-    return path != directory and is_within(path, directory)

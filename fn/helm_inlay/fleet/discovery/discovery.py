@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import cached_property
 from typing import NamedTuple
 
-from helm_inlay.files.file_view import is_within
+from helm_inlay.files.paths import folder_of, is_within
 from helm_inlay.fleet.clusters.cluster import Cluster, EntryPoint
 from helm_inlay.fleet.clusters.flux_instance import entry_of
 from helm_inlay.fleet.clusters.walk import walk
-from helm_inlay.fleet.discovery.declarations import Declaration, Declarations, folder_of
+from helm_inlay.fleet.discovery.declarations import Declaration, Declarations
 from helm_inlay.fleet.discovery.self_sync import Reason, SelfSync
 from helm_inlay.fleet.discovery.unsynced_clusters import orphans
 from helm_inlay.fleet.paths.repository import Repository

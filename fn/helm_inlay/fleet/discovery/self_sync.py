@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from helm_inlay.files.paths import folder_of, is_below
 from helm_inlay.fleet.clusters.cluster import EntryPoint
 from helm_inlay.fleet.clusters.flux_instance import entry_of
 from helm_inlay.fleet.clusters.own_sources import (
@@ -22,7 +23,7 @@ from helm_inlay.fleet.clusters.own_sources import (
     is_named,
     repository_of,
 )
-from helm_inlay.fleet.discovery.declarations import Declaration, Declarations, folder_of, is_below
+from helm_inlay.fleet.discovery.declarations import Declaration, Declarations
 from helm_inlay.model.data import get
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.location import Location

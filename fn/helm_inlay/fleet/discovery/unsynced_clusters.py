@@ -11,11 +11,11 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable
 
-from helm_inlay.files.file_view import is_within
 from helm_inlay.files.listing import parents_of
+from helm_inlay.files.paths import folder_of, is_below, is_within
 from helm_inlay.fleet.clusters.cluster import Cluster
 from helm_inlay.fleet.clusters.own_sources import BOOTSTRAP
-from helm_inlay.fleet.discovery.declarations import Declaration, Declarations, folder_of, is_below
+from helm_inlay.fleet.discovery.declarations import Declaration, Declarations
 from helm_inlay.fleet.discovery.self_sync import Reason, SelfSync
 
 # Only its name tells a folder of Kustomizations that are switched off from a cluster's directory.

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from helm_inlay.files.file_view import is_within
+from helm_inlay.files.paths import is_within, join
 from helm_inlay.fleet.paths.ignore_rules import rules_of
-from helm_inlay.kustomize.model.inputs import Inputs, KustomizeDir, join
+from helm_inlay.kustomize.model.inputs import Inputs, KustomizeDir
 from helm_inlay.kustomize.model.steps import FIELDS
 from helm_inlay.model.data import Data, KeyPath, Map, get
 from helm_inlay.model.flux_fields import BUILD, fields_that_mean

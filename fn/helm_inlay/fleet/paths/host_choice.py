@@ -9,9 +9,10 @@ from helm_inlay.engine.host import Origins
 from helm_inlay.engine.hosting.built import Built, InFlux
 from helm_inlay.engine.run import Outcome
 from helm_inlay.files.file_view import Disk, Files, Overlaid
+from helm_inlay.files.paths import join
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.build.driver import Driver
-from helm_inlay.kustomize.model.inputs import Inputs, KustomizeDir, join
+from helm_inlay.kustomize.model.inputs import Inputs, KustomizeDir
 from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.errors import InlayError
 from helm_inlay.yamlio.load import Reader

@@ -6,16 +6,17 @@ import os
 from collections.abc import Callable
 from functools import cached_property
 
-from helm_inlay.engine.host import ROOT_VARIABLE, root_of
 from helm_inlay.files.checkout import Checkout
 from helm_inlay.files.confined import real_content
-from helm_inlay.files.file_view import Disk, is_within
+from helm_inlay.files.file_view import Disk
 from helm_inlay.files.layer_files import checkout_of, locate
+from helm_inlay.files.paths import is_within, join
+from helm_inlay.files.root import ROOT_VARIABLE, root_of
 from helm_inlay.files.served import ServedFiles
 from helm_inlay.fleet.paths.builds import Builds
 from helm_inlay.fleet.paths.path_build import PathBuild
 from helm_inlay.fleet.paths.read_policy import CautiousPolicy
-from helm_inlay.kustomize.model.inputs import Inputs, join
+from helm_inlay.kustomize.model.inputs import Inputs
 from helm_inlay.model.errors import InlayError
 
 

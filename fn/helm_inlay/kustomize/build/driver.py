@@ -9,6 +9,7 @@ from helm_inlay.engine.host import Options, Origins
 from helm_inlay.engine.hosting.built import Built, InFlux
 from helm_inlay.engine.run import Outcome, run
 from helm_inlay.files.file_view import Given
+from helm_inlay.files.paths import join
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.resource_list import read_stream, write_stream
 from helm_inlay.kustomize.build.alias_limit import alias_problems
@@ -17,7 +18,7 @@ from helm_inlay.kustomize.build.final_run import BuildHost, FinalHost
 from helm_inlay.kustomize.build.mirror import Mirror
 from helm_inlay.kustomize.build.process import Answer, Kustomize, KustomizeFailedError
 from helm_inlay.kustomize.model import steps as kinds
-from helm_inlay.kustomize.model.inputs import NAMES, Inputs, KustomizeDir, join
+from helm_inlay.kustomize.model.inputs import NAMES, Inputs, KustomizeDir
 from helm_inlay.kustomize.model.steps import Step
 from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.data import Map, to_json

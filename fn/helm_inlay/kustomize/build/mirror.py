@@ -10,10 +10,11 @@ import posixpath
 import shutil
 from collections.abc import Iterator
 
+from helm_inlay.files.paths import join
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.build import openapi_schema
 from helm_inlay.kustomize.model import steps as kinds
-from helm_inlay.kustomize.model.inputs import NAMES, KustomizeDir, join
+from helm_inlay.kustomize.model.inputs import NAMES, KustomizeDir
 from helm_inlay.kustomize.model.steps import Step
 from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.kustomize.model.without_building import without_idle_patches

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 
+from helm_inlay.files.paths import join
 from helm_inlay.kustomize.model import steps as kinds
-from helm_inlay.kustomize.model.inputs import NAMES, KustomizeDir, join
+from helm_inlay.kustomize.model.inputs import NAMES, KustomizeDir
 from helm_inlay.kustomize.model.steps import Step
 from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.data import Data, Map, get, to_json

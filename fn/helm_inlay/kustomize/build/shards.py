@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import itertools
 
+from helm_inlay.files.paths import join
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.build.batches import entangled, has_no_last_steps
 from helm_inlay.kustomize.build.mirror import Mirror
 from helm_inlay.kustomize.build.openapi_schema import is_custom_group
 from helm_inlay.kustomize.model import steps as kinds
-from helm_inlay.kustomize.model.inputs import KustomizeDir, join
+from helm_inlay.kustomize.model.inputs import KustomizeDir
 from helm_inlay.kustomize.model.patch_targets import edits_of, meet
 from helm_inlay.kustomize.model.tree import KustomizeTree
 

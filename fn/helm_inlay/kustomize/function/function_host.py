@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
-from helm_inlay.engine.host import Options, root_of
+from helm_inlay.engine.host import Options
 from helm_inlay.engine.plan.later_change import LaterChange
 from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.run import Outcome, run
 from helm_inlay.engine.stack.builder import StackBuilder
+from helm_inlay.files.root import root_of
 from helm_inlay.krm.item import KUSTOMIZE_ID, Item
 from helm_inlay.kustomize.host.kustomize_host import KustomizeHost
 from helm_inlay.model.errors import InlayError

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from helm_inlay.engine.host import root_of
+from helm_inlay.files.root import root_of
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.function.parent_process import kustomize_command
 from helm_inlay.kustomize.model import steps as kinds

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from helm_inlay.files.confined import decode
-from helm_inlay.files.file_view import Files, Gap, is_within
+from helm_inlay.files.file_view import Files, Gap
+from helm_inlay.files.paths import is_within, join, overlap
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.resource_list import read_stream
 from helm_inlay.kustomize.model.steps import FieldRef, Step, StepReader, is_inline, respelled
@@ -301,11 +302,3 @@ class _Filler:
             }
             self.node.is_edited = True
         return self.inputs.node(real, self.above)
-
-
-def join(directory: str, name: str) -> str:
-    return posixpath.normpath(f"{directory}/{name}")
-
-
-def overlap(one: str, other: str) -> bool:
-    return is_within(one, other) or is_within(other, one)

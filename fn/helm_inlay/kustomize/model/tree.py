@@ -9,7 +9,8 @@ from collections.abc import Callable
 from functools import cached_property
 
 from helm_inlay.engine.specs.short_forms import SHORT_FORMS
-from helm_inlay.files.file_view import Disk, is_within
+from helm_inlay.files.file_view import Disk
+from helm_inlay.files.paths import is_within
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.model import steps as kinds
 from helm_inlay.kustomize.model.inputs import Inputs, KustomizeDir

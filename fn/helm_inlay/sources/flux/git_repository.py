@@ -7,7 +7,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from helm_inlay.files.git import git
+from helm_inlay.files.git import GitInterruptedError, GitTimeoutError, git
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError
 from helm_inlay.sources.flux import semver
@@ -148,7 +148,14 @@ class _Remote:
             "GIT_HTTP_LOW_SPEED_TIME": str(int(network.timeout()) + 1),
         }
         with self.reach.visit(f"git {self._server}"):
-            return git(*arguments, timeout=timeout, environment=stall)
+            try:
+                return git(*arguments, timeout=timeout, environment=stall)
+            except GitTimeoutError as error:
+                raise network.UnreachableError(
+                    error.reason, remedy=network.CHECK_CONNECTION
+                ) from None
+            except GitInterruptedError as error:
+                raise network.UnreachableError(error.reason) from None
 
 
 def _submodule_urls(there: str, commit: str) -> dict[str, str]:

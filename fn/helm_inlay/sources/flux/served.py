@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import posixpath
-from fnmatch import fnmatchcase
 from pathlib import Path
 
+from helm_inlay.files.paths import from_root
 from helm_inlay.files.sourceignore import IGNORE_FILE, Ignores
 from helm_inlay.model.data import Map, get, to_json
 from helm_inlay.model.errors import InlayError
@@ -72,28 +72,7 @@ def included(spec: Map) -> dict[str, str]:
 
 def include_error(path: str, repository: str) -> InlayError:
     return InlayError(
-        f"{path or 'its root'} comes from the GitRepository {repository}, and `include` is not "
-        "followed",
+        f"{'its root' if path == '.' else path} comes from the GitRepository {repository}, and "
+        "`include` is not followed",
         remedy="name that source instead",
     )
-
-
-def from_root(path: str) -> str:
-    """The path normalised. That of the root is empty."""
-    return posixpath.normpath(f"/{path}").lstrip("/")
-
-
-def overlap(one: str, other: str) -> bool:
-    """Whether one path from the root is the other, or holds it."""
-    return all(a == b for a, b in zip(Path(one).parts, Path(other).parts, strict=False))
-
-
-def reaches(pattern: str, place: str) -> bool:
-    """Whether a path or glob can name `place` or something below it. Both start at the root."""
-    wanted, names = pattern.split("/"), place.split("/") if place else []
-    for part, name in zip(wanted, names, strict=False):
-        if part == "**":
-            return True
-        if part != name and not fnmatchcase(name, part):
-            return False
-    return len(wanted) >= len(names)

@@ -6,20 +6,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from helm_inlay.files.confined import ConfinedFiles
+from helm_inlay.files.paths import from_root, overlap, reaches
 from helm_inlay.files.sourceignore import Ignores
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.sources.flux import download_cache, source_spec
-from helm_inlay.sources.flux.served import (
-    from_root,
-    include_error,
-    included,
-    is_checked_out,
-    overlap,
-    reaches,
-    served,
-    shape_of,
-)
+from helm_inlay.sources.flux.served import include_error, included, is_checked_out, served, shape_of
 from helm_inlay.sources.http.reachable import ReachableServers
 
 _LFS_POINTER = "version https://git-lfs.github.com/spec/v1\n"

@@ -5,14 +5,13 @@ from __future__ import annotations
 import posixpath
 
 from helm_inlay.files.checkout import Checkout
-from helm_inlay.files.file_view import is_within
 from helm_inlay.files.listing import parents_of
+from helm_inlay.files.paths import folder_of, is_within, join
 from helm_inlay.files.served import ServedFiles
 from helm_inlay.files.sourceignore import IGNORE_FILE
 from helm_inlay.fleet.artifacts.generated_artifact import GeneratedArtifact
 from helm_inlay.fleet.clusters.cluster import Cluster
-from helm_inlay.fleet.discovery.declarations import folder_of
-from helm_inlay.kustomize.model.inputs import NAMES, join
+from helm_inlay.kustomize.model.inputs import NAMES
 from helm_inlay.tree.layout.destinations import own_place
 from helm_inlay.tree.layout.layout import Layout
 from helm_inlay.tree.layout.other_clusters import record_of

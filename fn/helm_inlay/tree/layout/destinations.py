@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from helm_inlay.files.file_view import Files
+from helm_inlay.files.paths import folder_of, join
 from helm_inlay.files.served import ServedFiles
 from helm_inlay.fleet.artifacts.generated_artifact import GeneratedArtifact
 from helm_inlay.fleet.clusters.cluster import Cluster
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
-from helm_inlay.fleet.discovery.declarations import folder_of
-from helm_inlay.kustomize.model.inputs import NAMES, join
+from helm_inlay.kustomize.model.inputs import NAMES
 from helm_inlay.tree.layout.kustomization_edits import Serve
 from helm_inlay.tree.layout.other_clusters import MOVED_TO
 from helm_inlay.tree.layout.path_files import MANIFESTS

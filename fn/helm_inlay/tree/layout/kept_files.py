@@ -6,11 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from helm_inlay.files.file_view import is_within
 from helm_inlay.files.listing import Listing
+from helm_inlay.files.paths import folder_of, is_within, join
 from helm_inlay.fleet.artifacts.generated_artifact import GeneratedArtifact
-from helm_inlay.fleet.discovery.declarations import folder_of
-from helm_inlay.kustomize.model.inputs import NAMES, join
+from helm_inlay.kustomize.model.inputs import NAMES
 from helm_inlay.tree.layout.path_files import MANIFESTS
 
 

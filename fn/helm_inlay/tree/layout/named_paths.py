@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from helm_inlay.files.paths import from_root
 from helm_inlay.krm.resource_list import DOCUMENT_START
 from helm_inlay.model.data import Data, Map, get
 from helm_inlay.model.errors import InlayError
@@ -32,7 +33,7 @@ class NamedPath(NamedTuple):
         """The path itself, or the directory in which one with placeholders surely lies."""
         fixed, *rest = re.split(r"\$\{|<<|[*?\[{]", self.path, maxsplit=1)
         path = posixpath.dirname(fixed) if rest else fixed
-        return posixpath.normpath(f"/{path.lstrip('/')}").lstrip("/") or "."
+        return from_root(path)
 
 
 def mentions_in_text(text: str) -> Iterator[NamedPath]:

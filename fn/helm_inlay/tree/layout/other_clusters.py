@@ -7,7 +7,8 @@ import posixpath
 from collections.abc import Iterator
 from pathlib import Path
 
-from helm_inlay.kustomize.model.inputs import NAMES, join
+from helm_inlay.files.paths import join
+from helm_inlay.kustomize.model.inputs import NAMES
 from helm_inlay.model.errors import InlayError
 from helm_inlay.tree.layout.kept_files import KeptFiles, Scan
 from helm_inlay.tree.output.index import digest

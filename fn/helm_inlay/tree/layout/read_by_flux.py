@@ -9,15 +9,15 @@ from fnmatch import fnmatchcase
 
 from helm_inlay.files.chart_dependencies import CHART_FILE, with_dependencies
 from helm_inlay.files.listing import Listing
+from helm_inlay.files.paths import folder_of, overlap
 from helm_inlay.fleet.artifacts.generated_artifact import GeneratedArtifact
 from helm_inlay.fleet.clusters.cluster import Cluster, Unfollowed
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.clusters.objects import ClusterObject
 from helm_inlay.fleet.clusters.own_sources import BOOTSTRAP, key_of
-from helm_inlay.fleet.discovery.declarations import folder_of
 from helm_inlay.fleet.paths.repository import Repository
 from helm_inlay.krm.item import Item
-from helm_inlay.kustomize.model.inputs import NAMES, KustomizeDir, overlap
+from helm_inlay.kustomize.model.inputs import NAMES, KustomizeDir
 from helm_inlay.kustomize.model.steps import PATCH
 from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.errors import InlayError
