@@ -1,11 +1,11 @@
-"""Write files that came from elsewhere below one directory, and nowhere else."""
+"""This module reads tar archives, and writes downloaded files below one directory."""
 
 from __future__ import annotations
 
 import shutil
 import tarfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -13,7 +13,13 @@ from helm_inlay.model import limits
 from helm_inlay.model.errors import InlayError
 
 
+class DamagedArchiveError(InlayError):
+    """A file is not a tar archive, or cannot be read to its end."""
+
+
 class Unpacker:
+    """An unpacker writes files below `folder` and nowhere else, up to a limit on their size."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.size = 0
@@ -31,25 +37,31 @@ class Unpacker:
             shutil.copyfileobj(content, file)
 
 
-def members_of(archive: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
-    """Raises `TarError` at a damaged header, which `tarfile` takes for the archive's end."""
-    yield from archive
-    assert archive.fileobj
-    archive.fileobj.seek(archive.offset)
-    if archive.fileobj.read(tarfile.BLOCKSIZE).strip(b"\0"):
-        raise tarfile.ReadError
-
-
-def untar(file: IO[bytes], folder: Path) -> None:
-    """Links are left out, as Flux leaves them out."""
-    unpacker = Unpacker(folder)
+def read_tar(file: IO[bytes], take: Callable[[str, int, IO[bytes] | None], None]) -> None:
+    """Call `take` with each member's name, size and content. Only a regular file has content."""
     try:
         with tarfile.open(fileobj=file) as archive:
-            for member in members_of(archive):
-                if member.isfile() and (content := archive.extractfile(member)):
-                    unpacker.write(member.name, member.size, content)
+            for member in archive:
+                content = archive.extractfile(member) if member.isfile() else None
+                take(member.name, member.size, content)
+            # `tarfile` takes a damaged header for the end of the archive, which must be all zeros.
+            assert archive.fileobj
+            archive.fileobj.seek(archive.offset)
+            if archive.fileobj.read(tarfile.BLOCKSIZE).strip(b"\0"):
+                raise tarfile.ReadError
     except (tarfile.TarError, EOFError, zlib.error):
-        raise InlayError(
+        raise DamagedArchiveError(
             "it is not a tar archive, or is damaged",
             remedy="make it with `flux push artifact` or `helm package`",
         ) from None
+
+
+def untar(file: IO[bytes], folder: Path) -> None:
+    """Write an archive's files below a folder. Links are left out, as Flux leaves them out."""
+    unpacker = Unpacker(folder)
+
+    def write(name: str, size: int, content: IO[bytes] | None) -> None:
+        if content:
+            unpacker.write(name, size, content)
+
+    read_tar(file, write)

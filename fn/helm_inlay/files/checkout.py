@@ -235,7 +235,7 @@ class _WorkTree(Checkout):
         own = self._entries.get(path)
         if own is None or (own.mode == LINK) != (other.mode == LINK):
             return False
-        if path in self._absent or own.store.is_untouched(own):
+        if path in self._absent or own.store.is_unmodified(own):
             return own.oid == other.oid
         return has_id(self.read(path), other.oid)
 
@@ -245,7 +245,7 @@ class _WorkTree(Checkout):
         entry, content = self._entries[path], self._from_disk(path)
         if not self._in_git or entry.mode == LINK or has_id(content, entry.oid):
             return content
-        if not entry.store.is_untouched(entry):
+        if not entry.store.is_unmodified(entry):
             return entry.store.as_added(entry.name, content)
         content = content.replace(b"\r\n", b"\n")
         return content if has_id(content, entry.oid) else self._blob(path)
@@ -278,7 +278,7 @@ class _WorkTree(Checkout):
                 inner = store.index() if store else None
                 submodules[path] = bool(inner)
                 yield from self._present(inner or [], f"{path}/", submodules)
-            elif entry.sparse and not mode:
+            elif entry.is_sparse and not mode:
                 self._absent.add(path)
                 yield path, entry
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
+from helm_inlay.files.git import git_in
 from helm_inlay.files.root import work_tree_of
 from helm_inlay.kpt.file_names import SECRET_ENDING
 from helm_inlay.model.errors import InlayError
@@ -26,13 +26,13 @@ def require_ignored(file: str, name: str, root: str, *, is_visible: bool) -> Non
         )
     folder, base = os.path.split(os.path.realpath(file))
     if work_tree_of(folder):
-        done = _git(folder, "check-ignore", "--quiet", "--", f"./{base}")
+        done = git_in(folder, "check-ignore", "--quiet", "--", f"./{base}")
     else:
         above = [str(parent) for parent in Path(root).parents if (parent / "Kptfile").exists()]
         with tempfile.TemporaryDirectory(prefix="helm-inlay-") as empty:
-            _git(empty, "init", "--quiet", "--bare", "--template=")
+            git_in(empty, "init", "--quiet", "--bare", "--template=")
             repository = f"--git-dir={empty}", f"--work-tree={[root, *above][-1]}"
-            done = _git(folder, *repository, "check-ignore", "--quiet", "--", f"./{base}")
+            done = git_in(folder, *repository, "check-ignore", "--quiet", "--", f"./{base}")
     if done.returncode == 1:
         raise InlayError(
             f"{subject}, which Git does not ignore",
@@ -42,16 +42,3 @@ def require_ignored(file: str, name: str, root: str, *, is_visible: bool) -> Non
     if done.returncode:
         said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
         raise InlayError(f"{subject}, and git cannot say whether it ignores that: {said}")
-
-
-def _git(folder: str, *arguments: str) -> subprocess.CompletedProcess[bytes]:
-    # A hook is told of its repository by paths that would be wrong in another directory.
-    told = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-    return subprocess.run(
-        ["git", "-c", "core.fsmonitor=false", *arguments],
-        cwd=folder,
-        env={name: value for name, value in os.environ.items() if name not in told},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        check=False,
-    )

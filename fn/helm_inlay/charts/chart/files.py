@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import io
-import tarfile
-import zlib
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
+from typing import IO
 
-from helm_inlay.files.archive import members_of
+from helm_inlay.files.archive import DamagedArchiveError, read_tar
 from helm_inlay.model import limits
 from helm_inlay.model.errors import InlayError
 
@@ -24,17 +23,20 @@ def below(files: Files, folder: str) -> Files:
 def unpack(archive: bytes, name: str) -> Files:
     """A packaged chart, less the directory that holds it."""
     files: Files = {}
-    size = 0
+    total_size = 0
+
+    def keep(path: str, size: int, content: IO[bytes] | None) -> None:
+        nonlocal total_size
+        steps = PurePosixPath(path).parts[1:]
+        total_size += size
+        if ".." in steps or total_size > limits.CHART_BYTES:
+            raise InlayError("the archive is too large, or leads out of itself", name)
+        if content and steps:
+            files["/".join(steps)] = content.read()
+
     try:
-        with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
-            for member in members_of(tar):
-                steps = PurePosixPath(member.name).parts[1:]
-                size += member.size
-                if ".." in steps or size > limits.CHART_BYTES:
-                    raise InlayError("the archive is too large, or leads out of itself", name)
-                if member.isfile() and steps and (content := tar.extractfile(member)):
-                    files["/".join(steps)] = content.read()
-    except (tarfile.TarError, EOFError, OSError, zlib.error):
+        read_tar(io.BytesIO(archive), keep)
+    except (DamagedArchiveError, OSError):
         raise InlayError("it is not a packaged chart", name) from None
     return files
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from helm_inlay.charts.chart import files
 from helm_inlay.charts.chart.chart import METADATA, Chart, Dependency, ValuesFile
+from helm_inlay.files.chart_dependencies import local_path
 from helm_inlay.files.listing import Listing
 from helm_inlay.files.paths import from_root, is_within
 from helm_inlay.model.errors import InlayError
@@ -87,9 +88,10 @@ def values_files(
 
 
 def _dependency(wanted: Dependency, source: Listing, path: str, fetch: FetchDependency) -> Chart:
-    if wanted.repository and not wanted.repository.startswith("file://"):
+    place = local_path(wanted.repository)
+    if wanted.repository and place is None:
         return packaged(fetch(wanted.repository, wanted.name, wanted.version))
-    place = wanted.repository.removeprefix("file://") or f"charts/{wanted.name}"
+    place = place or f"charts/{wanted.name}"
     chart = load(source, from_root(f"{path}/{place}"))
     if not chart.satisfies(wanted.version):
         raise InlayError(f"the chart needs {wanted.name} {wanted.version}, and {place} is {chart}")
