@@ -37,7 +37,9 @@ def run(arguments: Namespace) -> int:
         repository = open_repository(Request(arguments.directory, [], arguments.source), builds)
         place = repository.place_of(arguments.directory)
         discovery = Discovery(repository, eager=True)
-        clusters = [_found(discovery, d) for d in discovery.directories if is_within(d, place)]
+        clusters = [
+            _found(discovery, d) for d in discovery.find_directories() if is_within(d, place)
+        ]
         unreached = [one for one in discovery.unreached() if is_within(one.file, place)]
     if arguments.output == "json":
         print_json(
@@ -69,12 +71,12 @@ def _found(discovery: Discovery, directory: str) -> _Found:
                     f"{kustomization.label} does not build here: {kustomization.path_build.unseen}"
                 )
             else:
-                errors += kustomization.errors
+                errors += kustomization.find_build_errors()
         flux = flux_of(cluster)
     except UserError as failure:
         errors += failure.errors
     errors = RunError(error.copy().at(scope=directory) for error in errors).errors
-    return _Found(directory, discovery.reasons[directory], flux, errors, unseen)
+    return _Found(directory, discovery.find_reasons()[directory], flux, errors, unseen)
 
 
 def _as_json(found: _Found) -> Map:

@@ -35,7 +35,7 @@ def checked_clusters(
     repository = Repository(Checkout.of_work_tree(root_of([*directories, "."][0])), builds, sources)
     discovery = Discovery(repository, eager=True)
     places = [below for d in directories for below in discovery.meant_by(repository.place_of(d))]
-    if not (places := places or discovery.directories):
+    if not (places := places or discovery.find_directories()):
         raise InlayError("no cluster is found in this repository", remedy="name its directory")
     clusters = list(map(discovery.cluster, dict.fromkeys(places)))
     for cluster in clusters:
@@ -70,7 +70,7 @@ def render_fleet(
 
 def _doubt_users_of_contested_config_maps(cluster: Cluster) -> None:
     """Only the cluster knows what such a ConfigMap holds, so nothing may be taken from it."""
-    paths = [one for one in cluster.kustomizations if not one.errors]
+    paths = [one for one in cluster.kustomizations if not one.find_build_errors()]
     names = [
         (one, i.quick_name) for one in paths for i in one.built().items if i.kind == "ConfigMap"
     ]
@@ -124,8 +124,8 @@ def _errors_in(cluster: Cluster) -> list[InlayError]:
 
 
 def _errors_of(kustomization: FluxKustomization) -> list[InlayError]:
-    if kustomization.errors:
-        return [] if _may_flux_succeed(kustomization) else kustomization.errors
+    if kustomization.find_build_errors():
+        return [] if _may_flux_succeed(kustomization) else kustomization.find_build_errors()
     try:
         if not kustomization.is_inexact:
             kustomization.built().manifests()
@@ -149,7 +149,7 @@ def _may_flux_succeed(kustomization: FluxKustomization) -> bool:
     ):
         return False
     return kustomization.is_inexact or all(
-        isinstance(e, UnknownFieldError) for e in kustomization.errors
+        isinstance(e, UnknownFieldError) for e in kustomization.find_build_errors()
     )
 
 

@@ -83,7 +83,7 @@ class BuiltReleases:
                 if (
                     kustomization.kube_config == kube_config
                     and holder.may_hold(key)
-                    and kustomization.why_flux_fails
+                    and kustomization.find_flux_errors()
                 ):
                     self.note_failed_path(cluster, kustomization)
         self.unseen = list(dict.fromkeys(self.unseen))
@@ -94,7 +94,7 @@ class BuiltReleases:
         elif not any(failure.kustomization is kustomization for failure in self.failures):
             is_selected = kustomization in self._selected
             failure = Failure.of(
-                cluster, kustomization.why_flux_fails, kustomization, is_selected=is_selected
+                cluster, kustomization.find_flux_errors(), kustomization, is_selected=is_selected
             )
             self.failures.append(failure)
             self.unseen += [] if is_selected or failure.note in self.unseen else [failure.note]
@@ -105,8 +105,10 @@ class BuiltReleases:
             self.unbuilt.append(one)
             self.unseen.append(_note_of_base(kustomization))
             return
-        if kustomization.why_flux_fails:
-            self.failures.append(Failure.of(cluster, kustomization.why_flux_fails, kustomization))
+        if kustomization.find_flux_errors():
+            self.failures.append(
+                Failure.of(cluster, kustomization.find_flux_errors(), kustomization)
+            )
             return
         try:
             views, errors = views_of(cluster, kustomization)
@@ -136,4 +138,4 @@ class BuiltReleases:
 
 
 def _note_of_base(kustomization: FluxKustomization) -> str:
-    return f"it does not build without its remote base: {kustomization.errors[0]}"
+    return f"it does not build without its remote base: {kustomization.find_build_errors()[0]}"

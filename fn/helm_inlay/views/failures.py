@@ -88,4 +88,4 @@ def fails_without_its_base(cluster: Cluster, kustomization: FluxKustomization) -
     """Flux has the remote base that we do not fetch, so such a failure is not an error."""
     path_build = kustomization.path_build
     lacks_base = cluster.name and path_build.tree.remote and not path_build.fetches
-    return bool(lacks_base and not path_build.tree.problems() and kustomization.errors)
+    return bool(lacks_base and not path_build.tree.problems() and kustomization.find_build_errors())

@@ -41,7 +41,7 @@ class InPath(Surroundings):
 
     @property
     def origins(self) -> Origins:
-        return (self.made or self.kustomization).origins
+        return (self.made or self.kustomization).load_origins()
 
     def substituted(self, item: Item) -> tuple[Item, bool]:
         if not self.cluster.name:  # alone, it is not known whether Flux substitutes at all

@@ -71,7 +71,7 @@ class Selection:
         self.unseen: list[str] = []
         self.has_every_cluster = not clusters
         discovery = Discovery(repository)
-        directories = clusters or discovery.directories
+        directories = clusters or discovery.find_directories()
         own = [directory for directory in directories if is_within(directory, place)]
         # No other cluster builds from a cluster's own directory.
         is_one_cluster = place in directories and place != "."
@@ -136,8 +136,10 @@ class Selection:
             is_needed = kustomization.may_lead_on and not fails_without_its_base(
                 cluster, kustomization
             )
-            if is_needed and kustomization.errors:
-                self._fail(cluster, kustomization.errors, kustomization, is_selected=bool(one))
+            if is_needed and kustomization.find_build_errors():
+                self._fail(
+                    cluster, kustomization.find_build_errors(), kustomization, is_selected=bool(one)
+                )
         for broken in cluster.broken:
             is_selected = is_whole or is_within(broken.place, self.place)
             if is_selected or self.repository.files.is_dir(broken.place):

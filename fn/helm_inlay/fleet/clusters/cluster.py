@@ -85,7 +85,7 @@ class Cluster:
                 ):
                     return self._found.setdefault(known, found)
             except UserError:
-                continue  # The views report it: see `Applied.why_flux_fails`.
+                continue  # The views report it: see `FluxKustomization.find_flux_errors`.
         return self._found.get(known)
 
     def why_contested(self, key: ObjectKey, kube_config: str = "") -> str:

@@ -23,6 +23,7 @@ from helm_inlay.kustomize.model.without_building import names_of
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError, UserError
 from helm_inlay.model.location import Location
+from helm_inlay.model.once import Once
 
 FLUX_GROUP = "kustomize.toolkit.fluxcd.io"
 _LEADS_ON = re.compile(r"Kustomization|ResourceSet|ArtifactGenerator")
@@ -58,6 +59,7 @@ class FluxKustomization:
         self.cluster_providers: tuple[Provider, ...] | None = None
         self._objects: dict[str, list[ClusterObject]] = {}
         self._sets: list[Expanded] | None = None
+        self._once = Once()
 
     @property
     def id(self) -> str:
@@ -93,20 +95,26 @@ class FluxKustomization:
     def built(self) -> Built:
         return self.path_build.built()
 
-    @cached_property
-    def errors(self) -> list[InlayError]:
-        """Why it cannot be built. Asking builds it."""
+    def find_build_errors(self) -> list[InlayError]:
+        """Build the path, and return the errors of that build."""
+        return self._once.answer("build errors", self._try_to_build)
+
+    def find_flux_errors(self) -> list[InlayError]:
+        """Build the path and substitute its variables, and return what Flux would fail on."""
+        return self.find_build_errors() or self._once.answer(
+            "substitution", self._try_to_substitute
+        )
+
+    def _try_to_build(self) -> list[InlayError]:
         try:
             self.built()
         except UserError as failure:
             return self.in_context(failure)
         return []
 
-    @cached_property
-    def why_flux_fails(self) -> list[InlayError]:
-        """Its `errors`, or else those of the objects in which Flux cannot substitute variables."""
-        if self.errors or not self.variables.is_on:
-            return self.errors
+    def _try_to_substitute(self) -> list[InlayError]:
+        if not self.variables.is_on:
+            return []
         found = []
         for item in self.built().items:
             try:
@@ -116,7 +124,7 @@ class FluxKustomization:
                 found += self.in_context(
                     InlayError(
                         f"{item.label}: {error.reason}",
-                        self.origins.locate(item, ()),
+                        self.load_origins().locate(item, ()),
                         remedy=error.remedy,
                     )
                 )
@@ -135,9 +143,10 @@ class FluxKustomization:
         spot = self.declared.spot(error.field) if isinstance(error, FluxFieldError) else None
         return spot.location if spot else self.declared.locate()
 
-    @cached_property
-    def origins(self) -> Origins:
-        return self.built().origins(self._first_declared.spot if self._first_declared else None)
+    def load_origins(self) -> Origins:
+        """Build the path, and return what tells where each field of its objects is written."""
+        in_flux = self._first_declared.spot if self._first_declared else None
+        return self._once.answer("origins", lambda: self.built().origins(in_flux))
 
     @cached_property
     def may_lead_on(self) -> bool:
@@ -189,7 +198,7 @@ class FluxKustomization:
         return list(map(provider_of, self.objects(PROVIDER, OPERATOR_GROUP)))
 
     def _own(self, kind: str) -> list[ClusterObject]:
-        items = [] if self.errors else self.built().items
+        items = [] if self.find_build_errors() else self.built().items
         return [ClusterObject(item, self) for item in items if item.kind == kind]
 
     def _expanded(self, maker: ClusterObject) -> Expanded:

@@ -49,20 +49,19 @@ class ClusterObject:
         spec = self.item.data.get("spec")
         return spec if isinstance(spec, dict) else {}
 
-    @property
-    def origins(self) -> Origins:
-        return self.kustomization.origins
+    def load_origins(self) -> Origins:
+        return self.kustomization.load_origins()
 
     def is_sure(self, *path: str) -> bool:
         value = get(self.sure.item.data, path)
         return value is MISSING or not self.sure.is_unknown(value)
 
     def locate(self, *path: str | int) -> Location:
-        return self.origins.locate(self.raw, path)
+        return self.load_origins().locate(self.raw, path)
 
     def spot(self, path: KeyPath) -> Position | None:
         """Where a field of its spec is written, in its own file or in a patch."""
-        return _spot(self.origins, self.raw, path)
+        return _spot(self.load_origins(), self.raw, path)
 
     def _substituted(self, *, surely: bool) -> Substituted:
         try:
@@ -89,8 +88,7 @@ class ResourceSetObject(ClusterObject):
     def sure(self) -> Substituted:
         return self.resource_set.sure(self.made)
 
-    @cached_property
-    def origins(self) -> Origins:
+    def load_origins(self) -> Origins:
         return _InTemplate(self)
 
     def spot(self, path: KeyPath) -> Position | None:

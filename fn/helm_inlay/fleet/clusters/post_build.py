@@ -85,4 +85,4 @@ def _text(value: object) -> str:
 
 
 def _locate_key(holder: ClusterObject, key: str) -> Location:
-    return holder.origins.locate_text(holder.raw, key, 1) or Location(holder.raw.label)
+    return holder.load_origins().locate_text(holder.raw, key, 1) or Location(holder.raw.label)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import NamedTuple
 
 from helm_inlay.files.paths import folder_of, is_within
@@ -46,15 +45,16 @@ class Discovery:
         self._sync = SelfSync(self._declared)
         self._eager = eager
         self._clusters: dict[str, Cluster] = {}
+        self._reasons: dict[str, Reason] | None = None
 
-    @cached_property
-    def reasons(self) -> dict[str, Reason]:
-        """Why each cluster's directory counts as one."""
-        return self._sync.reasons | orphans(self._sync, self.cluster)
+    def find_reasons(self) -> dict[str, Reason]:
+        """Find the clusters' directories, each with the reason why it counts as one."""
+        if self._reasons is None:
+            self._reasons = self._sync.find_reasons() | orphans(self._sync, self.cluster)
+        return self._reasons
 
-    @cached_property
-    def directories(self) -> list[str]:
-        return sorted(self.reasons)
+    def find_directories(self) -> list[str]:
+        return sorted(self.find_reasons())
 
     def cluster(self, directory: str) -> Cluster:
         if directory not in self._clusters:
@@ -63,7 +63,7 @@ class Discovery:
                 why = files.why_missing(directory)
                 reason = "Flux would not get this directory" + (why and f": {why}")
                 raise InlayError(reason, directory)
-            entries = self._sync.entries
+            entries = self._sync.find_entry_points()
             entry = entries[directory][0] if directory in entries else EntryPoint(directory)
             self._clusters[directory] = walk(self.repository, entry, eager=self._eager)
         return self._clusters[directory]
@@ -74,10 +74,12 @@ class Discovery:
         if (
             declared.inputs.kustomization_in(directory)
             or any(folder_of(one.file) == directory for one in declared.kustomizations)
-            or directory in self.directories
+            or directory in self.find_directories()
         ):
             return [directory]
-        return [other for other in self.directories if is_within(other, directory)] or [directory]
+        return [other for other in self.find_directories() if is_within(other, directory)] or [
+            directory
+        ]
 
     def unreached(self) -> list[Unreached]:
         """The Kustomizations that no cluster reaches, then the files that cannot be parsed.
@@ -117,7 +119,7 @@ class Discovery:
     def _read_by_no_cluster(self) -> list[Declaration]:
         """A cluster is walked only while its own directory leaves something to look for."""
         declared = self._declared
-        directories = list(dict.fromkeys([*self._clusters, *self.directories]))
+        directories = list(dict.fromkeys([*self._clusters, *self.find_directories()]))
         read = {one.file for directory in directories for one in declared.held_by(directory)}
         left = [
             one

@@ -121,7 +121,11 @@ def _install_of(cluster: Cluster, doubts: list[str]) -> _Install | None:
     likely = [
         a for a in paths if re.search("FluxInstance|flux-instance|/kustomize-c", a.path_build.text)
     ]
-    doubts += [f"{one.label} may install Flux, and cannot be built" for one in likely if one.errors]
+    doubts += [
+        f"{one.label} may install Flux, and cannot be built"
+        for one in likely
+        if one.find_build_errors()
+    ]
     try:
         if instance := _instance_of(cluster, likely):
             if not instance.is_parsed:

@@ -27,6 +27,7 @@ from helm_inlay.fleet.discovery.declarations import Declaration, Declarations
 from helm_inlay.model.data import get
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.location import Location
+from helm_inlay.model.once import Once
 
 
 class Reason(NamedTuple):
@@ -41,10 +42,17 @@ class SelfSync:
 
     def __init__(self, declared: Declarations) -> None:
         self.declared = declared
+        self._once = Once()
 
-    @cached_property
-    def entries(self) -> dict[str, tuple[EntryPoint, Reason]]:
-        """By the directory that each FluxInstance syncs."""
+    def find_entry_points(self) -> dict[str, tuple[EntryPoint, Reason]]:
+        """Find the directories that FluxInstances sync. kustomize applies their patches."""
+        return self._once.answer("entry points", self._synced_by_instances)
+
+    def find_reasons(self) -> dict[str, Reason]:
+        """Find every directory that syncs itself, with the plainest reason that holds for it."""
+        return self._once.answer("reasons", self._synced_in_any_way)
+
+    def _synced_by_instances(self) -> dict[str, tuple[EntryPoint, Reason]]:
         declared = self.declared
         found = [(entry_of(one, declared.repository), one) for one in declared.instances]
         found.sort(key=lambda pair: "$" not in pair[0].directory)  # a literal path wins
@@ -57,10 +65,8 @@ class SelfSync:
             for directory in declared.directories_at(entry.directory)
         }
 
-    @cached_property
-    def reasons(self) -> dict[str, Reason]:
-        """By directory. Where several reasons hold, this has the plainest."""
-        named = {directory: reason for directory, (_, reason) in self.entries.items()}
+    def _synced_in_any_way(self) -> dict[str, Reason]:
+        named = {directory: reason for directory, (_, reason) in self.find_entry_points().items()}
         evident = dict(self._awaiting_bootstrap()) | self._bootstrapped() | named
         return self._under_other_names(set(evident)) | evident
 

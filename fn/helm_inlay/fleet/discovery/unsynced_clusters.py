@@ -26,7 +26,7 @@ _SET_ASIDE = re.compile(
 
 def orphans(sync: SelfSync, walk: Callable[[str], Cluster]) -> dict[str, Reason]:
     """By directory, why each counts."""
-    declared, synced = sync.declared, set(sync.reasons)
+    declared, synced = sync.declared, set(sync.find_reasons())
     loose = {
         one.file
         for one in declared.kustomizations
@@ -121,7 +121,7 @@ def _is_part_of(clusters: Iterable[Cluster], directory: str, other_clusters: set
 
 def _candidates(sync: SelfSync, loose: set[str]) -> list[str]:
     """The likeliest first: those that no Kustomization's path covers, and that lead furthest."""
-    declared, synced = sync.declared, set(sync.reasons)
+    declared, synced = sync.declared, set(sync.find_reasons())
     found = _siblings(declared, synced, loose) if synced else _outermost(declared, loose)
     found = {directory for directory in found if not _SET_ASIDE.search(directory)}
     nodes = map(declared.inputs.node, (*synced, *found))

@@ -13,13 +13,14 @@ from helm_inlay.kustomize.model import steps as kinds
 from helm_inlay.kustomize.model.inputs import KustomizeDir
 from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.data import Map, get
+from helm_inlay.model.typed_fields import listed
 from helm_inlay.sources.source import has_ciphertext
 
 
 def why_not_exact(kustomization: FluxKustomization) -> str:
     if reason := kustomization.doubt or kustomization.path_build.unseen:
         return reason
-    if kustomization.errors:
+    if kustomization.find_build_errors():
         return "this kustomize refuses a field that Flux skips"
     return _why_not_rebuilt_alike(kustomization.path_build)
 
@@ -34,7 +35,7 @@ def are_same_objects(ones: Iterable[Item], others: Iterable[Item]) -> bool:
 @cache
 def _why_not_rebuilt_alike(path_build: PathBuild) -> str:
     top, fields = path_build.tree.top, path_build.fields or {}
-    options = set(map(str, kinds.listed(top.listing, "buildMetadata"))) - {"originAnnotations"}
+    options = set(map(str, listed(top.listing, "buildMetadata"))) - {"originAnnotations"}
     if ("buildMetadata" in fields or options) and not path_build.needs_function:
         return "its buildMetadata records how Flux itself builds it"
     if file := _read_once_decrypted(path_build.tree):

@@ -75,7 +75,7 @@ class Layout:
         for kustomization, cluster in self.paths.items():
             if reason := why_not_exact(kustomization):
                 self._leave(kustomization, reason)
-            if not kustomization.errors:
+            if not kustomization.find_build_errors():
                 self._read_by_flux[cluster].add_readers(kustomization)
         for cluster, needs in self._read_by_flux.items():
             for unfollowed in cluster.unfollowed:

@@ -51,7 +51,7 @@ class ReadByFlux:
         path_build, declared = kustomization.path_build, kustomization.declared
         assert isinstance(path_build.files, Listing)
         self._add_tree(path_build.files, path_build.tree.top)
-        if kustomization.errors:  # so what it applies is not known
+        if kustomization.find_build_errors():  # so what it applies is not known
             self._guess(_mentions_of(path_build.tree), declared)
         elif path_build.tree.remote:  # whose objects its patches may point at this repository
             self._guess(self._not_followed(_mentions_of_patches(path_build.tree)), declared)

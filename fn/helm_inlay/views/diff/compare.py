@@ -178,7 +178,7 @@ def _built_releases_of(
                 if (
                     failure.kustomization
                     and twin.id == failure.kustomization.id
-                    and twin.why_flux_fails
+                    and twin.find_flux_errors()
                 ):
                     other.note_failed_path(cluster, twin)
     return was, now
