@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import re
-from textwrap import indent
 
 from helm_inlay.krm.item import Item
-from helm_inlay.model.data import Data, KeyPath, get, same
-from helm_inlay.model.errors import InlayError
+from helm_inlay.model.data import Data, KeyPath, get
 from helm_inlay.yamlio.dump import dump
-from helm_inlay.yamlio.edit import edit
+from helm_inlay.yamlio.edit import edit, reads_as
 from helm_inlay.yamlio.load import load_one
-from helm_inlay.yamlio.nodes import YamlNode, compose
+from helm_inlay.yamlio.nodes import YamlNode
+from helm_inlay.yamlio.text_spans import MapEntry, line_end, start_of_comments, unindent
 
 
 def carry(source: Item, at: KeyPath, target: Item, to: KeyPath, *, is_copy: bool = False) -> None:
@@ -58,34 +57,28 @@ class _Entry:
 class _List:
     """A field that is a list. `comments` are those that belong to none of its entries."""
 
-    def __init__(self, text: str, key: YamlNode, node: YamlNode, values: list[Data]) -> None:
-        self.text, self.key = text, key
+    def __init__(self, field: MapEntry, values: list[Data]) -> None:
+        text, key, node = field.text, field.key, field.value
+        self.text, self._field = text, field
         self._scalars = [(n.start, n.end) for n in (key, *node.walk()) if _is_leaf(n)]
-        self._line = text.rfind("\n", 0, key.start) + 1
-        self._start = len(re.sub(r"(?m)(^ *#.*\n)+\Z", "", text[: self._line]))
-        self._end = self._line_end(node.end)
+        top = start_of_comments(text, field.start)
         if node.is_flow or not node.children:
-            self.comments = self._comments(self._start, self._end)
+            self.comments = self._comments(top, field.end)
             self.entries = [_Entry(value, []) for value in values]
             return
-        position = self._line_end(key.end)
-        self.comments, self.entries = self._comments(self._start, position), []
+        position = line_end(text, key.end)
+        self.comments, self.entries = self._comments(top, position), []
         for child, value in zip(node.children, values, strict=True):
-            start, position = position, self._line_end(child.end)
+            start, position = position, line_end(text, child.end)
             dash = re.search(r"(?m)^( *)-", text[start:position])
-            lines = re.sub(rf"(?m)^ {{0,{len(dash[1]) if dash else 0}}}", "", text[start:position])
+            lines = unindent(text[start:position], len(dash[1]) if dash else 0)
             self.entries.append(_Entry(value, self._comments(start, position), lines))
 
     @classmethod
     def of(cls, text: str, path: KeyPath) -> _List | None:
-        parent, _ = next(compose(text)).find((0, *path[:-1]))
+        field = MapEntry.find(text, (0, *path), follow_merges=False)
         values = get(load_one(text, ""), (0, *path))
-        found = [two for two in parent.pairs() if two[0].text == path[-1]] if parent else []
-        if not parent or not found or not isinstance(values, list):
-            return None
-        key, node = found[-1]
-        before = text[text.rfind("\n", 0, key.start) + 1 : key.start]
-        return None if parent.is_flow or before.strip() else cls(text, key, node, values)
+        return cls(field, values) if field and isinstance(values, list) else None
 
     @property
     def has_comments(self) -> bool:
@@ -94,9 +87,9 @@ class _List:
     def written(self) -> str:
         """The whole text, with this field as it is now."""
         entries = "".join(entry.text for entry in self.entries)
-        field = f"{_lines(self.comments)}{self.key.text}:{'' if entries else ' []'}\n{entries}"
-        margin = self.text[self._line : self.key.start]
-        text = self.text[: self._start] + indent(field, margin) + self.text[self._end :]
+        key = self._field.key.text
+        field = f"{_lines(self.comments)}{key}:{'' if entries else ' []'}\n{entries}"
+        text = self._field.replaced_by(field, with_comments_above=True)
         return text if reads_as(text, load_one(self.text, "")) else self.text
 
     def _comments(self, start: int, end: int) -> list[str]:
@@ -106,16 +99,6 @@ class _List:
                 found += re.findall("#.*", self.text[position:first])
                 position = last
         return found
-
-    def _line_end(self, position: int) -> int:
-        return self.text.index("\n", position - 1) + 1
-
-
-def reads_as(text: str, data: Data) -> bool:
-    try:
-        return same(load_one(text, ""), data)
-    except InlayError:  # an alias has lost its anchor
-        return False
 
 
 def _is_leaf(node: YamlNode) -> bool:

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
-from textwrap import indent
 
-from helm_inlay.kpt.list_comments import reads_as
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import MISSING, KeyPath, changes, get
 from helm_inlay.yamlio.dump import dump
-from helm_inlay.yamlio.edit import edit
+from helm_inlay.yamlio.edit import edit, reads_as
 from helm_inlay.yamlio.load import load_one
-from helm_inlay.yamlio.nodes import compose
+from helm_inlay.yamlio.text_spans import MapEntry
 
 _IN_RELEASE, _IN_RECORD = ("spec", "values"), ("values",)
 
@@ -36,25 +33,12 @@ def _replaced(release: Item, was: str) -> Iterator[KeyPath]:
 
 def _copy(source: str, at: KeyPath, target: Item, to: KeyPath) -> None:
     """Write an entry of `target` as `source` has it, if that has a comment and means the same."""
-    if get(target.data, to) is MISSING or not (theirs := _span(source, at)):
+    if get(target.data, to) is MISSING or not (theirs := MapEntry.find(source, (0, *at))):
         return
-    start, end, margin = theirs
-    lines = re.sub(rf"(?m)^ {{0,{len(margin)}}}", "", source[start:end])
-    if "#" not in lines:
+    if "#" not in theirs.lines:
         return
     text = edit(target.text, [target.data]) if target.text else dump([target.data])
-    if ours := _span(text, to):
-        text = text[: ours[0]] + indent(lines, ours[2]) + text[ours[1] :]
+    if ours := MapEntry.find(text, (0, *to)):
+        text = ours.replaced_by(theirs.lines)
         if reads_as(text, [target.data]):
             target.text = text
-
-
-def _span(text: str, path: KeyPath) -> tuple[int, int, str] | None:
-    """The lines of an entry of a block map, and their margin."""
-    parent, _ = next(compose(text)).find((0, *path[:-1]))
-    if not parent or parent.is_flow or path[-1] not in parent.by_key():
-        return None
-    key, node = parent.by_key()[str(path[-1])]
-    start = text.rfind("\n", 0, key.start) + 1
-    margin = text[start : key.start]
-    return None if margin.strip() else (start, text.index("\n", node.end - 1) + 1, margin)

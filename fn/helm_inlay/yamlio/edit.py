@@ -11,6 +11,7 @@ from helm_inlay.model.errors import InlayError
 from helm_inlay.yamlio.dump import dump, dump_after, flow
 from helm_inlay.yamlio.load import load_one
 from helm_inlay.yamlio.nodes import YamlNode, compose
+from helm_inlay.yamlio.text_spans import line_end, line_start, start_of_comments
 
 # A changed anchor changes its aliases too, and the next pass puts those right.
 _PASSES = 4
@@ -29,6 +30,14 @@ def edit(text: str, new: Data) -> str:
     except InlayError:
         pass
     return dump(new)
+
+
+def reads_as(text: str, data: Data) -> bool:
+    """Tell whether an edited text still means `data`."""
+    try:
+        return same(load_one(text, ""), data)
+    except InlayError:  # For example, an alias has lost its anchor.
+        return False
 
 
 class _Editor:
@@ -113,12 +122,10 @@ class _Editor:
             at, form = (spans[index - 1][1], ", {}") if index else (spans[0][0], "{}, ")
             self.splices.append((at, at, form.format(flow(added)[1:-1])))
             return
-        above = self.text[: spans[0][0] - len(indent)]
-        at = (
-            self.line_end(spans[index - 1][1])
-            if index
-            else len(re.sub(r"(?m)(^ *#.*\n)+\Z", "", above))
-        )
+        if index:
+            at = line_end(self.text, spans[index - 1][1])
+        else:
+            at = start_of_comments(self.text, spans[0][0] - len(indent))
         self.splices.append((at, at, dump(added, indent)))
 
     def remove(self, node: YamlNode, spans: list[Span], gone: list[int]) -> None:
@@ -130,7 +137,7 @@ class _Editor:
             elif node.is_flow:
                 self.splices.append((spans[index - 1][1], end, ""))
             else:
-                self.splices.append((start - len(self.indent_of(start)), self.line_end(end), ""))
+                self.splices.append((line_start(self.text, start), line_end(self.text, end), ""))
 
     def replace(
         self, parent: YamlNode, node: YamlNode, marker: int, new: Data, indent: str
@@ -144,8 +151,8 @@ class _Editor:
         quote = getattr(node.event, "style", "")
         if isinstance(new, str) and quote in ("'", '"') and text == f" {new}\n":
             text = text if re.search(r"['\"\\]", new) else f" {quote}{new}{quote}\n"
-        end = self.line_end(node.end)
-        first_line = self.text[marker + 1 : self.line_end(marker + 1)]
+        end = line_end(self.text, node.end)
+        first_line = self.text[marker + 1 : line_end(self.text, marker + 1)]
         comment = (
             self.text[node.end : end].rstrip() or re.sub(r"^\s*[^\s#].*", "", first_line).rstrip()
         )
@@ -164,18 +171,14 @@ class _Editor:
     def dash_of(self, item: YamlNode) -> int:
         position = item.start
         while True:
-            line = self.text.rfind("\n", 0, position) + 1
+            line = line_start(self.text, position)
             before = self.text[line:position].partition("#")[0].rstrip()
             if before:
                 return line + len(before) - 1
             position = line - 1
 
     def indent_of(self, position: int) -> str:
-        return " " * (position - self.text.rfind("\n", 0, position) - 1)
+        return " " * (position - line_start(self.text, position))
 
     def shares_line(self, position: int) -> bool:
-        return bool(self.text[position - len(self.indent_of(position)) : position].strip())
-
-    def line_end(self, position: int) -> int:
-        """Just after the line break that ends the text before `position`."""
-        return self.text.index("\n", position - 1) + 1
+        return bool(self.text[line_start(self.text, position) : position].strip())

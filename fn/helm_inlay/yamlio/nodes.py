@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import lru_cache
 
 import yaml
 
@@ -13,7 +11,6 @@ from helm_inlay.model.data import Data, KeyPath
 from helm_inlay.model.errors import TextError
 from helm_inlay.yamlio import go_dialect
 from helm_inlay.yamlio.scalars import CORE_WORDS, HELM_WORDS, key_text, resolve
-from helm_inlay.yamlio.values import mask_flow_placeholders
 
 
 class AliasError(TextError, yaml.YAMLError):
@@ -129,17 +126,3 @@ def _check_alias(alias: YamlNode, parents: list[YamlNode], expanded: int) -> Non
     if expanded > limits.NODES:
         reason = f"aliases expand to more than {limits.NODES:,} nodes"
         raise AliasError(reason, "", alias.line, remedy="use fewer aliases of aliases")
-
-
-def line_in(text: str, document: int, path: KeyPath) -> int:
-    """The line of a path in one document of a text, or 0 if that cannot be parsed."""
-    roots = _roots(text)
-    return roots[document].find(path)[1] if document < len(roots) else 0
-
-
-@lru_cache(maxsize=64)
-def _roots(text: str) -> list[YamlNode]:
-    roots: list[YamlNode] = []
-    with suppress(yaml.YAMLError):
-        roots.extend(compose(mask_flow_placeholders(text.removeprefix("\ufeff"))))
-    return roots

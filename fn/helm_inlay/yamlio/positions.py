@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 import yaml
 
 from helm_inlay.model.data import Data, KeyPath
 from helm_inlay.model.location import Location
 from helm_inlay.yamlio.nodes import YamlNode, compose
+from helm_inlay.yamlio.values import mask_flow_placeholders
 
 
 class Position:
@@ -80,3 +83,20 @@ def documents(text: str, file: str, offset: int = 0) -> list[Position]:
     except yaml.YAMLError:
         pass
     return roots
+
+
+def values_documents(text: str, file: str = "") -> list[Position]:
+    """Like `documents`, for a values text, which may have a `${VAR}` inside brackets."""
+    return documents(mask_flow_placeholders(text.removeprefix("\ufeff")), file)
+
+
+class LineFinder:
+    """A line finder looks up keys in values texts, and keeps the latest texts parsed."""
+
+    def __init__(self) -> None:
+        self._documents = lru_cache(maxsize=64)(values_documents)
+
+    def line_in(self, text: str, document: int, path: KeyPath) -> int:
+        """Return the line of a key, or of the nearest one above it. It is 0 for a broken text."""
+        roots = self._documents(text)
+        return roots[document].nearest(path).line if document < len(roots) else 0

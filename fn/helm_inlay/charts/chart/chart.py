@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 from functools import cached_property, reduce
 
 from helm_inlay.charts.chart.files import Files, below, unpack
-from helm_inlay.model.data import Data, Map, merge
+from helm_inlay.model.data import Data, KeyPath, Map, merge
 from helm_inlay.model.errors import InlayError
 from helm_inlay.sources.flux.semver import matching
 from helm_inlay.yamlio.load import ValuesReader
 from helm_inlay.yamlio.nodes import compose
+from helm_inlay.yamlio.positions import LineFinder
 
 METADATA = "Chart.yaml"
 VALUES = "values.yaml"
@@ -55,6 +56,13 @@ class ValuesFile:
         if not all(isinstance(document, dict) for document in documents):
             raise InlayError("a values file must hold a map", self.name)
         return reduce(merge, documents, {})
+
+    @cached_property
+    def _lines(self) -> LineFinder:
+        return LineFinder()
+
+    def line_of(self, path: KeyPath) -> int:
+        return self._lines.line_in(self.text, 0, path)
 
 
 @dataclass(eq=False)

@@ -9,7 +9,6 @@ from functools import reduce
 from helm_inlay.charts.chart.chart import Chart, Dependency, ValuesFile
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, merge, nest
 from helm_inlay.model.location import Location
-from helm_inlay.yamlio.nodes import line_in
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Defaults:
     def source(self, path: KeyPath) -> Location:
         """The `file:line` of a default."""
         layer = next(each for each in self._layers[::-1] if get(each.data, path) is not MISSING)
-        line = line_in(layer.file.text, 0, layer.inner + path[len(layer.outer) :])
+        line = layer.file.line_of(layer.inner + path[len(layer.outer) :])
         return Location(layer.file.name, line) if line else Location(layer.file.name)
 
 

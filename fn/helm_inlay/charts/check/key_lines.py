@@ -14,8 +14,7 @@ from helm_inlay.model.data import KeyPath
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.location import Location
 from helm_inlay.model.trace import Row
-from helm_inlay.yamlio.positions import Position, documents
-from helm_inlay.yamlio.values import mask_flow_placeholders
+from helm_inlay.yamlio.positions import Position, values_documents
 
 _Chain = tuple[tuple[str | int, Position], ...]  # the keys that lead to a node, from the top
 
@@ -60,7 +59,7 @@ class Lines:
         text = ""
         with suppress(OSError, ValueError, InlayError):  # a value need not come from a file
             text = self._files.read(file).decode("utf-8-sig")
-        for root in documents(mask_flow_placeholders(text), file):
+        for root in values_documents(text, file):
             for chain in _chains(root, ()):
                 found.setdefault(chain[-1][1].location, []).append(chain)
         return found

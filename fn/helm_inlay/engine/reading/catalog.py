@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from helm_inlay.engine.host import Host
 from helm_inlay.files.confined import GLOB_CHARS
 from helm_inlay.krm.item import Item
-from helm_inlay.model.data import Data, Map
+from helm_inlay.model.data import Data, KeyPath, Map
 from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.sources.lock import Lock, ReadKey
 from helm_inlay.sources.source import LiveObject, PackageObject, Source, SourceFile
@@ -54,6 +54,13 @@ class Catalog:
         from helm_inlay.sources.kube.kubeconfig import choose_context
 
         return choose_context(named, self.lock.contexts)
+
+    def line_in(self, text: str, document: int, path: KeyPath) -> int:
+        """Return the line of a key in a values text, or 0 if the text cannot be parsed."""
+        from helm_inlay.yamlio.positions import LineFinder
+
+        finder = self.host.options.caches.table("line finder").answer((), LineFinder)
+        return finder.line_in(text, document, path)
 
     def of_item(self, item: Item) -> PackageObject:
         if id(item) not in self._sources:

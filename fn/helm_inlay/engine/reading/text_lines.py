@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from helm_inlay.engine.host import Host
+from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import KeyPath
 from helm_inlay.model.errors import InlayError, TextError
@@ -27,10 +28,8 @@ class TextPlace:
     def line(self, number: int) -> Location:
         return (self.in_file and self.in_file(number)) or Location(self.name, number)
 
-    def locate(self, text: str, document: int, path: KeyPath) -> Location:
-        from helm_inlay.yamlio.nodes import line_in
-
-        number = line_in(text, document, path)
+    def locate(self, catalog: Catalog, text: str, document: int, path: KeyPath) -> Location:
+        number = catalog.line_in(text, document, path)
         return self.line(number) if number else Location(self.name)
 
     def of_error(self, error: TextError) -> Location:

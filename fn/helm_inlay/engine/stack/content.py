@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.reading.evaluator import Evaluator
 from helm_inlay.engine.reading.layer_paths import Start
 from helm_inlay.engine.reading.text_lines import TextPlace
@@ -65,7 +66,7 @@ def contents_of(
     if isinstance(source, SourceFile) and not layer.selects:
         text = evaluator.gate.read([source], "text", lambda: source.text)
         parse = None if layer.format == "text" else partial(source.documents, parse=read_values)
-        return _parsed(text, TextPlace(source.label), parse, substituted)
+        return _parsed(text, TextPlace(source.label), parse, substituted, evaluator.catalog)
     if layer.values is not None and not layer.selects:
         return [(layer.values, lambda path: locate(("values", *path)))]
     value, place = _selected(layer, source, evaluator)
@@ -73,7 +74,9 @@ def contents_of(
         isinstance(value, str)
         and (layer.format or ("text" if layer.target_path else "yaml")) == "yaml"
     ):
-        return _parsed(value, place, partial(read_values, name=place.name), substituted)
+        return _parsed(
+            value, place, partial(read_values, name=place.name), substituted, evaluator.catalog
+        )
     if layer.format == "text" and not isinstance(value, str):
         raise InlayError(
             f"`format: text` needs a string, not {describe(value)}",
@@ -109,7 +112,11 @@ def _selected(layer: Layer, source: Source | None, evaluator: Evaluator) -> tupl
 
 
 def _parsed(
-    text: str, place: TextPlace, parse: Callable[..., list[Data]] | None, substituted: bool
+    text: str,
+    place: TextPlace,
+    parse: Callable[..., list[Data]] | None,
+    substituted: bool,
+    catalog: Catalog,
 ) -> list[Content]:
     if has_ciphertext(text):
         raise OnlyFluxError("it is encrypted with SOPS", place.name, text)
@@ -121,7 +128,11 @@ def _parsed(
         raise OnlyFluxError(error.reason, place.of_error(error), text) from None
     except InlayError as error:
         raise place.relocate(error) from None
-    return [(d, partial(place.locate, text, i)) for i, d in enumerate(documents) if d is not None]
+    return [
+        (d, partial(place.locate, catalog, text, i))
+        for i, d in enumerate(documents)
+        if d is not None
+    ]
 
 
 def _escape_glob(text: str) -> str:

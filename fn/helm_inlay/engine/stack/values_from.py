@@ -169,7 +169,7 @@ def _read_document(entry: Entry, place: TextPlace, catalog: Catalog) -> Entry:
     if "${{" in text and mixed_leaf(document):
         unread = Unread("a value holds ${{ and ${VAR}; write $${{")
         return entry.leave_unread(unread, shape_of(document))
-    entry.data, entry.find_line = document, partial(place.locate, text, 0)
+    entry.data, entry.find_line = document, partial(place.locate, catalog, text, 0)
     return entry
 
 

@@ -30,7 +30,6 @@ from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.model.spec import DEFAULT_KEY
 from helm_inlay.model.trace import Variable
 from helm_inlay.yamlio.dump import dump
-from helm_inlay.yamlio.nodes import line_in
 from helm_inlay.yamlio.values import read_values
 
 
@@ -71,6 +70,9 @@ class Restacked:
         self.builder = builder
         self.around = around
         self._written: dict[object, tuple[Callable[[KeyPath], Data], Surroundings]] = {}
+        self._line_in = builder.catalog.line_in
+        parsers = builder.host.options.caches.table("values before substitution")
+        self._parsed = parsers.answer((), lambda: lru_cache(maxsize=16)(_first_document))
         release = builder.release
         source = Item(text=stacked.text, listed=False) if stacked.text else Item(release.data)
         self.manifest, is_known = around.substituted(source)
@@ -180,7 +182,7 @@ class Restacked:
             entry.label = re.sub(HASH_SUFFIX, "", entry.label)
             if not entry.is_secret and raw.is_substituted_by_flux:
                 text = str(raw.mapping_at("data").get(key))
-                self._note(entry, partial(_in_text, text, entry), around)
+                self._note(entry, partial(self._in_text, text, entry), around)
         return entry
 
     def _layer(self, layer: Entry) -> Entry:
@@ -199,10 +201,25 @@ class Restacked:
         if is_known:
             documents = read_values(text, label, substituted=False, first_only=True)
             values: Data = next(filter(None, documents), {})
-            entry = Entry(label, values, lambda path: Location(label, line_in(text, 0, path)))
+            entry = Entry(label, values, lambda path: Location(label, self._line_in(text, 0, path)))
         entry.text, entry.layer = text, layer
-        self._note(entry, partial(_in_text, written, entry), self.around)
+        self._note(entry, partial(self._in_text, written, entry), self.around)
         return entry
+
+    def _in_text(self, written: str, entry: Entry, path: KeyPath) -> Data:
+        """Find what gives the value at `path`. A text that is not yet YAML is searched by line."""
+        if "$" not in written or entry.is_assignment or entry.unread:
+            return written
+        with suppress(InlayError, IndexError):
+            if found := _written_at(self._parsed(written), path):
+                return found
+        lines, value = written.split("\n"), get(entry.data, path)
+        first = last = min(self._line_in(entry.text or "", 0, path), len(lines))
+        if isinstance(value, list) or "\n" in str(value):  # it goes on below its key
+            depth = len(lines[first - 1]) - len(lines[first - 1].lstrip()) if first else 0
+            goes_on = re.compile(rf"\s*(#|$)| {{{depth}}}[ -]").match
+            last += sum(1 for _ in takewhile(goes_on, lines[first:]))
+        return lines[first - 1 : last]
 
     def _substituted(self, data: Data) -> Data:
         """Value by value, each with the quotes that it was written with."""
@@ -231,22 +248,5 @@ def _written_at(written: Data, path: KeyPath) -> Data:
     return written
 
 
-def _in_text(written: str, entry: Entry, path: KeyPath) -> Data:
-    """Substitution keeps a text's lines, which is all that is left if it was not YAML before."""
-    if "$" not in written or entry.is_assignment or entry.unread:
-        return written
-    with suppress(InlayError, IndexError):
-        if found := _written_at(_parsed(written), path):
-            return found
-    lines, value = written.split("\n"), get(entry.data, path)
-    first = last = min(line_in(entry.text or "", 0, path), len(lines))
-    if isinstance(value, list) or "\n" in str(value):  # it goes on below its key
-        depth = len(lines[first - 1]) - len(lines[first - 1].lstrip()) if first else 0
-        goes_on = re.compile(rf"\s*(#|$)| {{{depth}}}[ -]").match
-        last += sum(1 for _ in takewhile(goes_on, lines[first:]))
-    return lines[first - 1 : last]
-
-
-@lru_cache(maxsize=16)
-def _parsed(text: str) -> Data:
+def _first_document(text: str) -> Data:
     return read_values(text, "", first_only=True)[0]

@@ -14,6 +14,7 @@ from helm_inlay.kustomize.model.steps import FieldRef
 from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.location import Location
+from helm_inlay.model.typed_fields import listed
 from helm_inlay.yamlio.nodes import AliasError, compose
 
 
@@ -43,7 +44,7 @@ def _inline_texts(tree: KustomizeTree) -> Iterator[tuple[str, FieldRef]]:
     yield from ((step.text, step.place) for step in tree.steps_of(kinds.PATCH) if not step.file)
     for node in tree.top.nodes:
         for field in (*PLUGIN_FIELDS, "patchesStrategicMerge"):
-            for index, entry in enumerate(kinds.listed(node.listing, field)):
+            for index, entry in enumerate(listed(node.listing, field)):
                 yield str(entry), FieldRef(node.file, (field, index))
 
 

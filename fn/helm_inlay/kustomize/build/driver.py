@@ -23,6 +23,7 @@ from helm_inlay.kustomize.model.steps import Step
 from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.data import Map, to_json
 from helm_inlay.model.errors import InlayError, RunError
+from helm_inlay.model.typed_fields import listed
 from helm_inlay.sources.lock import Lock
 
 
@@ -109,9 +110,7 @@ class Driver:
         """With plugins on, kustomize would run a remote base's container, and skip its program."""
         for node in tree.top.nodes:
             for field in ("resources", "bases", "components"):
-                for entry in set(node.remote).intersection(
-                    map(str, kinds.listed(node.listing, field))
-                ):
+                for entry in set(node.remote).intersection(map(str, listed(node.listing, field))):
                     inputs = Inputs(Given({NAMES[0]: to_json({field: [entry]}).encode()}))
                     try:
                         self.kustomize.build(Mirror(KustomizeTree(inputs, inputs.node("."))))
@@ -144,9 +143,9 @@ class Driver:
 
 def _has_changing_flux_component(top: KustomizeDir) -> bool:
     """One that only adds objects means nothing to the others."""
-    listed = kinds.listed(top.listing, "components")
+    components = listed(top.listing, "components")
     added = {
-        join(top.directory, listed[int(path[1])])
+        join(top.directory, components[int(path[1])])
         for path in top.from_flux
         if path[0] == "components"
     }

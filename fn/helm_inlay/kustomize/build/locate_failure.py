@@ -17,6 +17,7 @@ from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.data import Data, KeyPath, get, to_json
 from helm_inlay.model.errors import InlayError, RunError, suggestion
 from helm_inlay.model.location import Location
+from helm_inlay.model.typed_fields import listed
 from helm_inlay.yamlio.load import DialectError, Reader
 from helm_inlay.yamlio.positions import documents
 
@@ -151,7 +152,7 @@ def _likeliest(cause: Cause, node: KustomizeDir, tree: KustomizeTree) -> FieldRe
     steps = [s for s in node.steps or tree.top.all_steps if cause.step in ("", s.kind)]
     texts = [(step.place, f"{step.file} {step.text or to_json(step.data)}") for step in steps]
     if cause.step in ("", RESOURCE):
-        entries = enumerate(kinds.listed(node.listing, "resources"))
+        entries = enumerate(listed(node.listing, "resources"))
         texts += [(FieldRef(node.file, ("resources", i)), str(entry)) for i, entry in entries]
     names = _words(" ".join(cause.subject) if cause.subject and steps else cause.quoted)
 

@@ -21,6 +21,7 @@ from helm_inlay.kustomize.model.without_building import without_idle_patches
 from helm_inlay.model.data import Data, Map, get, to_json
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.spec import API_VERSION
+from helm_inlay.model.typed_fields import listed
 from helm_inlay.yamlio.dump import dump
 
 RELAY_KIND = "Relay"
@@ -56,8 +57,8 @@ class Mirror:
             if any(without.intersection(below.absent) for below in node.nodes if without):
                 edits.update(without_idle_patches(tree, node))
             if node is tree.top and tap:
-                listed = edits.get("transformers") or kinds.listed(node.listing, "transformers")
-                edits["transformers"] = [*listed, self._stop(node, None)]
+                earlier = edits.get("transformers") or listed(node.listing, "transformers")
+                edits["transformers"] = [*earlier, self._stop(node, None)]
             elif node is tree.top and not node.listing.get("sortOptions"):
                 edits["sortOptions"] = AS_LISTED
             if node is tree.top and not self.needs_schema and openapi_schema.merges_of(tree):

@@ -10,6 +10,7 @@ from helm_inlay.kustomize.model.inputs import NAMES, KustomizeDir
 from helm_inlay.kustomize.model.steps import Step
 from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.data import Data, Map, get, to_json
+from helm_inlay.model.typed_fields import listed
 
 SCHEMA_FILE = ".helm-inlay-schema.json"
 NO_SCHEMA = b'{"definitions": {}}'
@@ -42,7 +43,7 @@ def with_schemas_added(top: KustomizeDir, listing: Map) -> tuple[Map, dict[str, 
         bases[".helm-inlay-openapi"] = {"resources": [], "openapi": {"path": f"../{path}"}}
     files = {f"{name}/{NAMES[0]}": fields for name, fields in bases.items()}
     files[".helm-inlay-built-in/it.json"] = _THROWAWAY
-    edits: Map = {"resources": [*bases, *kinds.listed(listing, "resources")]}
+    edits: Map = {"resources": [*bases, *listed(listing, "resources")]}
     return (
         edits | ({"openapi": {}} if len(bases) > 1 else {}),
         {join(top.directory, name): to_json(data).encode() for name, data in files.items()},

@@ -17,6 +17,7 @@ from helm_inlay.kustomize.model import steps as kinds
 from helm_inlay.kustomize.model.inputs import KustomizeDir
 from helm_inlay.kustomize.model.patch_targets import edits_of, meet
 from helm_inlay.kustomize.model.tree import KustomizeTree
+from helm_inlay.model.typed_fields import listed
 
 _FILES_OF_A_SHARD = 48
 _FOR_EACH_OBJECT = (kinds.NAMESPACE, kinds.MARKS, kinds.IMAGES)
@@ -34,7 +35,7 @@ def shards_of(mirror: Mirror) -> list[Mirror]:
     if count < 2 or not _treats_each_alone(top) or not has_no_last_steps(mirror):
         return []
     sizes = {base.directory: len(base.all_paths) for base in top.bases}
-    entries = kinds.listed(top.listing, "resources")
+    entries = listed(top.listing, "resources")
     loads = [sizes.get(join(top.directory, str(entry)), 1) for entry in entries]
     share = sum(loads) / count
     groups: dict[int, list[str]] = {}

@@ -16,6 +16,7 @@ from helm_inlay.kustomize.model.patch_targets import Edit, Subject, edits_of, fi
 from helm_inlay.kustomize.model.steps import Step, names_through
 from helm_inlay.model.data import MISSING, Data, KeyPath, get, to_json
 from helm_inlay.model.spec import RELEASE_GROUP
+from helm_inlay.model.typed_fields import listed
 
 # What a step may change:
 VALUES = "spec.values, at the touch's path"
@@ -122,8 +123,8 @@ def renames(step: Step, kind: str = "") -> bool:
     if step.kind == kinds.REPLACEMENT:
         return any(
             is_name(field_path(str(path))) and is_for(get(target, ("select",)))
-            for target in kinds.listed(step.data, "targets")
-            for path in kinds.listed(target, "fieldPaths") or ["metadata.name"]
+            for target in listed(step.data, "targets")
+            for path in listed(target, "fieldPaths") or ["metadata.name"]
         )
     return step.kind == kinds.BUILTIN and get(step.data, ("kind",)) in _RENAMERS
 

@@ -18,6 +18,7 @@ from helm_inlay.kustomize.model.patch_targets import edits_of, field_path, meet
 from helm_inlay.kustomize.model.step_effects import HARMLESS_BUILTINS
 from helm_inlay.model.data import Data, KeyPath, get
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.typed_fields import listed
 from helm_inlay.yamlio.load import count_events
 
 if TYPE_CHECKING:
@@ -79,8 +80,8 @@ def _is_plain_step(step: kinds.Step) -> bool:
             and all(map(_is_plain_patch, step.documents))
         )
     if step.kind == kinds.REPLACEMENT:
-        targets = kinds.listed(step.data, "targets")
-        paths = (field_path(str(p)) for one in targets for p in kinds.listed(one, "fieldPaths"))
+        targets = listed(step.data, "targets")
+        paths = (field_path(str(p)) for one in targets for p in listed(one, "fieldPaths"))
         return bool(targets) and not any(map(_may_change_kind, paths))
     if step.kind == kinds.BUILTIN:
         return get(step.data, ("kind",)) in HARMLESS_BUILTINS

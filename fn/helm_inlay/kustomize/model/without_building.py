@@ -12,6 +12,7 @@ from helm_inlay.kustomize.model.inputs import KustomizeDir
 from helm_inlay.kustomize.model.step_effects import renames
 from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.data import Data, Map, get, strings, to_json
+from helm_inlay.model.typed_fields import listed
 from helm_inlay.sources import lock
 
 
@@ -78,9 +79,7 @@ def without_idle_patches(tree: KustomizeTree, node: KustomizeDir) -> Map:
         if step.documents and not any(map(is_here, step.documents))
     }
     return {
-        field: [
-            e for i, e in enumerate(kinds.listed(node.listing, field)) if (field, i) not in idle
-        ]
+        field: [e for i, e in enumerate(listed(node.listing, field)) if (field, i) not in idle]
         for field in {str(path[0]) for path in idle if path} & {"patches", "patchesStrategicMerge"}
     }
 
