@@ -27,7 +27,7 @@ from helm_inlay.charts.check.release_install import install_of
 from helm_inlay.charts.fetch.fetcher import Fetcher
 from helm_inlay.charts.fetch.locate import Locator
 from helm_inlay.charts.render.helm import Capabilities, Helm, write_chart
-from helm_inlay.engine.host import Options
+from helm_inlay.engine.options import Options
 from helm_inlay.fleet.paths.builds import Builds
 from helm_inlay.model.data import MISSING, get, show_path
 from helm_inlay.views.selection import Request, Selection

@@ -2,8 +2,8 @@
 
 import pytest
 
+from helm_inlay.engine.entry import MAYBE, Entry, Unread, ValuesRef, shape_of
 from helm_inlay.engine.plan.split import Split
-from helm_inlay.engine.stack.entry import MAYBE, Entry, Unread, ValuesRef, shape_of
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.model.helm_set import parse_path
 from helm_inlay.yamlio.values import read_values

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from helm_inlay.engine.host import Options
+from helm_inlay.engine.options import Options
 from helm_inlay.files.file_view import Disk
 from helm_inlay.kpt.render import is_package, render
 from helm_inlay.model.errors import InlayError, RunError

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from helm_inlay.engine.host import Options
+from helm_inlay.engine.options import Options
 from helm_inlay.kpt.render import render
 from support.harness import (
     DISABLED,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from helm_inlay.engine.host import Options
+from helm_inlay.engine.options import Options
 from helm_inlay.engine.run import Note, Outcome, run
 from helm_inlay.files.confined import decode, read_text
 from helm_inlay.krm.item import KUSTOMIZE_ID, Item

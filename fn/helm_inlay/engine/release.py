@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from helm_inlay.engine.entry import Entry
 from helm_inlay.engine.reading.scope import Member
 from helm_inlay.engine.specs.collect import Spec
 from helm_inlay.engine.specs.short_forms import SHORT_FORMS
-from helm_inlay.engine.stack.entry import Entry
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath, Map, describe
 from helm_inlay.model.errors import InlayError

@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import partial
 
 from helm_inlay.engine.host import Host
-from helm_inlay.engine.plan.output import PlanWriter
+from helm_inlay.engine.picking.pick import pick
 from helm_inlay.engine.plan.plan import Plan
+from helm_inlay.engine.plan_writer import PlanWriter
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import Release, with_fields
-from helm_inlay.engine.specs.pick import pick
 from helm_inlay.engine.stack.builder import StackBuilder
 from helm_inlay.engine.stack.prefetch import likely_texts, prefetch
 from helm_inlay.krm.item import Item
@@ -77,8 +77,8 @@ def run(host: Host) -> Outcome:
         item = release.item
         return Collect(errors, partial(_locate, host, item), release=item.id)
 
-    releases = pick(catalog, errors)
-    output = PlanWriter(catalog, releases)
+    releases = pick(host, catalog, errors)
+    output = PlanWriter(host, catalog, releases)
     for release in releases:
         with errors_of(release):
             if release.is_picked:

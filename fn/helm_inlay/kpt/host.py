@@ -6,8 +6,10 @@ import os
 import re
 from functools import cached_property
 
-from helm_inlay.engine.host import Host, Options, Origins
+from helm_inlay.engine.host import Host
 from helm_inlay.engine.hosting.generated_releases import name_taken
+from helm_inlay.engine.options import Options
+from helm_inlay.engine.origins import Origins
 from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import Release

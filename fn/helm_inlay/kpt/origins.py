@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from helm_inlay.engine.host import Origins
+from helm_inlay.engine.origins import Origins
 from helm_inlay.files.confined import read_text
 from helm_inlay.kpt.host import KptHost
 from helm_inlay.krm.item import Item

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 
+from helm_inlay.engine.entry import MAYBE, Unread, shape_at
 from helm_inlay.engine.hosting import record as stored
 from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import LISTS, EarlierRun, Release, with_fields
 from helm_inlay.engine.specs.short_forms import SHORT_FORMS
 from helm_inlay.engine.stack.builder import StackBuilder
-from helm_inlay.engine.stack.entry import MAYBE, Unread, shape_at
 from helm_inlay.engine.stack.values_from import SECRET
 from helm_inlay.kpt.edit_or_conflict import last_written, references_of
 from helm_inlay.kpt.hand_edits import own_references, own_values

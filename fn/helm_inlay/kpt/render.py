@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from helm_inlay.engine.host import Options
+from helm_inlay.engine.options import Options
 from helm_inlay.engine.run import Outcome
 from helm_inlay.files.confined import decode
 from helm_inlay.files.file_view import Disk, Files

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from helm_inlay.engine.host import Options
+from helm_inlay.engine.options import Options
 from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import VALUE_FIELDS, Release

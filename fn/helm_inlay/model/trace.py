@@ -55,7 +55,7 @@ class Row(NamedTuple):
 class UnreadEntry(NamedTuple):
     """An entry that only Flux reads. `text` is its content, if that is here and no secret.
 
-    `shape` has the keys that it may set: see `engine.stack.entry`. It may spell a Secret's keys.
+    `shape` has the keys that it may set: see `engine.entry`. It may spell a Secret's keys.
     """
 
     source: str

@@ -42,7 +42,7 @@ def _of_layers(kustomization: FluxKustomization) -> Found:
     for one in filter(
         None, (built.before, built) if kustomization.path_build.needs_function else ()
     ):
-        for each in one.outcome.releases:
+        for each in one.run_once().releases:
             item = each.release.item
             results = each.builder.results if each.builder else []
             for source in sorted({entry.layer.exposes for entry in results if entry.layer}):

@@ -40,7 +40,9 @@ class RenderedTree:
 
     def add_notes(self, kustomization: FluxKustomization, *, with_place: bool) -> None:
         built, prefix = kustomization.built(), f"{kustomization.place}: " * with_place
-        self.notes += [f"{prefix}{note}" for note in built.outcome.notes] if built.has_work else []
+        self.notes += (
+            [f"{prefix}{note}" for note in built.run_once().notes] if built.has_work else []
+        )
 
     def releases(self) -> Counter[bool]:
         """How many releases are wholly inline, and how many are not."""

@@ -76,8 +76,8 @@ def gather(selection: Selection, directory: str) -> Locking:
         with Collect(errors, partial(str, kustomization.place), scope=one.cluster.name):
             if _may_read(one):
                 built = kustomization.built()
-                count = len(built.outcome.releases)
-                for used in (*built.early_locks, *built.outcome.locks):
+                count = len(built.run_once().releases)
+                for used in (*built.early_locks, *built.run_once().locks):
                     reads.setdefault(used.directory, {}).update(used.reads)
                     unlocked |= used.unlocked
             # A lock that nothing reads any more has drifted too.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property
 
-from helm_inlay.engine.host import Origins
+from helm_inlay.engine.origins import Origins
 from helm_inlay.engine.run import StackedRelease, run
 from helm_inlay.engine.view.restack import Restacked, Surroundings
 from helm_inlay.engine.view.trace import trace

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from helm_inlay.charts.chart.chart import Chart
 from helm_inlay.charts.chart.defaults import Defaults, coalesce
-from helm_inlay.engine.stack.entry import reach
+from helm_inlay.engine.entry import reach
 from helm_inlay.model.data import MISSING, KeyPath, get, leaves, put, same
 from helm_inlay.model.trace import Overridden, Row, Trace
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from helm_inlay.charts.render.install import STAND_IN, Install
-from helm_inlay.engine.stack.entry import is_wild
+from helm_inlay.engine.entry import is_wild
 from helm_inlay.model.data import Data, KeyPath, get, put
 from helm_inlay.model.dollars import Verbatim, has_placeholder, is_substitutable
 from helm_inlay.model.errors import InlayError

@@ -8,7 +8,7 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from helm_inlay.engine.host import Options
+from helm_inlay.engine.options import Options
 from helm_inlay.fleet.paths.builds import Builds, Progress
 from helm_inlay.fleet.paths.read_policy import CautiousPolicy, TrustingPolicy
 

@@ -6,11 +6,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
 
-from helm_inlay.engine.host import Origins
+from helm_inlay.engine.origins import Origins
 from helm_inlay.engine.run import Outcome, ReleasesError, StackedRelease
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath
 from helm_inlay.model.errors import InlayError, RunError, UserError
+from helm_inlay.model.once import Once
 from helm_inlay.sources.lock import Lock
 from helm_inlay.yamlio.dump import dump
 from helm_inlay.yamlio.positions import Position
@@ -26,7 +27,7 @@ class Built(ABC):
         self.items = items
         self.early_locks: list[Lock] = []  # of the reads that picked or made releases
         self.before: Built | None = None  # the kpt package that kustomize then built
-        self._outcome: Outcome | UserError | None = None
+        self._once = Once()
 
     @abstractmethod
     def run(self) -> Outcome: ...
@@ -43,25 +44,21 @@ class Built(ABC):
         """False if the engine would surely change nothing."""
         return True
 
-    @property
-    def outcome(self) -> Outcome:
-        if self._outcome is None:
-            try:
-                self._outcome = self.run()
-            except UserError as failure:
-                self._outcome = failure
-        if not isinstance(self._outcome, Outcome):
-            raise RunError(self._outcome.copy().errors)
-        return self._outcome
+    def run_once(self) -> Outcome:
+        """Run the engine, or give the result of the earlier call. Any failure is a `RunError`."""
+        try:
+            return self._once.answer("outcome", self.run)
+        except UserError as failure:
+            raise RunError(failure.errors) from None
 
     def releases(self) -> tuple[list[StackedRelease], list[InlayError]]:
-        """The releases that could be stacked, and the errors of those that could not."""
+        """Return the releases that could be stacked, and the errors of those that could not."""
         try:
-            return self.outcome.releases, []
-        except RunError as failure:
-            if not isinstance(self._outcome, ReleasesError):
-                raise
-            return self._outcome.others, failure.errors
+            return self._once.answer("outcome", self.run).releases, []
+        except ReleasesError as failure:
+            return failure.others, failure.errors
+        except UserError as failure:
+            raise RunError(failure.errors) from None
 
 
 def as_text(items: list[Item]) -> str:

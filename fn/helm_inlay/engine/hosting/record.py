@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from helm_inlay.engine.entry import Entry, Provenance, Unread, ValuesRef
 from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import EarlierRun, Release
-from helm_inlay.engine.stack.entry import Entry, Provenance, Unread, ValuesRef
 from helm_inlay.engine.stack.secret_layers import passed_on
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath, Map

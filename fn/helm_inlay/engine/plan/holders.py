@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from helm_inlay.engine.stack.entry import Entry
+from helm_inlay.engine.entry import Entry
 from helm_inlay.krm.item import Item
 from helm_inlay.model import limits
 from helm_inlay.model.data import Data, KeyPath, Map, leaves, show_path

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from helm_inlay.engine.entry import Entry, Unread
 from helm_inlay.engine.plan.size import check_size
 from helm_inlay.engine.plan.split import Split
-from helm_inlay.engine.stack.entry import Entry, Unread
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.model.data import Map
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from helm_inlay.engine.entry import Entry
 from helm_inlay.engine.plan.holders import Holders, name_taken
 from helm_inlay.engine.plan.later_change import LaterChange
 from helm_inlay.engine.plan.size import check_size
 from helm_inlay.engine.plan.split import Split
 from helm_inlay.engine.stack.builder import Reference, StackBuilder
-from helm_inlay.engine.stack.entry import Entry
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import KeyPath, Map, same, show_path, to_json

@@ -25,8 +25,8 @@ from __future__ import annotations
 
 from functools import reduce
 
+from helm_inlay.engine.entry import Entry, is_wild, reach
 from helm_inlay.engine.plan.inlinable import blocker, key_blocker, may_be_blocked
-from helm_inlay.engine.stack.entry import Entry, is_wild, reach
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.engine.stack.target_path_order import HELD
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, leaves, merge, nest, show_path

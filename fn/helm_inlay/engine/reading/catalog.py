@@ -2,34 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cached_property, partial
 
-from helm_inlay.engine.host import Host
+from helm_inlay.engine.host_inputs import HostInputs
 from helm_inlay.files.confined import GLOB_CHARS
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath, Map
 from helm_inlay.model.errors import AbsentError, InlayError
+from helm_inlay.model.once import Once
 from helm_inlay.sources.lock import Lock, ReadKey
 from helm_inlay.sources.source import LiveObject, PackageObject, Source, SourceFile
 from helm_inlay.yamlio.parse_ahead import Parser
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import TypeVar
+
     from helm_inlay.sources.flux.source_files import SourceArtifact
     from helm_inlay.sources.kube.api import ClusterApi
+
+    T = TypeVar("T")
 
 
 class Catalog:
     """`locked_at` gives a catalog of the same sources, whose reads go through another lock."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: HostInputs) -> None:
         self.host = host
         self.package = host.package
         self.consumed: list[Item] = []  # the objects of the package that were read
         self.missed: set[str] = set()  # the names that layers did not find in it
         self.parser = Parser()
         self._sources: dict[object, Data] = {}
+        self._artifacts = Once()
         self._locks: dict[tuple[str, ...], Lock] = {}
         self._reader: tuple[str, Item | None] = host.top, None
 
@@ -174,15 +180,19 @@ class Catalog:
             manifest = source.raw
         except AbsentError as error:  # `optional` is about the file
             raise InlayError(error.reason, public=True) from None
-        spec, reach = spec_of(manifest), self._once(ReachableServers, ReachableServers)
+        spec, reach = (
+            spec_of(manifest),
+            _required(self._artifacts, ReachableServers, ReachableServers),
+        )
         if manifest["kind"] == "Bucket":
             self.host.options.reads.check_bucket(spec, source.label)
-        artifact: SourceArtifact = self._once(
+        artifact: SourceArtifact = _required(
+            self._artifacts,
             (source.context, remote, shape_of(spec), "verify" in spec),
             lambda: SourceArtifact(manifest, source.label, reach, is_live=bool(source.remote)),
         )
         if self.lock.is_recording:  # the lock knows a source only by its address
-            first = self._once((source.context, remote, pattern), lambda: artifact)
+            first = _required(self._artifacts, (source.context, remote, pattern), lambda: artifact)
             if first is not artifact and first.present(pattern) != artifact.present(pattern):
                 raise InlayError(
                     f"{first.label} has the same address but other files at {pattern}, and the "
@@ -195,18 +205,12 @@ class Catalog:
         from helm_inlay.sources.kube.api import ClusterApi
 
         apis = self.host.options.caches.table("cluster APIs")
-        try:
-            return apis.answer(context, lambda: ClusterApi(context))
-        except InlayError as error:
-            raise error.required() from None
+        return _required(apis, context, lambda: ClusterApi(context))
 
-    def _once(self, key: object, make: Callable[[], Data]) -> Data:
-        """A failure is remembered too, so that a dead server is waited for only once."""
-        if key not in self._sources:
-            try:
-                self._sources[key] = make()
-            except InlayError as error:
-                self._sources[key] = error
-        if isinstance(found := self._sources[key], InlayError):
-            raise found.required()
-        return found
+
+def _required(table: Once, key: Hashable, make: Callable[[], T]) -> T:
+    """Make something once. If that fails, `optional` cannot skip the error."""
+    try:
+        return table.answer(key, make)
+    except InlayError as error:
+        raise error.required() from None

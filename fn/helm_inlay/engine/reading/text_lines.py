@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from helm_inlay.engine.host import Host
+from helm_inlay.engine.host_inputs import HostInputs
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import KeyPath
@@ -20,7 +20,7 @@ class TextPlace:
         self.in_file = in_file
 
     @classmethod
-    def of_key(cls, name: str, host: Host, item: Item | None, key: str) -> TextPlace:
+    def of_key(cls, name: str, host: HostInputs, item: Item | None, key: str) -> TextPlace:
         return cls(
             name, lambda line: host.origins.locate_text(item, key, line) if item else NOWHERE
         )

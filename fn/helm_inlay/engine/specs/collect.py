@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from helm_inlay.engine.host import Host
+from helm_inlay.engine.host_inputs import HostInputs
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath, same, show_path
 from helm_inlay.model.errors import InlayError, RunError
@@ -17,7 +17,7 @@ class Spec:
     """`directory` is where its paths start."""
 
     def __init__(
-        self, body: SpecBody, directory: str, host: Host, item: Item | None = None
+        self, body: SpecBody, directory: str, host: HostInputs, item: Item | None = None
     ) -> None:
         self.body = body
         self.directory = directory
@@ -28,7 +28,7 @@ class Spec:
         self.label = f"HelmValues {item.name}".strip() if item else "the function's config"
 
     @classmethod
-    def empty(cls, directory: str, host: Host) -> Spec:
+    def empty(cls, directory: str, host: HostInputs) -> Spec:
         return cls(SpecBody(), directory, host)
 
     def reaches(self, directory: str) -> bool:
@@ -43,7 +43,9 @@ class Spec:
         return self.host.origins.locate(self.item, ("spec", *path)) if self.item else NOWHERE
 
 
-def decode_specs(listed: list[tuple[Item, str]], config: Item | None, host: Host) -> list[Spec]:
+def decode_specs(
+    listed: list[tuple[Item, str]], config: Item | None, host: HostInputs
+) -> list[Spec]:
     """Items, each with its directory, and last the functionConfig. One that is both counts once."""
     twins = [
         item
@@ -61,12 +63,12 @@ def decode_specs(listed: list[tuple[Item, str]], config: Item | None, host: Host
     return specs
 
 
-def decode_spec(item: Item, directory: str, host: Host) -> Spec:
+def decode_spec(item: Item, directory: str, host: HostInputs) -> Spec:
     body = decode_or_fail(HelmValues, item.data, item, (), host).spec or SpecBody()
     return Spec(body, directory, host, item)
 
 
-def decode_or_fail(shape: Data, value: Data, item: Item, path: KeyPath, host: Host) -> Data:
+def decode_or_fail(shape: Data, value: Data, item: Item, path: KeyPath, host: HostInputs) -> Data:
     """Validate a part of an item. Raises a `RunError` with everything that is wrong with it."""
     problems: Problems = []
     result = decode(shape, value, path, problems)
@@ -84,7 +86,7 @@ def is_same_spec(item: Item, config: Item) -> bool:
     return config.name in item.names and same(item.data.get("spec"), config.data.get("spec"))
 
 
-def _decode(item: Item, directory: str, host: Host, errors: list[InlayError]) -> Spec:
+def _decode(item: Item, directory: str, host: HostInputs, errors: list[InlayError]) -> Spec:
     body = SpecBody()
     if item.kind == "ConfigMap":
         body.vars = item.mapping_at("data")

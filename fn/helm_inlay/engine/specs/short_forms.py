@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from helm_inlay.engine.host import Host
+from helm_inlay.engine.host_inputs import HostInputs
 from helm_inlay.engine.specs.collect import decode_or_fail
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath
@@ -12,7 +12,7 @@ SHORT_FORMS = ("valuesFiles", "valuesFromResource")
 _OBJECT_FIELDS = ("apiVersion", "kind", "name", "namespace", "live")
 
 
-def short_form(entry: Data, path: KeyPath, release: Item, host: Host) -> Layer:
+def short_form(entry: Data, path: KeyPath, release: Item, host: HostInputs) -> Layer:
     """The layer that an entry of `valuesFiles`, `valuesFromResource` or `valuesFrom` stands for."""
     if path[1] == "valuesFiles":
         entry = {"file": entry} if isinstance(entry, str) else entry

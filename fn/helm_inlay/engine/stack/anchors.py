@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from helm_inlay.engine.stack.entry import Entry
+from helm_inlay.engine.entry import Entry
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.model import limits
 from helm_inlay.model.data import MISSING, Data, KeyPath, get, show_path, to_json

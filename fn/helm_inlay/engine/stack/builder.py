@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from functools import partial
 
-from helm_inlay.engine.host import Origins
+from helm_inlay.engine.entry import Entry, Provenance, Unread
+from helm_inlay.engine.origins import Origins
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.reading.layer_paths import Start
 from helm_inlay.engine.reading.scope import Scope
 from helm_inlay.engine.release import FunctionListing, Release
 from helm_inlay.engine.specs.collect import Spec
 from helm_inlay.engine.specs.short_forms import SHORT_FORMS, short_form
-from helm_inlay.engine.stack.entry import Entry, Provenance, Unread
 from helm_inlay.engine.stack.layers import LayerStep
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.engine.stack.target_path_order import push_own

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from helm_inlay.engine.entry import MAYBE, Entry, Provenance, Unread, shape_at
+from helm_inlay.engine.read_policy import WithheldError
 from helm_inlay.engine.reading.evaluator import Evaluator
 from helm_inlay.engine.reading.layer_paths import Start
-from helm_inlay.engine.reading.policy import WithheldError
 from helm_inlay.engine.reading.scope import Scope
 from helm_inlay.engine.stack.content import Locate, OnlyFluxError, contents_of, sources_of
-from helm_inlay.engine.stack.entry import MAYBE, Entry, Provenance, Unread, shape_at
 from helm_inlay.engine.stack.placement import place
 from helm_inlay.engine.stack.secret_layers import emitted, is_reference, passed_on, references
 from helm_inlay.engine.stack.stack import Stack

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from jsonpatch import JsonPatch, JsonPatchException, JsonPatchTestFailed
 from jsonpointer import JsonPointerException
 
+from helm_inlay.engine.entry import Entry
 from helm_inlay.engine.reading.evaluator import Evaluator
-from helm_inlay.engine.stack.entry import Entry
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.expr.source_path import escape_pointer, pointer_steps, select
 from helm_inlay.model import limits

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from helm_inlay.engine.entry import Entry
 from helm_inlay.engine.reading.evaluator import Evaluator
-from helm_inlay.engine.stack.entry import Entry
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.model.data import (
     MISSING,

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from helm_inlay.engine.entry import Entry, Unread
 from helm_inlay.engine.reading.evaluator import Evaluator
 from helm_inlay.engine.reading.secret_gate import CHOICES
-from helm_inlay.engine.stack.entry import Entry, Unread
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.engine.stack.values_from import SECRET, document_shape, read_reference
 from helm_inlay.model.data import Map

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from helm_inlay.engine.stack.entry import Entry, reach
+from helm_inlay.engine.entry import Entry, reach
 from helm_inlay.model import limits
 from helm_inlay.model.data import MISSING, KeyPath, Map, merge, show_path, without
 from helm_inlay.model.dollars import MIXED, mixed_leaf, shielded, verbatim

@@ -7,7 +7,7 @@ list is shared. This module turns that into a plain order, or marks the keys whe
 
 from __future__ import annotations
 
-from helm_inlay.engine.stack.entry import MAYBE, SET, Entry, Unread, is_wild, reach
+from helm_inlay.engine.entry import MAYBE, SET, Entry, Unread, is_wild, reach
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, clone, get, leaves, merge, nest, same
 from helm_inlay.model.dollars import any_substituted

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+from helm_inlay.engine.entry import MAYBE, Entry, Unread, ValuesRef, is_wild, reach, shape_of
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.reading.text_lines import TextPlace
-from helm_inlay.engine.stack.entry import MAYBE, Entry, Unread, ValuesRef, is_wild, reach, shape_of
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.engine.stack.target_path_order import replay
 from helm_inlay.krm.item import Item

@@ -9,10 +9,10 @@ from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import takewhile
 
-from helm_inlay.engine.host import Origins
+from helm_inlay.engine.entry import Entry
+from helm_inlay.engine.origins import Origins
 from helm_inlay.engine.run import StackedRelease
 from helm_inlay.engine.stack.builder import Reference, StackBuilder
-from helm_inlay.engine.stack.entry import Entry
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.engine.stack.target_path_order import push_own
 from helm_inlay.engine.stack.values_from import read_reference

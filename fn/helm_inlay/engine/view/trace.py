@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from helm_inlay.engine.entry import MAYBE, Entry, reach
 from helm_inlay.engine.run import StackedRelease
-from helm_inlay.engine.stack.entry import MAYBE, Entry, reach
 from helm_inlay.engine.view.restack import Restacked
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, leaves, merge, strings
 from helm_inlay.model.dollars import AsWritten, Verbatim, is_substitutable

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
-from helm_inlay.engine.host import Origins
 from helm_inlay.engine.hosting.built import Built
+from helm_inlay.engine.origins import Origins
 from helm_inlay.fleet.clusters.objects import ClusterObject, ResourceSetObject
 from helm_inlay.fleet.paths.path_build import PathBuild
 from helm_inlay.fleet.resource_sets.input_providers import (

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from helm_inlay.engine.host import Origins
+from helm_inlay.engine.origins import Origins
 from helm_inlay.fleet.variables.variables import Substituted
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.origins.tree_origins import TreeOrigins

@@ -8,8 +8,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from copy import copy
 from itertools import count
 
-from helm_inlay.engine.host import Options
 from helm_inlay.engine.hosting.built import Built
+from helm_inlay.engine.options import Options
 from helm_inlay.kustomize.build.batches import Batch, can_share_a_process
 from helm_inlay.kustomize.build.driver import Driver, KustomizeBuilt
 from helm_inlay.kustomize.build.mirror import Mirror

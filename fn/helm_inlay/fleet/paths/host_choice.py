@@ -5,8 +5,8 @@ from __future__ import annotations
 import posixpath
 from functools import cached_property
 
-from helm_inlay.engine.host import Origins
 from helm_inlay.engine.hosting.built import Built, InFlux
+from helm_inlay.engine.origins import Origins
 from helm_inlay.engine.run import Outcome
 from helm_inlay.files.file_view import Disk, Files, Overlaid
 from helm_inlay.files.paths import join
@@ -54,7 +54,7 @@ class KptBuilt(Built):
         return self.items
 
     def origins(self, in_flux: InFlux | None = None) -> Origins:
-        builders = (each.builder for each in self.outcome.releases if each.builder)
+        builders = (each.builder for each in self.run_once().releases if each.builder)
         return next((builder.host.origins for builder in builders), Origins())
 
     @cached_property

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 
-from helm_inlay.engine.reading.policy import ReadPolicy, WithheldError
+from helm_inlay.engine.read_policy import ReadPolicy, WithheldError
 from helm_inlay.files.confined import ConfinedFiles, real_content
 from helm_inlay.files.layer_files import LayerFiles, is_encrypted, is_ignored, locate
 from helm_inlay.model.data import Map

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from functools import cached_property
 
-from helm_inlay.engine.host import Options, Origins
 from helm_inlay.engine.hosting.built import Built, InFlux
+from helm_inlay.engine.options import Options
+from helm_inlay.engine.origins import Origins
 from helm_inlay.engine.run import Outcome, run
 from helm_inlay.files.file_view import Given
 from helm_inlay.files.paths import join
@@ -186,7 +187,7 @@ class KustomizeBuilt(Built):
     def manifests(self) -> list[Item]:
         if not self.has_work:
             return self.items
-        _ = self.outcome
+        self.run_once()
         return self._host.manifests()
 
     def origins(self, in_flux: InFlux | None = None) -> Origins:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from helm_inlay.engine.host import Options
+from helm_inlay.engine.options import Options
 from helm_inlay.files.root import root_of
 from helm_inlay.krm.item import HASH_SUFFIX, NEEDS_HASH, Item
 from helm_inlay.krm.resource_list import read_stream

@@ -10,9 +10,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from helm_inlay.engine.entry import Entry, reach
 from helm_inlay.engine.plan.later_change import LaterChange, values_with
 from helm_inlay.engine.stack.builder import StackBuilder
-from helm_inlay.engine.stack.entry import Entry, reach
 from helm_inlay.kustomize.function.final_values_from import References
 from helm_inlay.kustomize.model import step_effects as may
 from helm_inlay.kustomize.model.step_effects import StepEffect

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
-from helm_inlay.engine.host import Options
+from helm_inlay.engine.options import Options
 from helm_inlay.engine.plan.later_change import LaterChange
 from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.run import Outcome, run

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from helm_inlay.engine.entry import reach
 from helm_inlay.engine.plan.later_change import LaterChange
 from helm_inlay.engine.stack.builder import StackBuilder
-from helm_inlay.engine.stack.entry import reach
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.function.final_steps import AT_THE_END, touches_at_the_end
 from helm_inlay.kustomize.function.final_values_from import References

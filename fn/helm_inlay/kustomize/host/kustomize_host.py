@@ -6,13 +6,14 @@ import os
 from collections.abc import Callable
 from functools import cached_property
 
-from helm_inlay.engine.host import Host, Options
+from helm_inlay.engine.host import Host
 from helm_inlay.engine.hosting.generated_releases import name_taken
+from helm_inlay.engine.options import Options
+from helm_inlay.engine.picking.pick import pick
 from helm_inlay.engine.plan.holders import WATCH
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import Release
 from helm_inlay.engine.specs.collect import Spec, decode_specs
-from helm_inlay.engine.specs.pick import pick
 from helm_inlay.krm.item import PENDING, Item, with_metadata
 from helm_inlay.model.data import Data
 from helm_inlay.model.errors import InlayError, RunError
@@ -64,7 +65,7 @@ class KustomizeHost(Host):
 
         errors: list[InlayError] = []
         self._own_specs = build.specs_that_belong_to(node)
-        releases = pick(catalog := Catalog(self), errors)
+        releases = pick(self, catalog := Catalog(self), errors)
         self.used_locks = catalog.all_locks()
         if errors:
             raise RunError(errors)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from helm_inlay.engine.specs.targets import matches
+from helm_inlay.engine.picking.targets import matches
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.selectors import Selector
 from helm_inlay.kustomize.model.steps import Step

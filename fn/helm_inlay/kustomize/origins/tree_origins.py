@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 
-from helm_inlay.engine.host import Origins
+from helm_inlay.engine.origins import Origins
 from helm_inlay.krm.item import HASH_SUFFIX, Item
 from helm_inlay.kustomize.model import steps as kinds
 from helm_inlay.kustomize.model.file_objects import FileObject, FileObjects

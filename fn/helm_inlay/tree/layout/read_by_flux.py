@@ -219,6 +219,6 @@ def _readers(kustomization: FluxKustomization) -> list[ClusterObject]:
     kinds |= {made.raw.kind for one in kustomization.resource_sets() for made in one.made}
     readers = [one for kind in sorted(kinds - _NO_READERS) for one in kustomization.objects(kind)]
     if path_build.needs_function:
-        generated = (each.release for each in built.outcome.releases if each.release.generation)
+        generated = (each.release for each in built.run_once().releases if each.release.generation)
         readers += [ClusterObject(release.item, kustomization) for release in generated]
     return readers

@@ -4,25 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from helm_inlay.engine.host import Host
+from helm_inlay.engine.picking.targets import Targets
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.reading.scope import Member, Scope
 from helm_inlay.engine.release import FunctionListing, Release, SpecSettings
 from helm_inlay.engine.specs.collect import Spec
-from helm_inlay.engine.specs.targets import Targets
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import Collect, InlayError
 from helm_inlay.model.spec import RELEASE_GROUP
 
 
-def pick(catalog: Catalog, errors: list[InlayError]) -> list[Release]:
+def pick(host: Host, catalog: Catalog, errors: list[InlayError]) -> list[Release]:
     """Every release of the package, each with one more site."""
-    return _Picker(catalog, errors).releases()
+    return _Picker(host, catalog, errors).releases()
 
 
 class _Picker:
-    def __init__(self, catalog: Catalog, errors: list[InlayError]) -> None:
+    def __init__(self, host: Host, catalog: Catalog, errors: list[InlayError]) -> None:
         self.catalog = catalog
-        self.host = catalog.host
+        self.host = host
         self.errors = errors
         self.specs = self.host.specs()
         self._settings: dict[str, SpecSettings] = {}
@@ -47,7 +48,7 @@ class _Picker:
         return releases
 
     def _generated(self, spec: Spec) -> list[Release]:
-        from helm_inlay.engine.specs.generate import generate, members
+        from helm_inlay.engine.picking.generate import generate, members
 
         found: Sequence[Member | None] = []
         made = []

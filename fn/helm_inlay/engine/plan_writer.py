@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from helm_inlay.engine.host import Host
 from helm_inlay.engine.plan.holders import name_taken
 from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.reading.catalog import Catalog
@@ -13,9 +14,9 @@ from helm_inlay.model.dollars import SUBSTITUTE, breaks_substitution
 
 
 class PlanWriter:
-    def __init__(self, catalog: Catalog, releases: list[Release]) -> None:
+    def __init__(self, host: Host, catalog: Catalog, releases: list[Release]) -> None:
         self.catalog = catalog
-        self.host = catalog.host
+        self.host = host
         self.package = catalog.package
         self._unplanned = dict.fromkeys(releases)
         self._referents: set[Item] = set()

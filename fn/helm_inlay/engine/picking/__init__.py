@@ -1,0 +1,1 @@
+"""This package decides which specs apply to which release, and makes the generated releases."""
