@@ -39,7 +39,7 @@ def test_data_that_is_no_map_is_not_a_missing_key():
 @pytest.mark.parametrize("value", [0, False])
 def test_a_secret_value_that_is_no_text_is_not_an_empty_one(value):
     with pytest.raises(InlayError, match="put it in quotes"):
-        str(Source("s", {"kind": "Secret", "stringData": {"a": value}}).view)
+        str(Source("s", {"kind": "Secret", "stringData": {"a": value}}).load_as_served())
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,18 @@
-"""What layers and expressions read from: an object, a file or a literal, behind one interface."""
+"""A source is what a layer or an expression reads from: an object, a file or a literal.
+
+Nothing is read until a method asks for the content, which may then wait for a cluster or a server.
+"""
 
 from __future__ import annotations
 
 import binascii
 import re
 from collections.abc import Callable
-from functools import cached_property, reduce
+from functools import reduce
 
 from helm_inlay.files.confined import decode
 from helm_inlay.krm.item import Item
-from helm_inlay.model.data import Data, Map, describe, merge
+from helm_inlay.model.data import MISSING, Data, Map, describe, merge
 from helm_inlay.model.dollars import Verbatim, any_substituted, verbatim
 from helm_inlay.model.errors import AbsentError, InlayError, suggestion
 from helm_inlay.yamlio.load import Reader
@@ -17,15 +20,17 @@ from helm_inlay.yamlio.values import read_values
 
 
 class Source:
-    """A value that is there already.
+    """This base class holds a value that is already in memory. Its subclasses load theirs.
 
-    `remote` names a source outside the package, for the lock, and `context` is its cluster.
+    A source outside the package has `remote`, which is its name in the lock, and `context`, which
+    is the kubeconfig context of its cluster.
     """
 
     remote = ""
     context = ""
     item: Item | None = None
-    path = ""  # of a file on disk
+    path = ""  # A file on disk has its path here.
+    _as_served: Data = MISSING
 
     def __init__(self, label: str, data: Data) -> None:
         self.label = label
@@ -34,24 +39,25 @@ class Source:
     def start(self) -> None:
         """Begin to fetch the content, without waiting for it."""
 
-    @property
-    def raw(self) -> Data:
-        """The content as it is stored. Raises `AbsentError`."""
+    def load(self) -> Data:
+        """Return the content as it is stored, or raise `AbsentError`."""
         return self._data
 
-    @property
-    def is_secret(self) -> bool:
+    def holds_secret(self) -> bool:
         return False
 
-    @property
-    def is_literal(self) -> bool:
+    def keeps_dollars(self) -> bool:
         """Whether a `$` in it must reach the chart as it is."""
         return False
 
-    @cached_property
-    def view(self) -> Data:
-        """The content as the API server would serve it."""
-        data = self.raw
+    def load_as_served(self) -> Data:
+        """Return the content as the API server would serve it: a Secret has no `stringData`."""
+        if self._as_served is MISSING:
+            self._as_served = self._normalised()
+        return self._as_served
+
+    def _normalised(self) -> Data:
+        data = self.load()
         if _is_secret_manifest(data) and data.get("stringData") is not None:
             plain = self._field(data, "stringData")
             encoded = {key: encode_base64(self._text(key, value)) for key, value in plain.items()}
@@ -65,11 +71,11 @@ class Source:
                     for k, v in self._field(data, "data").items()
                 },
             }
-        return verbatim(data) if self.is_literal else data
+        return verbatim(data) if self.keeps_dollars() else data
 
     def text_at(self, key: str, *, binary: bool = True) -> str:
-        """One key of a ConfigMap or Secret, decoded."""
-        data = self.raw
+        """Return the decoded text at one key of a ConfigMap or Secret."""
+        data = self.load()
         if not isinstance(data, dict):
             raise InlayError(
                 f"valuesKey needs a ConfigMap or Secret, not {describe(data)}", self.label
@@ -95,7 +101,7 @@ class Source:
             raise AbsentError(reason, remedy=hint or "fix valuesKey", offer_optional=not hint)
         value = self._text(key, value)
         if key in plain:
-            return Verbatim(value) if self.is_literal else value
+            return Verbatim(value) if self.keeps_dollars() else value
         try:
             content = binascii.a2b_base64("".join(value.split()), strict_mode=True)
         except ValueError:
@@ -119,25 +125,28 @@ class Source:
 
 
 class PackageObject(Source):
+    """This source is an object of the package that is being built."""
+
     item: Item
 
     def __init__(self, item: Item) -> None:
         super().__init__(item.label, item.authored())
         self.item = item
 
-    @property
-    def is_secret(self) -> bool:
+    def holds_secret(self) -> bool:
         return self.item.kind == "Secret" or self.item.is_encrypted
 
-    @property
-    def is_literal(self) -> bool:
-        if self.item.kind == "Secret" and not any_substituted(self.raw.get("stringData")):
+    def keeps_dollars(self) -> bool:
+        if self.item.kind == "Secret" and not any_substituted(self.load().get("stringData")):
             return True
         return not self.item.is_substituted
 
 
 class LiveObject(Source):
-    """`fetch` waits for the object. `start` only sets the request off."""
+    """A live object is read from a cluster.
+
+    `start` only sends the request, and `fetch` waits for its answer.
+    """
 
     def __init__(
         self,
@@ -157,21 +166,18 @@ class LiveObject(Source):
     def start(self) -> None:
         self._start()
 
-    @property
-    def raw(self) -> Data:
+    def load(self) -> Data:
         return self._fetch()
 
-    @property
-    def is_secret(self) -> bool:
+    def holds_secret(self) -> bool:
         return self.kind == "Secret"
 
-    @property
-    def is_literal(self) -> bool:
+    def keeps_dollars(self) -> bool:
         return True
 
 
 class SourceFile(Source):
-    """A file, read and parsed at most once however many releases use it."""
+    """A file is read and parsed at most once, however many releases use it."""
 
     is_encrypted_in_git: Callable[[], bool] = bool
 
@@ -182,24 +188,26 @@ class SourceFile(Source):
         self.remote = remote
         self.context = context
         self._read = read
+        self._content: str | None = None
+        self._is_secret: bool | None = None
         self._documents: dict[bool, list[Data]] = {}
 
-    @cached_property
-    def text(self) -> str:
-        return self._read()
+    def read_text(self) -> str:
+        if self._content is None:
+            self._content = self._read()
+        return self._content
 
     def documents(
         self, text: str, *, substituted: bool, parse: Callable[..., list[Data]] = read_values
     ) -> list[Data]:
-        """The parsed `text`, which is this file's own or the lock's copy of it."""
+        """Parse `text`, which is this file's own or the lock's copy of it."""
         substituted = substituted or "$" not in text
         if substituted not in self._documents:
             self._documents[substituted] = parse(text, self.label, substituted=substituted)
         return self._documents[substituted]
 
-    @property
-    def raw(self) -> Data:
-        documents = [d for d in self.documents(self.text, substituted=True) if d is not None]
+    def load(self) -> Data:
+        documents = [d for d in self.documents(self.read_text(), substituted=True) if d is not None]
         if len(documents) == 1:
             return documents[0]
         if not all(isinstance(document, dict) for document in documents):
@@ -208,24 +216,28 @@ class SourceFile(Source):
             )
         return reduce(merge, documents) if documents else {}
 
-    @cached_property
-    def is_secret(self) -> bool:
-        text = self.text
+    def holds_secret(self) -> bool:
+        if self._is_secret is None:
+            self._is_secret = self._looks_secret(self.read_text())
+        return self._is_secret
+
+    def _looks_secret(self, text: str) -> bool:
         if has_ciphertext(text) or self.is_encrypted_in_git():
             return True
+        # Without the word, only an escape sequence could spell `kind: Secret`.
         if "Secret" not in text and "\\" not in text:
             return False
         try:
-            return any(map(_holds_secret, Reader(text, self.label).documents()))
+            return any(map(_has_secret_manifest, Reader(text, self.label).documents()))
         except InlayError:
             return bool(re.search(r"""\bkind\W*:\W*Secret\b""", text))
 
-    @property
-    def is_literal(self) -> bool:
-        return self.is_secret and not any_substituted(self.text)
+    def keeps_dollars(self) -> bool:
+        return self.holds_secret() and not any_substituted(self.read_text())
 
 
 def has_ciphertext(text: str) -> bool:
+    """Whether the text holds a value that SOPS has encrypted."""
     return "ENC[" in text and bool(re.search(r"ENC\[AES256_GCM,data:[\w+/=]*,iv:", text))
 
 
@@ -243,10 +255,10 @@ def _is_secret_manifest(data: Data) -> bool:
     return isinstance(data, dict) and data.get("kind") == "Secret"
 
 
-def _holds_secret(data: Data) -> bool:
+def _has_secret_manifest(data: Data) -> bool:
     """Whether a document is a Secret or a list of objects with one."""
     if isinstance(data, list):
-        return any(map(_holds_secret, data))
+        return any(map(_has_secret_manifest, data))
     if _is_secret_manifest(data):
         return any(field in data for field in ("apiVersion", "data", "stringData"))
-    return isinstance(data, dict) and "kind" in data and _holds_secret(data.get("items"))
+    return isinstance(data, dict) and "kind" in data and _has_secret_manifest(data.get("items"))

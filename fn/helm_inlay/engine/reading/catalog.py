@@ -149,7 +149,7 @@ class Catalog:
         """Files of the Flux source that the object `source` describes."""
         from helm_inlay.sources.flux.source_spec import address_of
 
-        remote = source.remote or address_of(source.raw)
+        remote = source.remote or address_of(source.load())
 
         def match() -> list[str]:
             key = source.context, remote, pattern
@@ -177,7 +177,7 @@ class Catalog:
         from helm_inlay.sources.http.reachable import ReachableServers
 
         try:
-            manifest = source.raw
+            manifest = source.load()
         except AbsentError as error:  # `optional` is about the file
             raise InlayError(error.reason, public=True) from None
         spec, reach = (

@@ -125,7 +125,7 @@ class Evaluator:
                 self.gate.read(
                     [source],
                     "exists",
-                    lambda: bool(source.raw),
+                    lambda: bool(source.load()),
                     exposed=(),
                     for_name=self._for_name,
                 )
@@ -182,7 +182,7 @@ class Evaluator:
     def _bind(self, local: Map, reads: list[_Read]) -> Map:
         for source, place, path in reads:
             try:
-                view = source.view
+                view = source.load_as_served()
             except AbsentError as error:
                 if source is self.source:
                     raise
@@ -209,7 +209,7 @@ class Evaluator:
         except InlayError as error:
             raise self._explained(error, text, variables) from None
         return derive(
-            value, ingredients, from_literal=any(source.is_literal for source, _, _ in reads)
+            value, ingredients, from_literal=any(source.keeps_dollars() for source, _, _ in reads)
         )
 
     def _explained(self, error: InlayError, text: str, variables: Map) -> InlayError:

@@ -51,7 +51,9 @@ class SecretGate:
             for source in sources:
                 if source.remote:
                     is_secret = (
-                        source in exposed and isinstance(source, LiveObject) and source.is_secret
+                        source in exposed
+                        and isinstance(source, LiveObject)
+                        and source.holds_secret()
                     )
                     reads.check_remote(
                         (source.context, source.remote, select), source.label, is_secret=is_secret
@@ -63,10 +65,10 @@ class SecretGate:
                     self.outside = source.label
                 if self.choice != "reveal" and isinstance(source, SourceFile) and source.path:
                     why = reads.why_private(source.path)
-                    if why and not is_all_sops(source.text):
+                    if why and not is_all_sops(source.read_text()):
                         self.private = f"{source.label} ({why})"
             for source in exposed:
-                if source.is_secret:
+                if source.holds_secret():
                     self.admit(source.label, for_name=for_name)
                     if source.remote:  # only now is it known that a source's file is one
                         reads.check_remote((), source.label, is_secret=True)
@@ -75,7 +77,7 @@ class SecretGate:
         if not remote or not (lock := self.catalog.lock).is_active:
             return admitted()
         context, address = max(s.context for s in remote), ", ".join(s.remote for s in remote)
-        beside_secret = any(s.is_secret for s in exposed if not s.remote)
+        beside_secret = any(s.holds_secret() for s in exposed if not s.remote)
         if beside_secret or (self.choice == "emit" and exposed and not for_name):
             return lock.read_unlocked(address, admitted)
         for source in exposed if lock.is_recording and self.choice != "reveal" else ():

@@ -64,7 +64,7 @@ def contents_of(
     """The documents of `evaluator.source`. `locate` finds a field of the layer itself."""
     source, read_values = evaluator.source, evaluator.catalog.parser.read_values
     if isinstance(source, SourceFile) and not layer.selects:
-        text = evaluator.gate.read([source], "text", lambda: source.text)
+        text = evaluator.gate.read([source], "text", source.read_text)
         parse = None if layer.format == "text" else partial(source.documents, parse=read_values)
         return _parsed(text, TextPlace(source.label), parse, substituted, evaluator.catalog)
     if layer.values is not None and not layer.selects:
@@ -107,7 +107,9 @@ def _selected(layer: Layer, source: Source | None, evaluator: Evaluator) -> tupl
     path = evaluator.path(
         layer.source_path, escape_pointer if layer.source_path[:1] == "/" else str
     )
-    value = evaluator.gate.read([source], path, lambda: select(source.view, path, source.label))
+    value = evaluator.gate.read(
+        [source], path, lambda: select(source.load_as_served(), path, source.label)
+    )
     return value, TextPlace(f"{source.label} at {path}")
 
 

@@ -49,7 +49,7 @@ def likely_texts(builder: StackBuilder) -> Iterator[str]:
                 yield text
         elif isinstance(level, LayerStep):
             try:
-                yield from (file.text for file in _local_files(level))
+                yield from (file.read_text() for file in _local_files(level))
             except InlayError:
                 continue
 

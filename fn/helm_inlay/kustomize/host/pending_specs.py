@@ -52,7 +52,7 @@ def _stored_site(site: FunctionListing, generation: Generation | None) -> Map:
 def _stored_each(each: Source) -> Map:
     if isinstance(each, LiveObject):
         return {"live": [each.context, *each.remote.split(" ")[:2]]}
-    return {"item": each.raw}
+    return {"item": each.load()}
 
 
 class Pending:
