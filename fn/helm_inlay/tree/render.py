@@ -8,6 +8,7 @@ from collections import Counter
 from helm_inlay.engine.hosting.built import as_text
 from helm_inlay.files.paths import join
 from helm_inlay.files.root import root_of
+from helm_inlay.fleet.clusters.cluster import Cluster
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.paths.builds import Builds
 from helm_inlay.fleet.paths.lone_directory import path_build_alone
@@ -66,9 +67,7 @@ def render_alone(directories: list[str], builds: Builds) -> RenderedTree:
     paths = [os.path.realpath(directory) for directory in directories]
     root = os.path.commonpath([*map(root_of, paths), *paths]) if paths[1:] else paths[0]
     rendering, errors = RenderedTree(), list[InlayError]()
-    kustomization = [
-        FluxKustomization(None, None, path_build_alone(path, builds)) for path in paths
-    ]
+    kustomization = [Cluster.alone(path_build_alone(path, builds)).root for path in paths]
     for one in kustomization:
         one.path_build.start()
     for path, one in zip(paths, kustomization, strict=True):

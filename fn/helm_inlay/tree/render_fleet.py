@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from contextlib import suppress
-
 from helm_inlay.files.checkout import Checkout
 from helm_inlay.files.root import root_of
 from helm_inlay.fleet.clusters.cluster import Cluster
+from helm_inlay.fleet.clusters.contested_config_maps import doubt_users_of_contested_config_maps
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
-from helm_inlay.fleet.clusters.own_sources import ObjectKey
-from helm_inlay.fleet.clusters.post_build import holders_of
 from helm_inlay.fleet.discovery.discovery import Discovery
 from helm_inlay.fleet.paths.builds import Builds
 from helm_inlay.fleet.paths.repository import Repository
 from helm_inlay.kustomize.build.locate_failure import UnknownFieldError
-from helm_inlay.model.data import get
 from helm_inlay.model.errors import InlayError, RunError, UserError
-from helm_inlay.model.typed_fields import listed
 from helm_inlay.tree.layout.copied_files import add_copies
 from helm_inlay.tree.layout.exactness import why_not_exact
 from helm_inlay.tree.layout.layout import Layout
@@ -39,7 +33,7 @@ def checked_clusters(
         raise InlayError("no cluster is found in this repository", remedy="name its directory")
     clusters = list(map(discovery.cluster, dict.fromkeys(places)))
     for cluster in clusters:
-        _doubt_users_of_contested_config_maps(cluster)
+        doubt_users_of_contested_config_maps(cluster)
     _raise_any({cluster: _errors_in(cluster) for cluster in clusters})
     return repository, clusters, [] if directories else discovery.notes()
 
@@ -66,33 +60,6 @@ def render_fleet(
         rendering.unfollowed += len({one.subject for one in unfollowed})
     add_copies(rendering.files, clusters, layout, repository.checkout)
     return rendering
-
-
-def _doubt_users_of_contested_config_maps(cluster: Cluster) -> None:
-    """Only the cluster knows what such a ConfigMap holds, so nothing may be taken from it."""
-    paths = [one for one in cluster.kustomizations if not one.find_build_errors()]
-    names = [
-        (one, i.quick_name) for one in paths for i in one.built().items if i.kind == "ConfigMap"
-    ]
-    counts = Counter(name for _, name in set(names))
-    repeated = {name for name, number in counts.items() if number > 1 or "$" in name}
-    for kustomization in paths if repeated else ():
-        with suppress(InlayError):  # Flux fails on such a path, whatever the ConfigMap holds.
-            keys = (
-                holders_of(kustomization.manifest)
-                if kustomization.manifest and kustomization.may_lead_on
-                else []
-            )
-            keys += [
-                ObjectKey(
-                    str(get(ref, ("kind",))), release.item.namespace, str(get(ref, ("name",)))
-                )
-                for release in kustomization.objects("HelmRelease")
-                if "valuesFrom" in release.raw.text
-                for ref in listed(release.spec, "valuesFrom")
-            ]
-            reasons = (cluster.why_contested(key, kustomization.kube_config) for key in keys)
-            kustomization.doubt = kustomization.doubt or next(filter(None, reasons), "")
 
 
 def _raise_any(errors: dict[Cluster, list[InlayError]], *others: InlayError) -> None:

@@ -13,9 +13,9 @@ from helm_inlay.engine.view.trace import trace
 from helm_inlay.files.listing import Listing
 from helm_inlay.fleet.clusters.cluster import Cluster
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
-from helm_inlay.fleet.clusters.objects import ResourceSetObject
 from helm_inlay.fleet.clusters.own_sources import ObjectKey, key_of
 from helm_inlay.fleet.clusters.post_build import holders_of
+from helm_inlay.fleet.clusters.resource_set_objects import ResourceSetObject
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.build.final_run import FinalHost
 from helm_inlay.kustomize.origins.tree_origins import TreeOrigins

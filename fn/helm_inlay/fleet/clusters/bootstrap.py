@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from helm_inlay.fleet.clusters import own_sources
 from helm_inlay.fleet.clusters.cluster import Cluster, path_of, source_of
-from helm_inlay.fleet.clusters.objects import ClusterObject
+from helm_inlay.fleet.clusters.flux_kustomization import ClusterObject
 from helm_inlay.fleet.clusters.own_sources import BOOTSTRAP, BOOTSTRAP_SOURCE, address_of
 from helm_inlay.fleet.clusters.post_build import variables_of
 from helm_inlay.fleet.paths.flux_edits import build_fields

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from helm_inlay.files.listing import Listing
 from helm_inlay.files.paths import from_root
 from helm_inlay.fleet.clusters import own_sources
-from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
-from helm_inlay.fleet.clusters.objects import ClusterObject
+from helm_inlay.fleet.clusters.flux_kustomization import ClusterObject, FluxKustomization
 from helm_inlay.fleet.clusters.own_sources import ObjectKey
+from helm_inlay.fleet.clusters.resource_set_objects import expand_sets
 from helm_inlay.fleet.paths.path_build import PathBuild
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Map, get
@@ -66,7 +66,7 @@ class Cluster:
     @classmethod
     def alone(cls, path_build: PathBuild) -> Cluster:
         cluster = cls("")
-        cluster.kustomizations.append(FluxKustomization(None, None, path_build))
+        cluster.kustomizations.append(FluxKustomization(None, None, path_build, expand_sets))
         return cluster
 
     @property

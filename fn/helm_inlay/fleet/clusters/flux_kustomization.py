@@ -9,31 +9,26 @@ from typing import NamedTuple
 
 from helm_inlay.engine.hosting.built import Built
 from helm_inlay.engine.origins import Origins
-from helm_inlay.fleet.clusters.objects import ClusterObject, ResourceSetObject
 from helm_inlay.fleet.paths.path_build import PathBuild
-from helm_inlay.fleet.resource_sets.input_providers import (
-    OPERATOR_GROUP,
-    PROVIDER,
-    Provider,
-    provider_of,
-)
-from helm_inlay.fleet.variables.variables import Variables
+from helm_inlay.fleet.variables.variables import Substituted, Variables
 from helm_inlay.krm.item import HASH_SUFFIX, Item
 from helm_inlay.kustomize.model.without_building import names_of
-from helm_inlay.model.data import Map
+from helm_inlay.kustomize.origins.tree_origins import TreeOrigins
+from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get
 from helm_inlay.model.errors import InlayError, UserError
 from helm_inlay.model.location import Location
 from helm_inlay.model.once import Once
+from helm_inlay.yamlio.positions import Position
 
 FLUX_GROUP = "kustomize.toolkit.fluxcd.io"
 _LEADS_ON = re.compile(r"Kustomization|ResourceSet|ArtifactGenerator")
 
 
-class Expanded(NamedTuple):
+class ExpandedSet(NamedTuple):
     """A ResourceSet with what it makes, and with each template that is not followed and why."""
 
     maker: ClusterObject
-    made: list[ResourceSetObject]
+    made: list[ClusterObject]
     unfollowed: list[tuple[Map | str, str]]
 
 
@@ -44,7 +39,11 @@ class FluxKustomization:
     """
 
     def __init__(
-        self, manifest: Item | None, declared: ClusterObject | None, path_build: PathBuild
+        self,
+        manifest: Item | None,
+        declared: ClusterObject | None,
+        path_build: PathBuild,
+        expand_sets: Callable[[FluxKustomization], list[ExpandedSet]],
     ) -> None:
         self.manifest = manifest
         self.declared = declared
@@ -55,10 +54,9 @@ class FluxKustomization:
         self.kube_config = ""
         self.doubt = ""  # why Flux may build it from other fields than those that we see
         self.doubted_kinds: frozenset[str] | None = None  # that this may change, if not any
-        # The input providers of its whole cluster. Until they are known, its own stand in.
-        self.cluster_providers: tuple[Provider, ...] | None = None
+        self._expand_sets = expand_sets
         self._objects: dict[str, list[ClusterObject]] = {}
-        self._sets: list[Expanded] | None = None
+        self._sets: list[ExpandedSet] | None = None
         self._once = Once()
 
     @property
@@ -184,32 +182,82 @@ class FluxKustomization:
         """Those of a ResourceSet too. None at all if the build fails."""
         if kind not in self._objects:
             made = [o for one in self.resource_sets() for o in one.made if o.raw.kind == kind]
-            self._objects[kind] = [*self._own(kind), *made]
+            self._objects[kind] = [*self.built_objects(kind), *made]
         return [o for o in self._objects[kind] if group in (None, o.raw.group)]
 
-    def resource_sets(self) -> list[Expanded]:
+    def resource_sets(self) -> list[ExpandedSet]:
+        """Build the path, and work out what each of its ResourceSets makes."""
         if self._sets is None:
-            makers = (o for o in self._own("ResourceSet") if o.raw.group == OPERATOR_GROUP)
-            self._sets = list(map(self._expanded, makers))
+            self._sets = self._expand_sets(self)
         return self._sets
 
-    def providers(self) -> list[Provider]:
-        """The ResourceSetInputProviders that it applies."""
-        return list(map(provider_of, self.objects(PROVIDER, OPERATOR_GROUP)))
-
-    def _own(self, kind: str) -> list[ClusterObject]:
+    def built_objects(self, kind: str) -> list[ClusterObject]:
+        """The objects of this kind that kustomize builds, but none that a ResourceSet makes."""
         items = [] if self.find_build_errors() else self.built().items
         return [ClusterObject(item, self) for item in items if item.kind == kind]
 
-    def _expanded(self, maker: ClusterObject) -> Expanded:
-        from helm_inlay.fleet.clusters.resource_set_objects import SetInCluster
 
-        providers = self.cluster_providers
-        if providers is None:
-            providers = tuple(map(provider_of, self._own(PROVIDER)))
-        resource_set = SetInCluster(maker, list(providers))
-        made = resource_set.made()
-        nested = [
-            (o.raw.data, "it makes a ResourceSet") for o in made if o.raw.kind == "ResourceSet"
-        ]
-        return Expanded(maker, made, [*resource_set.unfollowed(), *nested])
+class ClusterObject:
+    """`raw` is as kustomize builds it, and `item` as Flux applies it."""
+
+    def __init__(self, raw: Item, kustomization: FluxKustomization) -> None:
+        self.raw = raw
+        self.kustomization = kustomization
+
+    @cached_property
+    def shown(self) -> Substituted:
+        return self._substituted(surely=False)
+
+    @cached_property
+    def sure(self) -> Substituted:
+        """With the placeholder of each variable that something outside may override."""
+        return (
+            self._substituted(surely=True)
+            if self.kustomization.variables.has_doubts
+            else self.shown
+        )
+
+    @property
+    def item(self) -> Item:
+        return self.shown.item
+
+    @property
+    def spec(self) -> Map:
+        spec = self.item.data.get("spec")
+        return spec if isinstance(spec, dict) else {}
+
+    @property
+    def written_in(self) -> ClusterObject:
+        """The object whose manifest gives this one: itself, or the ResourceSet that makes it."""
+        return self
+
+    def load_origins(self) -> Origins:
+        return self.kustomization.load_origins()
+
+    def is_sure(self, *path: str) -> bool:
+        value = get(self.sure.item.data, path)
+        return value is MISSING or not self.sure.is_unknown(value)
+
+    def locate(self, *path: str | int) -> Location:
+        return self.load_origins().locate(self.raw, path)
+
+    def spot(self, path: KeyPath) -> Position | None:
+        """Where a field of its spec is written, in its own file or in a patch."""
+        return _spot(self.load_origins(), self.raw, path)
+
+    def _substituted(self, *, surely: bool) -> Substituted:
+        try:
+            return self.kustomization.variables.apply(self.raw, surely=surely)
+        except InlayError as error:
+            raise error.at(where=self.locate()) from None
+
+
+def _spot(origins: Origins, item: Item, path: KeyPath) -> Position | None:
+    if not isinstance(origins, TreeOrigins):
+        return None
+    if len(path) > 2 and isinstance(path[2], int):  # a patch may have moved the entry in its list
+        entry: Data = get(item.data, path[:3])
+        if found := origins.list_entry(item, path[:2], entry):
+            return found.at(path[3:])
+    spots = origins.spots(item, path, get(item.data, path))
+    return spots[-1][0] if spots else None

@@ -4,15 +4,51 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from helm_inlay.fleet.clusters.objects import ClusterObject, ResourceSetObject
+from helm_inlay.engine.origins import Origins
+from helm_inlay.fleet.clusters.flux_kustomization import (
+    ClusterObject,
+    ExpandedSet,
+    FluxKustomization,
+)
+from helm_inlay.fleet.clusters.providers import provider_of
 from helm_inlay.fleet.resource_sets.expansion import Expansion, Made, expand
-from helm_inlay.fleet.resource_sets.input_providers import OPERATOR_GROUP, Provider, Values
+from helm_inlay.fleet.resource_sets.input_providers import (
+    OPERATOR_GROUP,
+    PROVIDER,
+    Provider,
+    Values,
+)
 from helm_inlay.fleet.resource_sets.inputs import SetContext, has_selector
 from helm_inlay.fleet.resource_sets.template import Placeholders, UnknownText, is_fixed
 from helm_inlay.fleet.variables.variables import Substituted, names_in
 from helm_inlay.krm.item import Item, with_metadata
-from helm_inlay.model.data import Data, Map, get, to_json
+from helm_inlay.model.data import Data, KeyPath, Map, get, to_json
+from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.sources.source import has_ciphertext
+from helm_inlay.yamlio.positions import Position
+
+
+def expand_sets(
+    kustomization: FluxKustomization, providers: tuple[Provider, ...] | None = None
+) -> list[ExpandedSet]:
+    """Work out what each ResourceSet of a Kustomization makes.
+
+    `providers` are the input providers of the whole cluster. Until those are known, the
+    Kustomization's own stand in.
+    """
+    makers = [
+        o for o in kustomization.built_objects("ResourceSet") if o.raw.group == OPERATOR_GROUP
+    ]
+    if makers and providers is None:
+        providers = tuple(map(provider_of, kustomization.built_objects(PROVIDER)))
+    return [_expanded(maker, list(providers or ())) for maker in makers]
+
+
+def _expanded(maker: ClusterObject, providers: list[Provider]) -> ExpandedSet:
+    resource_set = SetInCluster(maker, providers)
+    made = resource_set.made()
+    nested = [(o.raw.data, "it makes a ResourceSet") for o in made if o.raw.kind == "ResourceSet"]
+    return ExpandedSet(maker, made, [*resource_set.unfollowed(), *nested])
 
 
 class SetInCluster:
@@ -29,7 +65,7 @@ class SetInCluster:
         self._unknown = maker.shown.unknown.union(*(p.shown.unknown for p in self._providers))
         self._shown = self._expand(maker.spec, self._providers, self._unknown)
 
-    def made(self) -> list[ResourceSetObject]:
+    def made(self) -> list[ClusterObject]:
         return [ResourceSetObject(self, one) for one in self._shown.made if one.is_applied]
 
     def unfollowed(self) -> list[tuple[Map | str, str]]:
@@ -123,3 +159,49 @@ class SetInCluster:
             merged = {k: v for part in parts if isinstance(part, dict) for k, v in part.items()}
             data = with_metadata(data, field, merged)
         return Item(data)
+
+
+class ResourceSetObject(ClusterObject):
+    """One that a ResourceSet makes. Its variables were substituted in the set."""
+
+    def __init__(self, resource_set: SetInCluster, made: Made) -> None:
+        self._shown = resource_set.shown(made)
+        super().__init__(self._shown.item, resource_set.maker.kustomization)
+        self.resource_set = resource_set
+        self.maker = resource_set.maker
+        self.made = made
+
+    @cached_property
+    def shown(self) -> Substituted:
+        return self._shown
+
+    @cached_property
+    def sure(self) -> Substituted:
+        return self.resource_set.sure(self.made)
+
+    @property
+    def written_in(self) -> ClusterObject:
+        return self.maker
+
+    def load_origins(self) -> Origins:
+        return _InTemplate(self)
+
+    def spot(self, path: KeyPath) -> Position | None:
+        if self.made.is_of_text:
+            return None
+        return self.maker.spot(("spec", *self.made.template, *path))
+
+
+class _InTemplate(Origins):
+    """Where the fields of a made object are written. A text template is named as a whole."""
+
+    def __init__(self, one: ResourceSetObject) -> None:
+        self.one = one
+
+    def locate(self, item: Item, path: KeyPath) -> Location:
+        made = self.one.made
+        return self.one.maker.locate("spec", *made.template, *(() if made.is_of_text else path))
+
+    def locate_text(self, item: Item, key: str, line: int) -> Location:
+        spot = self.one.spot(("data", key))
+        return spot.line_of_text(line) if spot else NOWHERE

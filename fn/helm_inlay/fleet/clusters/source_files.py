@@ -8,7 +8,7 @@ from helm_inlay.files.listing import Listing
 from helm_inlay.files.served import ServedFiles
 from helm_inlay.fleet.clusters import own_sources
 from helm_inlay.fleet.clusters.cluster import Cluster, UnreadablePath, path_of, source_of
-from helm_inlay.fleet.clusters.objects import ClusterObject
+from helm_inlay.fleet.clusters.flux_kustomization import ClusterObject
 from helm_inlay.fleet.clusters.own_sources import BOOTSTRAP_SOURCE, ObjectKey, address_of
 from helm_inlay.fleet.paths.repository import Repository
 from helm_inlay.kustomize.model.tree import KustomizeTree

@@ -6,8 +6,7 @@ import re
 from typing import NamedTuple
 
 from helm_inlay.fleet.clusters.cluster import EntryPoint, path_of
-from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
-from helm_inlay.fleet.clusters.objects import ClusterObject
+from helm_inlay.fleet.clusters.flux_kustomization import ClusterObject, FluxKustomization
 from helm_inlay.fleet.paths.flux_edits import BUILD_FIELDS, build_fields
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import get, to_json

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 from helm_inlay.files.listing import Listing, parents_of
@@ -15,10 +16,15 @@ from helm_inlay.fleet.clusters.cluster import (
     path_of,
     source_of,
 )
-from helm_inlay.fleet.clusters.flux_kustomization import FLUX_GROUP, FluxKustomization
-from helm_inlay.fleet.clusters.objects import ClusterObject
+from helm_inlay.fleet.clusters.flux_kustomization import (
+    FLUX_GROUP,
+    ClusterObject,
+    FluxKustomization,
+)
 from helm_inlay.fleet.clusters.own_sources import ObjectKey
 from helm_inlay.fleet.clusters.post_build import holders_of, variables_of
+from helm_inlay.fleet.clusters.providers import providers_applied_by
+from helm_inlay.fleet.clusters.resource_set_objects import expand_sets
 from helm_inlay.fleet.clusters.source_files import SourceFiles
 from helm_inlay.fleet.clusters.unsure_fields import (
     doubt_about,
@@ -78,6 +84,7 @@ class _Walk:
         self._waiting: list[ClusterObject] = []
         self._seen: dict[tuple[str, str], list[Item]] = {}
         self._providers: list[Provider] = []
+        self._expand_sets = partial(expand_sets, providers=known.providers)
         self._asks = False  # whether a ResourceSet has inputsFrom
 
     def run(self) -> _Learnt:
@@ -114,11 +121,8 @@ class _Walk:
         manifest = own.item if own else entry.manifest
         if not manifest:
             files = self.sources.before_bootstrap(entry.directory)
-            self._add(
-                FluxKustomization(
-                    None, None, self.repository.path_build(files, entry.directory, {})
-                )
-            )
+            path_build = self.repository.path_build(files, entry.directory, {})
+            self._add(FluxKustomization(None, None, path_build, self._expand_sets))
             return
         if own:  # its variables and its source may be in its own directory
             for key in (*holders_of(manifest), source_of(manifest)):
@@ -135,7 +139,7 @@ class _Walk:
             for maker, _, unfollowed in kustomization.resource_sets():
                 cluster.unfollowed += [Unfollowed(maker, why, what) for what, why in unfollowed]
                 self._asks |= bool(maker.spec.get("inputsFrom"))
-            self._providers += kustomization.providers()
+            self._providers += providers_applied_by(kustomization)
             self.sources.generators += kustomization.objects("ArtifactGenerator")
             declared = kustomization.objects("Kustomization", FLUX_GROUP)
             own = None if kustomization.kube_config else self._own_among(declared)
@@ -237,7 +241,7 @@ class _Walk:
         )
         fields = build_fields(spec)
         kustomization = FluxKustomization(
-            item, declared, self.repository.path_build(files, path, fields)
+            item, declared, self.repository.path_build(files, path, fields), self._expand_sets
         )
         kustomization.variables = variables_of(
             item, declared, lambda key: self._find(key, kube_config, needed=True), fields
@@ -246,7 +250,6 @@ class _Walk:
         return kustomization
 
     def _add(self, kustomization: FluxKustomization) -> None:
-        kustomization.cluster_providers = self.known.providers
         self._doubt_its_source(kustomization)
         self.cluster.kustomizations.append(kustomization)
         if self.eager or kustomization.may_lead_on:

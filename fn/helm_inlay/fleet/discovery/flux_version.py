@@ -13,8 +13,7 @@ from typing import NamedTuple
 
 from helm_inlay.fleet.clusters.cluster import Cluster, path_of, source_of
 from helm_inlay.fleet.clusters.flux_instance import Instance, SyncObject, instances_applied_by
-from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
-from helm_inlay.fleet.clusters.objects import ClusterObject
+from helm_inlay.fleet.clusters.flux_kustomization import ClusterObject, FluxKustomization
 from helm_inlay.fleet.clusters.own_sources import repository_of
 from helm_inlay.fleet.discovery.flux_releases import (
     CONTROLLERS,

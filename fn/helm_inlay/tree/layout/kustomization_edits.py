@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
-from helm_inlay.fleet.clusters.objects import ClusterObject, ResourceSetObject
+from helm_inlay.fleet.clusters.flux_kustomization import ClusterObject, FluxKustomization
+from helm_inlay.fleet.clusters.resource_set_objects import ResourceSetObject
 from helm_inlay.fleet.paths.flux_edits import MOVED
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath, Map, get
@@ -42,7 +42,7 @@ Edit = Repoint | Serve
 
 def can_edit(declared: ClusterObject) -> bool:
     """Whether the cluster would get just the change that is made to its manifest."""
-    whole = _written(declared)
+    whole = declared.written_in
     if whole.raw.is_encrypted or whole.raw.is_cluster_owned:
         return False
     if "$" in whole.raw.text and not _keeps_its_shape(whole.raw.data):
@@ -51,10 +51,6 @@ def can_edit(declared: ClusterObject) -> bool:
         return True
     written = declared.resource_set.written_out(declared.made)
     return bool(written) and all(_keeps_its_shape(one.data) for one in written)
-
-
-def _written(declared: ClusterObject) -> ClusterObject:
-    return declared.maker if isinstance(declared, ResourceSetObject) else declared
 
 
 def _keeps_its_shape(manifest: Map) -> bool:
@@ -69,7 +65,7 @@ def _keeps_its_shape(manifest: Map) -> bool:
 def edited_objects(kustomization: FluxKustomization, edits: list[Edit]) -> list[Item]:
     by_object: dict[str, dict[str, list[Edit]]] = {}
     for edit in edits:
-        raw = _written(edit.target).raw
+        raw = edit.target.written_in.raw
         by_object.setdefault(raw.kind, {}).setdefault(f"{raw.group} {raw.id}", []).append(edit)
     items = []
     for item in kustomization.built().manifests():

@@ -14,8 +14,7 @@ from collections import defaultdict
 from helm_inlay.files.paths import join
 from helm_inlay.fleet.artifacts.generated_artifact import GeneratedArtifact
 from helm_inlay.fleet.clusters.cluster import Cluster, source_of
-from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
-from helm_inlay.fleet.clusters.objects import ClusterObject
+from helm_inlay.fleet.clusters.flux_kustomization import ClusterObject, FluxKustomization
 from helm_inlay.fleet.paths.flux_edits import MOVED
 from helm_inlay.fleet.paths.repository import Repository
 from helm_inlay.model.errors import InlayError

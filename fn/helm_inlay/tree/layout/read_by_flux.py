@@ -12,8 +12,7 @@ from helm_inlay.files.listing import Listing
 from helm_inlay.files.paths import folder_of, overlap
 from helm_inlay.fleet.artifacts.generated_artifact import GeneratedArtifact
 from helm_inlay.fleet.clusters.cluster import Cluster, Unfollowed
-from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
-from helm_inlay.fleet.clusters.objects import ClusterObject
+from helm_inlay.fleet.clusters.flux_kustomization import ClusterObject, FluxKustomization
 from helm_inlay.fleet.clusters.own_sources import BOOTSTRAP, key_of
 from helm_inlay.fleet.paths.repository import Repository
 from helm_inlay.krm.item import Item
