@@ -57,7 +57,7 @@ def test_both_sides_and_their_difference_are_what_git_says(hashing, autocrlf, re
 
     work = Checkout.of_work_tree(str(repo))
     before = work.at("HEAD", str(tmp_path / "scratch"))
-    now, then, changed = contents(work), contents(before), before.changed
+    now, then, changed = contents(work), contents(before), before.find_changes()
     assert (repo / ".git/index").read_bytes() == index
     assert work.why_missing("new/x.log") == "Git ignores it"
     assert work.on_disk() == str(repo)
@@ -77,7 +77,7 @@ def test_a_revision_is_written_out_with_links_and_modes(repo, tmp_path):
     write(repo, {"sub/run": "new", "sub/more": "", "other": "changed"})
     before = Checkout.of_work_tree(str(repo / "sub")).at("HEAD", str(tmp_path / "scratch"))
     copy = Path(before.on_disk())
-    assert before.changed == {"run", "more"}
+    assert before.find_changes() == {"run", "more"}
     assert snapshot(copy) == wanted
     assert os.readlink(copy / "link") == "d"
     assert os.access(copy / "run", os.X_OK)
@@ -119,14 +119,14 @@ def test_a_sparse_work_tree_has_lost_nothing(index, repo):
     work = Checkout.of_work_tree(str(repo))
     assert contents(work) == stored(repo)
     assert snapshot(work.on_disk()) == wanted
-    assert not work.at("HEAD", "unused").changed
+    assert not work.at("HEAD", "unused").find_changes()
 
 
 def test_an_edit_that_git_was_told_to_overlook_is_seen(repo):
     commit(repo, {"a": "old"})
     git(repo, "update-index", "--assume-unchanged", "a")
     work = Checkout.of_work_tree(str(write(repo, {"a": "new"})))
-    assert (work.read("a"), work.at("HEAD", "unused").changed) == (b"new", {"a"})
+    assert (work.read("a"), work.at("HEAD", "unused").find_changes()) == (b"new", {"a"})
 
 
 def test_a_filtered_file_is_never_read_in_its_plain_form(repo):
@@ -138,7 +138,7 @@ def test_a_filtered_file_is_never_read_in_its_plain_form(repo):
     os.utime(repo / "d/touched.txt", (1, 1))
     work = Checkout.of_work_tree(str(write(repo / "d", {"edited.txt": "newer"})))
     assert work.read("a.txt") == work.read("touched.txt") == stored(repo)["d/a.txt"] == b"PLAIN"
-    assert work.at("HEAD", "unused").changed == {"edited.txt"}
+    assert work.at("HEAD", "unused").find_changes() == {"edited.txt"}
     assert work.read("edited.txt") == b"NEWER"
 
 
@@ -159,7 +159,7 @@ def test_submodules_are_read_if_they_are_checked_out(repo, tmp_path):
     before = work.at("HEAD", str(tmp_path / "scratch"))
     assert work.submodules == before.submodules == {"lib/out": True, "lib/out/in": True}
     assert (work.read("lib/out/o"), before.read("lib/out/o")) == (b"new", b"old")
-    assert before.changed == {"lib/out/o"}
+    assert before.find_changes() == {"lib/out/o"}
     assert Path(before.on_disk(), "lib/out/in/i").read_text() == "inner"
 
     git(repo, "update-index", "--cacheinfo", f"160000,{'1' * 40},lib/out")

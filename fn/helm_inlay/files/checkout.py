@@ -9,7 +9,7 @@ import tempfile
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from functools import cache, cached_property
+from functools import cache
 
 from helm_inlay.files.confined import GIT_CRYPT, LFS_POINTER
 from helm_inlay.files.git_store import (
@@ -25,9 +25,6 @@ from helm_inlay.files.paths import LOCK_FILE
 from helm_inlay.model.errors import InlayError
 
 OUTPUT_MARK = ".helm-inlay-output"
-# The engine knows files by their paths on disk. These lead from a directory back to its checkout.
-WORK_TREES: dict[str, Checkout] = {}
-COPIES: dict[str, Checkout] = {}
 # Layers and kpt read a copy's files through its checkout. For any other reader this is not text.
 _NOT_DOWNLOADED = b"\xff\0 This partial clone has not downloaded the file.\n"
 
@@ -39,7 +36,11 @@ class Checkout(ABC):
     """
 
     def __init__(
-        self, root: str, entries: dict[str, GitEntry], submodules: dict[str, bool]
+        self,
+        root: str,
+        entries: dict[str, GitEntry],
+        submodules: dict[str, bool],
+        copies: dict[str, Checkout],
     ) -> None:
         marks = (path for path in entries if path.endswith(f"/{OUTPUT_MARK}"))
         if outputs := tuple(path.removesuffix(OUTPUT_MARK) for path in marks):
@@ -53,21 +54,20 @@ class Checkout(ABC):
         self._contents: dict[str, bytes] = {}
         self._blobs: dict[str, bytes] = {}
         self._copy = ""
+        self._copies = copies
         self._lock = threading.RLock()
 
     @staticmethod
-    def of_work_tree(root: str) -> Checkout:
-        checkout = _WorkTree(os.path.realpath(root))
-        WORK_TREES[checkout.root] = checkout
-        return checkout
+    def of_work_tree(root: str, copies: dict[str, Checkout] | None = None) -> Checkout:
+        """Each copy that it or one of its revisions writes is noted in `copies`, by its folder."""
+        return _WorkTree(os.path.realpath(root), {} if copies is None else copies)
 
     @property
     def work_tree(self) -> Checkout:
         return self
 
-    @property
-    def changed(self) -> set[str]:
-        """The files and links whose content or existence differs from the work tree's."""
+    def find_changes(self) -> set[str]:
+        """Return the files and links whose content or existence differs from the work tree's."""
         return set()
 
     @abstractmethod
@@ -172,7 +172,7 @@ class Checkout(ABC):
                 os.symlink(os.fsdecode(self.read(path)), f"{folder}/{path}")
         except OSError as error:
             raise InlayError(f"cannot copy the repository: {error.strerror}", folder) from None
-        COPIES[folder] = self
+        self._copies[folder] = self
         return folder
 
     def _from_disk(self, path: str) -> bytes:
@@ -187,7 +187,7 @@ class Checkout(ABC):
 
 
 class _WorkTree(Checkout):
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, copies: dict[str, Checkout]) -> None:
         if not os.path.isdir(root):
             raise InlayError("there is no such directory", root)
         self.root = root
@@ -198,7 +198,7 @@ class _WorkTree(Checkout):
         index = self._store.index()
         self._in_git = index is not None
         entries = self._present(self._walk("") if index is None else index, "", submodules)
-        super().__init__(root, dict(entries), submodules)
+        super().__init__(root, dict(entries), submodules, copies)
 
     def at(self, revision: str, scratch: str) -> Checkout:
         commit = self._store.commit(revision)
@@ -321,9 +321,10 @@ class _Revision(Checkout):
         self.root = work.root
         self._work = work
         self._scratch = scratch
+        self._changes: set[str] | None = None
         submodules: dict[str, bool] = {}
         entries = dict(self._recorded(work._store.tree(commit), "", submodules))
-        super().__init__(work.root, entries, submodules)
+        super().__init__(work.root, entries, submodules, work._copies)
 
     def at(self, revision: str, scratch: str) -> Checkout:
         return self._work.at(revision, scratch)
@@ -332,10 +333,11 @@ class _Revision(Checkout):
     def work_tree(self) -> Checkout:
         return self._work
 
-    @cached_property
-    def changed(self) -> set[str]:
-        differing = {p for p, entry in self._entries.items() if not self._work.holds(p, entry)}
-        return differing | (self._work._entries.keys() - self._entries.keys())
+    def find_changes(self) -> set[str]:
+        if self._changes is None:
+            differing = {p for p, entry in self._entries.items() if not self._work.holds(p, entry)}
+            self._changes = differing | (self._work._entries.keys() - self._entries.keys())
+        return self._changes
 
     def on_disk(self) -> str:
         with self._lock:
@@ -346,15 +348,15 @@ class _Revision(Checkout):
         return self._copy
 
     def _load(self, path: str) -> bytes:
-        return self._blob(path) if path in self.changed else self._work.read(path)
+        return self._blob(path) if path in self.find_changes() else self._work.read(path)
 
     def _checked_out(self, path: str) -> bytes:
-        if path in self.changed:
+        if path in self.find_changes():
             return super()._checked_out(path)
         return self._work._checked_out(path)
 
     def _only_in_git(self) -> set[str]:
-        return (self.changed | self._work._absent) & self._entries.keys()
+        return (self.find_changes() | self._work._absent) & self._entries.keys()
 
     def _recorded(
         self, tree: Iterable[GitEntry], prefix: str, submodules: dict[str, bool]

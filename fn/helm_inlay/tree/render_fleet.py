@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from helm_inlay.files.checkout import Checkout
+from helm_inlay.files.checkouts import Checkouts
 from helm_inlay.files.root import root_of
 from helm_inlay.fleet.clusters.cluster import Cluster
 from helm_inlay.fleet.clusters.contested_config_maps import doubt_users_of_contested_config_maps
@@ -26,7 +26,8 @@ def checked_clusters(
 
     Each directory is a cluster's, unless it only holds those of others.
     """
-    repository = Repository(Checkout.of_work_tree(root_of([*directories, "."][0])), builds, sources)
+    checkout = Checkouts.of(builds.options.caches).open(root_of([*directories, "."][0]))
+    repository = Repository(checkout, builds, sources)
     discovery = Discovery(repository, eager=True)
     places = [below for d in directories for below in discovery.meant_by(repository.place_of(d))]
     if not (places := places or discovery.find_directories()):

@@ -8,7 +8,7 @@ from collections import Counter
 from functools import partial
 from typing import NamedTuple
 
-from helm_inlay.files.layer_files import in_work_tree
+from helm_inlay.files.checkouts import Checkouts
 from helm_inlay.files.root import root_of
 from helm_inlay.krm.item import LOCAL_CONFIG
 from helm_inlay.model.errors import Collect, InlayError, RunError
@@ -87,8 +87,14 @@ def gather(selection: Selection, directory: str) -> Locking:
     # A read is dropped only if every path that may use its lock has been built.
     is_complete = selection.has_every_cluster and not (errors or selection.failures)
     top = os.path.join(os.path.realpath(directory), "")
+    in_work_tree = Checkouts.of(selection.repository.builds.options.caches).in_work_tree
     files = [
-        _updated(folder, found, prune=is_complete and f"{in_work_tree(folder)}/".startswith(top))
+        _updated(
+            folder,
+            in_work_tree(folder),
+            found,
+            prune=is_complete and f"{in_work_tree(folder)}/".startswith(top),
+        )
         for folder, found in sorted(reads.items())
         if found or lock.exists(folder)
     ]
@@ -103,9 +109,8 @@ def _may_read(one: SelectedPath) -> bool:
     return path_build.needs_function or not is_known
 
 
-def _updated(directory: str, reads: dict[ReadKey, Read], *, prune: bool) -> LockFile:
-    """In a sparse work tree, `directory` lies in a copy that has all the files."""
-    home = in_work_tree(directory)
+def _updated(directory: str, home: str, reads: dict[ReadKey, Read], *, prune: bool) -> LockFile:
+    """In a sparse work tree, `directory` is in a full copy, and `home` in the work tree."""
     name = os.path.relpath(os.path.join(home, lock.FILE_NAME))
     found = lock.read_lock(directory, name)
     stored = lock.reads_of(found[1], name) if found else {}

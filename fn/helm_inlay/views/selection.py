@@ -6,6 +6,7 @@ import os
 from typing import NamedTuple
 
 from helm_inlay.files.checkout import Checkout
+from helm_inlay.files.checkouts import Checkouts
 from helm_inlay.files.paths import is_within
 from helm_inlay.files.root import root_of
 from helm_inlay.fleet.clusters.cluster import Cluster, path_of
@@ -35,17 +36,18 @@ def open_repository(request: Request, builds: Builds) -> Repository:
     start = os.path.realpath(request.directory)
     while not os.path.isdir(start):
         start = os.path.dirname(start)
-    return Repository(_checkout_of(start), builds, request.sources)
+    checkouts = Checkouts.of(builds.options.caches)
+    return Repository(_checkout_of(start, checkouts), builds, request.sources)
 
 
-def _checkout_of(directory: str) -> Checkout:
+def _checkout_of(directory: str, checkouts: Checkouts) -> Checkout:
     """A submodule belongs to the repository in which the command runs."""
     root, outer = root_of(directory), root_of(os.getcwd())
     if root.startswith(f"{outer}/") and os.path.exists(f"{outer}/.gitmodules"):
-        checkout = Checkout.of_work_tree(outer)
+        checkout = checkouts.open(outer)
         if os.path.relpath(root, outer) in checkout.submodules:
             return checkout
-    return Checkout.of_work_tree(root)
+    return checkouts.open(root)
 
 
 def _has_rival(kustomization: FluxKustomization, cluster: Cluster) -> bool:

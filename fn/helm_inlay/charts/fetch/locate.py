@@ -10,7 +10,7 @@ from helm_inlay.charts.fetch import from_source
 from helm_inlay.charts.fetch.fetcher import Fetcher
 from helm_inlay.charts.fetch.from_generator import generated_chart
 from helm_inlay.charts.fetch.remembered import Memory
-from helm_inlay.files.checkout import Checkout
+from helm_inlay.files.checkouts import Checkouts
 from helm_inlay.files.listing import Listing
 from helm_inlay.files.served import ServedFiles
 from helm_inlay.fleet.artifacts.path_pattern import expand
@@ -102,7 +102,8 @@ class Locator:
         if view.cluster or not (is_bootstrap(key) or is_named(key, self._named_sources)):
             return view.files_of(key)
         root = view.kustomization.path_build.files.on_disk()
-        return self._once(root, lambda: ServedFiles(Checkout.of_work_tree(root), key.kind, None))
+        checkouts = Checkouts.of(view.kustomization.path_build.builds.options.caches)
+        return self._once(root, lambda: ServedFiles(checkouts.open(root), key.kind, None))
 
     def _generated(self, view: ReleaseView, key: ObjectKey) -> Getter:
         generators = (

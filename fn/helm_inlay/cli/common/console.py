@@ -18,12 +18,13 @@ _CLEAR_LINE = "\r\x1b[K"
 def options_of(arguments: Namespace, *, locking: bool = False) -> Options:
     """A command without `--allow-reads` among its options is one that reads what it is told to."""
     is_trusted = getattr(arguments, "allow_reads", True)
-    return Options(
+    options = Options(
         dict(arguments.var),
         locking=locking,
         allow_exec=arguments.allow_exec,
-        reads=TrustingPolicy() if is_trusted else CautiousPolicy(),
     )
+    policy = TrustingPolicy if is_trusted else CautiousPolicy
+    return options.with_reads(policy(options.caches))
 
 
 @contextmanager

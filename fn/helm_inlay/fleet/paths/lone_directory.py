@@ -6,10 +6,9 @@ import os
 from collections.abc import Callable
 from functools import cached_property
 
-from helm_inlay.files.checkout import Checkout
+from helm_inlay.files.checkouts import Checkouts
 from helm_inlay.files.confined import real_content
 from helm_inlay.files.file_view import Disk
-from helm_inlay.files.layer_files import checkout_of, locate
 from helm_inlay.files.paths import is_within, join
 from helm_inlay.files.root import ROOT_VARIABLE, root_of
 from helm_inlay.files.served import ServedFiles
@@ -27,11 +26,14 @@ class Workspace(Disk):
     A scan sees those that Flux would.
     """
 
-    def __init__(self, root: str, directory: str, check: Callable[[str], None]) -> None:
+    def __init__(
+        self, root: str, directory: str, check: Callable[[str], None], checkouts: Checkouts
+    ) -> None:
         super().__init__(root)
         self._directory = directory
         self._check = check
-        checkout, _ = checkout_of(self.root)
+        self._checkouts = checkouts
+        checkout, _ = self._checkouts.find_directory(self.root)
         # A sparse work tree has a copy with the files that are not checked out.
         self._whole = Disk(checkout.on_disk() if checkout and checkout.root == self.root else root)
 
@@ -50,7 +52,7 @@ class Workspace(Disk):
 
     def read(self, path: str) -> bytes:
         self._check(file := os.path.join(self.root, self.origin(path)))
-        checkout, place = locate(file)
+        checkout, place = self._checkouts.find_file(file)
         if checkout and place in checkout.files:
             return real_content(checkout.unfiltered(place), place)
         return super().read(path)
@@ -66,14 +68,14 @@ class Workspace(Disk):
 
     @cached_property
     def _served(self) -> tuple[str, ServedFiles]:
-        checkout, place = checkout_of(self.root)
+        checkout, place = self._checkouts.find_directory(self.root)
         if not checkout or place != ".":
-            checkout = Checkout.of_work_tree(self.root)
+            checkout = self._checkouts.open(self.root)
         served = ServedFiles(checkout, "GitRepository", None)
         if served.is_dir(self._directory):
             return ".", served
         # Git ignores the whole directory, but it was asked for by name.
-        checkout = Checkout.of_work_tree(join(self.root, self._directory))
+        checkout = self._checkouts.open(join(self.root, self._directory))
         return self._directory, ServedFiles(checkout, "GitRepository", None)
 
 
@@ -85,16 +87,16 @@ def path_build_alone(directory: str, builds: Builds, root: str = "") -> PathBuil
     place = os.path.relpath(directory, root)
     if place.partition("/")[0] == "..":
         raise InlayError(f"this is outside {ROOT_VARIABLE}", directory)
-    reads = builds.options.reads
-    if isinstance(reads, CautiousPolicy) and _is_all_ignored(directory):
+    reads, checkouts = builds.options.reads, Checkouts.of(builds.options.caches)
+    if isinstance(reads, CautiousPolicy) and _is_all_ignored(directory, checkouts):
         reads.trust(directory)
-    files = Workspace(root, place, reads.check_file)
+    files = Workspace(root, place, reads.check_file, checkouts)
     files.is_repository = is_repository
     return PathBuild(Inputs(files, builds.driver.configs), place, None, builds)
 
 
-def _is_all_ignored(directory: str) -> bool:
-    checkout, place = checkout_of(directory)
+def _is_all_ignored(directory: str, checkouts: Checkouts) -> bool:
+    checkout, place = checkouts.find_directory(directory)
     return bool(checkout and not any(is_within(path, place) for path in checkout.files))
 
 

@@ -6,8 +6,10 @@ import hashlib
 import os
 
 from helm_inlay.engine.read_policy import ReadPolicy, WithheldError
+from helm_inlay.files.checkouts import Checkouts
 from helm_inlay.files.confined import ConfinedFiles, real_content
-from helm_inlay.files.layer_files import LayerFiles, is_encrypted, is_ignored, locate
+from helm_inlay.files.layer_files import LayerFiles
+from helm_inlay.model.caches import Caches
 from helm_inlay.model.data import Map
 from helm_inlay.sources import lock
 from helm_inlay.sources.flux.bucket_endpoint import is_amazon_s3, url_of
@@ -16,19 +18,26 @@ from helm_inlay.sources.flux.bucket_endpoint import is_amazon_s3, url_of
 class TrustingPolicy(ReadPolicy):
     """Reads anything, but knows which files Git does not hold in the clear."""
 
+    def __init__(self, caches: Caches) -> None:
+        self._checkouts = Checkouts.of(caches)
+
     def tree(self, root: str, base: str) -> ConfinedFiles:
-        return LayerFiles(root, base)
+        return LayerFiles(root, base, self._checkouts)
 
     def why_private(self, file: str) -> str:
-        if is_ignored(file):
+        if self._checkouts.is_ignored(file):
             return "Git ignores it"
-        return "Git stores it through a filter" if is_encrypted(file) else ""
+        return "Git stores it through a filter" if self._checkouts.is_encrypted(file) else ""
 
     def package_file(self, file: str, *, as_flux: bool) -> bytes | None:
-        checkout, path = locate(file)
+        checkout, path = self._checkouts.find_file(file)
         if checkout and path in checkout.files:
             return checkout.read(path) if as_flux else real_content(checkout.unfiltered(path), path)
-        if as_flux and is_ignored(file) and os.path.basename(file) != lock.FILE_NAME:
+        if (
+            as_flux
+            and self._checkouts.is_ignored(file)
+            and os.path.basename(file) != lock.FILE_NAME
+        ):
             return None
         return super().package_file(file, as_flux=as_flux)
 
@@ -41,7 +50,8 @@ class CautiousPolicy(TrustingPolicy):
 
     fetches_bases = starts_early = False
 
-    def __init__(self, allowed: frozenset[tuple[str, ...]] | None = None) -> None:
+    def __init__(self, caches: Caches, allowed: frozenset[tuple[str, ...]] | None = None) -> None:
+        super().__init__(caches)
         self.allowed = allowed
         self._trusted: tuple[str, ...] = ()
         self.wanted: set[tuple[str, ...]] = set()
@@ -50,7 +60,7 @@ class CautiousPolicy(TrustingPolicy):
         self._trusted += (os.path.join(directory, ""),)
 
     def check_file(self, file: str) -> None:
-        checkout, path = locate(file)
+        checkout, path = self._checkouts.find_file(file)
         if not checkout or not (why := self.why_private(file)):
             return
         if path in checkout.files:
@@ -60,7 +70,7 @@ class CautiousPolicy(TrustingPolicy):
 
     def package_file(self, file: str, *, as_flux: bool) -> bytes | None:
         """A view sees the package as a fresh clone has it."""
-        if is_ignored(file) and not file.startswith(self._trusted):
+        if self._checkouts.is_ignored(file) and not file.startswith(self._trusted):
             return super().package_file(file, as_flux=True)
         if not as_flux:
             self.check_file(file)

@@ -34,8 +34,8 @@ class ChangedPaths:
 
     def __init__(self, old: Checkout, new: Checkout) -> None:
         self._checkouts = old, new
-        self._changed = old.changed
-        self._file_names = set(map(posixpath.basename, old.changed))
+        self._changed = old.find_changes()
+        self._file_names = set(map(posixpath.basename, old.find_changes()))
 
     def paths(self, old: Cluster | None, new: Cluster | None) -> set[FluxKustomization]:
         """The paths of one cluster, at either revision, whose releases may differ."""

@@ -65,7 +65,7 @@ def compare(
     is_cautious = isinstance(options.reads, CautiousPolicy)
     allowed: frozenset[tuple[str, ...]] = frozenset()
     while True:
-        reads = CautiousPolicy(allowed), CautiousPolicy(allowed)
+        reads = CautiousPolicy(options.caches, allowed), CautiousPolicy(options.caches, allowed)
         with ExitStack() as stack:
             new = stack.enter_context(
                 Builds(options.with_reads(reads[1]) if is_cautious else options, progress)

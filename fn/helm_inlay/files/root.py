@@ -1,0 +1,24 @@
+"""The root is the directory that no file which we read may lie outside of."""
+
+from __future__ import annotations
+
+import os
+
+ROOT_VARIABLE = "HELM_INLAY_ROOT"
+
+
+def root_of(directory: str) -> str:
+    """The root that the user named, else the Git work tree, else the directory itself."""
+    if named := os.environ.get(ROOT_VARIABLE):
+        return os.path.realpath(named)
+    return work_tree_of(directory) or os.path.realpath(directory)
+
+
+def work_tree_of(directory: str) -> str:
+    """The top of the Git work tree that holds the directory. It is empty outside Git."""
+    folder = os.path.realpath(directory)
+    while not os.path.lexists(os.path.join(folder, ".git")):
+        if folder == os.path.dirname(folder):
+            return ""
+        folder = os.path.dirname(folder)
+    return folder
