@@ -25,7 +25,7 @@ _REMEDY = "keep what needs inlining out of the paths that read it"
 
 class _Arrival(NamedTuple):
     step: int
-    source: ServedFiles | GeneratedArtifact
+    source: Listing
     path: str
 
 
@@ -45,15 +45,20 @@ class GeneratedArtifact(Listing):
 
     `inputs` are the files of the repository that the copies read or need. A file whose content
     only Flux knows is not among `paths`; a gap covers it, or has its very path.
+
+    A merged file is such a gap, because Flux writes its text anew. For a chart only the data
+    matters. So with `as_chart` the caller merges the `layers`, and any gap is an error.
     """
 
     def __init__(
-        self, spec: Map, sources: Mapping[str, ServedFiles | GeneratedArtifact | None]
+        self, spec: Map, sources: Mapping[str, Listing | None], *, as_chart: bool = False
     ) -> None:
         self.aliases = dict(sources)
         self.inputs: set[str] = set()
         self._copies: list[Copy] = []
         self._files: dict[str, _Arrival] = {}
+        self._as_chart = as_chart
+        self._merged_onto: dict[str, list[_Arrival]] = {}
         self._folders: dict[str, list[_Arrival]] = {".": []}
         self._unsure: dict[str, Gap] = {}  # single files, until a later copy overwrites them
         self._first_steps: dict[str, int] = {}
@@ -63,6 +68,8 @@ class GeneratedArtifact(Listing):
                 self._apply(self._copies[-1])
             except InlayError as error:
                 raise error.at(scope=f"artifact {field(spec, 'name', str)}") from None
+            if as_chart and (gaps := (*self.gaps, *self._unsure.values())):
+                raise InlayError(f"the chart cannot be read whole: {gaps[0].reason}")
         self.gaps = (*self.gaps, *self._unsure.values())
         hides = _defaults().hides
         paths = {path for path in self._files if path not in self._unsure and not hides(path)}
@@ -73,6 +80,14 @@ class GeneratedArtifact(Listing):
             raise InlayError(self.why_missing(path) or "there is no such file", path, public=True)
         _, source, there = self._files[path]
         return source.read(there)
+
+    def layers(self) -> dict[str, list[tuple[str, bytes]]]:
+        """For each path, the origin and content of the files that make it, the lowest first."""
+        return {
+            path: [(s.origin(p), s.read(p)) for _, s, p in (*self._merged_onto[path], last)]
+            for path, last in self._files.items()
+            if path in self.paths
+        }
 
     def on_disk(self) -> str:
         for copy in self._copies:
@@ -147,7 +162,7 @@ class GeneratedArtifact(Listing):
             if isinstance(source, GeneratedArtifact):
                 paths = source.arrivals(place)
             else:
-                paths = {place} if source.would_serve(place) else set()
+                paths = {place} if _would_serve(source, place) else set()
             for path in paths:
                 if to := copy.route(path):
                     yield step, to, copy.merges(path)
@@ -190,7 +205,7 @@ class GeneratedArtifact(Listing):
             f"{copy.label} finds nothing{reason and ': '}{reason}", remedy="fix or remove the copy"
         )
 
-    def _take(self, copy: Copy, source: ServedFiles | GeneratedArtifact) -> bool:
+    def _take(self, copy: Copy, source: Listing) -> bool:
         step = len(self._copies) - 1
         found = False
         if source.is_file(copy.base) and not copy.is_glob:
@@ -217,11 +232,14 @@ class GeneratedArtifact(Listing):
             raise _clash(to)
         self._make_parents(to)
         self._need(arrival.source, arrival.path)
+        merges = copy.merges(arrival.path) and (to in self._files or self._is_unknown(to))
+        is_layer = merges and to in self._files
+        self._merged_onto[to] = [*self._merged_onto[to], self._files[to]] if is_layer else []
         if copy.is_disputed(arrival.path):
             reason = f"Flux's versions differ in whether {copy.label} excludes {arrival.path}"
             remedy = "start the `exclude` pattern with **/"
             self._unsure[to] = Gap(to, reason, remedy, filled_by_flux=True)
-        elif copy.merges(arrival.path) and (to in self._files or self._is_unknown(to)):
+        elif merges and not self._as_chart:
             # Flux writes the result anew, and a ConfigMap would hold its very text.
             self._unsure[to] = Gap(to, f"{copy.label} merges {to}", _REMEDY, filled_by_flux=True)
         else:
@@ -229,7 +247,7 @@ class GeneratedArtifact(Listing):
         self._files[to] = arrival
         self._first_steps.setdefault(to, arrival.step)
 
-    def _extract(self, copy: Copy, source: ServedFiles | GeneratedArtifact) -> bool:
+    def _extract(self, copy: Copy, source: Listing) -> bool:
         if copy.is_glob:
             matches = re.compile(doublestar.path_regex(copy.pattern)).fullmatch
             names = (source.paths | source.directories) - {"."}
@@ -258,7 +276,7 @@ class GeneratedArtifact(Listing):
         self._unsure = {to: one for to, one in self._unsure.items() if to in self._files}
         self._make_parents(path)
 
-    def _need(self, source: ServedFiles | GeneratedArtifact, path: str) -> None:
+    def _need(self, source: Listing, path: str) -> None:
         if isinstance(source, ServedFiles):
             self.inputs.add(path)
 
@@ -269,11 +287,15 @@ class GeneratedArtifact(Listing):
             self._folders[path] = []
 
 
-def _place_in(source: ServedFiles | GeneratedArtifact, path: str) -> str | None:
+def _place_in(source: Listing, path: str) -> str | None:
     if isinstance(source, GeneratedArtifact):
         return source.place_for(path)
     free = not source.is_dir(path) and parents_of([path]).isdisjoint(source.paths)
-    return path if free and source.would_serve(path) else None
+    return path if free and _would_serve(source, path) else None
+
+
+def _would_serve(source: Listing, path: str) -> bool:
+    return isinstance(source, ServedFiles) and source.would_serve(path)
 
 
 def _clash(path: str) -> InlayError:
