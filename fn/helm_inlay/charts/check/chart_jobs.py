@@ -12,7 +12,7 @@ from typing import TypeVar
 from helm_inlay.charts.chart.chart import Chart
 from helm_inlay.charts.check.judge import Judge
 from helm_inlay.charts.fetch.locate import Locator
-from helm_inlay.charts.fetch.remembered import Memory
+from helm_inlay.charts.fetch.remembered import OnceWithFiles
 from helm_inlay.charts.render.helm import Capabilities, Helm
 from helm_inlay.charts.render.install import Install, Verdict
 from helm_inlay.fleet.paths.builds import Progress
@@ -34,7 +34,7 @@ class ChartJobs:
         self._cluster = cluster
         self._fetching = fetching
         self._judging = judging
-        self._once = Memory(offline=False).once
+        self._once = OnceWithFiles()
         self._helm: Helm | None = None
         self._scratch = tempfile.TemporaryDirectory(
             prefix="helm-inlay-", ignore_cleanup_errors=True
@@ -57,16 +57,16 @@ class ChartJobs:
     def verdicts(
         self, cases: Sequence[tuple[Chart | InlayError, Install]]
     ) -> list[Verdict | InlayError]:
-        helm = self._helm = self._once("helm", lambda: Helm(Path(self._scratch.name)))
+        helm = self._helm = self._once.answer("helm", lambda: Helm(Path(self._scratch.name)))
 
         def task(chart: Chart, install: Install) -> Callable[[], Verdict]:
             def new_judge() -> Judge:
                 return Judge(chart, helm, self._locator.fetcher.document, self._cluster)
 
             def judge() -> Verdict:
-                return self._once(chart.digest, new_judge).judge(install)
+                return self._once.answer(chart.digest, new_judge).judge(install)
 
-            return lambda: self._once(f"{chart.digest} {install.fingerprint}", judge)
+            return lambda: self._once.answer(f"{chart.digest} {install.fingerprint}", judge)
 
         tasks = [(i.name, c if isinstance(c, InlayError) else task(c, i)) for c, i in cases]
         # One more than there are cores, as each thread also waits for Python between renders.

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
 from helm_inlay.charts.fetch.helm_logins import registry_logins, repository_access
-from helm_inlay.charts.fetch.remembered import Memory
+from helm_inlay.charts.fetch.remembered import Downloads
 from helm_inlay.charts.fetch.repository_index import IndexedChart, RepositoryIndex
 from helm_inlay.files.archive import untar
 from helm_inlay.files.paths import from_root, overlap
@@ -37,7 +37,7 @@ class Fetcher:
     """
 
     def __init__(self, offline: bool) -> None:
-        self._memory = Memory(offline)
+        self._downloads = Downloads(offline)
         self._reach = ReachableServers()
         self._web = Web(self._reach)
 
@@ -63,7 +63,7 @@ class Fetcher:
             registry = oci_repository.registry_of(spec, self._web, registry_logins())
             ref = spec.get("ref", {})
             if ref.get("semver") and not ref.get("digest"):
-                reference = self._memory.latest(
+                reference = self._downloads.latest(
                     address, lambda: oci_repository.reference_of(spec, registry)
                 )
             else:
@@ -76,7 +76,7 @@ class Fetcher:
                 return _as_chart(served(revision, "OCIRepository", spec))
 
             question = f"artifact {spec['url']} {reference} {shape_of(spec)}"
-            return self._memory.files(question, resolve, is_fixed=_is_exact(reference))
+            return self._downloads.files(question, resolve, is_fixed=_is_exact(reference))
 
     def from_source(self, source: Map, path: str = "") -> Path:
         """The root of a GitRepository's or Bucket's files, as Flux serves them.
@@ -90,7 +90,7 @@ class Fetcher:
             for place, repository in included(spec).items():
                 if overlap(from_root(path), place):
                     raise include_error(place, repository)
-            return self._memory.files(
+            return self._downloads.files(
                 f"source {address} {shape_of(spec)}",
                 lambda: served(source_spec.resolve(kind, spec, self._reach), kind, spec),
                 is_fixed=bool(spec.get("ref", {}).get("commit")),
@@ -107,7 +107,7 @@ class Fetcher:
         with fetching(url):
             origin_of(url)
             revision = Revision(f"document {url}", download)
-            folder = self._memory.files(revision.id, lambda: revision, is_fixed=True)
+            folder = self._downloads.files(revision.id, lambda: revision, is_fixed=True)
             return (folder / "document").read_bytes()
 
     def _chart(self, url: str, chart: str, version: str, *, insecure: bool = False) -> Path:
@@ -119,17 +119,17 @@ class Fetcher:
         base = f"{place.rstrip('/')}/{mark}{query}"
 
         def listed(wanted: str) -> IndexedChart:
-            index = self._memory.once(f"index {base}", lambda: self._index(base, url))
-            return self._memory.once(
+            index = self._downloads.once.answer(f"index {base}", lambda: self._index(base, url))
+            return self._downloads.once.answer(
                 f"listing {base} {chart} {wanted}", lambda: index.choose(chart, wanted)
             )
 
         exact = version
         if not semver.parse(version):
-            exact = self._memory.latest(
+            exact = self._downloads.latest(
                 f"{base} {chart} {version}", lambda: listed(version).version
             )
-        return self._memory.files(
+        return self._downloads.files(
             f"chart {base} {chart} {exact}",
             lambda: _as_chart(self._archive(listed(exact), base, url)),
             is_fixed=True,
@@ -139,7 +139,7 @@ class Fetcher:
         registry = Registry(url, self._web, insecure=insecure, logins=registry_logins())
 
         def newest() -> str:
-            tags = self._memory.once(f"tags {url}", registry.tags)
+            tags = self._downloads.once.answer(f"tags {url}", registry.tags)
             versions = [tag.replace("_", "+") for tag in tags]
             # Helm's client lists only strict versions, so a range never picks v1.0.0.
             strict = [version for version in versions if semver.parse(version, strict=True)]
@@ -149,9 +149,9 @@ class Fetcher:
         tag = (
             version.replace("+", "_")
             if is_exact
-            else self._memory.latest(f"{url} {version}", newest)
+            else self._downloads.latest(f"{url} {version}", newest)
         )
-        return self._memory.files(
+        return self._downloads.files(
             f"chart {url} {tag}",
             lambda: _as_chart(oci_repository.revision_at(registry, tag, _CHART_LAYERS)),
             is_fixed=True,

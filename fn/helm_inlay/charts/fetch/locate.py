@@ -9,7 +9,7 @@ from helm_inlay.charts.chart.chart import Chart, ValuesFile
 from helm_inlay.charts.fetch import from_source
 from helm_inlay.charts.fetch.fetcher import Fetcher
 from helm_inlay.charts.fetch.from_generator import generated_chart
-from helm_inlay.charts.fetch.remembered import Memory
+from helm_inlay.charts.fetch.remembered import OnceWithFiles
 from helm_inlay.files.checkouts import Checkouts
 from helm_inlay.files.listing import Listing
 from helm_inlay.files.served import ServedFiles
@@ -33,7 +33,7 @@ class Locator:
         self._named_sources = named_sources
         self._is_trusted = is_trusted
         self.fetcher = fetcher
-        self._once = Memory(offline=False).once
+        self._once = OnceWithFiles()
 
     def getter(self, view: ReleaseView) -> Getter:
         """Asks the fleet, which threads cannot share. Any thread may then call the result."""
@@ -54,7 +54,7 @@ class Locator:
         return self._cached(address, partial(self._packaged, source.data, spec))
 
     def _cached(self, question: object, make: Getter) -> Getter:
-        return partial(self._once, to_json(question), make)
+        return partial(self._once.answer, to_json(question), make)
 
     def _packaged(self, source: Map, spec: Map) -> Chart:
         if spec:
@@ -103,7 +103,7 @@ class Locator:
             return view.files_of(key)
         root = view.kustomization.path_build.files.on_disk()
         checkouts = Checkouts.of(view.kustomization.path_build.builds.options.caches)
-        return self._once(root, lambda: ServedFiles(checkouts.open(root), key.kind, None))
+        return self._once.answer(root, lambda: ServedFiles(checkouts.open(root), key.kind, None))
 
     def _generated(self, view: ReleaseView, key: ObjectKey) -> Getter:
         generators = (

@@ -2,39 +2,39 @@
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
-from helm_inlay.model.data import Data
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.once import Once
 from helm_inlay.sources.flux import download_cache
 
 T = TypeVar("T")
 
 
-class Memory:
-    """Safe to share between threads. A question is any text that says all that decides it."""
+class OnceWithFiles(Once):
+    """This is a `Once` for work with files. An `OSError` becomes an error that the user sees."""
+
+    def answer(self, question: Hashable, compute: Callable[[], T]) -> T:
+        def attempt() -> T:
+            try:
+                return compute()
+            except OSError as error:
+                raise InlayError(str(error)) from None
+
+        return super().answer(question, attempt)
+
+
+class Downloads:
+    """A run's downloads are kept here, in front of the cache on disk. Threads may share them.
+
+    A `question` is a text that holds all that decides the answer, such as a URL and a version.
+    """
 
     def __init__(self, offline: bool) -> None:
         self.offline = offline
-        self._turns: dict[str, threading.Lock] = {}
-        self._answers: dict[str, Data] = {}
-
-    def once(self, question: str, answer: Callable[[], T]) -> T:
-        """A failure is an answer too."""
-        with self._turns.setdefault(question, threading.Lock()):
-            if question not in self._answers:
-                try:
-                    self._answers[question] = answer()
-                except (InlayError, OSError) as error:
-                    is_ours = isinstance(error, InlayError)
-                    self._answers[question] = error if is_ours else InlayError(str(error))
-        found: T = self._answers[question]
-        if isinstance(found, InlayError):
-            raise found.copy()
-        return found
+        self.once = OnceWithFiles()
 
     def latest(self, question: str, ask: Callable[[], str]) -> str:
         """What a range stands for now or, offline, what it last stood for."""
@@ -45,7 +45,7 @@ class Memory:
             download_cache.remember(f"latest {question}", found := ask())
             return found
 
-        return self.once(f"latest {question}", answer)
+        return self.once.answer(f"latest {question}", answer)
 
     def files(
         self, question: str, resolve: Callable[[], download_cache.Revision], *, is_fixed: bool
@@ -59,13 +59,13 @@ class Memory:
             if self.offline:
                 _not_cached()
             revision = resolve()
-            folder = self.once(
+            folder = self.once.answer(
                 f"revision {revision.id}", lambda: download_cache.fetched(revision).folder
             )
             download_cache.remember(f"files {question}", revision.key)
             return folder
 
-        return self.once(f"files {question}", answer)
+        return self.once.answer(f"files {question}", answer)
 
 
 def _not_cached() -> NoReturn:
