@@ -17,6 +17,7 @@ from helm_inlay.charts.render.helm import Capabilities, Helm
 from helm_inlay.charts.render.install import Install, Verdict
 from helm_inlay.fleet.paths.builds import Progress
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.once import Once
 from helm_inlay.views.release_view import ReleaseView
 
 T = TypeVar("T")
@@ -35,6 +36,7 @@ class ChartJobs:
         self._fetching = fetching
         self._judging = judging
         self._once = OnceWithFiles()
+        self._parsed_templates = Once()
         self._helm: Helm | None = None
         self._scratch = tempfile.TemporaryDirectory(
             prefix="helm-inlay-", ignore_cleanup_errors=True
@@ -61,7 +63,13 @@ class ChartJobs:
 
         def task(chart: Chart, install: Install) -> Callable[[], Verdict]:
             def new_judge() -> Judge:
-                return Judge(chart, helm, self._locator.fetcher.document, self._cluster)
+                return Judge(
+                    chart,
+                    helm,
+                    self._locator.fetcher.document,
+                    self._cluster,
+                    self._parsed_templates,
+                )
 
             def judge() -> Verdict:
                 return self._once.answer(chart.digest, new_judge).judge(install)

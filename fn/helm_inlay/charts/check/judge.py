@@ -16,11 +16,12 @@ from helm_inlay.charts.check.no_effect import Effects
 from helm_inlay.charts.check.schema_errors import REFUSED, schema_faults
 from helm_inlay.charts.render.helm import Capabilities, Helm, HelmOutput, Renderer, write_chart
 from helm_inlay.charts.render.install import STAND_IN, Fault, Install, Verdict
-from helm_inlay.charts.templates.program import Program
+from helm_inlay.charts.templates.program import ChartTemplates
 from helm_inlay.charts.templates.reads import overlap
 from helm_inlay.charts.templates.values import CAPABILITIES
 from helm_inlay.model.data import KeyPath, Map, get, merge, nest, put
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.once import Once
 
 _NOT_TEXT = (int, float, list, dict)
 _OLDER_KUBERNETES = ("1.33.0", "1.30.0", "1.27.0", "1.24.0")
@@ -30,7 +31,12 @@ class Judge:
     """`cluster` is what the user has said about the clusters. Threads may share a judge."""
 
     def __init__(
-        self, chart: Chart, helm: Helm, fetch: Callable[[str], bytes], cluster: Capabilities
+        self,
+        chart: Chart,
+        helm: Helm,
+        fetch: Callable[[str], bytes],
+        cluster: Capabilities,
+        parsed: Once | None = None,
     ) -> None:
         if chart.is_library:
             raise InlayError(f"{chart} is a library chart, which cannot be installed")
@@ -51,15 +57,15 @@ class Judge:
             self._declared.append(nest(prefix, {key: {} for key in member.subcharts}))
             if member.is_library:  # whose templates run on the values of the chart above
                 self._declared.append(nest(prefix[:-1], member.values))
-        self._program = Program(chart)
-        self._following = threading.Lock()
+        self._templates = ChartTemplates(chart, parsed or Once())
+        self._templates_lock = threading.Lock()
 
     def judge(self, install: Install) -> Verdict:
         install = self._plausible(install)
         merged = merge(self._defaults, install.values)
-        with self._following:
-            known = KnownKeys(self._declared, self._schemas, self._program.reads(merged))
-        asked = {*self._program.log.api_versions, *self._cluster.api_versions}
+        with self._templates_lock:
+            known = KnownKeys(self._declared, self._schemas, self._templates.reads(merged))
+        asked = {*self._templates.log.api_versions, *self._cluster.api_versions}
         offered = replace(self._cluster, api_versions=tuple(sorted(asked)))
         render = Renderer(self._helm, self._folder, install, offered)
         verdict = Verdict()
@@ -70,7 +76,7 @@ class Judge:
         if not usual.succeeded and not verdict.faults:
             render, usual, verdict = self._failed(render, usual, merged)
         refused = {fault.path for fault in verdict.faults if fault.kind == "schema"}
-        hidden = any(map(self._program.may_evaluate, install.extensible))
+        hidden = any(map(self._templates.may_evaluate, install.extensible))
         verdict.faults += Effects(install, known, render, usual).faults(refused, hidden)
         return verdict
 
@@ -107,9 +113,9 @@ class Judge:
         """A failure is a fault only if it would be the same whatever the cluster holds."""
         install = render.install
         file, line = render_failure.place_of(failed)
-        with self._following:
-            found = self._program.before(file, line, merged)
-            log, reads = found or (self._program.log, self._program.reads(merged))
+        with self._templates_lock:
+            found = self._templates.reads_before(file, line, merged)
+            log, reads = found or (self._templates.log, self._templates.reads(merged))
         for offered in self._other_clusters(render.offered) if reads.reaches(CAPABILITIES) else []:
             other = replace(render, offered=offered)
             if (rendering := other(install.values)).succeeded:
@@ -120,7 +126,10 @@ class Judge:
             log.asks_about_unknown_api
             or any(self._may_be_off(prefix, install) for prefix in owners)
             or any(not found or reads.overlaps(p) for p in install.unknown | install.extensible)
-            or (log.looks_up and replace(render, chart=self._tripwired())(install.values) != failed)
+            or (
+                log.calls_lookup
+                and replace(render, chart=self._tripwired())(install.values) != failed
+            )
         ):
             doubt = f"it fails without what only the cluster has: {said}"
             return render, failed, Verdict(doubt=doubt)

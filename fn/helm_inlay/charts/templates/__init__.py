@@ -1,5 +1,28 @@
-"""Which keys a chart's templates can read, whatever branches they take.
+"""These modules work out which keys a chart's templates can read, whatever branches they take.
 
-Rendering shows only what happens with one set of values on no cluster. Following every branch
-tells a key that nothing reads from one that is read only when a feature is on.
+Rendering shows only what happens with one set of values. It cannot tell a misspelt key from one
+that is read only when a feature is on. So we run the templates without values, and take every
+branch. Take this template:
+
+    {{- $web := .Values.ingress }}
+    {{- if $web.enabled }}
+    host: {{ $web.host }}
+    annotations: {{ toYaml $web.annotations }}
+    {{- end }}
+
+`$web` holds no data, only the path `ingress`. The run logs that `ingress.enabled` is tested, that
+`ingress.host` is named, and that `ingress.annotations` is printed whole. So `ingress.host` and any
+key below `ingress.annotations` can have an effect, even in a release that turns the ingress off.
+Nothing can read `ingress.hots`, so `check` asks Helm to confirm that it has no effect.
+
+Where the analysis gives up, the templates may read anything, and no key is reported.
+
+| File             | Job                                                              |
+|------------------|------------------------------------------------------------------|
+| `program.py`     | The entry point: it runs a chart's files, and the texts of `tpl` |
+| `interpreter.py` | Actions, variables, loops and `include`                          |
+| `functions.py`   | Helm's functions, such as `merge` and `toYaml`                   |
+| `operations.py`  | Reading and setting fields                                       |
+| `values.py`      | What an expression may be                                        |
+| `reads.py`       | The result: which keys are read, and how                         |
 """

@@ -1,4 +1,10 @@
-"""Run templates on what the values may be, taking every branch."""
+"""The interpreter runs templates without their values, and takes every branch.
+
+For `{{ if .Values.a }}{{ .Values.b }}{{ else }}{{ .Values.c }}{{ end }}` it logs `a` as tested,
+runs both branches, and finds that the template prints `b` or `c`. The body of a `range` is run
+again until nothing new is learnt. The result of an `include` is kept for the next call with an
+equal argument.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +15,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from helm_inlay.charts.templates import functions
-from helm_inlay.charts.templates.operations import Heap, Pass, TooComplexError
+from helm_inlay.charts.templates.operations import LoopRound, Operations, TooComplexError
 from helm_inlay.charts.templates.reads import KeyUse
 from helm_inlay.charts.templates.values import (
     ANY,
@@ -17,61 +23,77 @@ from helm_inlay.charts.templates.values import (
     CAPABILITIES,
     FILES,
     UNKNOWN,
-    Cell,
-    Ref,
     Value,
-    Yaml,
+    ValuesPath,
+    Variable,
+    YamlText,
     inside,
     one,
-    refs_in,
+    paths_in,
     texts,
     union,
 )
 from helm_inlay.expr.go_template import Action, Body, Operand, Pipeline
 from helm_inlay.model import limits
 
-Scope = ChainMap[str, Cell]
+Scope = ChainMap[str, Variable]
 
-_MOST_PASSES = 3
+_MOST_ROUNDS = 3
 _MOST_NESTED = 2
 _LONGEST_NAME = 200
 
 
 @dataclass(frozen=True)
 class TplCall:
-    """`tpl` is given a text at or below `source`, or one that a template made if that is None."""
+    """A template calls `tpl` on a text that is at or below the path `source`.
 
-    source: Ref | None
+    If `source` is None, a template put the text together, so it may come from anywhere.
+    """
+
+    source: ValuesPath | None
     context: Value
 
 
 @dataclass
 class _Call:
+    """This is an `include` that is still running.
+
+    `deeper` holds the paths that it would have gone on to, where we cut its recursion short.
+    """
+
     name: str
     argument: Value
-    deeper: set[Ref] = field(default_factory=set)  # where its recursion was cut off
+    deeper: set[ValuesPath] = field(default_factory=set)
 
 
-class Follower(Heap):
+class Interpreter(Operations):
+    """An interpreter runs template bodies, and logs what they may read.
+
+    `templates` has each name's definitions. `tpl` is not run here: its calls are collected in
+    `tpl_calls`, or in `tpl_literals` if the text is written out in the template.
+    """
+
     def __init__(self, templates: Mapping[str, list[Body]]) -> None:
         super().__init__()
         self.templates = templates
         self.tpl_calls: set[TplCall] = set()
-        self.written_out: set[tuple[str, Value]] = set()  # literal texts given to `tpl`
+        self.tpl_literals: set[tuple[str, Value]] = set()
         self.results: dict[tuple[str, Value], Value] = {}
         self._calls: list[_Call] = []
         self._steps = 0
-        self._certain_since = 0  # no branch lies between here and a variable that is younger
+        # A variable created after this time belongs to the current branch. So an assignment is sure
+        # to replace its value, where an older variable may also keep the one that it had.
+        self._branch_start = 0
 
     def render(self, body: Body, dot: Value) -> None:
         self.use_as_text(self._template(body, dot))
 
     def _template(self, body: Body, dot: Value) -> Value:
-        cell = Cell(self.tick(), dot)
-        return self._body(body, ChainMap({".": cell, "$": Cell(cell.born, dot)}))
+        variable = Variable(self.tick(), dot)
+        return self._body(body, ChainMap({".": variable, "$": Variable(variable.created_at, dot)}))
 
     def _body(self, body: Body, scope: Scope) -> Value:
-        """What the body prints. A `Yaml` stays one only as long as nothing is printed beside it."""
+        """Return what the body prints. A `YamlText` stays one unless other text is beside it."""
         self._steps += len(body)
         if self._steps > limits.TEMPLATE_STEPS:
             raise TooComplexError
@@ -81,11 +103,11 @@ class Follower(Heap):
                 parts.append(one(node) if len(node) < _LONGEST_NAME else UNKNOWN)
             elif (part := self._action(node, scope)) != BLANK:
                 parts.append(part)
-        return self._in_turn(parts) if len(parts) > 1 else parts[0] if parts else BLANK
+        return self._concatenated(parts) if len(parts) > 1 else parts[0] if parts else BLANK
 
-    def _in_turn(self, parts: list[Value]) -> Value:
+    def _concatenated(self, parts: list[Value]) -> Value:
         printed = union(parts)
-        if all(isinstance(atom, Yaml) for atom in printed - BLANK):
+        if all(isinstance(option, YamlText) for option in printed - BLANK):
             return printed or BLANK
         self.use_as_text(printed)
         return UNKNOWN
@@ -100,19 +122,19 @@ class Follower(Heap):
         else:
             value = self._pipeline(action.pipeline, scope)
             self.test(value)
-            dot = {".": Cell(self.tick(), value)} if action.keyword == "with" else {}
+            dot = {".": Variable(self.tick(), value)} if action.keyword == "with" else {}
             printed = self._branch(action.body, scope.new_child(dot))
         return printed | self._branch(action.otherwise, scope)
 
     def _branch(self, body: Body, scope: Scope) -> Value:
-        outer, self._certain_since = self._certain_since, self.tick()
+        outer, self._branch_start = self._branch_start, self.tick()
         printed = self._body(body, scope)
-        self._certain_since = outer
+        self._branch_start = outer
         return printed
 
     def _loop(self, action: Action, scope: Scope) -> Value:
         def inner(key: Value, item: Value) -> Scope:
-            made = scope.new_child({".": Cell(self.tick(), item)})
+            made = scope.new_child({".": Variable(self.tick(), item)})
             for name, value in zip(action.pipeline.variables[::-1], (item, key), strict=False):
                 self._bind(name, value, action.pipeline.declares, made)
             return made
@@ -120,26 +142,28 @@ class Follower(Heap):
         value = self._commands(action.pipeline, scope)
         parts: list[Value] = []
         if not action.is_interrupted and (sequences := self.sequences(value)):
-            # Charts walk down a path such as `auth.password` in this way.
-            before = {cell: cell.value for cell in scope.values()}
+            # The lists are known, so run the body item by item. Charts walk down a path such as
+            # `auth.password` in this way.
+            before = {variable: variable.value for variable in scope.values()}
             after = dict(before)
             for entries in sequences:
                 parts += [self._body(action.body, inner(*entry)) for entry in entries]
-                for cell in before:
-                    after[cell] |= cell.value
-                    cell.value = before[cell]
-            for cell in after:
-                cell.value = after[cell]
-            return self._in_turn(parts)
+                for variable in before:
+                    after[variable] |= variable.value
+                    variable.value = before[variable]
+            for variable in after:
+                variable.value = after[variable]
+            return self._concatenated(parts)
         entries = self.entries(value)
-        for _ in range(_MOST_PASSES):
-            self.passes.append(this := Pass(self.tick()))
+        for _ in range(_MOST_ROUNDS):
+            self.rounds.append(this := LoopRound(self.tick()))
             parts += [self._branch(action.body, inner(*entry)) for entry in entries]
-            self.passes.pop()
-            if not this.late:
+            self.rounds.pop()
+            if not this.missed:
                 break
-        self.use_whole(this.late)  # it has not settled, so it may lead anywhere below
-        return self._in_turn(parts)
+        # If the last round still found something new, the loop may read anything below that.
+        self.use_whole(this.missed)
+        return self._concatenated(parts)
 
     def _pipeline(self, pipeline: Pipeline, scope: Scope) -> Value:
         value = self._commands(pipeline, scope)
@@ -149,8 +173,8 @@ class Follower(Heap):
 
     def _bind(self, name: str, value: Value, declares: bool, scope: Scope) -> None:
         if declares or name not in scope:
-            scope[name] = Cell(self.tick(), value)
-        elif scope[name].born > self._certain_since:
+            scope[name] = Variable(self.tick(), value)
+        elif scope[name].created_at > self._branch_start:
             scope[name].value = value
         else:
             self.assign(scope[name], value)
@@ -169,13 +193,13 @@ class Follower(Heap):
             value = self._pipeline(operand.pipeline, scope)
         elif operand.function:
             value, arguments = self._call(operand.function, arguments), []
-        elif cell := scope.get(operand.variable):
-            cell.read = self.clock
-            value = cell.value
+        elif variable := scope.get(operand.variable):
+            variable.read_at = self.clock
+            value = variable.value
         else:
             value = UNKNOWN
         for position, name in enumerate(operand.fields, 1):
-            if name in ("YAML", "Table", "PathValue"):  # the methods of `.Values`
+            if name in ("YAML", "Table", "PathValue"):  # These are methods of `.Values`.
                 self.use_whole(value)
             if arguments and position == len(operand.fields):
                 return self._method(value, name, arguments)
@@ -184,7 +208,7 @@ class Follower(Heap):
         return value
 
     def _method(self, receiver: Value, name: str, arguments: list[Value]) -> Value:
-        objects = {atom[:1] for atom in refs_in(receiver)}
+        objects = {option[:1] for option in paths_in(receiver)}
         if name == "Has" and CAPABILITIES in objects:
             for version in texts(arguments[0]):
                 if ANY in version:
@@ -208,18 +232,18 @@ class Follower(Heap):
         return [name for name in self.templates if test.fullmatch(name)]
 
     def _tpl(self, text: Value, context: Value) -> Value:
-        """The texts differ from release to release, so they are followed later."""
+        """Note a call of `tpl`. Its texts differ from release to release, so they are run later."""
         context = self.snapshot(context)
-        for atom in inside(text):
-            if isinstance(atom, tuple):
-                self.log.add(KeyUse.EVALUATED, atom)
-                self.tpl_calls.add(TplCall(atom, context))
-            elif isinstance(atom, str):
-                if ANY in atom:
+        for option in inside(text):
+            if isinstance(option, tuple):
+                self.log.add(KeyUse.EVALUATED, option)
+                self.tpl_calls.add(TplCall(option, context))
+            elif isinstance(option, str):
+                if ANY in option:
                     self.tpl_calls.add(TplCall(None, context))
-                if "{{" in atom:
-                    self.written_out.add((atom, context))
-        return frozenset(atom if isinstance(atom, Yaml) else ANY for atom in text)
+                if "{{" in option:
+                    self.tpl_literals.add((option, context))
+        return frozenset(option if isinstance(option, YamlText) else ANY for option in text)
 
     def _include(self, name: str, argument: Value) -> Value:
         key = name, self.snapshot(argument)
@@ -227,8 +251,9 @@ class Follower(Heap):
             return self.results[key]
         running = [call for call in self._calls if call.name == name]
         if len(running) >= _MOST_NESTED or any(call.argument == key[1] for call in running):
-            running[0].deeper |= refs_in(key[1]) - refs_in(running[0].argument)
-            self.oldest_change = 0  # the calls in between have only part of their result
+            running[0].deeper |= paths_in(key[1]) - paths_in(running[0].argument)
+            # The calls that are running now get only part of their result, so none may be kept.
+            self.oldest_change = 0
             return BLANK
         start, oldest = self.tick(), self.oldest_change
         self.oldest_change = start
@@ -236,23 +261,25 @@ class Follower(Heap):
         self._calls.append(call := _Call(name, key[1]))
         result = union(self._template(body, argument) for body in self.templates[name])
         self._calls.pop()
-        if call.deeper and not self._forget_copying(call, result, uses, results):
+        if call.deeper and not self._forget_if_only_copied(call, result, uses, results):
             self.use_whole(frozenset(call.deeper))
         if self.oldest_change >= start:
             self.results[key] = result
         self.oldest_change = min(oldest, self.oldest_change)
         return result
 
-    def _forget_copying(self, call: _Call, result: Value, uses: int, results: int) -> bool:
-        """Some charts walk all of their values to run `tpl` on each string, and use the copy.
+    def _forget_if_only_copied(self, call: _Call, result: Value, uses: int, results: int) -> bool:
+        """Take a recursive call's reads out of the log if it only copies the values.
 
-        That visits every key but gives none a meaning, so it does not count as reading them.
+        Some charts walk all of their values to run `tpl` on each string, and then use the copy.
+        That visits every key but gives none a meaning, so it does not count as reading them. `uses`
+        and `results` are the sizes of the log and of the kept results before the call.
         """
-        given, returned = refs_in(call.argument), refs_in(result)
+        given, returned = paths_in(call.argument), paths_in(result)
         walked = {path for path in given for deep in call.deeper if deep[:-2] == path}
         if not (walked and walked <= returned <= given):
             return False
-        if not all(isinstance(atom, Yaml) for atom in result - BLANK):
+        if not all(isinstance(option, YamlText) for option in result - BLANK):
             return False
         visits = [
             (use, path)
@@ -269,7 +296,7 @@ class Follower(Heap):
 
 
 def until(body: Body, line: int) -> Body:
-    """The part of a body that can run before the action on `line` does."""
+    """Return the part of a body that can run before the action on `line` does."""
     kept: Body = []
     for node in body:
         if isinstance(node, Action) and node.line <= line:

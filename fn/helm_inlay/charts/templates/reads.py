@@ -1,51 +1,60 @@
-"""The keys that templates read: as they are recorded, and as a tree to ask."""
+"""This records the keys that templates read, and answers questions about them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from enum import Enum, auto
 
-from helm_inlay.charts.templates.values import ANY, Ref
+from helm_inlay.charts.templates.values import ANY, ValuesPath
 from helm_inlay.model.data import KeyPath
 
 
 class KeyUse(Enum):
-    NAMED = auto()  # looked up
-    TESTED = auto()  # asked whether it is empty
-    WHOLE = auto()  # printed or compared with all that it holds
-    WRITTEN = auto()
-    EVALUATED = auto()  # given to `tpl`
+    """A template can use a key in these ways."""
+
+    NAMED = auto()  # It is looked up.
+    TESTED = auto()  # A branch depends on whether it is empty.
+    WHOLE = auto()  # It is printed or compared, with all that it holds.
+    WRITTEN = auto()  # A template sets it.
+    EVALUATED = auto()  # It is given to `tpl`.
 
 
-class Log:
-    """`uses` keeps its order, so that the uses of one call can be told apart."""
+class ReadLog:
+    """The log lists what templates may read: keys, API versions, and the cluster through `lookup`.
+
+    `uses` keeps its order, so that the uses of one `include` can be told apart.
+    """
 
     def __init__(self) -> None:
-        self.uses: dict[tuple[KeyUse, Ref], None] = {}
-        self.links: set[tuple[Ref, Ref]] = set()
+        self.uses: dict[tuple[KeyUse, ValuesPath], None] = {}
+        self.links: set[tuple[ValuesPath, ValuesPath]] = set()
         self.api_versions: set[str] = set()
         self.asks_about_unknown_api = False
-        self.looks_up = False
+        self.calls_lookup = False
 
-    def add(self, use: KeyUse, path: Ref) -> None:
+    def add(self, use: KeyUse, path: ValuesPath) -> None:
         self.uses[use, path] = None
 
-    def link(self, reader: Ref, source: Ref) -> None:
-        """Whatever reads below `reader` may get what is below `source`."""
+    def link(self, reader: ValuesPath, source: ValuesPath) -> None:
+        """Record that whatever reads below `reader` may get what is below `source`."""
         if reader != source:
             self.links.add((reader, source))
 
-    def paths(self, use: KeyUse) -> list[Ref]:
+    def paths(self, use: KeyUse) -> list[ValuesPath]:
         return [path for each, path in self.uses if each is use]
 
 
 class _Node:
-    __slots__ = ("children", "twins", "uses")
+    """A node is one key in the tree of the keys that are read."""
+
+    __slots__ = ("children", "read_as", "uses")
 
     def __init__(self) -> None:
         self.children: dict[str, _Node] = {}
         self.uses: set[KeyUse] = set()
-        self.twins = {self}  # the nodes whose readers may get this one's value
+        # A template that reads any of these nodes may get this one's value. For example, a
+        # subchart's `global` gets the parent's.
+        self.read_as = {self}
 
 
 _EVERYTHING = _Node()
@@ -54,7 +63,9 @@ _EVERYTHING.children[ANY] = _EVERYTHING
 
 
 class KeysRead:
-    def __init__(self, logs: Iterable[Log]) -> None:
+    """This joins several logs into one tree, which says whether and how a key can be read."""
+
+    def __init__(self, logs: Iterable[ReadLog]) -> None:
         self._root = _Node()
         links = set()
         for log in logs:
@@ -67,9 +78,9 @@ class KeysRead:
         while not settled:
             settled = True
             for reader, source in sources:
-                twins = self._walk(reader, any_matches_all=True)
-                settled &= twins <= source.twins
-                source.twins |= twins
+                read_as = self._walk(reader, any_matches_all=True)
+                settled &= read_as <= source.read_as
+                source.read_as |= read_as
 
     def reaches(self, path: KeyPath) -> bool:
         """Whether a template can get at the key, by its name or otherwise."""
@@ -79,7 +90,7 @@ class KeysRead:
         return any(use in node.uses for node in self._at(path))
 
     def names(self, path: KeyPath) -> set[str]:
-        """The keys below `path` that templates ask for by name."""
+        """Return the keys below `path` that templates ask for by name."""
         below = {name for node in self._at(path) for name in node.children}
         return {name for name in below if not name.startswith(ANY)}
 
@@ -90,14 +101,14 @@ class KeysRead:
     def _at(self, path: KeyPath) -> set[_Node]:
         return self._walk(_steps(path), any_matches_all=False)
 
-    def _node(self, path: Ref) -> _Node:
+    def _node(self, path: ValuesPath) -> _Node:
         node = self._root
         for step in path:
             node = node.children.get(step) or node.children.setdefault(step, _Node())
         return node
 
-    def _walk(self, path: Ref, *, any_matches_all: bool) -> set[_Node]:
-        nodes = set(self._root.twins)
+    def _walk(self, path: ValuesPath, *, any_matches_all: bool) -> set[_Node]:
+        nodes = set(self._root.read_as)
         for step in path:
             below: set[_Node] = set()
             for node in nodes:
@@ -106,15 +117,15 @@ class KeysRead:
                 everything = step == ANY and any_matches_all
                 for name in node.children if everything else (step, ANY):
                     if name in node.children:
-                        below |= node.children[name].twins
+                        below |= node.children[name].read_as
             nodes = below
         return nodes
 
 
-def _steps(path: KeyPath) -> Ref:
+def _steps(path: KeyPath) -> ValuesPath:
     return tuple(ANY if isinstance(step, int) or step.isdigit() else step for step in path)
 
 
 def overlap(left: KeyPath, right: KeyPath) -> bool:
-    """Whether one path may lead to the other."""
+    """Whether one path may be equal to the other, or lie below it."""
     return all(a == b or ANY in (a, b) for a, b in zip(_steps(left), _steps(right), strict=False))

@@ -1,11 +1,15 @@
-"""What an expression in a template may be. A `Value` is a set of these alternatives:
+"""These types describe what an expression in a template may be, before its values are known.
 
-- a `Ref`: whatever the release's values hold at a path;
-- a `str`: that text, where `ANY` stands for a part that is not known;
+A `Value` is a set of alternatives. After `$x := .Values.name | default "web"`, the variable is
+`{("name",), "web"}`: either what the release has at `name`, or that text. An alternative is one of
+these:
+
+- a `ValuesPath`: whatever the release's values hold at that path;
+- a `str`: that text, in which `ANY` stands for a part that is not known;
 - a `ValuesKey`: one of the keys below a path, as `range` gives them;
-- a `Box`: a map or list that a template made, and may change;
-- a `Shape`: a snapshot of boxes, which can be compared;
-- a `Yaml`: the text of a snapshot, which `fromYaml` turns back into it.
+- a `Container`: a map or list that a template made, and may still change;
+- a `Snapshot`: what some containers held at one moment;
+- a `YamlText`: the result of `toYaml`, which `fromYaml` turns back into its content.
 """
 
 from __future__ import annotations
@@ -15,131 +19,156 @@ from dataclasses import dataclass
 
 ANY = "\0"
 
-Ref = tuple[str, ...]
+ValuesPath = tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class ValuesKey:
-    parent: Ref
+    """This stands for any key of the map at `parent`, as `$k` does in `range $k, $v := ...`."""
+
+    parent: ValuesPath
 
 
 @dataclass(frozen=True, slots=True)
-class Yaml:
+class YamlText:
+    """`toYaml` or `toJson` made this text of `content`, which counts as read once it is printed."""
+
     content: Value
 
 
 @dataclass(frozen=True, slots=True)
-class Shape:
+class Snapshot:
+    """A snapshot is a frozen copy of containers. Unlike them, two with equal content are equal."""
+
     fields: frozenset[tuple[str, Value]]
 
 
-class Cell:
-    """A variable or a box. The times tell a loop whether another pass could see something new."""
+class Changeable:
+    """Variables and containers are changeable: a template can add to what they may be.
 
-    __slots__ = ("born", "read", "value")
+    `created_at` and `read_at` are times on `Operations.clock`. They tell a loop whether it changed
+    something that it had already read, and so needs another round.
+    """
 
-    def __init__(self, born: int, value: Value) -> None:
-        self.born = born
-        self.read = 0
+    __slots__ = ("created_at", "read_at", "value")
+
+    def __init__(self, created_at: int, value: Value) -> None:
+        self.created_at = created_at
+        self.read_at = 0
         self.value = value
 
 
-class Box(Cell):
-    """It has `fields` (a list's are its positions), and all that the maps in `value` have."""
+class Variable(Changeable):
+    """A template's variable, such as `$name` or the dot, holds all that it may be."""
+
+    __slots__ = ()
+
+
+class Container(Changeable):
+    """A container is a map or list that a template made, as with `dict` or `list`.
+
+    `fields` holds its entries, under their positions for a list. It also has every entry of the
+    maps in `value`, which is how a copy or a merge is represented.
+    """
 
     __slots__ = ("fields", "in_snapshot", "is_list")
 
-    def __init__(self, born: int, value: Value, fields: dict[str, Value], is_list: bool) -> None:
-        super().__init__(born, value)
+    def __init__(
+        self, created_at: int, value: Value, fields: dict[str, Value], is_list: bool
+    ) -> None:
+        super().__init__(created_at, value)
         self.fields = fields
         self.is_list = is_list
         self.in_snapshot = False
 
 
-Atom = Ref | str | ValuesKey | Yaml | Shape | Box
-Value = frozenset[Atom]
+Alternative = ValuesPath | str | ValuesKey | YamlText | Snapshot | Container
+Value = frozenset[Alternative]
 
 NOTHING: Value = frozenset()
 UNKNOWN: Value = frozenset({ANY})
 BLANK: Value = frozenset({""})
 
 # The built-in objects are paths too, so that what reads them is recorded in the same way.
-FILES: Ref = ("\0Files",)
-CAPABILITIES: Ref = ("\0Capabilities",)
+FILES: ValuesPath = ("\0Files",)
+CAPABILITIES: ValuesPath = ("\0Capabilities",)
 
 
-def one(atom: Atom) -> Value:
-    return frozenset((atom,))
+def one(option: Alternative) -> Value:
+    return frozenset((option,))
 
 
 def union(values: Iterable[Value]) -> Value:
     return NOTHING.union(*values)
 
 
-def flatten(value: Value) -> Iterator[Atom]:
-    """The alternatives, and those of the maps that boxes stand in for."""
+def flatten(value: Value) -> Iterator[Alternative]:
+    """Yield the alternatives, and also the maps that were copied or merged into containers."""
     pending, seen = list(value), set(value)
     while pending:
-        atom = pending.pop()
-        yield atom
-        if isinstance(atom, Box) and atom.value:
-            pending += atom.value - seen
-            seen |= atom.value
+        option = pending.pop()
+        yield option
+        if isinstance(option, Container) and option.value:
+            pending += option.value - seen
+            seen |= option.value
 
 
-def inside(value: Value) -> Iterator[Atom]:
-    """Every alternative at any depth."""
+def inside(value: Value) -> Iterator[Alternative]:
+    """Yield every alternative, at any depth."""
     pending, seen = list(value), set(value)
     while pending:
-        atom = pending.pop()
-        yield atom
-        if isinstance(atom, Box):
-            parts = atom.value.union(*atom.fields.values())
-        elif isinstance(atom, Shape):
-            parts = union(part for _, part in atom.fields)
-        elif isinstance(atom, Yaml):
-            parts = atom.content
+        option = pending.pop()
+        yield option
+        if isinstance(option, Container):
+            parts = option.value.union(*option.fields.values())
+        elif isinstance(option, Snapshot):
+            parts = union(part for _, part in option.fields)
+        elif isinstance(option, YamlText):
+            parts = option.content
         else:
             continue
         pending += parts - seen
         seen |= parts
 
 
-def refs_in(value: Value) -> set[Ref]:
-    return {atom for atom in inside(value) if isinstance(atom, tuple)}
+def paths_in(value: Value) -> set[ValuesPath]:
+    return {option for option in inside(value) if isinstance(option, tuple)}
 
 
 def texts(value: Value) -> set[str]:
-    """What the value may be as a string."""
-    return {atom if isinstance(atom, str) else ANY for atom in value} or {ANY}
+    """Return the strings that the value may be."""
+    return {option if isinstance(option, str) else ANY for option in value} or {ANY}
 
 
 def names(value: Value) -> set[str]:
-    """What the value may be as a key."""
+    """Return the keys that the value may be. A key that is partly unknown is `ANY`."""
     return {ANY if ANY in text else text for text in texts(value)}
 
 
-def snapshot(value: Value, around: frozenset[Box] = frozenset()) -> Value:
-    """The value with its boxes as one `Shape`. A box that holds itself stays a box there."""
-    if not any(isinstance(atom, Box) for atom in value):
+def snapshot(value: Value, around: frozenset[Container] = frozenset()) -> Value:
+    """Return the value with all its containers frozen into one `Snapshot`.
+
+    `around` holds the enclosing containers. One that contains itself stays a container there.
+    """
+    if not any(isinstance(option, Container) for option in value):
         return value
-    atoms: set[Atom] = set(value & around)
+    options: set[Alternative] = set(value & around)
     fields: dict[str, Value] = {}
-    boxes = set()
-    for atom in flatten(value - around):
-        if not isinstance(atom, Box) or atom in around:
-            atoms.add(atom)
+    containers = set()
+    for option in flatten(value - around):
+        if not isinstance(option, Container) or option in around:
+            options.add(option)
             continue
-        boxes.add(atom)
-        atom.in_snapshot = True
-        for name, part in atom.fields.items():
-            if atom.is_list and name == ANY:
-                # A list of the items of another is as good as that other.
+        containers.add(option)
+        option.in_snapshot = True
+        for name, part in option.fields.items():
+            if option.is_list and name == ANY:
+                # A list made of the items of a list in the values can stand for that list.
                 items = {item for item in part if isinstance(item, tuple) and item[-1:] == (ANY,)}
-                atoms.update(item[:-1] for item in items)
+                options.update(item[:-1] for item in items)
                 part -= items
             fields[name] = fields.get(name, NOTHING) | part
-    around |= boxes
+    around |= containers
     if parts := {(n, taken) for n, part in fields.items() if (taken := snapshot(part, around))}:
-        atoms.add(Shape(frozenset(parts)))
-    return frozenset(atoms)
+        options.add(Snapshot(frozenset(parts)))
+    return frozenset(options)
