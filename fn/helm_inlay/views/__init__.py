@@ -1,1 +1,1 @@
-"""This is what `explain`, `diff`, `check` and `lock` are made of."""
+"""These modules build the releases that `explain`, `diff`, `check` and `lock` answer for."""

@@ -18,7 +18,10 @@ IsWanted = Callable[[str], object]
 
 
 class SelectedPath(NamedTuple):
-    """This is a selected path. With `within`, only the releases written in those files count."""
+    """A selected path is a Flux Kustomization of one cluster that a command answers for.
+
+    With `within`, only the releases that are written in those files count.
+    """
 
     cluster: Cluster
     kustomization: FluxKustomization
@@ -30,7 +33,7 @@ class SelectedPath(NamedTuple):
 
 
 class BuiltReleases:
-    """A survey holds the releases that could be built, and the `failures` of the rest.
+    """These are the releases that could be built, and the `failures` of the rest.
 
     `unreadable` are releases whose values cannot be told, such as encrypted ones. `unbuilt` are
     paths that only Flux can build, so that not even their releases are known.
@@ -53,7 +56,7 @@ class BuiltReleases:
         return errors_in(self.failures)
 
     def take(self, picked: list[SelectedPath], is_wanted: IsWanted | None) -> None:
-        """With `is_wanted`, only the paths that may have such a release are built."""
+        """Build paths and add their releases. Skip those that cannot have a wanted release."""
         self._selected.update(one.kustomization for one in picked)
         chosen = [
             one
@@ -66,9 +69,9 @@ class BuiltReleases:
         for one in chosen:
             self._take_path(one, is_wanted or bool)
         self.views.sort(key=lambda view: (view.id, view.cluster))
-        self.look_for(ReleaseView.needs)
+        self.note_missing_objects(ReleaseView.needs)
 
-    def look_for(self, needs: Callable[[ReleaseView], list[ObjectKey]]) -> None:
+    def note_missing_objects(self, needs: Callable[[ReleaseView], list[ObjectKey]]) -> None:
         """Note each path that fails and may have an object that a release needs."""
         needed = (
             (v.around.cluster, v.kustomization.kube_config, key)
@@ -130,7 +133,7 @@ class BuiltReleases:
             self.unreadable.append(view)
             return
         try:
-            _ = view.trace
+            view.trace_values()
             self.views.append(view)
         except RunError as failure:
             cluster = view.around.cluster

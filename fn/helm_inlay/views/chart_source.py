@@ -1,4 +1,4 @@
-"""Which chart a release installs, as far as the repository says."""
+"""This tells which chart a release installs, as far as the repository says. It fetches no chart."""
 
 from __future__ import annotations
 
@@ -19,19 +19,24 @@ from helm_inlay.views.release_view import ReleaseView
 
 
 class ChartRef(NamedTuple):
-    """`spec` is as a HelmChart's. It is empty where the source is the chart itself."""
+    """This names a chart by its source and the `spec` of a HelmChart.
+
+    `spec` is empty where the source is the chart itself, as an OCIRepository is.
+    """
 
     spec: Map
     source: ObjectKey
 
 
 class Fact(NamedTuple):
+    """A fact is one thing that decides the chart, such as its version, with its line."""
+
     value: Data
     source: Location
 
 
 def chart_of(release: Item, view: ReleaseView | None = None) -> ChartRef:
-    """With the view, a HelmChart that the release names is looked through."""
+    """Return a release's chart. With `view`, follow a `chartRef` through a HelmChart."""
     user, spec = release, get(release.data, ("spec", "chart", "spec"))
     if not isinstance(spec, dict):
         key = key_of(get(release.data, ("spec", "chartRef")), release)
@@ -43,7 +48,7 @@ def chart_of(release: Item, view: ReleaseView | None = None) -> ChartRef:
 
 
 def chart_facts(view: ReleaseView) -> dict[str, Fact]:
-    """What decides the chart's files, by name. Equal facts give the same chart."""
+    """Return what decides the chart's files, by name. Equal facts give the same chart."""
     spec, key = chart_of(view.manifest, view)
     is_inline = "chart" in view.manifest.mapping_at("spec")
     field = ("spec", "chart", "spec") if is_inline else ("spec", "chartRef")

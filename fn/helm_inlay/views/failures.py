@@ -17,9 +17,8 @@ from helm_inlay.views.release_view import ReleaseView, parents_of_path
 class Failure(NamedTuple):
     """A failure is one path of a cluster, or one release, that could not be built.
 
-    Without `kustomization`, not even the path could be read. With `release`, only that
-    release fails.
-    A failure outside the selected directory is named in the answer, but is not an error.
+    Without `kustomization`, not even the path could be read. With `release`, only that release
+    fails. A failure outside the selected directory is named in the answer, but is not an error.
     """
 
     cluster: Cluster
@@ -79,13 +78,16 @@ class Failure(NamedTuple):
 
 
 def errors_in(failures: Iterable[Failure]) -> list[InlayError]:
-    """The errors of the selected failures, each once and in an order that no shortcut changes."""
+    """Return the selected failures' errors, each once.
+
+    They are sorted, as builds end in any order.
+    """
     errors = {str(e): e for failure in failures if failure.is_selected for e in failure.errors}
     return [errors[text] for text in sorted(errors)]
 
 
 def fails_without_its_base(cluster: Cluster, kustomization: FluxKustomization) -> bool:
-    """Flux has the remote base that we do not fetch, so such a failure is not an error."""
+    """Whether a path fails for lack of a remote base. Flux would fetch it, so that is no error."""
     path_build = kustomization.path_build
     lacks_base = cluster.name and path_build.tree.remote and not path_build.fetches
     return bool(lacks_base and not path_build.tree.problems() and kustomization.find_build_errors())

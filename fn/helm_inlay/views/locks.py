@@ -1,4 +1,4 @@
-"""`lock`: the reads of every selected path, gathered by the file that they belong in."""
+"""This gathers the selected paths' reads for `lock`, by the lock file that each belongs in."""
 
 from __future__ import annotations
 
@@ -15,20 +15,23 @@ from helm_inlay.model.errors import Collect, InlayError, RunError
 from helm_inlay.model.spec import API_VERSION
 from helm_inlay.sources import lock
 from helm_inlay.sources.lock import Read, ReadKey
+from helm_inlay.views.built_releases import SelectedPath
 from helm_inlay.views.failures import errors_in
 from helm_inlay.views.release_view import name_of
-from helm_inlay.views.selection import SelectedPath, Selection
+from helm_inlay.views.selection import Selection
 from helm_inlay.yamlio.dump import dump
 
 
 class Drift(NamedTuple):
+    """A drift is one read whose answer differs from the lock's. None means that it is absent."""
+
     key: ReadKey
     old: Read | None
     new: Read | None
 
 
 class LockFile(NamedTuple):
-    """The lock of one directory of the work tree. `reads` are what it should hold now."""
+    """This is the lock of one directory of the work tree. `reads` are what it should hold now."""
 
     directory: str
     reads: dict[ReadKey, Read]
@@ -110,7 +113,10 @@ def _may_read(one: SelectedPath) -> bool:
 
 
 def _updated(directory: str, home: str, reads: dict[ReadKey, Read], *, prune: bool) -> LockFile:
-    """In a sparse work tree, `directory` is in a full copy, and `home` in the work tree."""
+    """Compare a directory's lock with `reads`. With `prune`, drop the reads that nothing made.
+
+    In a sparse work tree, `directory` is in a full copy, and `home` in the work tree.
+    """
     name = os.path.relpath(os.path.join(home, lock.FILE_NAME))
     found = lock.read_lock(directory, name)
     stored = lock.reads_of(found[1], name) if found else {}

@@ -1,10 +1,9 @@
-"""One release as one cluster gets it. `explain`, `diff` and `check` are made of these."""
+"""A view shows one release as one cluster gets it. `explain`, `diff` and `check` work on views."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, cached_property
 
 from helm_inlay.engine.origins import Origins
 from helm_inlay.engine.run import StackedRelease, run
@@ -27,7 +26,12 @@ from helm_inlay.model.trace import Trace, Variable
 from helm_inlay.model.typed_fields import listed
 
 
-class InPath(Surroundings):
+class PathSurroundings(Surroundings):
+    """This gives the engine what surrounds a path: its cluster's variables and other objects.
+
+    `made` is set if the object in question is one that a ResourceSet makes.
+    """
+
     def __init__(
         self,
         cluster: Cluster,
@@ -39,12 +43,12 @@ class InPath(Surroundings):
         self.made = made
         self.knows_variables = bool(cluster.name)
 
-    @property
-    def origins(self) -> Origins:
+    def load_origins(self) -> Origins:
         return (self.made or self.kustomization).load_origins()
 
     def substituted(self, item: Item) -> tuple[Item, bool]:
-        if not self.cluster.name:  # alone, it is not known whether Flux substitutes at all
+        # Without a cluster, it is not known whether Flux substitutes at all.
+        if not self.cluster.name:
             return item, not item.is_substituted_by_flux
         result = self.made.shown if self.made else self.kustomization.variables.apply(item)
         return result.item, not result.unknown
@@ -56,16 +60,22 @@ class InPath(Surroundings):
         return self.kustomization.variables.used_in(text)
 
     def inherited(self, item: Item, path: KeyPath) -> list[Variable]:
-        origins, parents = self.origins, parents_of_path(self.kustomization)
+        """Return the variables that parent Kustomizations filled into a value.
+
+        That happens when the value comes from a patch in a Kustomization that a parent applies.
+        """
+        origins, parents = self.load_origins(), parents_of_path(self.kustomization)
         if not parents or not isinstance(origins, TreeOrigins):
             return []
-        spots = origins.spots(item, path, get(item.as_written().data, path))
-        if not spots or spots[-1][0].file in _files(self.kustomization):
+        positions = origins.spots(item, path, get(item.as_written().data, path))
+        if not positions or positions[-1][0].file in _input_files(self.kustomization):
             return []
-        # From the path that has the file, each Kustomization on the way down fills in its own.
-        spot, found = spots[-1][0], []
-        text = to_json(spot.value())
-        depth = next((n for n, parent in enumerate(parents, 1) if spot.file in _files(parent)), 0)
+        # Each Kustomization substitutes in turn, from the one that has the file down to ours.
+        position, found = positions[-1][0], []
+        text = to_json(position.value())
+        depth = next(
+            (n for n, parent in enumerate(parents, 1) if position.file in _input_files(parent)), 0
+        )
         for parent in reversed(parents[:depth]):
             with suppress(InlayError):
                 used, text = parent.variables.used_in(text), parent.variables.text(text)[0]
@@ -80,32 +90,39 @@ class InPath(Surroundings):
         if not found or found.raw.group:
             return None
         made = found if isinstance(found, ResourceSetObject) else None
-        return found.raw, InPath(self.cluster, found.kustomization, made)
+        return found.raw, PathSurroundings(self.cluster, found.kustomization, made)
 
 
 def parents_of_path(kustomization: FluxKustomization) -> list[FluxKustomization]:
-    """The paths that declare it in turn, the nearest first."""
+    """List the Kustomization that applies this one, then the one that applies that, and so on."""
     chain = [kustomization]
     while (declared := chain[-1].declared) and declared.kustomization not in chain:
         chain.append(declared.kustomization)
     return chain[1:]
 
 
-@cache
-def _files(kustomization: FluxKustomization) -> set[str]:
-    tree = kustomization.path_build.tree
-    return set(map(tree.name, tree.top.all_paths))
+def _input_files(kustomization: FluxKustomization) -> set[str]:
+    path_build = kustomization.path_build
+    tree, table = path_build.tree, path_build.builds.options.caches.table("input files")
+    return table.answer(kustomization, lambda: set(map(tree.name, tree.top.all_paths)))
 
 
 def name_of(cluster: Cluster, kustomization: FluxKustomization) -> str:
-    """The cluster that gets the path's objects. Empty for a directory that is built alone."""
+    """Name the cluster that gets the path's objects. A directory that is built alone has none."""
     return " -> ".join(filter(None, (cluster.name, kustomization.kube_config)))
 
 
 class ReleaseView:
-    """`manifest` is the HelmRelease with its variables substituted and nothing inlined."""
+    """A view is one HelmRelease of one cluster.
 
-    def __init__(self, stacked: StackedRelease, around: InPath) -> None:
+    `manifest` is the release with its variables substituted and nothing inlined. `trace` has its
+    values and where each comes from. `trace_values` sets it, as it has for each of
+    `BuiltReleases.views`.
+    """
+
+    trace: Trace
+
+    def __init__(self, stacked: StackedRelease, around: PathSurroundings) -> None:
         self.stacked = stacked
         self.around = around
         self.kustomization = around.kustomization
@@ -113,43 +130,43 @@ class ReleaseView:
 
     @property
     def cluster(self) -> str:
-        """Empty for a directory that is built alone."""
+        """This is the cluster's name, which is empty for a directory that is built alone."""
         return name_of(self.around.cluster, self.kustomization)
 
     @property
     def id(self) -> str:
         return self.manifest.id
 
-    @cached_property
-    def trace(self) -> Trace:
+    def trace_values(self) -> None:
+        """Merge the release's values. This may build the other paths that hold some of them."""
         builder = self.stacked.builder
         assert builder
         try:
-            return trace(self.stacked, Restacked(self.stacked, builder, self.around))
+            self.trace = trace(self.stacked, Restacked(self.stacked, builder, self.around))
         except UserError as failure:
             errors = [e.at(release=self.id, where=self.locate()) for e in failure.errors]
             raise RunError(e.at(scope=self.cluster) for e in errors) from None
 
     def locate(self, *path: str | int) -> Location:
-        """The `file:line` of one of the release's own fields."""
+        """Return the file and line of one of the release's own fields."""
         release = self.stacked.release
-        where = self.around.origins.locate(release.item, path)
+        where = self.around.load_origins().locate(release.item, path)
         made = release.generation
         return where or (made.spec.locate(("release", *path)) if made else NOWHERE)
 
     def needs(self) -> list[ObjectKey]:
-        """The objects that its values and its variables come from."""
+        """List the objects that its values and its variables come from."""
         refs = listed(self.manifest.mapping_at("spec"), "valuesFrom")
         keys = [key_of({**ref, "namespace": ""}, self.manifest) for ref in refs]
         manifest = self.kustomization.manifest
         return keys + (holders_of(manifest) if manifest else [])
 
     def find(self, key: ObjectKey) -> Item | None:
-        """An object of the release's cluster, with its variables substituted."""
+        """Return an object of the release's cluster, with its variables substituted."""
         return self.around.cluster.manifest(key, self.kustomization.kube_config)
 
     def files_of(self, source: ObjectKey) -> Listing | None:
-        """What a source serves, if it is this repository."""
+        """Return the files that a source serves, if it is this repository."""
         return self.around.cluster.source_files(source, self.kustomization.kube_config)
 
 
@@ -161,7 +178,7 @@ def views_of(
     A release that cannot be read at all has no `stacked.builder`.
     """
     try:
-        around = InPath(cluster, kustomization)
+        around = PathSurroundings(cluster, kustomization)
         releases, errors = kustomization.built().releases()
         views = [ReleaseView(stacked, around) for stacked in releases]
         for made in kustomization.objects("HelmRelease", RELEASE_GROUP):
@@ -177,4 +194,4 @@ def _of_resource_set(cluster: Cluster, made: ResourceSetObject) -> Iterator[Rele
     host = FinalHost([Item(made.raw.data)], None, path_build.tree, path_build.builds.options)
     for stacked in run(host).releases:
         stacked.plan, stacked.left = None, "a ResourceSet makes the release"
-        yield ReleaseView(stacked, InPath(cluster, made.kustomization, made))
+        yield ReleaseView(stacked, PathSurroundings(cluster, made.kustomization, made))

@@ -1,4 +1,8 @@
-"""Which paths of which clusters a directory of the command line stands for."""
+"""This finds the clusters and paths that a directory on the command line stands for.
+
+`clusters/prod` stands for every path of that cluster. `apps/base/shop` stands for each path, of any
+cluster, that includes it. A directory that no cluster reaches is built alone.
+"""
 
 from __future__ import annotations
 
@@ -20,11 +24,13 @@ from helm_inlay.model.errors import InlayError, UserError
 from helm_inlay.views.built_releases import BuiltReleases, IsWanted, SelectedPath
 from helm_inlay.views.failures import Failure, errors_in, fails_without_its_base
 
-__all__ = ["Request", "SelectedPath", "Selection", "open_repository"]
-
 
 class Request(NamedTuple):
-    """What the command line says. `clusters` are directories, if they are not to be found."""
+    """A request holds what the command line selects.
+
+    `clusters` are the clusters' directories, if the user names them. `sources` are the Flux sources
+    that the user says are this repository.
+    """
 
     directory: str
     clusters: list[str]
@@ -32,7 +38,7 @@ class Request(NamedTuple):
 
 
 def open_repository(request: Request, builds: Builds) -> Repository:
-    """The directory itself may be gone from the work tree."""
+    """Open the repository around the directory, which may itself be gone from the work tree."""
     start = os.path.realpath(request.directory)
     while not os.path.isdir(start):
         start = os.path.dirname(start)
@@ -50,7 +56,7 @@ def _checkout_of(directory: str, checkouts: Checkouts) -> Checkout:
     return checkouts.open(root)
 
 
-def _has_rival(kustomization: FluxKustomization, cluster: Cluster) -> bool:
+def _is_declared_twice(kustomization: FluxKustomization, cluster: Cluster) -> bool:
     others = (other for other in cluster.kustomizations if other is not kustomization)
     return any(
         (other.kube_config, other.id) == (kustomization.kube_config, kustomization.id)
@@ -110,13 +116,13 @@ class Selection:
     def built_releases(
         self, is_wanted: IsWanted | None = None, picked: list[SelectedPath] | None = None
     ) -> BuiltReleases:
-        """The releases whose names are wanted: of every selected path, or of those `picked`."""
+        """Build the wanted releases of every selected path, or of those `picked`."""
         built_releases = BuiltReleases(self.unseen, self.failures)
         built_releases.take(self.picked if picked is None else picked, is_wanted)
         return built_releases
 
     def release_names(self) -> list[str]:
-        """As far as the files tell."""
+        """List the releases' names as far as the files tell, without a build."""
         names = (one.kustomization.names("HelmRelease") or () for one in self.picked)
         return sorted({name for some in names for name in some})
 
@@ -126,12 +132,14 @@ class Selection:
             one = (
                 SelectedPath(cluster, kustomization)
                 if is_whole
-                else self._reach(cluster, kustomization)
+                else self._part_in_directory(cluster, kustomization)
             )
             if one:
                 self.picked.append(one)
                 self._note_if_partial(kustomization)
-                if kustomization.id in cluster.repeated and _has_rival(kustomization, cluster):
+                if kustomization.id in cluster.repeated and _is_declared_twice(
+                    kustomization, cluster
+                ):
                     self.unseen.append(
                         f"{kustomization.label} is declared in two ways: both are shown"
                     )
@@ -168,10 +176,13 @@ class Selection:
         if reason := kustomization.doubt or kustomization.path_build.unseen:
             self.unseen.append(f"{kustomization.label} is seen only in part: {reason}")
 
-    def _reach(self, cluster: Cluster, kustomization: FluxKustomization) -> SelectedPath | None:
-        """Of a path that includes the directory: the releases that the directory brings in.
+    def _part_in_directory(
+        self, cluster: Cluster, kustomization: FluxKustomization
+    ) -> SelectedPath | None:
+        """Select the part of a path that the directory brings in, if any.
 
-        One that brings in none, such as a component, may change any of them.
+        That part is the directory's own releases. A directory that brings in none, such as a
+        component, may change any release of the path, so then the whole path is selected.
         """
         if is_within(kustomization.place, self.place):
             return SelectedPath(cluster, kustomization)

@@ -1,1 +1,1 @@
-"""This is a Helm chart in memory, with its defaults and its schemas."""
+"""These modules hold a Helm chart in memory, with its defaults and its schemas."""

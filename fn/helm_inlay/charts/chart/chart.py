@@ -1,4 +1,4 @@
-"""A chart in memory, with its subcharts."""
+"""A chart is held in memory as its files, together with its subcharts."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from functools import cached_property, reduce
 from helm_inlay.charts.chart.files import Files, below, unpack
 from helm_inlay.model.data import Data, KeyPath, Map, merge
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.typed_fields import listed
 from helm_inlay.sources.flux.semver import matching
 from helm_inlay.yamlio.load import ValuesReader
 from helm_inlay.yamlio.nodes import compose
@@ -23,6 +24,8 @@ SCHEMA = "values.schema.json"
 
 @dataclass(frozen=True)
 class Dependency:
+    """A dependency is one entry of `dependencies` in a Chart.yaml or a Chart.lock."""
+
     name: str
     version: str
     repository: str
@@ -33,16 +36,18 @@ class Dependency:
 
     @property
     def key(self) -> str:
-        """Where its values are in those of its parent."""
+        """The parent chart has this dependency's values under this key."""
         return self.alias or self.name
 
     def switches(self, prefix: tuple[str, ...]) -> list[tuple[str, ...]]:
-        """The keys that turn it on and off, if its parent's values are at `prefix`."""
+        """Return the keys that turn it on and off, if its parent's values are at `prefix`."""
         return [prefix + path for path in self.conditions] + [("tags", tag) for tag in self.tags]
 
 
 @dataclass(frozen=True)
 class ValuesFile:
+    """A values file holds defaults of a chart. `name` is how the user is shown the file."""
+
     name: str
     text: str
 
@@ -67,15 +72,16 @@ class ValuesFile:
 
 @dataclass(eq=False)
 class Chart:
-    """`files` are its own, and `vendored` the charts in its `charts/`.
+    """A chart consists of its own `files`, and of the `vendored` charts in its `charts/`.
 
-    `values_files` replace `values.yaml` if there are any.
+    `values_files` come from Flux's `valuesFiles`, and replace `values.yaml` if there are any. If
+    the chart is in this repository, `origin` gives the path there of each of its files.
     """
 
     files: Files
     vendored: list[Chart] = field(default_factory=list)
     values_files: list[ValuesFile] = field(default_factory=list)
-    origin: Callable[[str], str] | None = None  # where a file is, if it is in this repository
+    origin: Callable[[str], str] | None = None
 
     @classmethod
     def of(cls, files: Files) -> Chart:
@@ -123,27 +129,30 @@ class Chart:
 
     @cached_property
     def subcharts(self) -> Mapping[str, Chart]:
-        """By the key of their values. One chart may be there under several aliases."""
-        listed: dict[str, Chart] = {}
+        """The subcharts are listed by the key of their values. One may have several aliases."""
+        declared: dict[str, Chart] = {}
         for wanted in self.dependencies:
             named = [chart for chart in self.vendored if chart.name == wanted.name]
             if fitting := [chart for chart in named if chart.satisfies(wanted.version)] or named:
-                listed[wanted.key] = fitting[0]
-        return {c.name: c for c in self.vendored if c not in listed.values()} | listed
+                declared[wanted.key] = fitting[0]
+        return {c.name: c for c in self.vendored if c not in declared.values()} | declared
 
     def satisfies(self, constraint: str) -> bool:
         with suppress(InlayError):
             return bool(matching(constraint or "*", [self.version]))
         return False
 
-    def family(
+    def with_subcharts(
         self, prefix: tuple[str, ...] = (), folder: str = ""
     ) -> Iterator[tuple[Chart, tuple[str, ...], str]]:
-        """This chart and all below it, each with the path of its values and Helm's name for it."""
+        """Yield this chart and all below it, each with the path of its values and its folder.
+
+        The folder is how Helm names it in a message, such as `shop/charts/redis`.
+        """
         folder = folder or self.name
         yield self, prefix, folder
         for key, chart in self.subcharts.items():
-            yield from chart.family((*prefix, key), f"{folder}/charts/{key}")
+            yield from chart.with_subcharts((*prefix, key), f"{folder}/charts/{key}")
 
     @cached_property
     def own_values(self) -> ValuesFile:
@@ -159,7 +168,7 @@ class Chart:
 
     @cached_property
     def digest(self) -> str:
-        """Equal for charts that render the same."""
+        """Charts with equal digests render the same."""
         own = sorted((name, hashlib.sha256(data).digest()) for name, data in self.files.items())
         parts = own, self.default_files, [each.digest for each in self.vendored]
         return hashlib.sha256(ascii(parts).encode()).hexdigest()
@@ -170,10 +179,10 @@ class Chart:
 
     @cached_property
     def templated_files(self) -> list[str]:
-        """The files that `.Files` may hand to `tpl`, of subcharts too."""
+        """These are the texts, of subcharts too, that `.Files` may hand to `tpl`."""
         return [
             content.decode(errors="replace")
-            for chart, _, _ in self.family()
+            for chart, _, _ in self.with_subcharts()
             for name, content in chart.files.items()
             if not name.startswith("templates/") and name != VALUES and b"{{" in content
             if name.lower() != "readme.md"
@@ -183,7 +192,7 @@ class Chart:
         return self.files.get(name, b"").decode("utf-8-sig", errors="replace")
 
     def _document(self, name: str) -> Map:
-        """Scalars stay as they are written, so that `version: 1.10` is not 1.1."""
+        """Parse a metadata file. Numbers stay as they are written, so that 1.10 is not 1.1."""
         text = self.text(name)
         parsed = next(ValuesReader(text, name).documents(), None)
         if parsed is None:
@@ -199,9 +208,6 @@ class Chart:
 
 
 def _dependencies(document: Map) -> list[Dependency]:
-    def listed(value: Data) -> list[Data]:
-        return value if isinstance(value, list) else []
-
     entries = document.get("dependencies") or []
     if not isinstance(entries, list) or not all(isinstance(each, dict) for each in entries):
         raise InlayError("the chart's `dependencies` are not a list of maps")
@@ -215,8 +221,8 @@ def _dependencies(document: Map) -> list[Dependency]:
                 tuple(condition.split("."))
                 for condition in str(each.get("condition") or "").replace(",", " ").split()
             ],
-            tags=[str(tag) for tag in listed(each.get("tags"))],
-            imports=listed(each.get("import-values")),
+            tags=[str(tag) for tag in listed(each, "tags")],
+            imports=listed(each, "import-values"),
         )
         for each in entries
     ]

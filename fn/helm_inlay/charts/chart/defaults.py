@@ -1,4 +1,4 @@
-"""A chart's default values, with those of its subcharts, and how a release's lie over them."""
+"""This gathers a chart's default values with those of its subcharts, as Helm does."""
 
 from __future__ import annotations
 
@@ -13,7 +13,11 @@ from helm_inlay.model.location import Location
 
 @dataclass(frozen=True)
 class _Layer:
-    """What `file` has at `inner` is a default at `outer`."""
+    """A layer is a part of a values file that serves as defaults.
+
+    What `file` has at the path `inner` is a default at the path `outer`. For the values.yaml of the
+    subchart `redis`, `inner` is empty and `outer` is `redis`.
+    """
 
     file: ValuesFile
     outer: KeyPath = ()
@@ -25,29 +29,32 @@ class _Layer:
         return nest(self.outer, found) if isinstance(found, dict) else {}
 
     def moved(self, source: KeyPath, target: KeyPath) -> Iterator[_Layer]:
-        """This layer's part of the map at `source`, as a default at `target`."""
+        """Yield this layer's part of the map at `source`, as a default at `target`."""
         shared = min(len(source), len(self.outer))
         if source[:shared] == self.outer[:shared]:
             yield _Layer(self.file, target + self.outer[shared:], self.inner + source[shared:])
 
 
 class Defaults:
-    """With `values`, only of the subcharts that they leave on."""
+    """These are the defaults of a chart and its subcharts, with the line that sets each.
+
+    If a release's `values` are given, the subcharts that they turn off are left out.
+    """
 
     def __init__(self, chart: Chart, values: Map | None = None) -> None:
-        seen = None if values is None else merge(Defaults(chart).values, values)
-        self._layers = _layers(chart, (), seen)
+        merged = None if values is None else merge(Defaults(chart).values, values)
+        self._layers = _layers(chart, (), merged)
         self.values: Map = reduce(merge, (layer.data for layer in self._layers), {})
 
     def source(self, path: KeyPath) -> Location:
-        """The `file:line` of a default."""
+        """Return the file and line that set a default."""
         layer = next(each for each in self._layers[::-1] if get(each.data, path) is not MISSING)
         line = layer.file.line_of(layer.inner + path[len(layer.outer) :])
         return Location(layer.file.name, line) if line else Location(layer.file.name)
 
 
 def coalesce(defaults: Map, values: Map) -> Map:
-    """What the chart sees: a null deletes a default, and stays where there is none."""
+    """Return what the chart sees. A null deletes a default, and stays where there is none."""
     result = dict(defaults)
     for key, value in values.items():
         if value is None and key in defaults:
@@ -59,13 +66,13 @@ def coalesce(defaults: Map, values: Map) -> Map:
     return result
 
 
-def _layers(chart: Chart, prefix: KeyPath, seen: Map | None) -> list[_Layer]:
-    """Lowest first. What a chart imports from a subchart yields to its own values."""
+def _layers(chart: Chart, prefix: KeyPath, merged: Map | None) -> list[_Layer]:
+    """List the layers, the lowest first. A chart's own values beat those that it imports."""
     listed = {dependency.key: dependency for dependency in chart.dependencies}
     below: list[_Layer] = []
     for key, subchart in chart.subcharts.items():
-        if seen is None or key not in listed or _is_on(listed[key], prefix, seen):
-            below += _layers(subchart, (*prefix, key), seen)
+        if merged is None or key not in listed or _is_on(listed[key], prefix, merged):
+            below += _layers(subchart, (*prefix, key), merged)
     layers = below + [_Layer(file, prefix) for file in chart.default_files]
     imported = [
         moved
@@ -84,9 +91,9 @@ def _import_paths(entry: Data) -> tuple[list[str], list[str]]:
     return child, list(filter(None, parent))
 
 
-def _is_on(dependency: Dependency, prefix: KeyPath, seen: Map) -> bool:
+def _is_on(dependency: Dependency, prefix: KeyPath, merged: Map) -> bool:
     for condition in dependency.conditions:
-        if isinstance(answer := get(seen, (*prefix, *condition)), bool):
+        if isinstance(answer := get(merged, (*prefix, *condition)), bool):
             return answer
-    tags = [get(seen, ("tags", tag)) for tag in dependency.tags]
+    tags = [get(merged, ("tags", tag)) for tag in dependency.tags]
     return any(tag is True for tag in tags) or not any(tag is False for tag in tags)

@@ -1,4 +1,4 @@
-"""The files of a chart, from a directory or an archive."""
+"""This reads the files of a chart from an archive, and applies `.helmignore`."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def below(files: Files, folder: str) -> Files:
 
 
 def unpack(archive: bytes, name: str) -> Files:
-    """A packaged chart, less the directory that holds it."""
+    """Return the files of a packaged chart, without the directory that holds them."""
     files: Files = {}
     total_size = 0
 
@@ -42,7 +42,7 @@ def unpack(archive: bytes, name: str) -> Files:
 
 
 def not_ignored(names: Iterable[str], helmignore: str) -> list[str]:
-    """What Helm loads from a directory. Its rules look like Git's, but `!` means "all but"."""
+    """Return the names that Helm loads. Its rules look like Git's, but `!` means "all but"."""
     lines = (line.strip() for line in helmignore.splitlines())
     rules = [line for line in lines if line and line[0] != "#"] + ["templates/.?*"]
 

@@ -1,4 +1,4 @@
-"""A release's rows with the chart's defaults as the lowest layer."""
+"""This adds a chart's defaults to a release's rows, as their lowest layer."""
 
 from __future__ import annotations
 
@@ -15,13 +15,15 @@ from helm_inlay.model.trace import Overridden, Row, Trace
 Mark = Literal["is", "repeats", "removes", ""]
 
 
-class Layered(NamedTuple):
+class MarkedRow(NamedTuple):
+    """This is a row of `explain --charts`, with how it relates to the chart's default."""
+
     row: Row
     default: Mark = ""
 
 
-def with_defaults(trace: Trace, chart: Chart) -> Iterator[Layered]:
-    """The release's own rows, and then the defaults that they leave."""
+def with_defaults(trace: Trace, chart: Chart) -> Iterator[MarkedRow]:
+    """Yield the release's own rows, and then the defaults that they do not override."""
     defaults = Defaults(chart, trace.values)
     ours = trace.values
     for row in trace.rows:
@@ -30,7 +32,7 @@ def with_defaults(trace: Trace, chart: Chart) -> Iterator[Layered]:
             Overridden(path, value, defaults.source(path))
             for path, value in _replaced(defaults, row)
         ]
-        yield Layered(row._replace(overrode=(*row.overrode, *beaten)), _mark(row, defaults))
+        yield MarkedRow(row._replace(overrode=(*row.overrode, *beaten)), _mark(row, defaults))
     own = {row.path for row in trace.rows}
     for path, value in leaves(coalesce(defaults.values, ours)):
         if (
@@ -41,14 +43,14 @@ def with_defaults(trace: Trace, chart: Chart) -> Iterator[Layered]:
             unless = [
                 entry.source for entry in trace.unread if reach(entry.shape, path) is not MISSING
             ]
-            yield Layered(
+            yield MarkedRow(
                 Row(path, value, defaults.source(path), False, False, (), tuple(unless), (), ()),
                 "is",
             )
 
 
 def _replaced(defaults: Defaults, row: Row) -> Iterator[tuple[KeyPath, object]]:
-    """An empty map merges into a map, and so replaces nothing."""
+    """Yield the defaults that a row overrides. An empty map overrides nothing in a map."""
     for end in range(1, len(row.path) + 1):
         default = get(defaults.values, row.path[:end])
         is_last = end == len(row.path)
@@ -63,6 +65,6 @@ def _mark(row: Row, defaults: Defaults) -> Mark:
         return ""
     if row.value is None:
         return "removes"
-    # One that overrides another of ours is needed to get back to the default.
+    # A row that overrides another of the user's values is needed to get back to the default.
     is_needed = any(old.unread or not same(old.value, row.value) for old in row.overrode)
     return "repeats" if same(default, row.value) and not is_needed else ""

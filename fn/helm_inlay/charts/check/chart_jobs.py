@@ -1,4 +1,4 @@
-"""Fetch charts and judge releases side by side, each chart and each distinct release once."""
+"""This fetches charts and judges releases on several threads."""
 
 from __future__ import annotations
 
@@ -26,7 +26,11 @@ _DOWNLOADS = 8
 
 
 class ChartJobs:
-    """Leaving the context removes its files. A chart's failure is a result, and is not raised."""
+    """These are the fetches and renders of one command. Equal work is done only once.
+
+    Leaving the context removes the scratch files. A chart's failure is returned as its result, and
+    is not raised.
+    """
 
     def __init__(
         self, locator: Locator, cluster: Capabilities, fetching: Progress, judging: Progress
@@ -77,7 +81,7 @@ class ChartJobs:
             return lambda: self._once.answer(f"{chart.digest} {install.fingerprint}", judge)
 
         tasks = [(i.name, c if isinstance(c, InlayError) else task(c, i)) for c, i in cases]
-        # One more than there are cores, as each thread also waits for Python between renders.
+        # Use one thread more than there are cores, as each also runs Python between renders.
         return _each(tasks, (os.cpu_count() or 1) + 1, self._judging)
 
 

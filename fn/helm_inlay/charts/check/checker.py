@@ -1,4 +1,8 @@
-"""Check the releases of a selection, or those that a change reaches."""
+"""This checks the releases of a selection, or those that a change reaches.
+
+A values file may serve several releases. So a key is reported as having no effect only if it has
+none in any release that gets that line, even in those outside the selection.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from helm_inlay.charts.check.chart_jobs import ChartJobs
-from helm_inlay.charts.check.findings import Finding, Judged, findings_of
+from helm_inlay.charts.check.findings import Finding, JudgedRelease, findings_of
 from helm_inlay.charts.check.release_install import (
     LeftOutError,
     accepted,
@@ -21,13 +25,17 @@ from helm_inlay.kustomize.model.without_building import layers_may_read
 from helm_inlay.model.data import show_path
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.location import Location
+from helm_inlay.views.built_releases import SelectedPath
 from helm_inlay.views.diff.compare import ReleasePair
 from helm_inlay.views.release_view import ReleaseView
-from helm_inlay.views.selection import Request, SelectedPath, Selection, open_repository
+from helm_inlay.views.selection import Request, Selection, open_repository
 
 
 class Unchecked(NamedTuple):
-    """Unless it `is_error`, the release is left out on purpose and the run does not fail."""
+    """This release could not be checked, for `reason`.
+
+    Unless it `is_error`, it is left out on purpose, and the run does not fail.
+    """
 
     cluster: str
     release: str
@@ -44,7 +52,10 @@ class Unchecked(NamedTuple):
 
 @dataclass
 class Report:
-    """`unseen` has the parts of the check that could not be made, though nothing failed."""
+    """A report is the answer of `check`.
+
+    `unseen` names what it could not tell, without an error.
+    """
 
     findings: list[Finding] = field(default_factory=list)
     unchecked: list[Unchecked] = field(default_factory=list)
@@ -52,6 +63,8 @@ class Report:
 
 
 class Checker:
+    """A checker judges releases, and turns their faults into a report."""
+
     def __init__(self, jobs: ChartJobs, request: Request) -> None:
         self._jobs = jobs
         self._request = request
@@ -61,27 +74,29 @@ class Checker:
         return self._report(judged, judged, is_everything)
 
     def check_changes(self, pairs: list[ReleasePair]) -> Report:
-        """Only what the earlier revision did not have."""
+        """Report only the findings that the earlier revision did not have."""
         pairs = [pair for pair in pairs if pair.new]
         judged = self._judge([pair.view for pair in pairs])
         earlier = {n: old for n, (old, *_) in enumerate(pairs) if old and judged[n].faults}
         fresh, unseen = list(judged), []
         for n, old in zip(earlier, self._judge(list(earlier.values())), strict=True):
-            fresh[n] = judged[n]._replace(verdict=_less(judged[n], old))
+            fresh[n] = judged[n]._replace(verdict=_new_faults_only(judged[n], old))
             if isinstance(old.verdict, InlayError):
                 unseen.append(f"which findings of {_label(old.view)} are old: {old.verdict}")
         report = self._report(fresh, judged, is_everything=False)
         report.unseen += unseen
         return report
 
-    def _judge(self, views: Sequence[ReleaseView]) -> list[Judged]:
+    def _judge(self, views: Sequence[ReleaseView]) -> list[JudgedRelease]:
         reasons = list(map(reason_to_leave_out, views))
         fetched = iter(self._jobs.charts([v for v, r in zip(views, reasons, strict=True) if not r]))
         charts = [reason or next(fetched) for reason in reasons]
         verdicts = self._jobs.verdicts(list(zip(charts, map(install_of, views), strict=True)))
-        return list(map(Judged, views, charts, verdicts))
+        return list(map(JudgedRelease, views, charts, verdicts))
 
-    def _report(self, shown: list[Judged], judged: list[Judged], is_everything: bool) -> Report:
+    def _report(
+        self, shown: list[JudgedRelease], judged: list[JudgedRelease], is_everything: bool
+    ) -> Report:
         report = Report()
         for view, _, verdict in judged:
             if isinstance(verdict, InlayError):
@@ -89,12 +104,14 @@ class Checker:
             elif verdict.doubt:
                 report.unseen.append(f"whether {_label(view)} renders: {verdict.doubt}")
         findings = findings_of(shown)
-        idle = [finding for finding in findings if finding.kind == "no-effect"]
-        if idle and not is_everything and any(each.view.cluster for each in judged):
-            judged = judged + self._judge(list(self._sharing(idle, judged, report)))
+        no_effect = [finding for finding in findings if finding.kind == "no-effect"]
+        if no_effect and not is_everything and any(each.view.cluster for each in judged):
+            judged = judged + self._judge(
+                list(self._other_releases_with(no_effect, judged, report))
+            )
         for finding in findings:
-            is_idle = finding.kind == "no-effect"
-            users = [each for each in judged if is_idle and finding.may_have_effect_in(each)]
+            is_no_effect = finding.kind == "no-effect"
+            users = [each for each in judged if is_no_effect and finding.may_have_effect_in(each)]
             if not users:
                 report.findings.append(finding)
             elif all(isinstance(each.verdict, InlayError) for each in users):
@@ -104,10 +121,10 @@ class Checker:
                 )
         return report
 
-    def _sharing(
-        self, findings: list[Finding], judged: list[Judged], report: Report
+    def _other_releases_with(
+        self, findings: list[Finding], judged: list[JudgedRelease], report: Report
     ) -> Iterator[ReleaseView]:
-        """The releases outside the selection that get one of these lines too."""
+        """Yield the releases outside the selection that also get the line of a finding."""
         files = {row.source.file for finding in findings for row, _ in finding.rows}
         seen = {(each.view.cluster, each.view.kustomization.id, each.view.id) for each in judged}
         repository = open_repository(self._request, judged[0].view.kustomization.path_build.builds)
@@ -132,6 +149,7 @@ class Checker:
 
 
 def _may_read(one: SelectedPath, files: set[str]) -> bool:
+    """Whether a path's releases may get values from one of `files`. This builds nothing."""
     path_build = one.kustomization.path_build
     if not one.kustomization.may_hold("HelmRelease", bool):
         return False
@@ -145,8 +163,8 @@ def _may_read(one: SelectedPath, files: set[str]) -> bool:
     )
 
 
-def _less(new: Judged, old: Judged) -> Verdict:
-    """An item may move in its list, so indexes do not count."""
+def _new_faults_only(new: JudgedRelease, old: JudgedRelease) -> Verdict:
+    """Drop the faults that the old release had too. List indexes are ignored, as items move."""
 
     def identity(fault: Fault) -> tuple[str, ...]:
         return fault.kind, *(step for step in fault.path if isinstance(step, str))

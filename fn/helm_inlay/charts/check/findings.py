@@ -1,4 +1,4 @@
-"""Give each fault its line, and make one finding of a line that many releases get."""
+"""This gives each fault its line, and makes one finding of a line that many releases get."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from helm_inlay.charts.chart.chart import Chart
 from helm_inlay.charts.chart.defaults import Defaults
-from helm_inlay.charts.check.key_lines import KeyLine, Lines
+from helm_inlay.charts.check.key_lines import KeyLine, KeyLines
 from helm_inlay.charts.check.release_install import accepted, is_accepted
 from helm_inlay.charts.render.install import Fault, Kind, Verdict
 from helm_inlay.model.data import MISSING, KeyPath, get, show_path
@@ -19,7 +19,9 @@ from helm_inlay.model.trace import Row
 from helm_inlay.views.release_view import ReleaseView
 
 
-class Judged(NamedTuple):
+class JudgedRelease(NamedTuple):
+    """This is a release with its chart and its verdict, or the errors that came instead."""
+
     view: ReleaseView
     chart: Chart | InlayError
     verdict: Verdict | InlayError
@@ -30,15 +32,18 @@ class Judged(NamedTuple):
 
 
 class AffectedRelease(NamedTuple):
-    """One release of one cluster, and the chart that it gets."""
+    """A finding affects this release of this cluster, which installs `chart`."""
 
     cluster: str
     release: str
     chart: str
 
 
-class Below(NamedTuple):
-    """A value below a key. If it `is_alias`, its line belongs to another key as well."""
+class RowBelow(NamedTuple):
+    """This is a value at or below a finding's key.
+
+    If it `is_alias`, it comes from a YAML anchor, so its line belongs to another key as well.
+    """
 
     row: Row
     is_alias: bool
@@ -46,14 +51,14 @@ class Below(NamedTuple):
 
 @dataclass
 class Finding:
-    """`rows` are the values that the line sets."""
+    """A finding is one wrong line. `rows` are the values that it sets, and `uses` who gets it."""
 
     kind: Kind
     path: KeyPath
     source: Location
     reason: str
     instead: KeyPath
-    rows: list[Below]
+    rows: list[RowBelow]
     uses: list[AffectedRelease] = field(default_factory=list)
 
     @property
@@ -61,7 +66,10 @@ class Finding:
         return self.reason + (f"; did you mean {show_path(self.instead)}?" if self.instead else "")
 
     def places_in(self, view: ReleaseView) -> Iterator[KeyPath]:
-        """Where a release has this line's key. An anchor or a `targetPath` may put it elsewhere."""
+        """Yield the paths at which a release has this line's key.
+
+        An anchor or a `targetPath` may put it at another path than this finding's.
+        """
         for ours, is_alias in self.rows:
             start = 0 if is_alias else min(len(self.path), len(ours.path)) - 1
             end = ours.path[start:]
@@ -70,14 +78,14 @@ class Finding:
                 if row.source == ours.source and fits and not row.unread:
                     yield row.path[: -len(end)] + self.path[start:]
 
-    def may_have_effect_in(self, judged: Judged) -> bool:
-        idle = [fault.path for fault in judged.faults if fault.is_about_key]
+    def may_have_effect_in(self, judged: JudgedRelease) -> bool:
+        ignored = [fault.path for fault in judged.faults if fault.is_about_key]
         places = self.places_in(judged.view)
-        return any(not any(place[: len(path)] == path for path in idle) for place in places)
+        return any(not any(place[: len(path)] == path for path in ignored) for place in places)
 
 
-def findings_of(judged: list[Judged]) -> list[Finding]:
-    lines_below = cache(Lines)
+def findings_of(judged: list[JudgedRelease]) -> list[Finding]:
+    lines_below = cache(KeyLines)
     found: dict[tuple[str, ...], Finding] = {}
     for each in judged:
         view, patterns = each.view, accepted(each.view)
@@ -94,8 +102,14 @@ def findings_of(judged: list[Judged]) -> list[Finding]:
     return sorted(found.values(), key=_order)
 
 
-def _sources(fault: Fault, judged: Judged, lines: Lines) -> dict[Location, list[Below]]:
-    """An idle key is a finding in each file that sets something below it."""
+def _sources(
+    fault: Fault, judged: JudgedRelease, lines: KeyLines
+) -> dict[Location, list[RowBelow]]:
+    """Return the lines to report for a fault, each with the values that it sets.
+
+    A wrong key is reported in each file that sets something below it. A wrong value is reported
+    once.
+    """
     view, path = judged.view, fault.path
     while path and not (rows := _rows_at(view, path)):
         chart = judged.chart
@@ -106,12 +120,12 @@ def _sources(fault: Fault, judged: Judged, lines: Lines) -> dict[Location, list[
         path = path[:-1]
     if not path:
         return {view.locate(): []}
-    sources: dict[Location, list[Below]] = {}
+    sources: dict[Location, list[RowBelow]] = {}
     for row in rows:
         line = _line(view, path, row, lines)
         # A key may be there only to hold an anchor.
         if fault.kind != "no-effect" or fault.instead or not line.has_anchor:
-            sources.setdefault(line.source, []).append(Below(row, line.is_alias))
+            sources.setdefault(line.source, []).append(RowBelow(row, line.is_alias))
     if fault.is_about_key:
         return sources
     return dict(list(sources.items())[-1:])
@@ -125,7 +139,7 @@ def _rows_at(view: ReleaseView, path: KeyPath) -> list[Row]:
     return list(filter(is_on_path, view.trace.rows))
 
 
-def _line(view: ReleaseView, path: KeyPath, row: Row, lines: Lines) -> KeyLine:
+def _line(view: ReleaseView, path: KeyPath, row: Row, lines: KeyLines) -> KeyLine:
     spec = view.manifest.mapping_at("spec")
     line = lines.of(path, row)
     if line.is_exact:

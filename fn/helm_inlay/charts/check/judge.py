@@ -1,4 +1,9 @@
-"""Judge the values of releases against one chart, with the real Helm."""
+"""This judges the values of releases against one chart, with the real Helm.
+
+A release is rendered once, with the schema check. If the schema refuses it, Helm's report gives the
+faults. If a template fails, further renders find the key that causes it. Last come the keys that
+have no effect.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +17,7 @@ from helm_inlay.charts.chart.defaults import Defaults
 from helm_inlay.charts.chart.schemas import Schemas
 from helm_inlay.charts.check import render_failure
 from helm_inlay.charts.check.known_keys import KnownKeys
-from helm_inlay.charts.check.no_effect import Effects
+from helm_inlay.charts.check.no_effect import NoEffectSearch
 from helm_inlay.charts.check.schema_errors import REFUSED, schema_faults
 from helm_inlay.charts.render.helm import Capabilities, Helm, HelmOutput, Renderer, write_chart
 from helm_inlay.charts.render.install import STAND_IN, Fault, Install, Verdict
@@ -28,7 +33,11 @@ _OLDER_KUBERNETES = ("1.33.0", "1.30.0", "1.27.0", "1.24.0")
 
 
 class Judge:
-    """`cluster` is what the user has said about the clusters. Threads may share a judge."""
+    """A judge checks any number of releases against one chart. Threads may share it.
+
+    `cluster` is what the user has said about the clusters. `parsed` holds the parsed templates that
+    the judges of one command share.
+    """
 
     def __init__(
         self,
@@ -53,15 +62,15 @@ class Judge:
         write_chart(chart, self._folder, self._schemas.roots, any_kubernetes=any_kubernetes)
         self._defaults = Defaults(chart).values
         self._declared = [self._defaults, chart.own_values.data]
-        for member, prefix, _ in chart.family():
+        for member, prefix, _ in chart.with_subcharts():
             self._declared.append(nest(prefix, {key: {} for key in member.subcharts}))
-            if member.is_library:  # whose templates run on the values of the chart above
+            if member.is_library:  # A library's templates run on the values of its parent.
                 self._declared.append(nest(prefix[:-1], member.values))
         self._templates = ChartTemplates(chart, parsed or Once())
         self._templates_lock = threading.Lock()
 
     def judge(self, install: Install) -> Verdict:
-        install = self._plausible(install)
+        install = self._with_typed_stand_ins(install)
         merged = merge(self._defaults, install.values)
         with self._templates_lock:
             known = KnownKeys(self._declared, self._schemas, self._templates.reads(merged))
@@ -71,17 +80,17 @@ class Judge:
         verdict = Verdict()
         usual = render(install.values, validate=install.validates)
         if not usual.succeeded and usual.text.startswith(REFUSED):
-            verdict.faults += self._refused(usual.text, install, merged, known)
+            verdict.faults += self._schema_faults(usual.text, install, merged, known)
             usual = render(install.values)
         if not usual.succeeded and not verdict.faults:
-            render, usual, verdict = self._failed(render, usual, merged)
+            render, usual, verdict = self._judge_failure(render, usual, merged)
         refused = {fault.path for fault in verdict.faults if fault.kind == "schema"}
         hidden = any(map(self._templates.may_evaluate, install.extensible))
-        verdict.faults += Effects(install, known, render, usual).faults(refused, hidden)
+        verdict.faults += NoEffectSearch(install, known, render, usual).faults(refused, hidden)
         return verdict
 
-    def _plausible(self, install: Install) -> Install:
-        """The chart's default is a better stand-in for an unknown number or switch than a word."""
+    def _with_typed_stand_ins(self, install: Install) -> Install:
+        """Replace the stand-in of an unknown value by the default, where that is not a string."""
         values = install.values
         for path in install.unknown:
             default = get(self._defaults, path)
@@ -90,7 +99,9 @@ class Judge:
                 values = put(values, path, default)
         return replace(install, values=values)
 
-    def _refused(self, report: str, install: Install, merged: Map, known: KnownKeys) -> list[Fault]:
+    def _schema_faults(
+        self, report: str, install: Install, merged: Map, known: KnownKeys
+    ) -> list[Fault]:
         for name, error in self._schemas.missing.items():
             if name in report:
                 raise error.copy()
@@ -107,7 +118,7 @@ class Judge:
             )
         return faults
 
-    def _failed(
+    def _judge_failure(
         self, render: Renderer, failed: HelmOutput, merged: Map
     ) -> tuple[Renderer, HelmOutput, Verdict]:
         """A failure is a fault only if it would be the same whatever the cluster holds."""
@@ -120,7 +131,9 @@ class Judge:
             other = replace(render, offered=offered)
             if (rendering := other(install.values)).succeeded:
                 return other, rendering, Verdict()
-        owners = [p for _, p, folder in self.chart.family() if file.startswith(f"{folder}/")]
+        owners = [
+            p for _, p, folder in self.chart.with_subcharts() if file.startswith(f"{folder}/")
+        ]
         said = render_failure.summary(failed)
         if (
             log.asks_about_unknown_api
@@ -128,7 +141,7 @@ class Judge:
             or any(not found or reads.overlaps(p) for p in install.unknown | install.extensible)
             or (
                 log.calls_lookup
-                and replace(render, chart=self._tripwired())(install.values) != failed
+                and replace(render, chart=self._chart_without_lookup())(install.values) != failed
             )
         ):
             doubt = f"it fails without what only the cluster has: {said}"
@@ -136,8 +149,8 @@ class Judge:
         path = render_failure.culprit(install.values, reads.reaches, render)
         return render, failed, Verdict([Fault("render", path, f"helm template fails: {said}")])
 
-    def _tripwired(self) -> Path:
-        """A copy of the chart that fails in another way as soon as it calls `lookup`."""
+    def _chart_without_lookup(self) -> Path:
+        """Write a copy of the chart that fails in another way as soon as it calls `lookup`."""
         folder = self._helm.new_folder()
         write_chart(render_failure.without_lookup(self.chart), folder, {}, any_kubernetes=True)
         return folder
@@ -146,14 +159,14 @@ class Judge:
         """Whether something unknown may turn off a subchart that `path` belongs to."""
         return any(
             install.may_differ(switch)
-            for member, prefix, _ in self.chart.family()
+            for member, prefix, _ in self.chart.with_subcharts()
             for dependency in member.dependencies
             if len(path) > len(prefix) and overlap(path, (*prefix, dependency.key))
             for switch in dependency.switches(prefix)
         )
 
     def _other_clusters(self, offered: Capabilities) -> list[Capabilities]:
-        """A chart may refuse an API that is there, or a Kubernetes that is too new."""
+        """List other capabilities to try: a chart may refuse an API, or a Kubernetes too new."""
         fewer = [self._cluster] if self._cluster != offered else []
         versions = () if self._cluster.kube_version else _OLDER_KUBERNETES
         return fewer + [replace(offered, kube_version=version) for version in versions]

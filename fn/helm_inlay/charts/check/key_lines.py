@@ -1,4 +1,13 @@
-"""The line of a key. A release's rows have those of its values only, and a list is one value."""
+"""This finds the line of a key, given the line of a value below it.
+
+A release's rows know only the lines of their values. Say that the misspelt key is `ingres`:
+
+    ingres:           # line 4
+      host: shop      # line 5
+
+The row `ingres.host` has line 5. We find the keys that lead to that line, and go one up to line 4.
+A list is a single row, so for a key inside a list we go down instead.
+"""
 
 from __future__ import annotations
 
@@ -16,11 +25,12 @@ from helm_inlay.model.location import Location
 from helm_inlay.model.trace import Row
 from helm_inlay.yamlio.positions import Position, values_documents
 
-_Chain = tuple[tuple[str | int, Position], ...]  # the keys that lead to a node, from the top
+# A chain has the keys that lead to a node, from the top of its document.
+_Chain = tuple[tuple[str | int, Position], ...]
 
 
 class KeyLine(NamedTuple):
-    """`is_exact` is false unless the whole path is written above the value.
+    """This is where a key is written. It `is_exact` only if its whole path is written there.
 
     `is_alias` says that the value is written elsewhere, under another key.
     """
@@ -31,15 +41,15 @@ class KeyLine(NamedTuple):
     is_alias: bool = False
 
 
-class Lines:
-    """Of the files below `root`."""
+class KeyLines:
+    """This finds the lines of keys in the files below `root`, and parses each file once."""
 
     def __init__(self, root: str) -> None:
         self._files = Disk(root)
         self._index = cache(self._chains_by_line)
 
     def of(self, path: KeyPath, row: Row) -> KeyLine:
-        """`row` is a value below the key, or the list that holds it."""
+        """Return the line of `path`. `row` is a value below the key, or the list that holds it."""
         chains = self._index(row.source.file).get(row.source, [])
         chains = [chain for chain in chains if chain[-1][0] == row.path[-1]]
         if not chains:
@@ -48,16 +58,16 @@ class Lines:
         up, shared = len(row.path) - len(path), _shared_end(chain, row.path)
         if up >= shared:
             return KeyLine(chain[-shared][1].location, is_exact=False)
-        spot, rest = chain[-1 - max(up, 0)][1], path[len(row.path) :]
-        key = spot.at(rest)
+        position, rest = chain[-1 - max(up, 0)][1], path[len(row.path) :]
+        key = position.at(rest)
         events = [node.event for node in key.node.walk()] if key else []
         has_anchor = any(e.anchor and not isinstance(e, yaml.AliasEvent) for e in events)
-        return KeyLine(spot.nearest(rest), shared == len(row.path), has_anchor)
+        return KeyLine(position.nearest(rest), shared == len(row.path), has_anchor)
 
     def _chains_by_line(self, file: str) -> dict[str, list[_Chain]]:
         found: dict[str, list[_Chain]] = {}
         text = ""
-        with suppress(OSError, ValueError, InlayError):  # a value need not come from a file
+        with suppress(OSError, ValueError, InlayError):  # A value need not come from a file.
             text = self._files.read(file).decode("utf-8-sig")
         for root in values_documents(text, file):
             for chain in _chains(root, ()):
@@ -65,21 +75,22 @@ class Lines:
         return found
 
 
-def _chains(spot: Position, above: _Chain) -> Iterator[_Chain]:
-    node = spot.node
+def _chains(position: Position, above: _Chain) -> Iterator[_Chain]:
+    node = position.node
     if node.target is not node:
         return
-    if "\n" in node.text:  # a ConfigMap's values, or a patch
-        for root in spot.inner():
+    if "\n" in node.text:  # The text may be a ConfigMap's values, or a patch.
+        for root in position.inner():
             yield from _chains(root, ()) if root.node.children else ()
     steps = [key.text for key, _ in node.pairs()] if node.is_map else range(len(node.children))
     for step in steps:
-        if inner := spot.at((step,)):
+        if inner := position.at((step,)):
             yield (chain := (*above, (step, inner)))
             yield from _chains(inner, chain)
 
 
 def _shared_end(chain: _Chain, path: KeyPath) -> int:
+    """Count the keys at the end of the chain that equal those at the end of the path."""
     pairs = zip(reversed(chain), reversed(path), strict=False)
     return next(
         (n for n, ((step, _), key) in enumerate(pairs) if step != key), min(len(chain), len(path))

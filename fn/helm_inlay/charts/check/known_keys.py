@@ -1,4 +1,4 @@
-"""The keys that a chart has a name for, and the one that a stray key was meant to be."""
+"""This knows which keys a chart has, and suggests the one that a wrong key was meant to be."""
 
 from __future__ import annotations
 
@@ -13,12 +13,14 @@ from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, leaves
 
 @dataclass(frozen=True)
 class KnownKeys:
+    """A key is known if the chart's defaults, schemas or templates name it."""
+
     defaults: list[Map]
     schemas: Schemas
     reads: KeysRead
 
     def declared(self, path: KeyPath) -> set[str]:
-        """The keys below `path` in the default values or in a schema."""
+        """Return the keys below `path` in the default values or in a schema."""
         found: list[Data] = list(self.defaults)
         for step in path:
             if isinstance(step, int):
@@ -31,13 +33,13 @@ class KnownKeys:
         return self.declared(path) | self.reads.names(path)
 
     def _respelt(self, path: KeyPath, values: Map) -> KeyPath:
-        """A key beside `path` that looks like it and is not set, if there is one."""
+        """Return a known key of the same map that is spelt like this one and is not set, if any."""
         parent = path[:-1]
         unset = (name for name in self.names(parent) if get(values, (*parent, name)) is MISSING)
         return (*parent, name) if (name := _closest(str(path[-1]), unset)) else ()
 
     def lookalikes(self, path: KeyPath, values: Map) -> list[KeyPath]:
-        """The keys of the same map that are spelt like this one, or have its name a level down."""
+        """Return the keys of the same map that are spelt like this one, or have it a level down."""
         if respelt := self._respelt(path, values):
             return [respelt]
         parent, key = path[:-1], path[-1]
@@ -45,12 +47,12 @@ class KnownKeys:
         return [(*each, key) for each in inner if key in self.declared(each)]
 
     def meant(self, path: KeyPath, values: Map) -> KeyPath:
-        """The known key that is nearest in spelling or in place, if any is near."""
+        """Return the known key that is nearest in spelling or in place, if any is near."""
         value = get(values, path)
         below = [inner for inner, _ in leaves(value) if inner] if isinstance(value, dict) else []
 
         def fit(candidate: KeyPath) -> int:
-            """How much of the value would mean something there."""
+            """Count the keys inside the value that the chart would read at this path."""
             return sum(self.reads.reaches((*candidate, *inner)) for inner in below)
 
         parent = path[:-1]
@@ -69,7 +71,12 @@ class KnownKeys:
         return path[-1] in self.names(path[:-1])
 
     def _moves(self, path: KeyPath, values: Map) -> Iterator[KeyPath]:
-        """The paths that one slip turns into `path`, the likeliest first."""
+        """Yield the paths that one mistake turns into `path`, the likeliest first.
+
+        For `a.b.c`, the last key may hold dots that were meant as levels. Two levels may be swapped
+        (`a.c.b`), one may be too many (`a.c`), or one may be missing (`a.x.b.c`). Last, the key may
+        belong further up (`c`).
+        """
         *parent, key = path
         yield (*parent, *str(key).split("."))
         for at in reversed(range(len(parent))):
@@ -80,7 +87,7 @@ class KnownKeys:
             ours = get(values, path[:at])
             ours = [key for key in ours if key != path[at]] if isinstance(ours, dict) else []
             others = sorted(self.names(path[:at]).difference(ours, path[at:][:1]))
-            # Among many keys that would fit, only those that we set are likely.
+            # If many levels would fit, only those that the release sets are likely.
             fitting = [name for name in others if self._is_named((*path[:at], name, *path[at:]))]
             for name in ours + (fitting if len(fitting) == 1 else []):
                 yield (*path[:at], name, *path[at:])

@@ -1,4 +1,4 @@
-"""Find the keys that do nothing.
+"""This finds the keys that have no effect.
 
 The templates say which keys nothing can read, whatever else is set. Helm then confirms that
 removing and changing them alters nothing, so a release without such keys needs no further render.
@@ -21,7 +21,9 @@ _UNUSED = "this key changes nothing that the chart renders"
 _MOST_LOOKALIKES = 8
 
 
-class Effects:
+class NoEffectSearch:
+    """This searches one release's values. `usual` is what Helm gives for them as they are."""
+
     def __init__(
         self,
         install: Install,
@@ -33,7 +35,7 @@ class Effects:
         self._known = known
         self._render = render
         self._usual = usual
-        self._steady: Counter[str] | None = None
+        self._stable_lines: Counter[str] | None = None
         self._lookalikes: dict[KeyPath, list[KeyPath]] = {}
 
     def faults(self, skip: set[KeyPath], hidden_templates: bool) -> Iterator[Fault]:
@@ -47,13 +49,13 @@ class Effects:
             for path, meant in unread.items()
             if meant or not self._may_be_deliberate(path, unread, hidden_templates)
         ]
-        for path in self._idle(suspects):
+        for path in self._without_effect(suspects):
             yield Fault("no-effect", path, _REASON, unread[path], is_about_key=True)
         # A map that templates print or go through may hold any name. But if the key that this one
         # resembles does something, the map is in use and this key is not.
         for path, (meant, *others) in list(self._lookalikes.items())[:_MOST_LOOKALIKES]:
-            is_idle = self._usual.succeeded and self._idle([path])
-            if is_idle and not self._is_same(value_variants.moved(self._values, path, meant)):
+            has_no_effect = self._usual.succeeded and self._without_effect([path])
+            if has_no_effect and not self._is_same(value_variants.moved(self._values, path, meant)):
                 yield Fault("no-effect", path, _UNUSED, () if others else meant, is_about_key=True)
 
     def _unread(self, data: Data, path: KeyPath, skip: set[KeyPath]) -> Iterator[KeyPath]:
@@ -72,7 +74,7 @@ class Effects:
                     if lookalikes := known.lookalikes(inner, self._values):
                         self._lookalikes[inner] = lookalikes
                     yield from self._unread(item, inner, skip)
-                elif names or not path:  # else the map is the user's to fill
+                elif names or not path:  # A map in which the chart names no key is free-form.
                     yield inner
 
     def _may_be_deliberate(
@@ -80,21 +82,23 @@ class Effects:
     ) -> bool:
         parent = path[:-1]
         if hidden_templates and parent in ((), ("global",)):
-            return True  # which is where people keep values for their own templates
-        # Any key makes a map true, which a feature that is off may ask.
-        is_filler = all((*parent, key) in unread for key in get(self._values, parent))
-        is_asked = bool(parent) and self._known.reads.has(KeyUse.TESTED, parent)
-        return is_filler and is_asked and not self._known.declared(parent)
+            return True  # People keep values for their own templates there.
+        # A template may only ask whether the map is empty, and then any key has an effect.
+        has_only_unread_keys = all((*parent, key) in unread for key in get(self._values, parent))
+        is_tested = bool(parent) and self._known.reads.has(KeyUse.TESTED, parent)
+        return has_only_unread_keys and is_tested and not self._known.declared(parent)
 
-    def _idle(self, paths: list[KeyPath]) -> list[KeyPath]:
-        """All are tested at once, and then by halves."""
+    def _without_effect(self, paths: list[KeyPath]) -> list[KeyPath]:
+        """Return the keys whose removal and change alter nothing. Try all at once, then halves."""
         variants = (
             edit(self._values, paths) for edit in (value_variants.removed, value_variants.changed)
         )
         if not paths or all(map(self._is_same, variants)):
             return paths
         half = len(paths) // 2
-        return self._idle(paths[:half]) + self._idle(paths[half:]) if half else []
+        return (
+            self._without_effect(paths[:half]) + self._without_effect(paths[half:]) if half else []
+        )
 
     def _is_same(self, values: Map) -> bool:
         rendering = self._render(values)
@@ -103,6 +107,7 @@ class Effects:
         if not (rendering.succeeded and self._usual.succeeded):
             return False
         usual, lines = (Counter(each.text.splitlines()) for each in (self._usual, rendering))
-        if self._steady is None:  # passwords, certificates and times differ at every run
-            self._steady = usual & Counter(self._render(self._values).text.splitlines())
-        return lines.total() == usual.total() and self._steady <= lines
+        # Passwords, certificates and times differ at every render, so leave those lines out.
+        if self._stable_lines is None:
+            self._stable_lines = usual & Counter(self._render(self._values).text.splitlines())
+        return lines.total() == usual.total() and self._stable_lines <= lines

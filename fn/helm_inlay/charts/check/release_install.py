@@ -1,4 +1,4 @@
-"""From a release as its cluster gets it, to what Helm is given."""
+"""This turns a release, as its cluster gets it, into what Helm is given."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ def install_of(view: ReleaseView) -> Install:
 
 
 def accepted(view: ReleaseView) -> list[KeyPath]:
-    """The keys that the release's annotation lists."""
+    """Return the keys whose findings the release's annotation accepts."""
     listed = re.findall(r"(?:\\.|[^,\n])+", str(view.manifest.annotations.get(ACCEPT) or ""))
     try:
         return [parse_path(text.strip()) for text in listed if text.strip()]
@@ -107,7 +107,7 @@ def _with_stand_ins(text: str) -> str:
 
 
 def _shortened(name: str) -> str:
-    """As helm-controller does."""
+    """Shorten a long release name as helm-controller does."""
     if len(name) <= _LONGEST_NAME:
         return name
     return f"{name[: _LONGEST_NAME - 13]}-{hashlib.sha256(name.encode()).hexdigest()[:12]}"

@@ -1,4 +1,4 @@
-"""Whose fault it is that `helm template` fails."""
+"""These functions find the template and the key that make `helm template` fail."""
 
 from __future__ import annotations
 
@@ -18,13 +18,13 @@ _LONGEST = 400
 
 
 def place_of(failure: HelmOutput) -> tuple[str, int | None]:
-    """The template that Helm was running, and the line if it gives one."""
+    """Return the template that Helm was running, and the line if it gives one."""
     found = _PLACE.search(failure.text)
     return (found[1], int(found[2]) if found[2] else None) if found else ("", None)
 
 
 def summary(failure: HelmOutput) -> str:
-    """On one line: where the failure was, and its cause without the calls that led there."""
+    """Say on one line where and why it failed, without the calls that led there."""
     lines = [line.strip() for line in failure.text.splitlines() if line.strip()]
     if len(lines) > 3 and lines[-2].startswith("executing"):
         lines = lines[-3:]
@@ -43,11 +43,11 @@ def without_lookup(chart: Chart) -> Chart:
 def culprit(
     values: Map, is_read: Callable[[KeyPath], bool], render: Callable[[Map], HelmOutput]
 ) -> KeyPath:
-    """The deepest key of ours without which the chart renders, found by halves."""
+    """Find the deepest key without which the chart renders, by removing half the keys at a time."""
     path: KeyPath = ()
     tries = 0
 
-    def cures(keys: list[KeyPath]) -> bool:
+    def renders_without(keys: list[KeyPath]) -> bool:
         nonlocal tries
         tries += 1
         return tries <= _MOST_TRIES and render(value_variants.removed(values, keys)).succeeded
@@ -57,9 +57,9 @@ def culprit(
         is_proved = False
         while len(keys) > 1:
             first, second = keys[: len(keys) // 2], keys[len(keys) // 2 :]
-            is_proved = cures(first)
+            is_proved = renders_without(first)
             keys = first if is_proved else second
-        if not keys or not (is_proved or cures(keys)):
+        if not keys or not (is_proved or renders_without(keys)):
             break
         path = keys[0]
     return path

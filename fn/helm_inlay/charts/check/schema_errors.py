@@ -1,4 +1,15 @@
-"""Turn Helm's report of a failed schema check into one fault for each value."""
+"""This turns Helm's report of a failed schema check into one fault for each value.
+
+A report looks like this:
+
+    values don't meet the specifications of the schema(s) in the following chart(s):
+    shop:
+    - at '/port': 'anyOf' failed
+      - at '/port': got boolean, want string
+      - at '/port': got boolean, want integer
+
+It becomes one fault at `port`, which says "got boolean, want string or integer".
+"""
 
 from __future__ import annotations
 
@@ -21,6 +32,8 @@ _MISMATCH = re.compile("got .*, want |value must be ")
 
 @dataclass
 class _Complaint:
+    """A complaint is one item of Helm's report. Its `causes` are the items indented below it."""
+
     path: KeyPath
     text: str
     causes: list[_Complaint] = field(default_factory=list)
@@ -39,11 +52,11 @@ def schema_faults(
     known: KnownKeys,
     may_be_off: Callable[[KeyPath], bool],
 ) -> list[Fault] | None:
-    """Those that nothing unknown could put right. None if the report names no value."""
+    """Return the faults that no unknown value could cure, or None if the report names no value."""
 
-    def stands(complaint: _Complaint) -> bool:
+    def is_certain(complaint: _Complaint) -> bool:
         if complaint.causes:
-            return (all if complaint.is_choice else any)(map(stands, complaint.causes))
+            return (all if complaint.is_choice else any)(map(is_certain, complaint.causes))
         if may_be_off(complaint.path):
             return False
         if any(map(install.may_differ, known.schemas.conditions(complaint.path))):
@@ -51,7 +64,7 @@ def schema_faults(
         return complaint.text == _EXTRA or not install.may_differ(complaint.path)
 
     def faults(complaint: _Complaint) -> list[Fault]:
-        path, causes = complaint.path, list(filter(stands, complaint.causes))
+        path, causes = complaint.path, list(filter(is_certain, complaint.causes))
         if not causes:
             if complaint.text == _EXTRA:
                 meant = known.meant(path, install.values)
@@ -67,7 +80,7 @@ def schema_faults(
     complaints = list(_parse(report, chart, merged))
     if not complaints:
         return None
-    found = [fault for each in complaints if stands(each) for fault in faults(each)]
+    found = [fault for each in complaints if is_certain(each) for fault in faults(each)]
     meant = {fault.instead for fault in found}
     return list(
         {f.path: f for f in found[::-1] if f.reason != _MISSING or f.path not in meant}.values()
@@ -75,40 +88,48 @@ def schema_faults(
 
 
 def _distance(branch: _Complaint, depth: int) -> tuple[int, int, int]:
-    """How far the value is from one of several allowed forms. A wrong `type: x` rules one out."""
-    ends = list(_ends(branch))
-    levels = [len(end.path) - depth for end in ends if _MISMATCH.match(end.text)]
+    """Rank how far the value is from one branch of an `anyOf` or a `oneOf`.
+
+    A branch is furthest if the value itself has the wrong type. Next comes one that wants another
+    constant in a field, such as `type: s3`. After that, fewer complaints are nearer.
+    """
+    leaves = list(_leaves(branch))
+    levels = [len(leaf.path) - depth for leaf in leaves if _MISMATCH.match(leaf.text)]
     is_other_kind = any(
-        len(end.path) == depth + 1 and end.text.startswith("value must be") for end in ends
+        len(leaf.path) == depth + 1 and leaf.text.startswith("value must be") for leaf in leaves
     )
-    return levels.count(0), is_other_kind, len(ends)
+    return levels.count(0), is_other_kind, len(leaves)
 
 
-def _ends(complaint: _Complaint) -> Iterator[_Complaint]:
+def _leaves(complaint: _Complaint) -> Iterator[_Complaint]:
     if not complaint.causes:
         yield complaint
     for cause in complaint.causes:
-        yield from _ends(cause)
+        yield from _leaves(cause)
 
 
 def _reason(text: str) -> str:
     if text == _MISSING:
         return text
-    # The value is in the line that the finding points at, and may be better left out of a log.
+    # Leave the value out, as this may go to a log. The finding points at the line that has it.
     text = re.sub(f"^{_QUOTED} (is not valid [^:]*).*", r"it \2", text)
     text = re.sub(f"^{_QUOTED} ", "it ", text)
     return f"the chart's schema refuses this value: {text}"
 
 
 def _parse(report: str, chart: Chart, merged: Map) -> Iterator[_Complaint]:
-    """The report has a list for each chart, under its name, and indents the causes of an item."""
+    """Read a report. It has a list under each chart's name, and indents the causes of an item."""
     # Two subcharts may share a name, and they are reported in order.
-    members = [(prefix[-1] if prefix else chart.name, prefix) for _, prefix, _ in chart.family()]
+    members = [
+        (prefix[-1] if prefix else chart.name, prefix) for _, prefix, _ in chart.with_subcharts()
+    ]
     prefixes: list[KeyPath] = []
     parents: list[_Complaint] = [top := _Complaint((), "")]
     for line in report.splitlines()[1:]:
         if item := re.fullmatch(f"( *)- at {_QUOTED}: (.*)", line):
-            steps = [s.replace("~1", "/").replace("~0", "~") for s in _plain(item[2]).split("/")]
+            steps = [
+                s.replace("~1", "/").replace("~0", "~") for s in _unescaped(item[2]).split("/")
+            ]
             paths = [_typed(merged, (*prefix, *steps[1:])) for prefix in prefixes or [()]]
             path = next((path for path in paths if get(merged, path) is not MISSING), paths[0])
             del parents[len(item[1]) // 2 + 1 :]
@@ -123,16 +144,17 @@ def _parse(report: str, chart: Chart, merged: Map) -> Iterator[_Complaint]:
 def _complaint(path: KeyPath, text: str) -> _Complaint:
     for start, reason in ("additional propert", _EXTRA), ("missing propert", _MISSING):
         if text.startswith(start):
-            keys = sorted(map(_plain, re.findall(_QUOTED, text)))
+            keys = sorted(map(_unescaped, re.findall(_QUOTED, text)))
             return _Complaint(path, text, [_Complaint((*path, key), reason) for key in keys])
     return _Complaint(path, _EXTRA if text == "false schema" and path else text)
 
 
-def _plain(quoted: str) -> str:
+def _unescaped(quoted: str) -> str:
     return re.sub(r"\\(.)", r"\1", quoted)
 
 
 def _typed(data: Data, steps: KeyPath) -> KeyPath:
+    """Turn the steps that index a list into numbers."""
     path: KeyPath = ()
     for step in steps:
         is_index = isinstance(get(data, path), list) and str(step).isdigit()

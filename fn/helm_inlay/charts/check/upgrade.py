@@ -1,4 +1,4 @@
-"""What a new chart does to a release, though its own values stay the same."""
+"""This finds what a new chart does to a release, even if the release's values stay the same."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from helm_inlay.charts.chart.chart import Chart
 from helm_inlay.charts.chart.defaults import Defaults
 from helm_inlay.charts.check.chart_jobs import ChartJobs
 from helm_inlay.charts.check.checker import Unchecked
-from helm_inlay.charts.check.findings import Finding, Judged, findings_of
+from helm_inlay.charts.check.findings import Finding, JudgedRelease, findings_of
 from helm_inlay.charts.check.release_install import install_of, reason_to_leave_out
 from helm_inlay.charts.render.install import Verdict
 from helm_inlay.model.data import MISSING, KeyPath, Map, get, leaves, same, show_path
@@ -23,14 +23,14 @@ _PACKAGED = ("HelmRepository", "OCIRepository")
 
 
 class Upgrade(NamedTuple):
-    """`findings` are of keys that the old chart takes."""
+    """An upgrade brings changed `defaults`, and `findings` that the old chart does not have."""
 
     findings: list[Finding]
     defaults: list[Change]
 
 
 def upgrades(pairs: list[ReleasePair], jobs: ChartJobs) -> dict[ReleaseView, Upgrade | Unchecked]:
-    """For each release whose chart differs. Both charts are given the new values."""
+    """Compare the charts of each release whose chart differs. Both are given the new values."""
     found: dict[ReleaseView, Upgrade | Unchecked] = {}
     both = []
     for was, now, _ in pairs:
@@ -60,19 +60,19 @@ def upgrades(pairs: list[ReleasePair], jobs: ChartJobs) -> dict[ReleaseView, Upg
             assert isinstance(old, Chart) and isinstance(new, Chart)
             known = {(fault.kind, fault.path) for fault in before.faults}
             fresh = Verdict([f for f in after.faults if (f.kind, f.path) not in known])
-            findings = findings_of([Judged(view, new, fresh)])
+            findings = findings_of([JudgedRelease(view, new, fresh)])
             found[view] = Upgrade(findings, list(_changed_defaults(old, new, view)))
     return found
 
 
 def _may_differ(old: ReleaseView, new: ReleaseView) -> bool:
-    """A chart that is built from files may take in others from anywhere in its source."""
+    """Whether the charts may differ. One that is built from a source's files always may."""
     was, now = ({name: fact.value for name, fact in chart_facts(v).items()} for v in (old, new))
     return was != now or chart_of(new.manifest, new).source.kind not in _PACKAGED
 
 
 def _changed_defaults(old_chart: Chart, new_chart: Chart, view: ReleaseView) -> Iterator[Change]:
-    """Those that the release does not override."""
+    """Yield the changed defaults that the release does not override."""
     values = install_of(view).values
     old, new = Defaults(old_chart, values), Defaults(new_chart, values)
     before, after = dict(leaves(old.values)), dict(leaves(new.values))

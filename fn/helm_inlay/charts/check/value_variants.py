@@ -1,4 +1,4 @@
-"""Variants of a release's values, to see what a key does. Paths may lead through lists."""
+"""These functions vary a release's values, to see what a key does. Paths may lead into lists."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ def changed(values: Map, paths: Iterable[KeyPath]) -> Map:
 
 
 def moved(values: Map, path: KeyPath, target: KeyPath) -> Map:
-    """The value elsewhere in its map, and changed so that it cannot equal a default."""
+    """Move a value within its map, and change it so that it cannot equal a default."""
     return _edited(values, [path], lambda _, value: nest(target[len(path) - 1 :], _other(value)))
 
 

@@ -1,4 +1,4 @@
-"""Fetch the chart that Flux would, with the user's own credentials, into the shared cache."""
+"""This fetches the chart that Flux would, with the user's own credentials, into the cache."""
 
 from __future__ import annotations
 
@@ -22,27 +22,28 @@ from helm_inlay.sources.flux.source_spec import fetching, spec_of, text_field
 from helm_inlay.sources.http.client import Access, Reply, Web, origin_of
 from helm_inlay.sources.http.reachable import ReachableServers
 
+# Helm used the second media type before 3.7.
 _CHART_LAYERS = (
     oci_repository.CHART_LAYER,
     "application/tar+gzip",
-)  # the second is from before Helm 3.7
-_SET_IT = "set the variable in a ConfigMap of the repository"
+)
+_SET_THE_VARIABLE = "set the variable in a ConfigMap of the repository"
 
 
 class Fetcher:
-    """Safe to share between threads. Each address is fetched once, or fails once.
+    """A fetcher downloads charts. Each address is tried once, and threads may share it.
 
-    The directories that it gives are shared with other runs: never write to them. `verify` is
-    not looked at, since nothing of a chart gets into our output.
+    The directories that it gives are shared with other runs: never write to them. A source's
+    `verify` is ignored, since nothing of a chart gets into our output.
     """
 
     def __init__(self, offline: bool) -> None:
         self._downloads = Downloads(offline)
-        self._reach = ReachableServers()
-        self._web = Web(self._reach)
+        self._servers = ReachableServers()
+        self._web = Web(self._servers)
 
     def from_repository(self, repository: Map, chart: str, version: str) -> Path:
-        """The directory of a HelmRepository's chart. `version` may be a range, or empty."""
+        """Fetch a HelmRepository's chart. `version` may be a range, or empty."""
         with fetching(f"the chart {chart} {version or '*'} from {_label(repository)}"):
             spec = spec_of(repository)
             url = text_field(spec, "url", required=True)
@@ -51,15 +52,15 @@ class Fetcher:
             return self._chart(url, chart, version or "*", insecure=bool(spec.get("insecure")))
 
     def dependency(self, repository_url: str, name: str, version: str) -> Path:
-        """The directory of a chart that a Chart.yaml depends on."""
+        """Fetch a chart that a Chart.yaml depends on."""
         with fetching(f"the dependency {name} {version or '*'} from {repository_url}"):
             return self._chart(repository_url, name, version or "*")
 
     def from_oci(self, source: Map) -> Path:
-        """The directory of the chart that an OCIRepository holds."""
+        """Fetch the chart that an OCIRepository holds."""
         with fetching(f"the chart of {_label(source)}"):
             spec, address = spec_of(source), source_spec.address_of(source)
-            source_spec.refuse_variables(address + shape_of(spec), _SET_IT)
+            source_spec.refuse_variables(address + shape_of(spec), _SET_THE_VARIABLE)
             registry = oci_repository.registry_of(spec, self._web, registry_logins())
             ref = spec.get("ref", {})
             if ref.get("semver") and not ref.get("digest"):
@@ -79,25 +80,25 @@ class Fetcher:
             return self._downloads.files(question, resolve, is_fixed=_is_exact(reference))
 
     def from_source(self, source: Map, path: str = "") -> Path:
-        """The root of a GitRepository's or Bucket's files, as Flux serves them.
+        """Fetch the files of a GitRepository or a Bucket, as Flux serves them.
 
-        `include` is not followed. It is an error, unless `path`, the only directory that the
-        caller will read, is clear of it.
+        `path` is the only directory that the caller will read. `include` is not followed, so one
+        that overlaps `path` is an error.
         """
         with fetching(_label(source)):
             kind, spec, address = source["kind"], spec_of(source), source_spec.address_of(source)
-            source_spec.refuse_variables(address + shape_of(spec), _SET_IT)
+            source_spec.refuse_variables(address + shape_of(spec), _SET_THE_VARIABLE)
             for place, repository in included(spec).items():
                 if overlap(from_root(path), place):
                     raise include_error(place, repository)
             return self._downloads.files(
                 f"source {address} {shape_of(spec)}",
-                lambda: served(source_spec.resolve(kind, spec, self._reach), kind, spec),
+                lambda: served(source_spec.resolve(kind, spec, self._servers), kind, spec),
                 is_fixed=bool(spec.get("ref", {}).get("commit")),
             )
 
     def document(self, url: str) -> bytes:
-        """What a schema's `$ref` points at. A chart's author chose it, so no login is sent."""
+        """Fetch the target of a schema's `$ref`. The chart's author chose it, so send no login."""
         url = url.partition("#")[0]
 
         def download(folder: Path) -> Map:
@@ -111,7 +112,7 @@ class Fetcher:
             return (folder / "document").read_bytes()
 
     def _chart(self, url: str, chart: str, version: str, *, insecure: bool = False) -> Path:
-        source_spec.refuse_variables(f"{url} {chart} {version}", _SET_IT)
+        source_spec.refuse_variables(f"{url} {chart} {version}", _SET_THE_VARIABLE)
         if url.startswith("oci://"):
             return self._from_registry(f"{url.rstrip('/')}/{chart}", version, insecure)
         origin_of(url)
@@ -203,7 +204,7 @@ class Fetcher:
 
 
 def _as_chart(revision: Revision) -> Revision:
-    """The directory with Chart.yaml, which an archive has one level down."""
+    """Make the download end with Chart.yaml at the top. An archive has it one level down."""
 
     def download(folder: Path) -> Map:
         revision.download(folder)
@@ -214,7 +215,7 @@ def _as_chart(revision: Revision) -> Revision:
             chart = found[0].rename(folder.with_name("chart"))
             folder.rename(folder.with_name("rest"))
             chart.rename(folder)
-        # Helm applies it to a directory, but not to the archive that this one stands for.
+        # Helm would apply `.helmignore` to this directory, but Flux gives it the archive.
         (folder / ".helmignore").unlink(missing_ok=True)
         return {}
 
@@ -222,7 +223,7 @@ def _as_chart(revision: Revision) -> Revision:
 
 
 def _resolved(base: str, reference: str) -> str:
-    """Helm passes the repository's query, which may be a token, on to a relative URL."""
+    """Resolve a URL of an index. As in Helm, it gets the repository's query, often a token."""
     try:
         if urlsplit(reference).scheme:
             return reference

@@ -1,4 +1,4 @@
-"""The chart in an artifact of an ArtifactGenerator, which may merge values into it."""
+"""This reads the chart in an artifact of an ArtifactGenerator, which may merge values into it."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from helm_inlay.yamlio.dump import dump
 
 
 def generated_chart(spec: Map, sources: Mapping[str, Listing]) -> Chart:
-    """`spec` is one of the generator's `artifacts`."""
+    """Make the chart of `spec`, which is one of the generator's `artifacts`."""
     artifact = GeneratedArtifact(spec, sources, as_chart=True)
     # Merging a file onto itself changes nothing.
     layers = {p: [layer for layer, _ in groupby(each)] for p, each in artifact.layers().items()}

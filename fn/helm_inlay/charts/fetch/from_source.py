@@ -1,4 +1,4 @@
-"""Make a chart of a source's files, as source-controller does."""
+"""This makes a chart from a source's files, as source-controller does."""
 
 from __future__ import annotations
 
@@ -18,8 +18,8 @@ from helm_inlay.sources.flux.download_cache import files_below
 FetchDependency = Callable[[str, str, str], Path]
 
 
-class Folder(Listing):
-    """Files that were fetched. `label` stands for their root where a file is named."""
+class FetchedFiles(Listing):
+    """These files were fetched into the cache. Messages show `label` in place of `root`."""
 
     def __init__(self, root: Path, label: str = "") -> None:
         super().__init__({name for name in files_below(root) if not (root / name).is_symlink()}, ())
@@ -37,11 +37,11 @@ class Folder(Listing):
 
 
 def packaged(folder: Path) -> Chart:
-    return load(Folder(folder), ".")
+    return load(FetchedFiles(folder), ".")
 
 
 def built(source: Listing, path: str, fetch: FetchDependency) -> Chart:
-    """The chart at a path, with the dependencies that its `charts/` lacks."""
+    """Load the chart at a path, and add the dependencies that its `charts/` lacks."""
     path = from_root(path)
     chart = load(source, path)
     if source.is_file(path):
@@ -68,7 +68,7 @@ def load(source: Listing, path: str) -> Chart:
     rules = source.read(f"{start}.helmignore") if ".helmignore" in names else b""
     kept = files.not_ignored(names, rules.decode("utf-8-sig", errors="replace"))
     chart = Chart.of({name: source.read(start + name) for name in kept})
-    if not isinstance(source, Folder):
+    if not isinstance(source, FetchedFiles):
         chart.origin = lambda name: source.origin(start + name)
     return chart
 
@@ -83,7 +83,7 @@ def values_files(
                 f"the chart's source has no values file {path}",
                 remedy="correct `valuesFiles`, or set `ignoreMissingValuesFiles`",
             )
-    # Even if none is there, they replace the chart's own.
+    # `valuesFiles` replace the chart's values.yaml even if all of them are missing.
     return [file for _, file in found if file] or [ValuesFile("", "")] * bool(paths)
 
 

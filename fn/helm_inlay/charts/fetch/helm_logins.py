@@ -1,4 +1,4 @@
-"""What the user has told Helm with `helm repo add` and `helm registry login`."""
+"""This reads the logins that `helm repo add` and `helm registry login` have stored."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def registry_logins() -> list[Path]:
 
 
 def repository_access(url: str) -> Access:
-    """A login is for the repository that it was added with, and never leaves its origin."""
+    """Return the login that was added for this very URL. It is sent to no other origin."""
     origin = origin_of(url)
     file = _setting("HELM_REPOSITORY_CONFIG", "repositories.yaml")
     text = read_text(str(file), str(file)) if file.is_file() else ""

@@ -1,4 +1,4 @@
-"""Find the chart that Flux would install for a release."""
+"""This follows a release's `chart` or `chartRef` to the chart that Flux would install."""
 
 from __future__ import annotations
 
@@ -27,7 +27,12 @@ Getter = Callable[[], Chart]
 
 
 class Locator:
-    """`named_sources` are those that the user says are this repository."""
+    """A locator finds each release's chart. Releases with the same chart share one copy.
+
+    `named_sources` are the sources that the user says are this repository. Unless the repository
+    `is_trusted`, a Bucket is read only from Amazon S3, so that no other server gets AWS
+    credentials.
+    """
 
     def __init__(self, fetcher: Fetcher, named_sources: list[str], *, is_trusted: bool) -> None:
         self._named_sources = named_sources
@@ -36,7 +41,10 @@ class Locator:
         self._once = OnceWithFiles()
 
     def getter(self, view: ReleaseView) -> Getter:
-        """Asks the fleet, which threads cannot share. Any thread may then call the result."""
+        """Return a function that fetches the release's chart, and that any thread may call.
+
+        Call this method itself on the main thread: it asks the fleet, which threads cannot share.
+        """
         release = view.manifest.mapping_at("spec")
         refs = release.get("chartRef"), get(release, ("chart", "spec", "sourceRef"))
         if not any(get(ref, ("kind",)) and get(ref, ("name",)) for ref in refs):
@@ -81,7 +89,7 @@ class Locator:
     def _files(
         self, view: ReleaseView, key: ObjectKey, path: str
     ) -> tuple[object, Callable[[], Listing]]:
-        """What tells a source's files from others, and how to get them."""
+        """Return a cache key for a source's files, and a function that gets them."""
         if own := self._own_files(view, key):
             return id(own), lambda: own
         source = _source(view, key)
@@ -95,10 +103,11 @@ class Locator:
             )
         return (
             [key.kind, spec],
-            lambda: from_source.Folder(self.fetcher.from_source(source.data, path), key.name),
+            lambda: from_source.FetchedFiles(self.fetcher.from_source(source.data, path), key.name),
         )
 
     def _own_files(self, view: ReleaseView, key: ObjectKey) -> Listing | None:
+        """Return a source's files if the source is this repository."""
         if view.cluster or not (is_bootstrap(key) or is_named(key, self._named_sources)):
             return view.files_of(key)
         root = view.kustomization.path_build.files.on_disk()
@@ -122,7 +131,9 @@ class Locator:
                 if spec.get("name") == key.name:
                     copied = to_json(spec.get("copy"))
                     used = {
-                        a: self._files(view, k, "") for a, k in keys.items() if f"@{a}/" in copied
+                        alias: self._files(view, each, "")
+                        for alias, each in keys.items()
+                        if f"@{alias}/" in copied
                     }
                     return self._cached(
                         [spec, [name for name, _ in used.values()]],

@@ -1,4 +1,4 @@
-"""Answer each question once in a run, and from the cache where that is right."""
+"""This downloads each thing once in a run, and not at all if the cache on disk has it."""
 
 from __future__ import annotations
 
@@ -37,7 +37,10 @@ class Downloads:
         self.once = OnceWithFiles()
 
     def latest(self, question: str, ask: Callable[[], str]) -> str:
-        """What a range stands for now or, offline, what it last stood for."""
+        """Return the version that a range picks now.
+
+        Offline, return the one that it last picked.
+        """
 
         def answer() -> str:
             if self.offline:
@@ -50,7 +53,10 @@ class Downloads:
     def files(
         self, question: str, resolve: Callable[[], download_cache.Revision], *, is_fixed: bool
     ) -> Path:
-        """`is_fixed` says that the question always has the same answer."""
+        """Return the directory of a download.
+
+        With `is_fixed` the question always has the same answer, so a cached one needs no request.
+        """
 
         def answer() -> Path:
             known = (is_fixed or self.offline) and download_cache.recall(f"files {question}")

@@ -1,4 +1,8 @@
-"""A chart repository's index.yaml. It can be tens of MB, of which a few fields are wanted."""
+"""This reads a chart repository's index.yaml.
+
+An index can be tens of MB, and only a few fields of one chart are wanted. So that chart's lines are
+cut out and parsed alone. If that fails, the whole index is parsed.
+"""
 
 from __future__ import annotations
 
@@ -20,6 +24,8 @@ _FIELDS = ("version", "urls", "digest", "created")
 
 
 class IndexedChart(NamedTuple):
+    """This is what an index says about one version of a chart."""
+
     version: str
     url: str
     digest: str
@@ -27,7 +33,7 @@ class IndexedChart(NamedTuple):
 
 
 class RepositoryIndex:
-    """Reads from a file, which may then be closed. Safe to share between threads."""
+    """An index lists a repository's charts. Threads may share it, and its file may be closed."""
 
     def __init__(self, file: IO[bytes]) -> None:
         if not file.read(1):
@@ -38,7 +44,11 @@ class RepositoryIndex:
         self._lock = threading.Lock()
 
     def choose(self, chart: str, version: str) -> IndexedChart:
-        """As source-controller does: the very text, else the highest, else the last made."""
+        """Pick a version as source-controller does.
+
+        A version that is spelt exactly like `version` wins. Otherwise the highest in the range
+        does, and among equal ones the one that was created last.
+        """
         with self._lock:
             listings = self._listings(chart)
         if exact := [listing for listing in listings if listing.version == version]:
@@ -47,11 +57,11 @@ class RepositoryIndex:
         return max((listing for listing in listings if listing.version in tied), key=_time)
 
     def _listings(self, chart: str) -> list[IndexedChart]:
-        if chart not in self._charts and (part := self._cut(chart)):
+        if chart not in self._charts and (part := self._lines_of(chart)):
             try:
                 self._charts.update(_read(part))
             except InlayError:
-                pass  # the cut went through something; the whole text decides
+                pass  # The lines do not parse alone, so the whole index is read below.
         if chart not in self._charts and not self._is_whole:
             self._charts.update(_read(self._text[:]))
             self._is_whole = True
@@ -59,8 +69,8 @@ class RepositoryIndex:
             raise InlayError("its index has no such chart", remedy=suggestion(chart, self._charts))
         return self._charts[chart]
 
-    def _cut(self, chart: str) -> bytes:
-        """The lines of one chart, if the index is laid out as Helm writes it."""
+    def _lines_of(self, chart: str) -> bytes:
+        """Cut out the lines of one chart, if the index is laid out as Helm writes it."""
         text = self._text
         entries = re.compile(rb"(?:^|\n)entries:\r?(?=\n  [^\s#-])").search(text)
         key = re.compile(rb"\n  " + re.escape(chart.encode()) + rb":\r?(?=\n)")
@@ -68,7 +78,7 @@ class RepositoryIndex:
         if not (entries and start):
             return b""
         if re.compile(rb"\n[^\s#]").search(text, entries.end(), start.start()):
-            return b""  # `entries` ended before it
+            return b""  # The key lies beyond the end of `entries`.
         end = re.compile(rb"\n(?:  )?[^\s#-]").search(text, start.end())
         return b"entries:" + text[start.start() : end.start() + 1 if end else None]
 
@@ -110,7 +120,7 @@ def _trimmed(members: Map) -> Map:
 
 
 def _node(event: yaml.Event, events: Iterator[yaml.Event], depth: int) -> Data:
-    """Every scalar stays text. An entry, at depth 3, keeps only the fields that are wanted."""
+    """Build data from YAML events. Scalars stay text, and an entry keeps only `_FIELDS`."""
     if isinstance(event, yaml.ScalarEvent):
         return "" if not event.style and event.value in ("null", "~") else event.value
     if isinstance(event, yaml.AliasEvent):

@@ -1,4 +1,4 @@
-"""Run `helm template` on scratch copies, cut off from the user's clusters, plugins and settings."""
+"""This runs `helm template` on copies, without the user's clusters, plugins and settings."""
 
 from __future__ import annotations
 
@@ -24,29 +24,31 @@ _NEEDED = "install Helm 3.19 or later: https://helm.sh/docs/intro/install"
 
 @dataclass(frozen=True)
 class Capabilities:
+    """These are what Helm is told about the cluster, and a chart sees as `.Capabilities`."""
+
     kube_version: str = ""
     api_versions: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class HelmOutput:
-    """The manifests, or else what Helm said."""
+    """One run of Helm gives the manifests as `text`, or its error message if it fails."""
 
     succeeded: bool
     text: str
 
 
 class Helm:
-    """The `helm` program. `folder` is a scratch directory, which `close` removes."""
+    """This runs the `helm` program. `folder` is a scratch directory, which `close` removes."""
 
     def __init__(self, folder: Path) -> None:
         self._program = find_helm()
         self._folder = folder
-        self.renders: list[str] = []  # the release of each
+        self.renders: list[str] = []  # This has the release's name for each render so far.
         home = folder / "home"
         home.mkdir()
         (home / "kubeconfig").touch()
-        # The rest stays, since `helm` may be the shim of a version manager.
+        # The other variables stay, since `helm` may be the shim of a version manager.
         kept = {k: v for k, v in os.environ.items() if not k.startswith(("HELM_", "KUBE"))}
         self._environment = {
             "GOGC": "400",
@@ -96,7 +98,7 @@ class Helm:
 
 @dataclass(frozen=True)
 class Renderer:
-    """Renders one release with variants of its values."""
+    """A renderer renders one release, with any variant of its values."""
 
     helm: Helm
     chart: Path

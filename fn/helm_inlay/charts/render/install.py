@@ -1,4 +1,4 @@
-"""What a chart is given for one release, and what a check makes of it."""
+"""These types describe what Helm is given for one release, and what a check finds."""
 
 from __future__ import annotations
 
@@ -15,10 +15,11 @@ STAND_IN = "unknown"
 
 @dataclass(frozen=True)
 class Install:
-    """`values` hold no secret, and have `STAND_IN` for any text that is not known.
+    """An install is a release's name, namespace and values, as we give them to Helm.
 
-    What is at a path in `unknown` may turn out to be anything. An unread entry may add keys at or
-    below a path in `extensible`, but those that `values` has win.
+    `values` hold no secret, and have `STAND_IN` for any text that is not known. In the cluster, the
+    value at a path in `unknown` may be anything. An entry of `valuesFrom` that we have not read may
+    add keys at or below a path in `extensible`, but cannot override those in `values`.
     """
 
     name: str
@@ -37,15 +38,19 @@ class Install:
         """Whether the chart may see something else at `path` than we give it."""
         if any(overlap(path, each) for each in self.unknown):
             return True
-        # A merge reaches into maps only.
-        other_clusters = (get(self.values, path[:end]) for end in range(len(path) + 1))
-        is_open = all(value is MISSING or isinstance(value, dict) for value in other_clusters)
+        # An unread entry can add this key only if each value on the way is a map or is absent.
+        on_the_way = (get(self.values, path[:end]) for end in range(len(path) + 1))
+        is_open = all(value is MISSING or isinstance(value, dict) for value in on_the_way)
         return is_open and any(overlap(path, each) for each in self.extensible)
 
 
 @dataclass(frozen=True)
 class Fault:
-    """`instead` is the key that was probably meant. `is_about_key` says that no value would do."""
+    """A fault is one key of a release that the chart refuses, fails on or ignores.
+
+    `instead` is the key that was probably meant. With `is_about_key`, the key itself is wrong,
+    whatever its value.
+    """
 
     kind: Kind
     path: KeyPath
@@ -56,7 +61,7 @@ class Fault:
 
 @dataclass
 class Verdict:
-    """`doubt` says why a part of the check could not be made."""
+    """A verdict holds the faults of one release. `doubt` says why a part was not checked."""
 
     faults: list[Fault] = field(default_factory=list)
     doubt: str = ""

@@ -90,7 +90,7 @@ class ChartTemplates:
     def _load(self) -> None:
         owners = {
             f"{folder}/{name}": (chart, prefix, content)
-            for chart, prefix, folder in self._chart.family()
+            for chart, prefix, folder in self._chart.with_subcharts()
             for name, content in chart.files.items()
             if name.startswith("templates/")
         }
@@ -111,7 +111,7 @@ class ChartTemplates:
     def _run(self, interpreter: Interpreter, stop: str = "") -> Value:
         """Run the files in Helm's order up to `stop`, and return the context of that file."""
         contexts: dict[ValuesPath, Value] = {}
-        for chart, prefix, folder in reversed(list(self._chart.family())):
+        for chart, prefix, folder in reversed(list(self._chart.with_subcharts())):
             subcharts = {name: contexts[*prefix, name] for name in chart.subcharts}
             where = {"BasePath": one(f"{folder}/templates"), "Name": UNKNOWN}
             fields = {

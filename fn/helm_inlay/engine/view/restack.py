@@ -38,9 +38,8 @@ class Surroundings(ABC):
 
     knows_variables: bool  # false without a cluster, where any ${VAR} is still to be filled in
 
-    @property
     @abstractmethod
-    def origins(self) -> Origins: ...
+    def load_origins(self) -> Origins: ...
 
     @abstractmethod
     def substituted(self, item: Item) -> tuple[Item, bool]:
@@ -116,7 +115,7 @@ class Restacked:
         return is_traced and all(variable.value is not None for variable in variables)
 
     def setters(self, path: KeyPath) -> list[tuple[Location, Data]]:
-        return self.builder.setters(self._as_written(path), self.around.origins)
+        return self.builder.setters(self._as_written(path), self.around.load_origins())
 
     def _as_written(self, path: KeyPath) -> KeyPath:
         """A variable may make a key, or all that is below one."""
@@ -173,7 +172,7 @@ class Restacked:
             final.annotate({SUBSTITUTE: "disabled"})
         final.is_ignored = raw.is_ignored
         key = ref.get("valuesKey") or DEFAULT_KEY
-        locate = partial(around.origins.locate_text, raw, key)
+        locate = partial(around.load_origins().locate_text, raw, key)
         try:
             entry = read_reference(ref, final, self.stack, catalog, locate)
         except InlayError as error:

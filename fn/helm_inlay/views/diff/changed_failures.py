@@ -18,15 +18,19 @@ def objects_needed_by(view: ReleaseView) -> list[ObjectKey]:
 
 
 class ChangedFailures:
-    """These are the `fresh`, the `lasting` and the `repaired` failures of a change."""
+    """These are the `fresh`, the `lasting` and the `repaired` failures of a change.
 
-    def __init__(self, was: BuiltReleases, now: BuiltReleases, reach: ChangedPaths) -> None:
+    `refused` are paths that failed only at the earlier revision, where they use a plugin. Without
+    --allow-exec we do not know whether they were broken.
+    """
+
+    def __init__(self, was: BuiltReleases, now: BuiltReleases, changes: ChangedPaths) -> None:
         self.fresh: list[Failure] = []
         self.lasting: list[Failure] = []
         self._before, self._after = was.failures, now.failures
         for failure in now.failures:
             is_old = failure.causes <= _causes_of(was.failures)
-            is_lasting = is_old and not self._may_hide_a_change(failure, reach)
+            is_lasting = is_old and not self._may_hide_a_change(failure, changes)
             (self.lasting if is_lasting else self.fresh).append(failure)
         self.repaired = [
             failure
@@ -35,7 +39,6 @@ class ChangedFailures:
             and not any(_is_same_subject(failure, other) for other in now.failures)
         ]
 
-        # Without --allow-exec we do not know whether such a path was broken.
         self.refused = [
             f for f in self.repaired if f.kustomization and f.kustomization.path_build.tree.foreign
         ]
@@ -63,14 +66,20 @@ class ChangedFailures:
         """Whether a failure of the earlier revision hid a release, or an object that it needs."""
         return any(_hides(failure, new, old) for failure in (*self.repaired, *self.refused))
 
-    def _may_hide_a_change(self, failure: Failure, reach: ChangedPaths) -> bool:
-        """A path that needs the function may fail only here, as for a read that is not allowed."""
+    def _may_hide_a_change(self, failure: Failure, changes: ChangedPaths) -> bool:
+        """Whether a failure at both revisions may keep us from seeing a change.
+
+        A path that needs the function may fail for us and still work for the user, as when a read
+        is not allowed.
+        """
         if not failure.kustomization or not failure.kustomization.path_build.needs_function:
             return False
         earlier = (
             other.kustomization for other in self._before if _is_same_subject(failure, other)
         )
-        return all(reach.differs(kustomization, failure.kustomization) for kustomization in earlier)
+        return all(
+            changes.differs(kustomization, failure.kustomization) for kustomization in earlier
+        )
 
 
 def _causes_of(failures: list[Failure]) -> set[tuple[str, ...]]:
@@ -87,7 +96,10 @@ def _is_same_subject(one: Failure, other: Failure) -> bool:
 
 
 def _hides(failure: Failure, seen: ReleaseView, beside: ReleaseView | None) -> bool:
-    """`beside` is the release at the failure's own revision, and `seen` at the other one."""
+    """Whether a failure hides a release, or an object that the release needs.
+
+    `beside` is the release at the failure's own revision, and `seen` is the one at the other.
+    """
     if not beside:
         return failure.may_hide(seen)
     return failure.cluster is beside.around.cluster and any(

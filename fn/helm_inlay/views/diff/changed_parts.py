@@ -1,4 +1,4 @@
-"""The parts in which two lists, or two texts of many lines, differ."""
+"""This finds the parts in which two lists, or two texts of many lines, differ."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _EXACT_UP_TO = 2000
 
 
 def changed_parts(old: Data, new: Data, at: str = "") -> Iterator[tuple[str, Data, Data]]:
-    """Each with its path below the two values. An added or removed part is `MISSING` once."""
+    """Yield each part's path, old value and new value. A side that lacks it is `MISSING`."""
     if same(old, new):
         return
     if isinstance(old, dict) and isinstance(new, dict) and old and new:
@@ -32,7 +32,7 @@ def changed_parts(old: Data, new: Data, at: str = "") -> Iterator[tuple[str, Dat
 
 
 def _aligned(old: list[Data], new: list[Data]) -> Iterator[tuple[int, Data, Data]]:
-    """The items that correspond, with their index: the new one, unless the item is removed."""
+    """Pair the items up. The index is that in the new list, unless the item is removed."""
     before, after = list(map(_identity, old)), list(map(_identity, new))
     matcher = SequenceMatcher(None, before, after, autojunk=len(after) > _EXACT_UP_TO)
     for _, start, end, new_start, new_end in matcher.get_opcodes():

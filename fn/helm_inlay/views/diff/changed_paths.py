@@ -1,11 +1,16 @@
-"""Which paths the changes between two revisions can reach. No answer ever leaves one out."""
+"""This finds the paths that a change can affect, so that `diff` need not build the others.
+
+Say that a change edits the ConfigMap `defaults` in `infra/`. That path is affected, because its
+files differ. Building it at both revisions shows that `defaults` differs. So `apps/` is affected
+too if its text has the word `defaults`, as a `valuesFrom` would. Where the text cannot tell, a path
+counts as affected: the answer may have too many paths, but never too few.
+"""
 
 from __future__ import annotations
 
 import posixpath
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import count
 
 from helm_inlay.files.chart_dependencies import CHART_FILE, with_dependencies
@@ -19,38 +24,47 @@ from helm_inlay.krm.item import HASH_SUFFIX
 from helm_inlay.kustomize.model.without_building import layers_may_read, may_compose_names
 from helm_inlay.model.data import to_json
 from helm_inlay.model.errors import InlayError, UserError
+from helm_inlay.model.once import Once
 from helm_inlay.views.chart_source import digest_of
 
-# What a release may get from another path.
+# A release may use objects of these kinds from another path.
 _SHARED = ("ConfigMap", "Secret", "HelmRepository", "HelmChart", *KINDS)
-_ANY = ""  # a name that stands in every text
+_ANY = ""  # Every text contains this name.
 _MAY_BE_A_DOLLAR = r"\$|\\[xuU]|!!binary"
 # With an escape or a nested variable, a name need not stand in the text as it is.
 _HIDES_A_NAME = r"\\[\r\nxuU]|\$\{[^}]*\$|!!binary"
 
 
 class ChangedPaths:
-    """A path is reached if its own build may differ, or if it may name something that does."""
+    """This compares two checkouts, and tells which paths may give other releases."""
 
     def __init__(self, old: Checkout, new: Checkout) -> None:
         self._checkouts = old, new
         self._changed = old.find_changes()
-        self._file_names = set(map(posixpath.basename, old.find_changes()))
+        self._file_names = set(map(posixpath.basename, self._changed))
+        self._once = Once()
 
     def paths(self, old: Cluster | None, new: Cluster | None) -> set[FluxKustomization]:
-        """The paths of one cluster, at either revision, whose releases may differ."""
+        """Return the paths of one cluster, at either revision, whose releases may differ."""
         before, after = _by_id(old), _by_id(new)
         pairs = [(before.get(key), after.get(key)) for key in {**before, **after}]
         differing = [pair for pair in pairs if self.differs(*pair)]
         found = {kustomization for pair in differing for kustomization in pair if kustomization}
         alike = [(was, now) for was, now in pairs if was and now and now not in found]
-        if not old or not new or not any(_has_users(now) for _, now in alike):
+        if not old or not new or not any(_may_hold_releases(now) for _, now in alike):
             return found
-        for kustomization in filter(_shares, found):
+        for kustomization in filter(_may_hold_shared_objects, found):
             kustomization.path_build.start()
-        names = {name for was, now in differing for name, _ in _shared(was) ^ _shared(now)}
-        names.update(self._charts, _changed_artifacts(old, new))
-        for _ in range(2):  # a source, then the HelmChart that names it
+        names = {
+            name
+            for was, now in differing
+            for name, _ in _shared_objects(was) ^ _shared_objects(now)
+        }
+        names.update(
+            self._once.answer("charts", self._find_changed_charts), _changed_artifacts(old, new)
+        )
+        # A release may name a HelmChart that names a changed source, which takes two rounds.
+        for _ in range(2):
             for was, now in alike:
                 if now not in found and self._may_name(now, names):
                     found.update((was, now))
@@ -64,7 +78,7 @@ class ChangedPaths:
             return True
         # The text does not show which variables a path uses: they nest, and YAML folds lines.
         path_build = now.path_build
-        if _differ(was.variables, now.variables) and (
+        if _variables_differ(was.variables, now.variables) and (
             path_build.needs_function or re.search(_MAY_BE_A_DOLLAR, path_build.text)
         ):
             return True
@@ -79,6 +93,7 @@ class ChangedPaths:
         )
 
     def _may_name(self, kustomization: FluxKustomization, names: set[str]) -> bool:
+        """Whether the path may refer to an object or a chart that has one of these names."""
         path_build = kustomization.path_build
         if self._changed and not path_build.is_understood:
             return True
@@ -88,10 +103,10 @@ class ChangedPaths:
             and "ExternalArtifact" in path_build.text
             and "chartRef" in path_build.text
         ):
-            return _has_users(kustomization)
+            return _may_hold_releases(kustomization)
         if "valuesFiles" in path_build.text and "sourceRef" in path_build.text:
             names = names | self._file_names
-        if not names or not _has_users(kustomization):
+        if not names or not _may_hold_releases(kustomization):
             return False
         if (
             path_build.needs_function
@@ -107,9 +122,8 @@ class ChangedPaths:
             return True
         return any(name in text or name in path_build.text for name in names)
 
-    @cached_property
-    def _charts(self) -> set[str]:
-        """The changed charts of this repository, each by the last step of its path."""
+    def _find_changed_charts(self) -> set[str]:
+        """Return the changed charts of this repository, each by the last step of its path."""
         folders = {".", *parents_of(self._changed)} if self._changed else set()
         names = {name for name in self._file_names if name.endswith(".tgz")}
         for checkout in self._checkouts:
@@ -123,13 +137,13 @@ class ChangedPaths:
         return names
 
 
-def _shares(kustomization: FluxKustomization) -> bool:
+def _may_hold_shared_objects(kustomization: FluxKustomization) -> bool:
     """Whether it may have an object that a release of another path uses."""
     return any(kustomization.may_hold(kind, bool) for kind in _SHARED)
 
 
 def _by_id(cluster: Cluster | None) -> dict[tuple[str, str, int], FluxKustomization]:
-    """A Kustomization that is declared twice stands here twice."""
+    """Index a cluster's Kustomizations. A number tells those apart that are declared twice."""
     found: dict[tuple[str, str, int], FluxKustomization] = {}
     for kustomization in cluster.kustomizations if cluster else ():
         keys = ((kustomization.kube_config, kustomization.id, number) for number in count())
@@ -137,13 +151,13 @@ def _by_id(cluster: Cluster | None) -> dict[tuple[str, str, int], FluxKustomizat
     return found
 
 
-def _has_users(kustomization: FluxKustomization) -> bool:
+def _may_hold_releases(kustomization: FluxKustomization) -> bool:
     return any(
         kustomization.may_hold(kind, bool) for kind in ("HelmRelease", "HelmChart", "ResourceSet")
     )
 
 
-def _differ(old: Variables, new: Variables) -> bool:
+def _variables_differ(old: Variables, new: Variables) -> bool:
     def differs(name: str) -> bool:
         if (effect := old.effect_of(name)) != new.effect_of(name):
             return True
@@ -152,8 +166,8 @@ def _differ(old: Variables, new: Variables) -> bool:
     return old.is_on != new.is_on or any(map(differs, [*old.settings, *new.settings, _ANY]))
 
 
-def _shared(kustomization: FluxKustomization | None) -> set[tuple[str, str]]:
-    """The name and content of each object that another path's release may use."""
+def _shared_objects(kustomization: FluxKustomization | None) -> set[tuple[str, str]]:
+    """Return the name and content of each object that another path's release may use."""
     if not kustomization:
         return set()
     found = set()
@@ -172,7 +186,7 @@ def _shared(kustomization: FluxKustomization | None) -> set[tuple[str, str]]:
 
 
 def _changed_artifacts(old: Cluster, new: Cluster) -> Iterator[str]:
-    """The generated artifacts that hold a chart, and whose files differ."""
+    """Yield the names of the generated artifacts that hold a chart, and whose files differ."""
     for where in {*old.sources, *new.sources}:
         sides = [cluster.sources.get(where) for cluster in (old, new)]
         if where[1].kind == "ExternalArtifact" and any(

@@ -1,4 +1,8 @@
-"""What changes for the charts between a revision and the work tree."""
+"""This pairs the releases of a revision with those of the work tree.
+
+Only the paths that the change can affect are built, at both revisions. The releases of the other
+paths are counted from their files.
+"""
 
 from __future__ import annotations
 
@@ -25,9 +29,10 @@ from helm_inlay.views.selection import Request, Selection, open_repository
 
 
 class ReleasePair(NamedTuple):
-    """This is one release of one cluster. It is missing where it is added or removed.
+    """A pair is one release of one cluster at both revisions.
 
-    If it `is_repaired`, it could not be built at the earlier revision, so `old` is not known.
+    An added release has no `old`, and a removed one no `new`. If it `is_repaired`, it could not be
+    built at the earlier revision, so `old` is not known.
     """
 
     old: ReleaseView | None
@@ -61,7 +66,11 @@ class Comparison(NamedTuple):
 def compare(
     request: Request, revision: str, options: Options, progress: Progress
 ) -> Iterator[Comparison]:
-    """With cautious `options`, a remote read is made only if both revisions ask for it."""
+    """Compare the work tree with a revision. The views can be used until the context ends.
+
+    With a cautious read policy, a remote read is made only if both revisions ask for it. So the
+    comparison runs again each time that it finds more such reads.
+    """
     is_cautious = isinstance(options.reads, CautiousPolicy)
     allowed: frozenset[tuple[str, ...]] = frozenset()
     while True:
@@ -85,10 +94,10 @@ def compare(
 
 def _compare(request: Request, revision: str, old_builds: Builds, builds: Builds) -> Comparison:
     old, new = _selections(request, revision, old_builds, builds)
-    reach = ChangedPaths(old.repository.checkout, new.repository.checkout)
-    wanted = _to_build(old, new, reach)
+    changes = ChangedPaths(old.repository.checkout, new.repository.checkout)
+    wanted = _to_build(old, new, changes)
     was, now = _built_releases_of(old, new, wanted)
-    failures = ChangedFailures(was, now, reach)
+    failures = ChangedFailures(was, now, changes)
     pairs = list(filter(None, (_as_far_as_known(pair, failures) for pair in _paired(was, now))))
     # The releases of the paths that are not built are counted from their files.
     rest = [(one, _count(one) or 0) for one in new.picked if one.kustomization not in wanted]
@@ -132,16 +141,16 @@ def _selections(
     return old, new
 
 
-def _to_build(old: Selection, new: Selection, reach: ChangedPaths) -> set[FluxKustomization]:
-    """The paths that the changes reach, and those whose releases cannot be counted unbuilt."""
+def _to_build(old: Selection, new: Selection, changes: ChangedPaths) -> set[FluxKustomization]:
+    """Return the paths that the change affects, and those that must be built to be counted."""
     picked = [*old.picked, *new.picked]
     before, after = ({one.cluster.name: one.cluster for one in s.picked} for s in (old, new))
-    if "" in {*before, *after}:  # a directory that is built alone
+    if "" in {*before, *after}:  # A directory that is built alone has no cluster.
         return {one.kustomization for one in picked}
     wanted = {
         kustomization
         for name in {**before, **after}
-        for kustomization in reach.paths(before.get(name), after.get(name))
+        for kustomization in changes.paths(before.get(name), after.get(name))
     }
     on_one_side = {*map(_identity, old.picked)} ^ {*map(_identity, new.picked)}
     unsure = on_one_side | {_identity(one) for one in new.picked if _count(one) is None}
@@ -165,7 +174,7 @@ def _built_releases_of(
         for selection in (old, new)
     )
     for built_releases in (was, now):
-        built_releases.look_for(objects_needed_by)
+        built_releases.note_missing_objects(objects_needed_by)
     # A path that the change does not reach may have been built at only one of the revisions.
     for built_releases, other, clusters in ((was, now, new.clusters), (now, was, old.clusters)):
         for failure in [
@@ -195,7 +204,7 @@ def _as_far_as_known(pair: ReleasePair, failures: ChangedFailures) -> ReleasePai
 
 
 def _count(one: SelectedPath) -> int | None:
-    """How many releases it has, if its files tell."""
+    """Count a path's releases, if its files tell without a build."""
     tree = one.kustomization.path_build.tree
     names = one.kustomization.names("HelmRelease")
     is_partial = one.within and one.within != set(map(tree.name, release_files(tree)))
@@ -205,7 +214,7 @@ def _count(one: SelectedPath) -> int | None:
 
 
 def _paired(was: BuiltReleases, now: BuiltReleases) -> list[ReleasePair]:
-    """Two Kustomizations of a cluster may apply releases of one name."""
+    """Pair releases by name and cluster, and by Kustomization too where two have one name."""
     counts = [Counter((view.id, view.cluster) for view in side.views) for side in (was, now)]
     twice = {key for count in counts for key, number in count.items() if number > 1}
     unreadable = {(view.id, view.cluster) for view in (*was.unreadable, *now.unreadable)}

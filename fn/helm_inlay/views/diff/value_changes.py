@@ -1,4 +1,4 @@
-"""The differences between two views of a release."""
+"""This lists the differences between two views of a release."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ REFERENCES = "(valuesFrom)"
 
 
 class Side(NamedTuple):
-    """One side of a change. See `Row` for the fields."""
+    """A side is the old or the new value of a change. `Row` explains the fields."""
 
     value: Data
     source: Location
@@ -27,7 +27,7 @@ class Side(NamedTuple):
     variables: tuple[Variable, ...] = ()
 
     def has_effect_of(self, other: Side) -> bool:
-        """What the chart gets: not where a value is written, but who may override it."""
+        """Whether the chart gets the same. What may override a value counts, but not its line."""
         return self.has_value_of(other) and self._doubts == other._doubts
 
     def has_value_of(self, other: Side) -> bool:
@@ -35,7 +35,7 @@ class Side(NamedTuple):
 
     @property
     def _unknown(self) -> object:
-        """What decides the parts of the value that are not known."""
+        """This is all that decides the parts of the value that are not known."""
         variables = {variable.meaning for variable in self.variables if variable.value is None}
         return self.unread and self.source, self.pending, variables
 
@@ -45,6 +45,11 @@ class Side(NamedTuple):
 
 
 class Change(NamedTuple):
+    """A change is one key whose value differs.
+
+    An added key has no `old`, a removed one no `new`.
+    """
+
     path: str
     old: Side | None
     new: Side | None
@@ -54,7 +59,7 @@ class Change(NamedTuple):
         return "changed" if self.old and self.new else "added" if self.new else "removed"
 
     def items(self) -> list[Change]:
-        """Of a list or a text of many lines, only the parts that change."""
+        """Split the change of a list, or of a text of many lines, into the parts that differ."""
         old, new = self.old, self.new
         if not old or not new or same(old.value, new.value):
             return [self]
@@ -64,11 +69,16 @@ class Change(NamedTuple):
         ]
 
 
-def _holding(cell: Side, part: Data) -> Side | None:
-    return None if part is MISSING else cell._replace(value=part)
+def _holding(side: Side, part: Data) -> Side | None:
+    return None if part is MISSING else side._replace(value=part)
 
 
 class ReleaseChange(NamedTuple):
+    """This holds all that differs in one release of one cluster.
+
+    `kind` is "added", "removed", "changed" or "repaired".
+    """
+
     release: str
     cluster: str
     kind: str
@@ -78,8 +88,8 @@ class ReleaseChange(NamedTuple):
 
 def change_of(pair: ReleasePair) -> ReleaseChange | None:
     old, new, is_repaired = pair
-    chart = _between(_chart_cells(old), _chart_cells(new))
-    values = _between(_cells(old), _cells(new))
+    chart = _between(_chart_sides(old), _chart_sides(new))
+    values = _between(_value_sides(old), _value_sides(new))
     kind = "changed" if old and new else "added" if new else "removed"
     kind = "repaired" if is_repaired else kind
     if kind == "changed" and not chart and not values:
@@ -95,15 +105,15 @@ def _between(old: dict[str, Side], new: dict[str, Side]) -> list[Change]:
     ]
 
 
-def _chart_cells(view: ReleaseView | None) -> dict[str, Side]:
+def _chart_sides(view: ReleaseView | None) -> dict[str, Side]:
     return {name: Side(*fact) for name, fact in chart_facts(view).items()} if view else {}
 
 
-def _cells(view: ReleaseView | None) -> dict[str, Side]:
-    """Each value by its path. What only Flux reads counts too: the references, and their texts."""
+def _value_sides(view: ReleaseView | None) -> dict[str, Side]:
+    """Return each value by its path, and also the references and texts that only Flux reads."""
     if not view:
         return {}
-    cells = {
+    sides = {
         show_path(row.path): Side(
             row.value, row.source, row.unread, row.unless, row.pending, row.variables
         )
@@ -111,17 +121,17 @@ def _cells(view: ReleaseView | None) -> dict[str, Side]:
     }
     references = list(map(_reference, view.trace.unread))
     if references:
-        cells[REFERENCES] = Side(references, Location("references that only Flux reads"))
+        sides[REFERENCES] = Side(references, Location("references that only Flux reads"))
     for reference, entry in zip(references, view.trace.unread, strict=True):
         if entry.text is not None:
             is_pending = is_substitutable(entry.text) and not isinstance(entry.text, Verbatim)
-            cells[f"({reference})"] = Side(
+            sides[f"({reference})"] = Side(
                 str.__str__(entry.text),
                 Location("a text that only Flux reads"),
                 pending=("substituted",) * is_pending,
                 variables=entry.variables,
             )
-    return cells
+    return sides
 
 
 def _reference(entry: UnreadEntry) -> str:
