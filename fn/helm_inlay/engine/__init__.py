@@ -1,1 +1,1 @@
-"""One run: specs, stack and plan. Data in, data out."""
+"""The engine applies specs to releases, stacks their values, and plans what can go inline."""

@@ -1,4 +1,8 @@
-"""One level of a stack: values that we know, or a reference that only Flux may read."""
+"""An entry is one level of a stack: values that we know, or values that only Flux may read.
+
+Of an unread entry we keep only the shape. A Secret that holds `db: {password: x}` has the shape
+`{"db": {"password": SET}}`, and one that is not in the build has the shape `MAYBE`.
+"""
 
 from __future__ import annotations
 
@@ -13,26 +17,29 @@ from helm_inlay.model.location import Location
 
 
 class Unknown:
-    """A leaf in the shape of an unread entry."""
+    """An unknown stands for a value in the shape of an unread entry."""
 
 
-SET = Unknown()  # is set, and not to a map
-MAYBE = Unknown()  # may be set, to anything
+SET = Unknown()  # The key is set, and its value is not a map.
+MAYBE = Unknown()  # The key may be set, to anything.
 
 
 class ValuesRef:
-    """The `valuesFrom` entry that gives Flux the same as an `Entry` holds."""
+    """This is the `valuesFrom` entry that gives Flux the same values as an `Entry` holds."""
 
     def __init__(self, fields: Map) -> None:
         self.fields = fields
-        self.paths: tuple[KeyPath, ...] = ()  # what its `targetPath` sets; () if that is unknown
-        self.assignments: tuple[tuple[KeyPath, Data], ...] = ()  # the same, with the values
+        # Its `targetPath` sets these paths. There are none if they are not known.
+        self.paths: tuple[KeyPath, ...] = ()
+        # These are the same paths, each with its value.
+        self.assignments: tuple[tuple[KeyPath, Data], ...] = ()
 
 
 class Unread:
-    """Why an entry's values are not known here. Unless `is_certain`, Flux may skip the entry.
+    """This says why an entry's values are not known here.
 
-    One that `is_withheld` is a layer that the command has chosen not to read.
+    `is_certain` is false if Flux may skip the entry, as it does an optional one. `is_withheld`
+    marks a layer that the command has chosen not to read.
     """
 
     def __init__(self, reason: str, *, is_certain: bool = True, is_withheld: bool = False) -> None:
@@ -42,7 +49,10 @@ class Unread:
 
 
 class Provenance:
-    """What is known of the layer that made an entry. `directory` is the package of its spec."""
+    """A provenance describes the layer that made an entry.
+
+    `directory` is the kustomization or package of the layer's spec.
+    """
 
     def __init__(
         self,
@@ -55,13 +65,17 @@ class Provenance:
     ) -> None:
         self.priority = priority
         self.directory = directory
-        self.removes = removes  # keys that a patch takes out of the entries below
-        self.targets = targets  # where the spec says that unread values go
-        self.exposes = exposes  # a source of it that may be secret, and is not in Git in the clear
+        self.removes = removes  # A patch takes these keys out of the entries below it.
+        self.targets = targets  # The spec says that the unread values go to these paths.
+        # This names a source that may be secret, because Git does not hold it as plain text.
+        self.exposes = exposes
 
 
 class Entry:
-    """`data` is the values, or for an unread entry their shape, with `Unknown` leaves."""
+    """An entry holds the values that one reference, one layer or `spec.values` contributes.
+
+    For an unread entry, `data` is the shape of the values, with `Unknown` leaves.
+    """
 
     def __init__(
         self, label: str, data: Data, locate: Callable[[KeyPath], Location] | None = None
@@ -69,15 +83,15 @@ class Entry:
         self.label = label
         self.data = data
         self.find_line = locate
-        self.text: str | None = None  # what Flux would parse to get `data`
+        self.text: str | None = None  # Flux would parse this text to get `data`.
         self.is_secret = False
-        self.item: Item | None = None  # the object of the package that it was read from
+        self.item: Item | None = None  # The entry was read from this object of the package.
         self.ref: ValuesRef | None = None
         self.unread: Unread | None = None
         self.layer: Provenance | None = None
 
     def locate(self, path: KeyPath) -> Location:
-        """`file:line` of the key at `path`, or else the name of the source."""
+        """Return the file and line of the key at `path`, or else the name of the source."""
         return (self.find_line and self.find_line(path)) or Location(self.label)
 
     @property
@@ -102,20 +116,20 @@ class Entry:
         return twin
 
     def change(self, data: Data) -> None:
-        """Hold other values, which the original text no longer gives."""
+        """Take other values, and forget the reference and text that gave the old ones."""
         if data is not self.data:
             self.data, self.ref, self.text = data, None, None
             self.__dict__.pop("json", None)
 
     def leave_unread(self, unread: Unread, shape: Data = MAYBE) -> Entry:
-        """A `targetPath` tells the shape by itself."""
+        """Replace the values by a shape. With a `targetPath`, that path decides the shape."""
         self.unread, self.json = unread, ""
         self.data = shape_at(self.paths, is_certain=unread.is_certain) if self.paths else shape
         return self
 
 
 def shape_at(paths: tuple[KeyPath, ...], *, is_certain: bool) -> Data:
-    """The shape of something that sets these paths and no others."""
+    """Return the shape of an entry that sets these paths and no others."""
     shape: Data = {}
     for path in paths:
         stem = stem_of(path)
@@ -124,21 +138,21 @@ def shape_at(paths: tuple[KeyPath, ...], *, is_certain: bool) -> Data:
 
 
 def shape_of(data: Data) -> Data:
-    """The keys of a document, without its values."""
+    """Return the keys of a document, without its values."""
     if is_wild(data):
         return MAYBE
     return {key: shape_of(value) for key, value in data.items()} if isinstance(data, dict) else SET
 
 
 def is_wild(node: Data) -> bool:
-    """Whether even the keys at this node are not known before Flux has run."""
+    """Tell whether even the keys at this node are unknown until Flux has run."""
     if isinstance(node, dict):
         return any(map(has_placeholder, node))
     return node is MAYBE or may_become_map(node)
 
 
 def reach(data: Data, path: KeyPath) -> Data:
-    """The node at `path`, or the leaf or wild node that stands on the way to it."""
+    """Return the node at `path`, or the leaf or wild node that stands on the way to it."""
     for key in path:
         if not isinstance(data, dict) or is_wild(data):
             return data

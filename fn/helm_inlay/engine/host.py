@@ -29,7 +29,7 @@ class Host(HostInputs):
 
     @abstractmethod
     def specs(self) -> list[Spec]:
-        """In the order in which they apply."""
+        """Return the run's specs, in the order in which they apply."""
 
     @abstractmethod
     def restore(self, releases: list[Release], catalog: Catalog) -> None:
@@ -42,18 +42,18 @@ class Host(HostInputs):
     # Writing
 
     def obstacle(self, builder: StackBuilder) -> LaterChange | None:
-        """What keeps this release's references from going inline, if anything does."""
+        """Tell whether a later step of the host may change this release's references."""
         return None
 
     def add_holder(self, holder: Item, release: Item) -> None:
         self.package.add(holder)
 
     def still_named(self, config_maps: list[Item]) -> set[Item]:
-        """Those of these generated ConfigMaps that must not be dropped."""
+        """Return those of these generated ConfigMaps that something else still needs."""
         return set(config_maps)
 
     def keep(self, builder: StackBuilder, plan: Plan) -> None:
-        """Note what a later run must know of a release that has just been inlaid."""
+        """Record what a later run must know about a release that has just been inlined."""
 
     def finish(self, dropped: list[Item]) -> None:
-        """Called once, after every release has been written."""
+        """The engine calls this once, after every release has been written."""

@@ -17,7 +17,10 @@ from helm_inlay.model.errors import InlayError
 
 
 class HostInputs(ABC):
-    """`top` is the directory of the kustomization or package that the run is for."""
+    """This is the half of a `Host` that specs and layers read from.
+
+    `top` is the directory of the kustomization or kpt package that the run is for.
+    """
 
     def __init__(self, items: list[Item], top: str, options: Options) -> None:
         self.package = Package(items)
@@ -32,15 +35,15 @@ class HostInputs(ABC):
         return Origins()
 
     def directory_of(self, item: Item) -> str:
-        """The kustomization or package that an item belongs to."""
+        """Return the directory of the kustomization or package that an item belongs to."""
         return self.top
 
     def folder_of(self, item: Item) -> str:
-        """The directory that decides which specs reach an item."""
+        """Return the directory that decides which specs apply to an item."""
         return self.top
 
     def written_in(self, item: Item) -> str:
-        """The directory of an item's own file, if that is known."""
+        """Return the directory of an item's own file, or nothing if that is not known."""
         return ""
 
     def root_of(self, directory: str) -> str:
@@ -64,21 +67,22 @@ class HostInputs(ABC):
 
     @abstractmethod
     def locks(self, directory: str, release: Item | None) -> tuple[str, list[tuple[str, Data]]]:
-        """Where the lock of a run in `directory` belongs, and each one that counts, by name.
+        """Find the locks for a run in `directory`.
 
-        Among them the later wins.
+        Returns the directory in which a new lock is to be written, and the name and content of each
+        lock that applies. A later lock overrides an earlier one.
         """
 
     # Objects
 
     def referent(self, ref: Map, release: Item) -> Item | None:
-        """The object of the package that a `valuesFrom` entry names."""
+        """Find the object of the package that a `valuesFrom` entry names."""
         item = self.package.find(ref["kind"], "", ref["name"], release.namespace, release)
         return None if item and item.kind == "Secret" and item.is_local_config else item
 
     def require_items(self) -> None:  # noqa: B027
-        """Refuse to call an object absent when the host has merely not shown it."""
+        """Raise if the host has not shown us its objects, so that none is taken for absent."""
 
     def name_for(self, item: Item, release: Item) -> str:
-        """The name by which `release` is to refer to an object that stays."""
+        """Return the name that `release` must use for an object that stays by reference."""
         return item.name

@@ -8,7 +8,10 @@ from helm_inlay.model.data import Map
 
 
 class Options:
-    """What a command adds to its runs. The function has only `may_fork`, as it owns its process."""
+    """Options are the settings that a command gives to all of its runs.
+
+    The KRM function sets only `may_fork`, which is safe because it has its process to itself.
+    """
 
     def __init__(
         self,
@@ -27,6 +30,7 @@ class Options:
         self.caches = Caches()  # All the runs of a command share these.
 
     def with_reads(self, reads: ReadPolicy) -> Options:
+        """Return the same options, and the same caches, with another read policy."""
         other = Options()
         vars(other).update(vars(self), reads=reads)
         return other

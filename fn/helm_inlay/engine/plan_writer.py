@@ -1,4 +1,4 @@
-"""Write each release's plan into the package, and then drop or settle the objects it used."""
+"""The plan writer puts each release's plan into the package, and tidies up afterwards."""
 
 from __future__ import annotations
 
@@ -11,9 +11,12 @@ from helm_inlay.engine.stack.builder import StackBuilder
 from helm_inlay.krm.item import SHIELDED, Item, with_metadata
 from helm_inlay.model.data import get, same, strings
 from helm_inlay.model.dollars import SUBSTITUTE, breaks_substitution
+from helm_inlay.model.typed_fields import listed
 
 
 class PlanWriter:
+    """One writer serves a whole run, so that it knows which objects are still needed."""
+
     def __init__(self, host: Host, catalog: Catalog, releases: list[Release]) -> None:
         self.catalog = catalog
         self.host = host
@@ -37,7 +40,11 @@ class PlanWriter:
         return plan
 
     def finish(self) -> list[Item]:
-        """Returns the ConfigMaps that were dropped."""
+        """Drop the generated ConfigMaps that nothing names any more, and return them.
+
+        A source that stays and holds a `${{ }}` is annotated so that Flux does not substitute in
+        it.
+        """
         read = [i for i in self.catalog.consumed if not i.dropped and i not in self._referents]
         generated = [item for item in read if item.kind == "ConfigMap" and item.needs_hash]
         if generated:
@@ -52,8 +59,7 @@ class PlanWriter:
     def _named_by_other_releases(self) -> set[Item]:
         named: set[Item] = set()
         for item in (release.item for release in self._unplanned):
-            refs = get(item.data, ("spec", "valuesFrom"))
-            for ref in refs if isinstance(refs, list) else ():
+            for ref in listed(item.data.get("spec"), "valuesFrom"):
                 name = str(get(ref, ("name",)))
                 named.update(self.package.named("ConfigMap", "", name, item.namespace))
         return named
@@ -77,7 +83,7 @@ class PlanWriter:
 
 
 def _holds_template(item: Item) -> bool:
-    """Whether a source that goes on to the cluster would fail Flux's substitution."""
+    """Tell whether a source that goes on to the cluster would fail Flux's substitution."""
     if (item.text and "${{" not in item.text) or item.is_local_config or item.is_encrypted:
         return False
     is_source = item.kind != "HelmRelease" and item.is_substituted

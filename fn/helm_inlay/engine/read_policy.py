@@ -1,4 +1,4 @@
-"""What a run may read beyond the repository. The function, `build` and `lock` may read anything."""
+"""A read policy decides what a run may read beyond the files that Git holds."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from helm_inlay.model.errors import InlayError
 
 
 class WithheldError(InlayError):
-    """A read that the command does not make. A layer that needs it counts as unread.
+    """The command has chosen not to read something. A layer that needs it counts as unread.
 
-    `version` changes when the content does, where that can be told without reading it.
+    `version` changes when the content does, if that can be told without reading the content.
     """
 
     def __init__(self, subject: str, why: str, version: str = "") -> None:
@@ -24,30 +24,38 @@ class WithheldError(InlayError):
 
 
 class ReadPolicy:
-    fetches_bases = True  # a kustomization's remote bases
-    starts_early = True  # live reads, before their layers ask for them
+    """This base policy allows every read, as the function, `build` and `lock` do.
+
+    Commands that may run on an untrusted checkout use a stricter subclass.
+    """
+
+    fetches_bases = True  # This says whether a kustomization's remote bases are fetched.
+    starts_early = True  # This says whether live reads start before their layers ask for them.
 
     def tree(self, root: str, base: str) -> ConfinedFiles:
-        """The files that layers read."""
+        """Return the files below `root` that layers may read."""
         return ConfinedFiles(root, base)
 
     def why_private(self, file: str) -> str:
-        """Why Git does not hold this file on disk in the clear. Empty if it does."""
+        """Say why Git does not hold this file as plain text, or return nothing if it does."""
         return ""
 
     def package_file(self, file: str, *, as_flux: bool) -> bytes | None:
-        """A kpt package's file on disk. None if it is no part of the package for this build."""
+        """Read a file of a kpt package. Return None if this build is to leave it out."""
         with open(file, "rb") as opened:
             return opened.read()
 
     def trust(self, directory: str) -> None:
-        """Let every file below it be read, as it was asked for by name."""
+        """Allow every file below a directory that the user has named."""
 
     def check_file(self, file: str) -> None:
-        """Raises a `WithheldError`, as `check_remote` does."""
+        """Raise a `WithheldError` if this local file must not be read."""
 
     def check_bucket(self, spec: Map, subject: str) -> None:
-        """Called before a Bucket's endpoint is sent the user's AWS credentials."""
+        """Raise if the user's AWS credentials must not be sent to this Bucket's endpoint."""
 
     def check_remote(self, key: tuple[str, ...], subject: str, *, is_secret: bool) -> None:
-        """`key` is the read's context, source and selection."""
+        """Raise a `WithheldError` if this read of a cluster or a Flux source must not be made.
+
+        `key` holds the read's kubeconfig context, its source, and what is selected from it.
+        """

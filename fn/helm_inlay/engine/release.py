@@ -1,4 +1,4 @@
-"""A HelmRelease as its author meant it: its own fields, and what specs and runs add to them."""
+"""A release is a HelmRelease as its author wrote it, with what specs and earlier runs add to it."""
 
 from __future__ import annotations
 
@@ -15,7 +15,11 @@ VALUE_FIELDS = ("values", *LISTS)
 
 
 class SpecSettings:
-    """What the specs of one directory share. `pinned` are the variables of the listed spec."""
+    """These are the variables and the kubeconfig context that one directory's specs share.
+
+    `pinned` are the variables of the spec that the kustomization lists as the function's config. No
+    overlay can override them.
+    """
 
     def __init__(self, directory: str, variables: Map, pinned: Map, context: str) -> None:
         self.directory = directory
@@ -25,7 +29,10 @@ class SpecSettings:
 
 
 class FunctionListing:
-    """A place where the function is listed, with the release as it was there and its specs."""
+    """A listing is one kustomization or package that runs the function on a release.
+
+    It holds the release as it was at that point, and the specs that applied to it there.
+    """
 
     def __init__(self, settings: SpecSettings, release: Map) -> None:
         self.settings = settings
@@ -34,7 +41,7 @@ class FunctionListing:
 
 
 class Generation:
-    """How a spec made a release."""
+    """A generation tells which spec made a release, and for which match of `forEach`."""
 
     def __init__(self, spec: Spec, template: Map, each: Member | None) -> None:
         self.spec = spec
@@ -43,34 +50,38 @@ class Generation:
 
 
 class EarlierRun:
-    """What a record says of a release that an earlier run has inlaid.
+    """This holds what a record says about a release that an earlier run has inlined.
 
-    `below` and `above` are the results of that run's layers, to go before and after this run's.
-    A person changed the paths `edited` and `removed` since.
+    `below` and `above` are the results of that run's layers, which go before and after this run's.
+    `edited` and `removed` are the paths in `spec.values` that a person has changed since.
     """
 
     def __init__(self, record: Item | None = None) -> None:
         self.record = record
-        self.lists_in: Item | None = None  # the object that has its lists of sources, if not itself
+        # This object holds the release's `valuesFrom` and short forms, if they have moved.
+        self.lists_in: Item | None = None
         self.below: list[Entry] = []
         self.above: list[Entry] = []
         self.holders: list[Item] = []
         self.edited: list[KeyPath] = []
         self.removed: list[KeyPath] = []
         self.anchors = ""
-        self.template: Map | None = None  # if it was generated
+        self.template: Map | None = None  # Only a generated release has one.
 
 
 NO_PAST = EarlierRun()
 
 
 class Release:
-    """`data` is the object as it would be had the function never run."""
+    """A release pairs a HelmRelease item with the specs that apply to it.
+
+    `data` is the object as it would be if the function had never run.
+    """
 
     def __init__(self, item: Item) -> None:
         self.item = item
         self.data = item.data
-        self.sites: list[FunctionListing] = []  # innermost first
+        self.sites: list[FunctionListing] = []  # The innermost comes first.
         self.generation: Generation | None = None
         self.past = NO_PAST
 
@@ -86,14 +97,14 @@ class Release:
         return bool(self.past.record or self.generation or any(site.specs for site in self.sites))
 
     def field(self, name: str) -> Data:
-        """`values`, or one of the lists of their sources."""
+        """Return `spec.values`, `spec.valuesFrom` or a short form, after checking its type."""
         value, expected = self.spec.get(name), dict if name == "values" else list
         if value is not None and not isinstance(value, expected):
             raise InlayError(f"spec.{name} must be {describe(expected())}, not {describe(value)}")
         return value or expected()
 
     def sites_for(self, field: str, entry: Data) -> list[FunctionListing]:
-        """The first site that met this entry of a short form, and those further out."""
+        """Return the first listing that saw this entry of a short form, and all further out."""
         for index, site in enumerate(self.sites[:-1]):
             entries = Item(site.release).mapping_at("spec").get(field)
             if site.specs and isinstance(entries, list) and entry in entries:
@@ -101,7 +112,10 @@ class Release:
         return self.sites[-1:]
 
     def settings_at(self, site: FunctionListing) -> tuple[Map, str]:
-        """The variables and the context there. Overlays set all that its own spec does not."""
+        """Return the variables and the kubeconfig context at one listing.
+
+        An overlay overrides both, except for what the listing's own spec sets.
+        """
         variables: Map = {}
         context = ""
         for other in self.sites:
@@ -111,7 +125,10 @@ class Release:
 
 
 def with_fields(data: Map, fields: Map) -> Map:
-    """The release with these value fields and no others. One that was empty already stays."""
+    """Return the release with these fields for its values, in place of those that it has.
+
+    A `values` or `valuesFrom` that the author left empty is kept.
+    """
     spec = data["spec"]
     kept = {
         k: v

@@ -1,4 +1,4 @@
-"""One run: specs pick their releases, and then each release is stacked, planned and written."""
+"""A run matches specs with releases, and then stacks, plans and writes each release in turn."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _VERSIONS = ("v2", "v2beta2", "v2beta1")
 
 
 class Note:
-    """The one line that says what was left to Flux."""
+    """A note is the one line that tells the user what a release has left to Flux."""
 
     def __init__(self, release: Item, text: str) -> None:
         self.release = release
@@ -33,7 +33,10 @@ class Note:
 
 
 class StackedRelease:
-    """A release with its stack. It has no plan if it is `left` as it is, for that reason."""
+    """This holds what a run has made of one release: its stack and its plan.
+
+    If the release was left as it is, `left` gives the reason and there is no plan.
+    """
 
     def __init__(
         self,
@@ -48,11 +51,13 @@ class StackedRelease:
         self.text = "" if release.item.changed or release.item.listed else release.item.text
         self.builder = builder
         self.left = left
-        self.is_understood = is_understood  # False if Flux may merge more than we see.
+        self.is_understood = is_understood  # It is false if Flux may merge more than we see.
         self.plan: Plan | None = None
 
 
 class Outcome:
+    """An outcome holds the objects, releases, notes and locks of a run that succeeded."""
+
     def __init__(self) -> None:
         self.items: list[Item] = []
         self.releases: list[StackedRelease] = []
@@ -69,7 +74,10 @@ class ReleasesError(RunError):
 
 
 def run(host: Host) -> Outcome:
-    """Changes the host's items. Raises a `RunError` with every error, or an `InlayError`."""
+    """Inline the values of the host's releases, by changing its items.
+
+    Raises a `RunError` with every error, or an `InlayError` if the run could not start.
+    """
     outcome, catalog = Outcome(), Catalog(host)
     errors: list[InlayError] = []
 
@@ -132,7 +140,7 @@ def _prepared(release: Release, catalog: Catalog) -> StackedRelease:
 
 
 def _inlay(each: StackedRelease, output: PlanWriter, host: Host) -> str:
-    """Returns the line that says what stayed, if anything did."""
+    """Stack and write one release. Return the line that says what stayed by reference."""
     if each.builder:
         each.builder.build()
     if each.left or not each.builder:

@@ -1,1 +1,1 @@
-"""The KRM function protocol: items in, items out."""
+"""This package reads and writes the objects that a KRM function exchanges with its host."""

@@ -1,12 +1,13 @@
-"""One object of the input. It is parsed only if something needs more than its kind and name."""
+"""An item is one object of the input. It is parsed only if its kind and name are not enough."""
 
 from __future__ import annotations
 
 import re
 
-from helm_inlay.model.data import Data, Map, get
+from helm_inlay.model.data import Map, get
 from helm_inlay.model.dollars import SUBSTITUTE, has_placeholder
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.typed_fields import as_map
 from helm_inlay.yamlio.load import load_one
 from helm_inlay.yamlio.scalars import CORE_WORDS
 
@@ -36,7 +37,11 @@ _HOST_ANNOTATIONS = (
 
 
 class Item:
-    """`text` is the object as it came: a document, or a list entry that starts with its dash."""
+    """An item holds a Kubernetes object, as text, as data, or as both.
+
+    `text` is the object as it came. If the item is `listed`, that is a list entry which starts with
+    its dash, and otherwise a document.
+    """
 
     __slots__ = (
         "_data",
@@ -59,8 +64,10 @@ class Item:
         self.changed = not text
         self.dropped = False
         self.is_ignored = False  # Its Flux Kustomization leaves its content to the cluster.
-        self.record: Item | None = None  # of the earlier run that inlaid or consumed it
-        self.twin: Item | None = None  # itself, before kustomize hashed it and forgot its renames
+        # This is the record of the earlier run that inlined or read the object.
+        self.record: Item | None = None
+        # This is the same object before kustomize hashed its name and forgot its renames.
+        self.twin: Item | None = None
 
     @property
     def data(self) -> Map:
@@ -80,7 +87,7 @@ class Item:
         return item
 
     def as_written(self) -> Item:
-        """Itself, unless a run has changed it."""
+        """Return the item as it was before any run changed it."""
         return self.as_it_came() if self.changed and self.text else self
 
     def replace(self, data: Map) -> None:
@@ -89,13 +96,13 @@ class Item:
 
     @property
     def kind(self) -> str:
-        """The kind, read off the text where that is plain. Check `data` before acting on it."""
+        """The kind is read off the text if that is simple. Check `data` before acting on it."""
         if self._kind is None:
             self._kind = _word(self._peek("kind")) or str(self.data.get("kind") or "")
         return self._kind
 
     def name_hints(self) -> list[str]:
-        """Every name that the object has had, and perhaps other words."""
+        """List every name that the object has had, and perhaps other words, without parsing it."""
         metadata = self._peek("metadata")
         if name := self._peek_name(metadata):
             previous = re.findall(r"/previousNames: ([\w.,-]+)\n", metadata + "\n")
@@ -106,12 +113,12 @@ class Item:
 
     @property
     def quick_name(self) -> str:
-        """The name, read off the text where that is plain."""
+        """This is the name, read off the text if that is simple."""
         return self._peek_name(self._peek("metadata")) or self.name
 
     @property
     def quick_id(self) -> tuple[str, str]:
-        """The namespace and the name, read off the text where both are plain."""
+        """These are the namespace and the name, read off the text if both are simple."""
         metadata = self._peek("metadata")
         name, namespace = self._peek_name(metadata), self._peek_name(metadata, "namespace")
         return (namespace, name) if namespace and name else (self.namespace, self.name)
@@ -131,7 +138,7 @@ class Item:
 
     @property
     def api_version(self) -> str:
-        """Read off the text where that is plain."""
+        """This is read off the text if that is simple."""
         plain = re.fullmatch(r" ((?:[a-z][\w.-]*/)?v\d\w*)", self._peek("apiVersion"))
         return plain[1] if plain else str(self.data.get("apiVersion") or "")
 
@@ -141,15 +148,15 @@ class Item:
 
     @property
     def metadata(self) -> Map:
-        return _as_map(self.data.get("metadata"))
+        return as_map(self.data.get("metadata"))
 
     @property
     def annotations(self) -> Map:
-        return _as_map(self.metadata.get("annotations"))
+        return as_map(self.metadata.get("annotations"))
 
     @property
     def labels(self) -> Map:
-        return _as_map(self.metadata.get("labels"))
+        return as_map(self.metadata.get("labels"))
 
     @property
     def name(self) -> str:
@@ -168,7 +175,7 @@ class Item:
         return f"{self.kind} {self.id}"
 
     def history(self, field: str) -> list[str]:
-        """One of the lists in which kustomize notes its renames, oldest first."""
+        """Return one of the lists in which kustomize notes its renames, oldest first."""
         text = (self.twin or self).annotations.get(INTERNAL + field)
         return str(text).split(",") if text else []
 
@@ -182,7 +189,7 @@ class Item:
         return [*self.history("previousNamespaces"), self.namespace or "default"]
 
     def was_renamed_with(self, other: Item) -> bool:
-        """Whether the outermost prefixes and suffixes of the two objects agree."""
+        """Tell whether the outermost prefixes and suffixes of the two objects agree."""
         return all(
             mine == theirs
             for field in ("prefixes", "suffixes")
@@ -201,12 +208,12 @@ class Item:
 
     @property
     def needs_hash(self) -> bool:
-        """Whether kustomize ends its name with a hash of its content."""
+        """This is true if kustomize ends the name with a hash of the content."""
         return (self.twin or self).annotations.get(NEEDS_HASH) == "enabled"
 
     @property
     def is_cluster_owned(self) -> bool:
-        """Whether Flux lets the cluster's copy differ from this one, or a variable decides that."""
+        """This is true if Flux lets the cluster's copy differ, or a variable decides that."""
         return self.is_ignored or any(
             str(marks[key]).lower() in values or has_placeholder(str(marks[key]))
             for marks in (self.annotations, self.labels)
@@ -216,7 +223,7 @@ class Item:
 
     @property
     def may_be_filled(self) -> bool:
-        """Whether the content of this ConfigMap or Secret is the cluster's to decide."""
+        """This is true if the cluster decides the content of this ConfigMap or Secret."""
         return self.is_cluster_owned or not any(map(self.data.get, DATA_FIELDS))
 
     @property
@@ -225,7 +232,7 @@ class Item:
 
     @property
     def is_substituted(self) -> bool:
-        """What the author chose. A shield of ours does not change what the content means."""
+        """This is true unless the author turned substitution off. Our own annotation is ignored."""
         return self.is_substituted_by_flux or SHIELDED in self.annotations
 
     @property
@@ -233,7 +240,7 @@ class Item:
         return "disabled" not in (self.annotations.get(SUBSTITUTE), self.labels.get(SUBSTITUTE))
 
     def authored(self) -> Map:
-        """The object without the host's bookkeeping."""
+        """Return the object without the annotations that the host adds for its own use."""
         kept = {k: v for k, v in self.annotations.items() if not k.startswith(_HOST_ANNOTATIONS)}
         return with_metadata(self.data, "annotations", kept)
 
@@ -254,16 +261,16 @@ class Item:
         self.replace(with_metadata(self.data, "annotations", {**self.annotations, **annotations}))
 
     def mapping_at(self, *path: str) -> Map:
-        """A field that must be a map if it is set."""
+        """Return a field that must be a map if it is set."""
         value = get(self.data, path)
         if isinstance(value, str | list | int | float):
             raise InlayError(f"{'.'.join(path)} must be a map")
-        return _as_map(value)
+        return as_map(value)
 
 
 def with_metadata(data: Map, field: str, value: Map) -> Map:
-    """`data` with these labels or annotations, or without the field if there are none."""
-    metadata = {**_as_map(data.get("metadata")), field: value}
+    """Return `data` with these labels or annotations, or without the field if there are none."""
+    metadata = {**as_map(data.get("metadata")), field: value}
     if not value:
         del metadata[field]
     return {**data, "metadata": metadata}
@@ -275,7 +282,7 @@ def without_annotations(data: Map, *names: str) -> Map:
 
 
 def _entry(block: str, indent: str, key: str) -> str:
-    """The text after `key:` in a block map, or nothing unless its keys are all plain."""
+    """Return the text after `key:` in a block map, or nothing unless all its keys are plain."""
     entries = re.split(rf"\n{indent}(?=[^ \n#])", block.rstrip("\n"))[1:]
     found = [
         entry for entry in entries if entry.startswith(key) and entry[len(key) :][:1] in ": \t"
@@ -288,7 +295,3 @@ def _word(text: str) -> str:
     return (
         text[1:] if re.fullmatch(r" [a-zA-Z][\w.-]*", text) and text[1:] not in CORE_WORDS else ""
     )
-
-
-def _as_map(value: Data) -> Map:
-    return value if isinstance(value, dict) else {}

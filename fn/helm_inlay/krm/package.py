@@ -1,4 +1,4 @@
-"""The objects of one run, and how one of them finds another through kustomize's renames."""
+"""A package holds the objects of one run, and finds them by name through kustomize's renames."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from helm_inlay.model.errors import InlayError
 
 
 class Package:
+    """The package indexes its items by kind and name, and parses only those that are asked for."""
+
     def __init__(self, items: list[Item]) -> None:
         self.items = items
         self._by_kind: dict[str, list[Item]] = {}
@@ -30,12 +32,13 @@ class Package:
         return _real(self._by_kind.get(kind, ()), kind, group)
 
     def named(self, kind: str, group: str, name: str, namespace: str = "") -> list[Item]:
-        """The objects that have or had this name. One without a namespace is in every one."""
+        """List the objects that have or had this name. One without a namespace is in every one."""
         if kind not in self._by_name:
             self._by_name[kind] = {}
             self._index(kind, self._by_kind.get(kind, ()))
         by_namespace = self._by_name[kind].get(name, {})
-        if "?" in by_namespace:  # parse only the objects that are asked for
+        # Items wait under "?" until their name is asked for, so that the rest are never parsed.
+        if "?" in by_namespace:
             for item in by_namespace.pop("?"):
                 if name in item.names:
                     by_namespace.setdefault(item.namespace, []).append(item)
@@ -45,9 +48,13 @@ class Package:
     def find(
         self, kind: str, group: str, name: str, namespace: str, user: Item | None
     ) -> Item | None:
-        """The object that `user` means by this name."""
+        """Find the object that `user` means by this name.
+
+        Two overlays may rename one base's ConfigMap `values` to `a-values` and `b-values`. The
+        release `a-shop` then means `a-values`, because it went through the same renames.
+        """
         found = self.named(kind, group, name, namespace)
-        if not found and namespace:  # an overlay may have moved it since the spec named it
+        if not found and namespace:  # An overlay may have moved it since the spec named it.
             found = [
                 item
                 for item in self.named(kind, group, name)

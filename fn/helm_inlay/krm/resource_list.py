@@ -1,4 +1,4 @@
-"""Cut a ResourceList or a document stream into items, and put it together again."""
+"""This module cuts a ResourceList or a document stream into items, and joins them again."""
 
 from __future__ import annotations
 
@@ -21,11 +21,14 @@ _IDS = (INTERNAL + "id", "config.k8s.io/id")
 
 
 class ResourceList:
+    """A ResourceList is a function's input and output. Unchanged items keep their text."""
+
     def __init__(self, text: str) -> None:
         self.indent = ""
         try:
             envelope, self.items = self._slice(text) or self._parse(text)
-        except YamlError:  # a cut went through a value, or the text is broken: let the parser say
+        # A cut went through a value, or the text is broken. A full parse tells which.
+        except YamlError:
             self.indent = ""
             envelope, self.items = self._parse(text)
         if envelope.get("kind") not in ("ResourceList", "List"):
@@ -52,7 +55,10 @@ class ResourceList:
         return envelope, [Item(item) for item in items]
 
     def _slice(self, text: str) -> tuple[Map, list[Item]] | None:
-        """Cut at the dashes. If each piece is YAML by itself, the parser would cut there too."""
+        """Cut the items apart at their dashes, without parsing them. Return None if unsure.
+
+        If each piece is valid YAML by itself, the parser would have cut there too.
+        """
         start = re.search(r"(?m)^items: *\n(?: *(?:#.*)?\n)*( *)-[ \n]", text)
         if not start or any(char in text for char in "\r\x85\u2028\u2029\ufeff"):
             return None
@@ -75,7 +81,7 @@ class ResourceList:
         return (envelope, items) if all(map(_is_self_contained, items)) else None
 
     def write(self, items: Iterable[Item], results: list[Map], *, in_place: bool) -> list[str]:
-        """The output, in pieces."""
+        """Return the output as pieces of text."""
         texts = [_text_of(item, in_place) for item in items]
         if self.indent:
             texts = [re.sub(r"(?m)^(?=.)", self.indent, text) for text in texts]
@@ -84,7 +90,7 @@ class ResourceList:
 
 
 def read_stream(text: str, name: str, *, checked: bool = False) -> list[Item]:
-    """The objects of a stream of YAML documents. One that a program wrote is `checked` already."""
+    """Cut a stream of YAML documents into items. `checked` says that a program wrote it."""
     documents = re.split(DOCUMENT_START, text)
     items = [Item(text=document, listed=False) for document in documents if document.strip()]
     if not checked and "*" in text and "&" in text:  # Only a full read holds aliases to the limit.
@@ -116,7 +122,7 @@ def _text_of(item: Item, in_place: bool) -> str:
 
 
 def _is_self_contained(item: Item) -> bool:
-    """Whether the piece is one object that needs no anchor of another piece."""
+    """Tell whether the piece is one object that needs no anchor of another piece."""
     text = item.text
     may_alias = "*" in text and re.search(r"[\s\[{,:]\*[\w-]", text)
     is_block_map = re.match(r"- (#.*\n +)*[\w./-]+:[ \n]", text)

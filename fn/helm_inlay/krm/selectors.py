@@ -1,4 +1,4 @@
-"""Kubernetes label selectors, which kustomize also applies to annotations."""
+"""This module parses Kubernetes label selectors, which kustomize also applies to annotations."""
 
 from __future__ import annotations
 
@@ -21,9 +21,10 @@ _NAME_RULE = "up to 63 letters, digits, `-`, `_` and `.`, with a letter or digit
 
 
 class Selector:
-    """Each requirement is a key, the values that it may have (None for any), and a negation.
+    """A selector is a list of requirements that an object's labels must all meet.
 
-    `tier>1` is the requirement that `tier` is there, and a bound that only `matches` knows.
+    Each requirement is a key, the values that it may have (None for any), and whether it is
+    negated. For `tier>1`, the requirement is only that `tier` exists, and the bound is kept apart.
     """
 
     def __init__(self, text: str) -> None:
@@ -80,6 +81,6 @@ def _text(value: object) -> str:
 
 
 def _integer(text: str) -> int | None:
-    """The number, if Go reads the text as one of 64 bits."""
+    """Return the number, if Go reads the text as a 64-bit integer."""
     match = re.fullmatch(r"([-+]?)0*([0-9]{1,19})", text)
     return number if match and -(2**63) <= (number := int(match[1] + match[2])) < 2**63 else None

@@ -1,1 +1,1 @@
-"""Plain types for data, specs, errors and results."""
+"""This package holds the plain types for data, specs, errors and results."""

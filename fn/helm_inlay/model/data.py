@@ -1,4 +1,4 @@
-"""Plain data (maps, lists and scalars) and paths into it.
+"""These functions work on plain data (maps, lists and scalars) and on paths into it.
 
 Parsed documents are shared between releases, so nothing here changes its arguments.
 """
@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterator
 
-TYPE_CHECKING = False  # `typing` alone would be a tenth of the start-up time
+TYPE_CHECKING = False  # Importing `typing` would take a tenth of the start-up time.
 if TYPE_CHECKING:
     from typing import Any as Data
 else:
@@ -21,6 +21,8 @@ KeyPath = tuple[str | int, ...]
 
 
 class _Missing:
+    """This is the type of `MISSING`, which stands for an absent key, as None stands for null."""
+
     def __bool__(self) -> bool:
         return False
 
@@ -33,7 +35,7 @@ to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circ
 
 
 def merge(base: Map, over: Map, replace: Callable[[Data, Data], Data] | None = None) -> Map:
-    """Helm's merge: maps merge deeply and anything else replaces.
+    """Merge as Helm does: maps merge deeply, and anything else replaces.
 
     `replace(old, new)` sees each replacement and gives the value to keep.
     """
@@ -50,7 +52,7 @@ def merge(base: Map, over: Map, replace: Callable[[Data, Data], Data] | None = N
 
 
 def get(data: Data, path: KeyPath) -> Data:
-    """The value at `path`, or `MISSING`."""
+    """Return the value at `path`, or `MISSING`."""
     for step in path:
         if isinstance(step, int):
             if not isinstance(data, list) or step >= len(data):
@@ -62,14 +64,14 @@ def get(data: Data, path: KeyPath) -> Data:
 
 
 def nest(path: KeyPath, value: Data) -> Data:
-    """Maps that lead along `path` to `value`."""
+    """Wrap `value` in the maps that lead along `path` to it."""
     for key in reversed(path):
         value = {key: value}
     return value
 
 
 def put(data: Data, path: KeyPath, value: Data) -> Data:
-    """`data` with exactly `value` at `path`, which leads through maps only."""
+    """Return `data` with exactly `value` at `path`, which leads through maps only."""
     if not path:
         return value
     parent = data if isinstance(data, dict) else {}
@@ -77,7 +79,7 @@ def put(data: Data, path: KeyPath, value: Data) -> Data:
 
 
 def without(data: Data, path: KeyPath) -> Data:
-    """`data` less the key at `path`; the same object if it has no such key."""
+    """Return `data` without the key at `path`, or the same object if it has no such key."""
     if get(data, path) is MISSING:
         return data
     parent = get(data, path[:-1])
@@ -85,7 +87,7 @@ def without(data: Data, path: KeyPath) -> Data:
 
 
 def leaves(data: Data, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Data]]:
-    """Each value that a merge replaces whole (scalars, lists and empty maps), with its path."""
+    """Give the path and value of each scalar, list and empty map. A merge replaces these whole."""
     if isinstance(data, dict) and (data or not path):
         for key, value in data.items():
             yield from leaves(value, (*path, key))
@@ -94,7 +96,7 @@ def leaves(data: Data, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Data]]:
 
 
 def strings(data: Data) -> Iterator[str]:
-    """Every string in `data`, keys included."""
+    """Give every string in `data`, keys included."""
     if isinstance(data, str):
         yield data
     elif isinstance(data, dict):
@@ -107,7 +109,7 @@ def strings(data: Data) -> Iterator[str]:
 
 
 def map_strings(data: Data, change: Callable[[str], Data]) -> Data:
-    """A copy of `data` with `change` applied to every string, keys included."""
+    """Return a copy of `data` with `change` applied to every string, keys included."""
     if isinstance(data, str):
         return change(data)
     if isinstance(data, dict):
@@ -122,7 +124,7 @@ def clone(data: Data) -> Data:
 
 
 def same(left: Data, right: Data) -> bool:
-    """Equality as a chart sees it: every number is a float, and `true` is not 1."""
+    """Compare as a chart would: every number is a float, and `true` is not 1."""
     if left is right:
         return True
     if isinstance(left, dict) and isinstance(right, dict):
@@ -137,7 +139,7 @@ def same(left: Data, right: Data) -> bool:
 
 
 def changes(old: Data, new: Data, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Data]]:
-    """What turns `old` into `new`: each path with its new value, or `MISSING` if it is gone."""
+    """Give each path at which `new` differs, with its new value, or `MISSING` if it is gone."""
     if isinstance(old, dict) and isinstance(new, dict):
         for key in {**old, **new}:
             yield from changes(old.get(key, MISSING), new.get(key, MISSING), (*path, key))
@@ -146,14 +148,14 @@ def changes(old: Data, new: Data, path: KeyPath = ()) -> Iterator[tuple[KeyPath,
 
 
 def describe(value: Data) -> str:
-    """The type of a value, for messages that must not show the value."""
+    """Name the type of a value, for messages that must not show the value."""
     names = {bool: "a boolean", dict: "a map", list: "a list", str: "a string"}
     fallback = "null" if value is None else "a number"
     return next((name for kind, name in names.items() if isinstance(value, kind)), fallback)
 
 
 def show_path(path: KeyPath) -> str:
-    """A path in Helm's `--set` syntax."""
+    """Write a path in Helm's `--set` syntax."""
     text = "".join(
         f"[{step}]" if isinstance(step, int) else f".{escape_key(step)}" for step in path
     )

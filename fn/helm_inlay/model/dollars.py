@@ -1,9 +1,11 @@
-"""Strings that Flux's post-build substitution would change, and what they must mean afterwards.
+"""These types mark the strings that Flux's post-build substitution would change.
 
-Substitution works on YAML text, so a string's meaning depends on where it was written:
+Substitution works on YAML text. With `PORT=80`, `port: ${PORT}` gives a number and `port:
+"${PORT}"` a string, although both parse to the same string before. So a string's type here tells
+how it was written:
 
 - a plain `str` was a field of a manifest, as everything inline is;
-- a `AsWritten` stood in a text, such as a values file, with its own quoting;
+- an `AsWritten` stood in a text, such as a values file, with its own quoting;
 - a `Verbatim` must reach the chart unchanged.
 """
 
@@ -24,11 +26,17 @@ _PACKED = "$marked:"
 
 
 class Verbatim(str):
+    """A verbatim string has a `$` that Flux must not substitute."""
+
     __slots__ = ()
 
 
 class AsWritten(str):
-    """`style` is a YAML scalar's first character (none if plain), and `source` its whole text."""
+    """This string remembers how it was written in a text that Flux substitutes in.
+
+    `style` is the YAML scalar's first character, or empty if it is plain. `source` is its whole
+    text, with any quotes.
+    """
 
     style: str
     source: str
@@ -41,22 +49,22 @@ class AsWritten(str):
 
 
 def is_substitutable(text: str) -> bool:
-    """Whether substitution changes the text."""
+    """Tell whether substitution would change the text."""
     return "${" in text or "$$" in text
 
 
 def has_placeholder(text: str) -> bool:
-    """Whether the text takes in a variable's value, and so is not known before Flux runs."""
+    """Tell whether the text takes in a variable's value, and so is unknown until Flux runs."""
     return "${" in text and not isinstance(text, Verbatim) and "${" in _unescaped(text)
 
 
 def is_balanced(text: str) -> bool:
-    """Whether each placeholder closes on the line where it opens."""
+    """Tell whether each placeholder closes on the line where it opens."""
     return not re.search(r"\$\{[^}\n]*(\n|$)", _unescaped(text))
 
 
 def _unescaped(text: str) -> str:
-    """The text less each `$` that cannot start a placeholder."""
+    """Blank out each `$` that cannot start a placeholder."""
     return text.replace("$$", " ").replace("${{", " ")
 
 
@@ -65,7 +73,7 @@ def breaks_substitution(text: str) -> bool:
 
 
 def may_become_map(value: Data) -> bool:
-    """Whether the value is an unquoted placeholder, which `{a: 1}` would turn into a map."""
+    """Tell whether the value is an unquoted placeholder, which could be filled with a map."""
     return (
         isinstance(value, str)
         and value.startswith("${")
@@ -90,7 +98,7 @@ def shielded(data: Data) -> Data:
 
 
 def mixed_leaf(data: Data) -> KeyPath | None:
-    """The path of a string or a list that needs substitution and would also break it."""
+    """Find the path of a string or a list that needs substitution and would also break it."""
     for path, leaf in leaves(data):
         texts = list(strings([*path, leaf]))
         if any(map(breaks_substitution, texts)) and any(map(has_placeholder, texts)):
@@ -130,7 +138,7 @@ def derive(result: Data, ingredients: list[str], *, from_literal: bool) -> Data:
 
 
 def pack(data: Data) -> Data:
-    """Plain data from which `unpack` gets the marks back."""
+    """Encode the marks as plain strings for a record. `unpack` gets them back."""
 
     def encode(text: str) -> str:
         if isinstance(text, AsWritten):

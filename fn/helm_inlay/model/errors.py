@@ -12,7 +12,7 @@ class UserError(Exception):
 
     @property
     def errors(self) -> list[InlayError]:
-        """The single problems that it stands for."""
+        """These are the single problems that it stands for."""
         raise NotImplementedError
 
     def copy(self) -> UserError:
@@ -35,7 +35,7 @@ class InlayError(UserError):
         self.remedy = remedy
         self.where = Location.of(where)
         self.public = public
-        self.scope = ""  # the revision, cluster or Kustomization
+        self.scope = ""  # This names the revision, cluster or Kustomization.
         self.release = ""
         self.layer = ""
 
@@ -59,7 +59,7 @@ class InlayError(UserError):
         return twin
 
     def required(self, subject: str = "") -> InlayError:
-        """The same problem, as one that `optional` cannot skip."""
+        """Return the same problem as one that `optional` cannot skip."""
         reason = f"{subject}: {self.reason}" if subject else self.reason
         return InlayError(reason, self.where, remedy=self.remedy, public=True)
 
@@ -73,14 +73,14 @@ class InlayError(UserError):
 
 
 class TextError(InlayError):
-    """A problem at a `line` of the text called `name`, or with all of it if that is 0."""
+    """This is a problem at one `line` of the text called `name`, or in all of it if that is 0."""
 
     def __init__(self, reason: str, name: str, line: int = 0, *, remedy: str = "") -> None:
         super().__init__(reason, Location(name, line), remedy=remedy)
         self.line = line
 
     def moved_to(self, where: str) -> InlayError:
-        """For a text that stands inside a file."""
+        """Return the same problem at its place in the file that holds the text."""
         return InlayError(self.reason, where, remedy=self.remedy)
 
 
@@ -111,12 +111,13 @@ class RunError(UserError):
 
     def copy(self) -> RunError:
         twin = Exception.__new__(type(self))
+        twin.args = self.args
         vars(twin).update(vars(self), _errors=[error.copy() for error in self._errors])
         return twin
 
 
 class Collect:
-    """A context that adds its failure to `errors` and goes on, so that a run reports them all."""
+    """This context manager adds a failure to `errors` and goes on, so that a run reports all."""
 
     def __init__(self, errors: list[InlayError], locate: Callable[[], str], **context: str) -> None:
         self.errors = errors
@@ -135,7 +136,7 @@ class Collect:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """`did you mean X?` when one of `known` is close to `name`, else nothing."""
+    """Return `did you mean X?` if one of `known` is close to `name`, or else nothing."""
     from difflib import get_close_matches
 
     by_lower = {candidate.lower(): candidate for candidate in known}

@@ -99,7 +99,7 @@ _FIELDS = {
     },
 }
 
-# By kind, the meaning of each field of its spec. The items of a list have no step of their own.
+# For each kind, this gives the meaning of each field of its spec. Paths have no list indexes.
 MEANINGS = {
     kind: {name: meaning for meaning, names in fields.items() for name in names.split()}
     for kind, fields in _FIELDS.items()
@@ -110,13 +110,13 @@ _WITH_LISTED_FIELDS = {
 
 
 def fields_that_mean(kind: str, *meanings: str) -> tuple[str, ...]:
-    """The top-level fields of a kind's spec that have one of these meanings."""
+    """List the top-level fields of a kind's spec that have one of these meanings."""
     listed = MEANINGS[kind].items()
     return tuple(name for name, meaning in listed if meaning in meanings and "." not in name)
 
 
 def unknown_fields(kind: str, spec: Data, parent: str = "") -> list[str]:
-    """The fields of a spec that are set and not listed, such as `postBuild.later`."""
+    """List the fields of a spec that are set and not known here, such as `postBuild.later`."""
     if (kind, parent) not in _WITH_LISTED_FIELDS:
         return []
     if isinstance(spec, list):
@@ -132,6 +132,6 @@ def unknown_fields(kind: str, spec: Data, parent: str = "") -> list[str]:
 
 
 def why_not_understood(kind: str, spec: Data) -> str:
-    """A phrase that names the first unknown field, or nothing if there is none."""
+    """Return a phrase that names the first unknown field, or nothing if there is none."""
     unknown = unknown_fields(kind, spec)
     return f"the field spec.{unknown[0]}, which helm-inlay does not know" if unknown else ""

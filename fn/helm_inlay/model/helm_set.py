@@ -1,4 +1,4 @@
-"""Helm's `--set` syntax: its paths, its typing of values, and how it writes them."""
+"""These functions parse and apply Helm's `--set` syntax, which `targetPath` uses."""
 
 from __future__ import annotations
 
@@ -13,11 +13,11 @@ _WORDS = {"true": True, "false": False, "null": None, "0": 0}
 
 
 class PathError(InlayError):
-    """A path that we do not follow. Helm makes something of a few of them, such as `.a`."""
+    """We cannot follow this path. Helm accepts a few such paths, such as `.a`."""
 
 
 def parse_path(text: str) -> KeyPath:
-    """The steps of `a.b[0].c`. A backslash takes the meaning from the character after it."""
+    """Split a path such as `a.b[0].c` into its steps. A backslash escapes the next character."""
     path: list[str | int] = []
     position, dots = 0, 0
     while True:
@@ -44,7 +44,11 @@ def parse_path(text: str) -> KeyPath:
 
 
 def parse_assignments(target: str, value: str, *, literal: bool) -> list[tuple[KeyPath, Data]]:
-    """What helm-controller sets for a `targetPath` entry. After a comma the value names a key."""
+    """List the paths and values that helm-controller sets for a `targetPath` entry.
+
+    It parses `TARGET=VALUE` as `--set` does. So the target `a` with the value `1,b=2` sets both `a`
+    and `b`.
+    """
     if literal:
         return [(parse_path(target), value)]
     quoted = value[:1] in ("'", '"') and value[0] == value[-1]
@@ -74,7 +78,7 @@ def parse_assignments(target: str, value: str, *, literal: bool) -> list[tuple[K
 
 
 def stem_of(path: KeyPath) -> KeyPath:
-    """The path up to its first index: the part that a merge can address."""
+    """Return the path up to its first list index, which is the part that a merge can address."""
     return next((path[:i] for i, step in enumerate(path) if isinstance(step, int)), path)
 
 
@@ -108,7 +112,7 @@ def _assign(parent: Data, path: KeyPath, depth: int, value: Data) -> Data:
 
 
 def _until(text: str, position: int, stops: str) -> tuple[str, int]:
-    """The unescaped text before the first of `stops`, and that character's place."""
+    """Return the unescaped text before the first of `stops`, and the position of that stop."""
     match = re.compile(rf"(?s)(?:[^{re.escape(stops)}\\]+|\\.?)*+").match(text, position)
     raw = match[0] if match else ""
     return re.sub(r"(?s)\\(.?)", r"\1", raw) if "\\" in raw else raw, position + len(raw)

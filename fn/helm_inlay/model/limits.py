@@ -1,4 +1,4 @@
-"""The sizes beyond which input is refused."""
+"""Input that exceeds one of these sizes or times is refused."""
 
 MIB = 1 << 20
 
@@ -6,10 +6,10 @@ FILE_BYTES = 16 * MIB
 RESOURCE_LIST_BYTES = 256 * MIB
 DEPTH = 200
 NODES = 1_000_000
-BYTES_PER_NODE = FILE_BYTES // NODES  # in an alias's expansion, a long text counts as many nodes
+BYTES_PER_NODE = FILE_BYTES // NODES  # When an alias is expanded, a long text counts as many nodes.
 SOURCE_BYTES = 1024 * MIB
 
-# etcd's default request limit, less room for the status and the labels that Flux adds.
+# This is etcd's default request limit, less room for the status and Flux's labels.
 RELEASE_BYTES = 3 * MIB // 2 - 16_384
 CONFIG_MAP_BYTES = MIB
 
@@ -18,7 +18,7 @@ EXPRESSION_BYTES = 192 * MIB
 JSONPATH_VISITS = 3 * NODES
 NETWORK_SECONDS = 10.0
 
-CHART_BYTES = 100 * MIB  # Helm's own limit for an unpacked chart
+CHART_BYTES = 100 * MIB  # This is Helm's own limit for an unpacked chart.
 HELM_SECONDS = 120.0
 SCHEMA_DOCUMENTS = 200
 TEMPLATE_STEPS = 400_000

@@ -1,4 +1,4 @@
-"""The fields of a `HelmValues`."""
+"""These classes declare the fields of a HelmValues, for validation and for its JSON Schema."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ _NAMESPACE = "The namespace. Default: the release's."
 
 
 class Target(Struct):
+    """A target selects the releases that a spec's layers apply to."""
+
     name: str | None = field(
         str, "A regular expression for the whole name, with or without kustomize's prefixes."
     )
@@ -30,6 +32,8 @@ class Target(Struct):
 
 
 class KindRef(Struct):
+    """This names a kind of object, and says whether to look in the package or the cluster."""
+
     api_version: str | None = field(str, "The API version. Not needed for ConfigMap and Secret.")
     kind: str = field(str, "The kind.", required=True)
     live: bool | None = field(bool, _LIVE)
@@ -41,21 +45,29 @@ class KindRef(Struct):
 
 
 class ObjectRef(KindRef):
+    """This names one object of the package or the cluster."""
+
     name: str = field(str, "The object's name.", required=True)
     namespace: str | None = field(str, _NAMESPACE)
 
 
 class NamedObject(ObjectRef):
+    """A named object is an entry of `objects`, which expressions can read."""
+
     optional: bool | None = field(bool, "Leave it out of `objects` when it does not exist.")
 
 
 class ForEach(KindRef):
+    """This selects the objects for each of which a release is generated."""
+
     namespace: str | None = field(str, "Only objects in this namespace. Default: all.")
     label_selector: str | None = field(str, "A Kubernetes selector on labels.")
     optional: bool | None = field(bool, "Allow no match, and so no release.")
 
 
 class SourceRef(Struct):
+    """This names the Flux source that holds a layer's file."""
+
     api_version: str | None = field(str, "The API version. Default: source.toolkit.fluxcd.io/v1.")
     kind: str = field(
         {"GitRepository", "OCIRepository", "Bucket"}, "The kind of Flux source.", required=True
@@ -73,6 +85,8 @@ class SourceRef(Struct):
 
 
 class Operation(Struct):
+    """An operation is one step of a patch layer, as RFC 6902 defines it."""
+
     op: str = field(
         {"add", "remove", "replace", "move", "copy", "test"}, "The operation.", required=True
     )
@@ -92,6 +106,8 @@ class Operation(Struct):
 
 
 class Layer(Struct):
+    """A layer says where some values come from, and how they are merged into a release."""
+
     file: str | None = field(
         str, "A path or glob, from the kustomization or package; a leading / is the root."
     )
@@ -160,6 +176,8 @@ class Layer(Struct):
 
 
 class ReleaseTemplate(Struct):
+    """A template is the HelmRelease that a spec generates, before `${{ }}` is expanded."""
+
     api_version: str | None = field(str, "Default: helm.toolkit.fluxcd.io/v2.")
     kind: str | None = field({"HelmRelease"}, "Allowed, so that a whole release can be copied.")
     metadata: Map = field(_ANY_MAP, "The release's metadata, with at least a name.", required=True)
@@ -167,6 +185,8 @@ class ReleaseTemplate(Struct):
 
 
 class SpecBody(Struct):
+    """This is the `spec` field of a HelmValues."""
+
     target: Target | None = field(Target, "The releases that the layers apply to. Default: all.")
     vars: Map | None = field(
         _ANY_MAP, "Variables for expressions, shared by the run; the later spec wins."
@@ -199,6 +219,8 @@ class SpecBody(Struct):
 
 
 class HelmValues(Struct):
+    """A HelmValues is the object in which a user configures the function."""
+
     api_version: str = field({API_VERSION}, "The API version.", required=True)
     kind: str = field({"HelmValues"}, "The kind.", required=True)
     metadata: Map | None = field(_ANY_MAP, "A name, and for kustomize the function annotation.")

@@ -1,4 +1,4 @@
-"""Types whose fields are declared once, for both validation and the JSON Schema.
+"""A struct declares its fields once, for both validation and the JSON Schema.
 
 A validation library would stop at the first error and double the start-up time.
 """
@@ -15,6 +15,8 @@ _NAMES = {str: "a string", bool: "true or false", int: "an integer", dict: "a ma
 
 
 class Field:
+    """This is the declaration of one field of a struct. `field` explains its shape."""
+
     def __init__(self, shape: Data, description: str, required: bool) -> None:
         self.shape = shape
         self.description = description
@@ -31,7 +33,7 @@ def field(shape: Data, description: str, *, required: bool = False) -> Data:
 
 
 class Struct:
-    """Fields are named as in YAML, with `value_of` for `valueOf`."""
+    """A struct is a validated YAML map. Its attribute `values_key` is the field `valuesKey`."""
 
     fields: dict[str, tuple[str, Field]]
 
@@ -44,12 +46,12 @@ class Struct:
                 setattr(cls, attribute, None)
 
     def problems(self) -> list[str]:
-        """What is wrong with this combination of fields."""
+        """Say what is wrong with this combination of fields."""
         return []
 
 
 def decode(shape: Data, value: Data, path: KeyPath, problems: Problems) -> Data:
-    """`value` as the given shape. Everything that is wrong with it is added to `problems`."""
+    """Return `value` in the given shape, and add all that is wrong with it to `problems`."""
     if shape is object:
         return value
     options = shape if isinstance(shape, tuple) else (shape,)

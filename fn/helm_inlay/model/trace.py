@@ -1,4 +1,4 @@
-"""What a chart gets from one release, and why."""
+"""A trace describes what a chart gets from one release, and why."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ from helm_inlay.model.location import Location
 
 
 class Variable(NamedTuple):
-    """`value` is None if it is not known. `doubt` names an object that may override it.
+    """This is one of Flux's post-build variables, as it went into a value.
 
-    `draft` is its text, if only other variables in that are not known.
+    `value` is None if it is not known. `doubt` names an object that may override it. `draft` is its
+    text, if that is known except for other variables in it.
     """
 
     name: str
@@ -22,12 +23,14 @@ class Variable(NamedTuple):
 
     @property
     def meaning(self) -> tuple[str | None, ...]:
-        """What decides its value. Where it is written counts only if nothing else is known."""
+        """This is what a diff compares. The file counts only if nothing else is known."""
         holder = "" if self.value is not None or self.draft else self.source.file
         return self.name, self.value, self.doubt, self.draft, holder
 
 
 class Overridden(NamedTuple):
+    """This is a value that an entry set, and that a later one replaced."""
+
     path: KeyPath
     value: Data
     source: Location
@@ -35,10 +38,11 @@ class Overridden(NamedTuple):
 
 
 class Row(NamedTuple):
-    """One final value. An `unread` one is set by an entry that only Flux reads.
+    """A row is one final value, with where it came from.
 
-    `unless` are the unread entries that may override it. `pending` has, for each of its strings
-    that Flux has yet to substitute, whether that is "bare" or "quoted".
+    `unread` says that an entry which only Flux reads sets it, and `unless` names the unread entries
+    that may override it. `pending` says "bare" or "quoted" for each of its strings that Flux has
+    yet to substitute.
     """
 
     path: KeyPath
@@ -53,20 +57,24 @@ class Row(NamedTuple):
 
 
 class UnreadEntry(NamedTuple):
-    """An entry that only Flux reads. `text` is its content, if that is here and no secret.
+    """This describes an entry that only Flux reads.
 
-    `shape` has the keys that it may set: see `engine.entry`. It may spell a Secret's keys.
+    `text` is its content, if we have that and it is no secret. `shape` has the keys that it may
+    set, as `engine/entry.py` explains. Those may be a Secret's keys, so they must not be shown.
     """
 
     source: str
     fields: Map
     text: str | None
     shape: Data
-    variables: tuple[Variable, ...] = ()  # those of `text`
+    variables: tuple[Variable, ...] = ()  # These are the variables in `text`.
 
 
 class Trace(NamedTuple):
-    """`values` are the known entries, merged. `stays` says what stays by reference, and why."""
+    """A trace holds a release's final values, and one row for each of them.
+
+    `values` are the known entries, merged. `stays` says what stays by reference, and why.
+    """
 
     values: Map
     rows: list[Row]

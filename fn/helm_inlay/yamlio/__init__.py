@@ -1,1 +1,1 @@
-"""YAML as Helm, kustomize and kpt read and write it."""
+"""This package reads, writes and edits YAML as Helm, kustomize and kpt understand it."""

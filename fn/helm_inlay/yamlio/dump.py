@@ -1,4 +1,4 @@
-"""Write block YAML that no later reader retypes, with quotes only where they are needed."""
+"""This module writes block YAML, with quotes only where a reader could mistake a string's type."""
 
 from __future__ import annotations
 
@@ -6,18 +6,20 @@ import re
 
 from helm_inlay.model.data import Data, to_json
 from helm_inlay.model.dollars import AsWritten, is_substitutable
+from helm_inlay.yamlio.scalar_tables import LONGEST_KEPT, empty_if_full
 from helm_inlay.yamlio.scalars import looks_typed, style_of
 
 _LONGEST_SIMPLE_KEY = 900
-_one_line: dict[str, str] = {}
+_one_line: dict[str, str] = {}  # This has the YAML of short strings that were written before.
 _is_word = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9./_-]{0,200}").fullmatch
 
 
 def dump(value: Data, indent: str = "", *, as_written: bool = False) -> str:
-    """A document, with every line indented.
+    """Write a document, with every line indented by `indent`.
 
     `as_written` keeps the quoting of `AsWritten` strings, for a text that Flux will substitute.
     """
+    empty_if_full(_one_line)
     if not (value and isinstance(value, dict | list)):
         return f"{indent}{flow(value)}\n"
     out: list[str] = []
@@ -26,14 +28,15 @@ def dump(value: Data, indent: str = "", *, as_written: bool = False) -> str:
 
 
 def dump_after(value: Data, indent: str, marker: str) -> str:
-    """What follows the `:` or `-` of an entry whose line starts at `indent`."""
+    """Write what follows the `:` or `-` of an entry whose line starts at `indent`."""
     text = dump({"k": value} if marker == ":" else [value], indent)
     return text[text.index(marker) + 1 :]
 
 
 def flow(value: Data) -> str:
-    """One line that is also safe inside `[ ]` and `{ }`."""
+    """Write a value on one line, in a form that is also safe inside `[ ]` and `{ }`."""
     if isinstance(value, str):
+        empty_if_full(_one_line)
         text = _inline(value)
         return _double_quoted(value) if text == value and re.search(r"[][{},:?]", text) else text
     if isinstance(value, dict):
@@ -47,7 +50,7 @@ def flow(value: Data) -> str:
 
 
 def _block(value: Data, lead: str, indent: str, out: list[str], as_written: bool) -> None:
-    """`lead` starts the first line, which may continue a dash."""
+    """Write a map or a list to `out`. `lead` starts the first line, which may follow a dash."""
     deeper, known = indent + "  ", _one_line
     is_map = isinstance(value, dict)
     for entry in value:
@@ -105,7 +108,7 @@ def _inline(text: str) -> str:
         result = "'" + text.replace("'", "''") + "'"
     else:
         result = _double_quoted(text) if style else text
-    if "\n" not in text and len(result) <= _LONGEST_SIMPLE_KEY:
+    if "\n" not in text and len(result) <= LONGEST_KEPT:
         _one_line[text] = result
     return result
 
@@ -126,7 +129,7 @@ def _literal(text: str, indent: str) -> str:
 
 
 def _moved(text: AsWritten, indent: str) -> str:
-    """A scalar's source under a new parent. More indentation never changes its meaning."""
+    """Write a scalar's source under a new parent. More indentation never changes its meaning."""
     source = re.sub(r"\n(?=[^\r\n])", "\n" + indent, text.source)
     if text.style in ("|", ">") and not text.endswith("\n"):
         # At the very end of a file a block has no final line break to keep.

@@ -1,4 +1,13 @@
-"""Change the data of a YAML text, and leave alone every line whose data stays the same."""
+"""This module changes the data of a YAML text, and leaves the other lines and comments alone.
+
+To reach `{a: 1, b: 3, c: 4}`, it replaces one value and inserts one line:
+
+    a: 1  # stays        a: 1  # stays
+    b: 2  # stays too    b: 3  # stays too
+                         c: 4
+
+The result is parsed again to check it. If edits do not reach the data, the text is written anew.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +29,7 @@ Span = tuple[int, int]
 
 
 def edit(text: str, new: Data) -> str:
-    """`text`, a block collection, changed so that it reads as `new`."""
+    """Change `text`, which is a block map or list, so that it reads as `new`."""
     try:
         for _ in range(_PASSES):
             old = load_one(text, "")
@@ -41,6 +50,8 @@ def reads_as(text: str, data: Data) -> bool:
 
 
 class _Editor:
+    """An editor makes one pass. It collects replacements of text, and then applies them."""
+
     def __init__(self, text: str) -> None:
         self.text = text if text.endswith("\n") else text + "\n"
         self.root = next(compose(self.text))
@@ -57,7 +68,7 @@ class _Editor:
         return "".join(out) + self.text[position:]
 
     def change_inside(self, node: YamlNode, old: Data, new: Data) -> bool:
-        """Edit a collection's entries. False if the node must be replaced as a whole."""
+        """Edit a collection's entries. Return False if the node must be replaced as a whole."""
         if same(old, new):
             return True
         if not (node.children and new and type(old) is type(new)):

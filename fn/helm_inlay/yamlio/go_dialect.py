@@ -23,11 +23,11 @@ NextEvent = Callable[[], Data]
 
 # Unicode keeps these two characters for a program's own use.
 _COLON, _BACKSLASH = "\ufdd0", "\ufdd1"
-_MOST_MASKS = 1000  # each one takes another pass over the text
+_MOST_MASKS = 1000  # Each mask takes another pass over the text.
 
 
 def parse(text: str, read_documents: Callable[[NextEvent], Iterator[Data]]) -> Iterator[Data]:
-    """What `read_documents` makes of the text's events. Raises `yaml.YAMLError`."""
+    """Give what `read_documents` makes of the text's events. Raises `yaml.YAMLError`."""
     done = 0
     try:
         for document in read_documents(CParser(text).get_event):
@@ -40,7 +40,7 @@ def parse(text: str, read_documents: Callable[[NextEvent], Iterator[Data]]) -> I
 
 
 def masked(text: str) -> str:
-    """The text with each of Go's forms masked, up to the first real error."""
+    """Return the text with each of Go's forms masked, up to the first real error."""
     for _ in range(_MOST_MASKS if _COLON not in text and _BACKSLASH not in text else 0):
         try:
             CParser(text).raw_parse()
@@ -54,7 +54,7 @@ def masked(text: str) -> str:
 
 
 def _mask_for(error: Data, text: str) -> tuple[int, str] | None:
-    """The index of the refused character and its mask, if Go would have read on."""
+    """Return the index of the refused character and its mask, if Go would have read on."""
     if not isinstance(error, yaml.scanner.ScannerError) or not error.problem_mark:
         return None
     index, problem = error.problem_mark.index, error.problem or ""

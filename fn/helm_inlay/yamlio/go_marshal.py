@@ -24,7 +24,7 @@ _TIMESTAMP = rf"(\d{{4}})-(\d\d?)-(\d\d?)(?: +{_CLOCK}|[Tt]{_CLOCK}(?:Z|[-+]\d\d
 
 
 class InexactError(Exception):
-    """Go may write this otherwise. The message says what it is, and never quotes it."""
+    """Go may write this value differently. The message describes it, and never quotes it."""
 
 
 def marshal(value: Data) -> str:
@@ -37,7 +37,7 @@ def marshal(value: Data) -> str:
 
 
 def number_text(number: float) -> str:
-    """A number that has come through JSON, as Go prints it."""
+    """Print a number that has come through JSON as Go does."""
     if number - number == 0 and number == int(number) and abs(number) <= 2**53:
         return str(int(number))
     if not 1e-4 <= abs(number) < 1e6:
@@ -77,7 +77,7 @@ def _needs_quotes(text: str) -> bool:
 
 
 def _compare(one: str, other: str) -> int:
-    """Go's order of keys: letters come last, and a run of digits counts as its number."""
+    """Compare keys as Go does: letters come last, and a run of digits counts as its number."""
     at = next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), None)
     if at is None:
         return len(one) - len(other)

@@ -1,4 +1,4 @@
-"""Build plain data from libyaml's events, which is several times as fast as PyYAML's loader."""
+"""These readers build plain data from libyaml's events, several times as fast as PyYAML does."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ from helm_inlay.model.data import MISSING, Data, Map
 from helm_inlay.model.dollars import AsWritten, Verbatim, is_substitutable
 from helm_inlay.model.errors import TextError
 from helm_inlay.yamlio import go_dialect
+from helm_inlay.yamlio.scalar_tables import LONGEST_KEPT, empty_if_full
 from helm_inlay.yamlio.scalars import CORE_WORDS, HELM_WORDS, as_chart_sees, key_text, resolve
 
 _TAG = "tag:yaml.org,2002:"
@@ -32,11 +33,10 @@ _TYPED_TAGS: dict[str, tuple[type, ...]] = {
     _TAG + "null": (type(None),),
 }
 _MERGE = object()
-_BYTES_PER_NODE = limits.FILE_BYTES // limits.NODES
 
 
 class YamlError(TextError):
-    """`index` is the offending character's place in the text."""
+    """A YAML text cannot be read. `index` is the position of the offending character."""
 
     def __init__(
         self, reason: str, name: str, mark: Data = None, *, line: int = 0, remedy: str = ""
@@ -46,11 +46,11 @@ class YamlError(TextError):
 
 
 class DialectError(YamlError):
-    """A text that libyaml refuses, and Go's parser may accept."""
+    """libyaml refuses this text, but Go's parser may accept it."""
 
 
 class Reader:
-    """Reads manifests, as kustomize does: `yes` is a string, and keys are text."""
+    """This reader reads manifests as kustomize does: `yes` is a string, and keys are text."""
 
     words = CORE_WORDS
     max_depth = limits.DEPTH + 20
@@ -64,9 +64,11 @@ class Reader:
         self.anchors: dict[str, Data] = {}
         self.sizes: dict[int, tuple[int, int, Data]] = {}
         self.expanded = 0
+        empty_if_full(self.plain_values)
+        empty_if_full(self.plain_keys)
 
     def documents(self) -> Iterator[Data]:
-        """Each document in turn. A later one is not parsed until it is asked for."""
+        """Give each document in turn. A later one is not parsed until it is asked for."""
         try:
             yield from go_dialect.parse(self.text, self._read_documents)
         except yaml.YAMLError as error:
@@ -78,7 +80,8 @@ class Reader:
             if type(event) is DocumentStartEvent:
                 self.anchors.clear()
                 document = self.node(next_event(), 0)
-                next_event()  # its end, where a line that broke it off is noticed
+                # This reads the document's end, which raises if a bad line cut the document short.
+                next_event()
                 yield document
 
     def node(self, event: Data, depth: int) -> Data:
@@ -100,7 +103,7 @@ class Reader:
         return value
 
     def mapping(self, depth: int) -> Map:
-        """The hot loop. It takes known words and bare maps at once, and leaves `node` the rest."""
+        """Read a map. This is the hot loop, so it handles known scalars and plain maps itself."""
         next_event, keys, values = self.next_event, self.plain_keys, self.plain_values
         result: Map = {}
         while (kind := type(event := next_event())) is not MappingEndEvent:
@@ -145,7 +148,7 @@ class Reader:
                     "JSON has no infinity or NaN", event, remedy="put the value in quotes"
                 )
             value = self.number(value)
-        if not (event.style or event.tag):
+        if not (event.style or event.tag) and len(event.value) <= LONGEST_KEPT:
             self.plain_values[event.value] = value
         return value
 
@@ -184,7 +187,8 @@ class Reader:
                 "a key cannot be null, a map or a list", event, remedy=f"use quotes{hint}"
             )
         key = key if isinstance(key, str) else key_text(key)
-        if type(event) is ScalarEvent and not (event.style or event.tag or "$" in key):
+        is_plain = type(event) is ScalarEvent and not (event.style or event.tag or "$" in key)
+        if is_plain and len(event.value) <= LONGEST_KEPT:
             self.plain_keys[event.value] = key
         return key
 
@@ -213,9 +217,9 @@ class Reader:
         return value
 
     def measure(self, value: Data) -> tuple[int, int]:
-        """The nodes and the height of a value. Long text counts as many nodes."""
+        """Count a value's nodes and its levels of nesting. A long text counts as many nodes."""
         if not isinstance(value, dict | list):
-            return 1 + (len(value) // _BYTES_PER_NODE if isinstance(value, str) else 0), 0
+            return 1 + (len(value) // limits.BYTES_PER_NODE if isinstance(value, str) else 0), 0
         if id(value) not in self.sizes:
             children = [*value, *value.values()] if isinstance(value, dict) else value
             sizes = [self.measure(child) for child in children]
@@ -244,9 +248,9 @@ class Reader:
 
 
 class ValuesReader(Reader):
-    """Reads values as Helm does, and remembers how each string with a `$` was written.
+    """This reader reads values as Helm does, and remembers how strings with a `$` were written.
 
-    `source` is the text as the user wrote it, where `text` masks parts of it.
+    If parts of `text` are masked, `source` is the text as the user wrote it.
     """
 
     words = HELM_WORDS
@@ -285,7 +289,7 @@ class ValuesReader(Reader):
             return value
         start, end = event.start_mark.index, event.end_mark.index
         source = self.source[start:end]
-        if "$" not in source:  # spelled with escapes, which substitution does not see
+        if "$" not in source:  # It is spelled with escapes, which substitution does not see.
             return Verbatim(value)
         if source != self.text[start:end] and not event.style:
             return AsWritten(source, "", f"\n {source}")
@@ -299,7 +303,7 @@ class ValuesReader(Reader):
 
 
 def load_one(text: str, name: str) -> Data:
-    """The first document of a manifest's text."""
+    """Parse the first document of a manifest's text."""
     return next(Reader(text, name).documents(), None)
 
 

@@ -1,4 +1,4 @@
-"""Where each value stands in a YAML text."""
+"""This module parses a YAML text into nodes, which know where in the text they stand."""
 
 from __future__ import annotations
 
@@ -14,13 +14,14 @@ from helm_inlay.yamlio.scalars import CORE_WORDS, HELM_WORDS, key_text, resolve
 
 
 class AliasError(TextError, yaml.YAMLError):
-    """Aliases that expand without end, or beyond the limit."""
+    """The aliases of a text expand without end, or beyond the limit."""
 
 
 class YamlNode:
-    """A scalar, alias or collection. A map's `children` are its keys and values in turn.
+    """A node is a scalar, an alias, a list or a map.
 
-    `start` and `end` enclose its own text, without the comments that follow it.
+    A map's `children` are its keys and values in turn. `target` is what an alias stands for, and
+    otherwise the node itself. `start` and `end` enclose its text, without the comments that follow.
     """
 
     def __init__(self, event: Data) -> None:
@@ -34,7 +35,8 @@ class YamlNode:
         self.is_list = isinstance(event, yaml.SequenceStartEvent)
         self.is_flow = bool(getattr(event, "flow_style", False))
         self.text: str = getattr(event, "value", "")
-        self.size = 1 + len(self.text) // limits.BYTES_PER_NODE  # with its aliases expanded
+        # The size counts each alias as expanded.
+        self.size = 1 + len(self.text) // limits.BYTES_PER_NODE
         self._by_key: dict[str, tuple[YamlNode, YamlNode]] | None = None
 
     def pairs(self) -> list[tuple[YamlNode, YamlNode]]:
@@ -46,7 +48,10 @@ class YamlNode:
             yield from child.walk()
 
     def by_key(self) -> dict[str, tuple[YamlNode, YamlNode]]:
-        """A map's entries, merged ones included, by their text and by what Helm makes of it."""
+        """Return a map's entries, merged ones included.
+
+        A key such as `yes` is there twice: as it is written, and as Helm reads it (`true`).
+        """
         if self._by_key is None:
             self._by_key = found = {}
             for key, value in self.pairs() if self.is_map else []:
@@ -70,7 +75,7 @@ class YamlNode:
         )
 
     def find(self, path: KeyPath) -> tuple[YamlNode | None, int]:
-        """The node at `path`, if any, and the line of its key or of the nearest one above it."""
+        """Return the node at `path`, if any, and the line of its key or the nearest one above."""
         node, line = self, self.line
         for step in path:
             node = node.target
@@ -86,7 +91,7 @@ class YamlNode:
 
 
 def compose(text: str) -> Iterator[YamlNode]:
-    """The root of each document. Raises `yaml.YAMLError`.
+    """Give the root node of each document. Raises `yaml.YAMLError`.
 
     Aliases are held to the limit here, so that whoever follows a node's `target` comes to an end.
     """

@@ -15,20 +15,20 @@ from helm_inlay.model.data import Data
 from helm_inlay.model.errors import InlayError
 from helm_inlay.yamlio.values import read_values
 
-_WORTH_A_PROCESS = 150_000  # characters in all
-_LONGEST = 256_000  # so that a text which breaks a limit is not waited for twice
+_WORTH_A_PROCESS = 150_000  # This counts the characters of all the texts.
+_LONGEST = 256_000  # A longer text may break a limit, and we would wait twice to learn that.
 
 
 class Parser:
-    """`read_values`, for texts of which some may have been announced to `start`."""
+    """This parser works like `read_values`, but can parse the texts given to `start` ahead."""
 
     def __init__(self) -> None:
-        self._coming: dict[str, None] = {}  # in reverse, as the next one is popped
+        self._coming: dict[str, None] = {}  # These are in reverse order, as the next one is popped.
         self._parsed: dict[str, list[Data] | None] = {}
         self._child: tuple[int, BufferedReader] | None = None
 
     def start(self, texts: Iterable[str]) -> None:
-        """The texts will be asked for in about this order. `close` must follow."""
+        """Announce texts, in about the order in which they will be read. `close` must follow."""
         if not _can_fork():
             return
         wanted = list(dict.fromkeys(text for text in texts if len(text) <= _LONGEST))
@@ -36,7 +36,7 @@ class Parser:
             return
         try:
             self._child = _fork(wanted)
-        except OSError:  # a limit on processes or memory
+        except OSError:  # A limit on processes or memory was reached.
             return
         self._coming = dict.fromkeys(reversed(wanted))
 
@@ -57,7 +57,7 @@ class Parser:
             results.close()
             try:
                 os.waitpid(process, 0)
-            except ChildProcessError:  # whoever started us ignores SIGCHLD
+            except ChildProcessError:  # Whoever started us ignores SIGCHLD.
                 return
 
     def _receive(self) -> None:
@@ -66,14 +66,14 @@ class Parser:
         assert self._child
         try:
             documents = pickle.load(self._child[1])
-        except (EOFError, pickle.UnpicklingError):  # it was killed
+        except (EOFError, pickle.UnpicklingError):  # The other process was killed.
             self.close()
         else:
             self._parsed[self._coming.popitem()[0]] = documents
 
 
 def _can_fork() -> bool:
-    """Only on Linux, with a second core, and before any thread has started."""
+    """Forking needs Linux and a second core, and is safe only before any thread has started."""
     threading = sys.modules.get("threading")
     is_alone = not threading or threading.active_count() == 1
     return is_alone and sys.platform == "linux" and len(os.sched_getaffinity(0)) > 1
@@ -93,7 +93,7 @@ def _fork(texts: list[str]) -> tuple[int, BufferedReader]:
                 pickle.dump(_parsed_or_none(text), output)
             output.flush()
         finally:
-            os._exit(0)  # never into the caller's code, not even after Ctrl-C
+            os._exit(0)  # The child must never return to the caller, not even after Ctrl-C.
 
 
 def _parsed_or_none(text: str) -> list[Data] | None:

@@ -1,4 +1,4 @@
-"""A place in a YAML file, also inside a text that is itself YAML, such as an inline patch."""
+"""This module finds the file and line of a key, even inside a string that is itself YAML."""
 
 from __future__ import annotations
 
@@ -13,9 +13,11 @@ from helm_inlay.yamlio.values import mask_flow_placeholders
 
 
 class Position:
-    """A node whose lines count from `offset`.
+    """A position is a node of a YAML file, with the line of its key.
 
-    In a text with no lines of its own, all are `line`.
+    The node may be inside a string, such as an inline patch. In a `|` block, `offset` lines of the
+    file come before the string's first. In any other string the lines do not match the file's, so
+    the position `is_fixed`: everything in it is at `line`.
     """
 
     def __init__(
@@ -36,7 +38,7 @@ class Position:
         return self._to(node, line) if node and path else self if node else None
 
     def nearest(self, path: KeyPath) -> Location:
-        """The line of the key at `path`, or of the nearest one above it."""
+        """Locate the key at `path`, or the nearest one above it."""
         return (self._to(self.node, self.node.find(path)[1]) if path else self).location
 
     def text(self, *path: str) -> str:
@@ -51,11 +53,11 @@ class Position:
         return [self._to(child, child.line) for child in node.children if node.is_list]
 
     def line_of_text(self, number: int) -> Location:
-        """One line of this scalar's text."""
+        """Locate one line of this scalar's text."""
         return Location(self.file, self._first_line + number if self._is_block else self.line)
 
     def inner(self) -> list[Position]:
-        """The documents of this scalar's text."""
+        """Parse this scalar's text as YAML, and return its documents."""
         if self._is_block:
             return documents(self.node.target.text, self.file, self._first_line)
         roots = documents(self.node.target.text, self.file)
@@ -75,7 +77,7 @@ class Position:
 
 
 def documents(text: str, file: str, offset: int = 0) -> list[Position]:
-    """The root of each document, as far as the text can be parsed."""
+    """Return the root of each document, as far as the text can be parsed."""
     roots: list[Position] = []
     try:
         for node in compose(text):

@@ -1,4 +1,4 @@
-"""What an unquoted scalar means, and when a string must be quoted to stay one."""
+"""These rules say what an unquoted scalar means, and when a string must be quoted to stay one."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _EXACT_IN_FLOAT = 2**53
 
 
 def resolve(text: str, words: dict[str, Data]) -> Data:
-    """The value of a plain scalar, as Go's YAML libraries type it."""
+    """Return the value of a plain scalar, as Go's YAML libraries type it."""
     if text in words:
         return words[text]
     if text[0] not in NUMBER_STARTS or text.strip(_NUMBER_CHARS) or text.count(".") > 1:
@@ -63,7 +63,7 @@ def _integer(text: str) -> int | None:
 
 
 def as_chart_sees(number: float) -> float:
-    """A number after Helm's trip through JSON: a float64, whole if an int64 holds it."""
+    """Return a number as it leaves Helm's trip through JSON, with the precision of a float64."""
     if abs(float(number)) >= 2**63 or number != int(number):
         return float(number)
     if abs(number) <= _EXACT_IN_FLOAT:
@@ -74,7 +74,7 @@ def as_chart_sees(number: float) -> float:
 
 
 def key_text(key: Data) -> str:
-    """The JSON key that Helm makes of a boolean or a number."""
+    """Return the JSON key that Helm makes of a boolean or a number."""
     if isinstance(key, bool):
         return "true" if key else "false"
     if isinstance(key, int):
@@ -91,7 +91,7 @@ def key_text(key: Data) -> str:
 
 
 def looks_typed(text: str) -> bool:
-    """Whether any reader, of YAML 1.1 or 1.2, may take the bare text for something else."""
+    """Tell whether a reader of YAML 1.1 or 1.2 may take the unquoted text for another type."""
     if text in HELM_WORDS or text in ("=", "<<"):
         return True
     if text[0] not in NUMBER_STARTS or (text.strip(_NUMBER_CHARS + ":") and text[4:5] != "-"):
@@ -105,7 +105,7 @@ def looks_typed(text: str) -> bool:
 
 
 def style_of(text: str) -> str:
-    """How kustomize and Flux write a string that does not look typed: '' (plain), ', " or |."""
+    """Tell how kustomize and Flux quote a string that does not look typed: ', ", | or none."""
     if not (text.isascii() and text.replace("\n", "").isprintable()) and not all(
         char == "\n" or " " <= char <= "~" or _is_printable_unicode(char) for char in text
     ):

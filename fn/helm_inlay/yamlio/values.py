@@ -1,4 +1,4 @@
-"""Read a values text that may hold `${VAR}`, which Flux fills in before Helm parses it."""
+"""This module reads a values text that may hold `${VAR}`, which Flux fills in before parsing."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class UnsettledError(TextError):
 def read_values(
     text: str, name: str, *, substituted: bool = True, first_only: bool = False
 ) -> list[Data]:
-    """The documents of a values text. helm-controller reads only the first, `helm -f` all."""
+    """Parse the documents of a values text. helm-controller reads only the first of them."""
     text = text.removeprefix("\ufeff")
     count = 1 if first_only else None
     if not substituted and "$" in text:
@@ -73,7 +73,7 @@ def _is_settled(document: Data) -> bool:
 
 
 def _can_be_moved(text: AsWritten) -> bool:
-    """Whether the scalar's source means the same at another depth, and holds no mask."""
+    """Tell whether the scalar's source means the same at another depth, and holds no mask."""
     header = text.source.lstrip().partition("\n")[0].partition("#")[0]
     fixed_indent = text.style in ("|", ">") and re.search(r"[|>][-+]?\d", header)
     return not fixed_indent and ("${__" not in text or "${__" in text.source)

@@ -1,1 +1,1 @@
-"""This is what the kustomize host and the kpt host have in common."""
+"""This package holds what the kustomize host and the kpt host have in common."""

@@ -1,4 +1,4 @@
-"""What our commands get from either host for one directory."""
+"""Our commands get a `Built` for a directory, whether kustomize or kpt has built it."""
 
 from __future__ import annotations
 
@@ -16,17 +16,19 @@ from helm_inlay.sources.lock import Lock
 from helm_inlay.yamlio.dump import dump
 from helm_inlay.yamlio.positions import Position
 
-# Finds a field of the Flux Kustomization that the directory is built for.
+# This finds a field of the Flux Kustomization that the directory is built for.
 InFlux = Callable[[KeyPath], Position | None]
 
 
 class Built(ABC):
-    """`items` are the host's objects. The engine runs when its outcome is first asked for."""
+    """This holds the objects of one built directory, and runs the engine on them when asked."""
 
     def __init__(self, items: list[Item]) -> None:
         self.items = items
-        self.early_locks: list[Lock] = []  # of the reads that picked or made releases
-        self.before: Built | None = None  # the kpt package that kustomize then built
+        # These locks served the reads that picked or generated releases.
+        self.early_locks: list[Lock] = []
+        # This is the kpt package that was rendered before kustomize built it.
+        self.before: Built | None = None
         self._once = Once()
 
     @abstractmethod
@@ -34,14 +36,14 @@ class Built(ABC):
 
     @abstractmethod
     def manifests(self) -> list[Item]:
-        """The objects with their values inline."""
+        """Return the objects with their values inline."""
 
     @abstractmethod
     def origins(self, in_flux: InFlux | None = None) -> Origins: ...
 
     @cached_property
     def has_work(self) -> bool:
-        """False if the engine would surely change nothing."""
+        """This is false if the engine would surely change nothing."""
         return True
 
     def run_once(self) -> Outcome:
@@ -62,7 +64,7 @@ class Built(ABC):
 
 
 def as_text(items: list[Item]) -> str:
-    """As kustomize prints objects: those that we have changed get their keys sorted too."""
+    """Print objects as kustomize does, which sorts the keys of each."""
     texts = (dump(_sorted(item.data)) if item.changed else item.text for item in items)
     return "---\n".join(texts)
 

@@ -1,4 +1,4 @@
-"""The one rule for generated releases that both hosts share."""
+"""Both hosts raise this error when a generated release would take the name of another."""
 
 from __future__ import annotations
 

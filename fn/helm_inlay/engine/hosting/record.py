@@ -1,4 +1,4 @@
-"""What the records of both hosts have in common: the results of one release's run."""
+"""A record stores the results of one release's run. Both hosts write these parts of it."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def written_by(plan: Plan) -> Map:
 
 
 def past_of(release: Release, inlaid: Map, record: Item, catalog: Catalog) -> EarlierRun:
-    """A release's past, with the objects that were generated for it."""
+    """Start to restore an earlier run, by finding the objects that it generated."""
     past, item = EarlierRun(record), release.item
     item.record = record
     for holder in inlaid.get("holders", ()):

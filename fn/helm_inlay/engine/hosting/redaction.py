@@ -30,7 +30,7 @@ _CUTS = {
     r"(unknown anchor) '.*'": rf"\1 {HIDDEN}",
     r"(?s)(!!\w+) `.*`": rf"\1 {HIDDEN}",
     r"(?s)(?:map\[string\]interface \{\}|\[\]interface \{\}|\[\]byte)\{.*\}": HIDDEN,
-    r"\[\d+(?: \d+)+\]": HIDDEN,  # Go's way to print bytes
+    r"\[\d+(?: \d+)+\]": HIDDEN,  # Go prints bytes like this.
 }
 _WORD = r"""(?:\\+[nrt"]|([^\s"'`=,:;()\[\]{}<>\\]+))"""
 # A word this long that is part of a secret is no coincidence. kustomize wraps and splits values.
@@ -69,12 +69,12 @@ def redacted(said: str, secrets: Iterable[str]) -> str:
 
 
 def _is_telling(text: str) -> bool:
-    """A single character would be found in line numbers and the like."""
+    """Tell whether a text is worth hiding. One character would match line numbers too."""
     return len(text) > 1 and text.lower() not in _COMMON
 
 
 def _forms(secret: str) -> Iterator[str]:
-    """As it is written, decoded if it is base64, and each of those in base64 and in hex."""
+    """Give a secret as written and as decoded from base64, each also in base64 and in hex."""
     contents = [secret.encode()]
     with suppress(ValueError):
         contents.append(b64decode("".join(secret.split()), validate=True))

@@ -16,7 +16,7 @@ _ASSIGNMENT = r"\s*[\w.-]+=(?!=*\s*$)"
 
 
 def secrets_in_yaml(text: str) -> Iterator[str]:
-    """The values of Secrets, of patches that may be a Secret's, and of a generator's literals.
+    """Find the values of Secrets, of patches that may be for one, and of secret literals.
 
     Patches and plugin configs that are written inline are searched too.
     """
@@ -24,7 +24,7 @@ def secrets_in_yaml(text: str) -> Iterator[str]:
         return
     try:
         roots = list(compose(text))
-    except yaml.YAMLError:  # nothing tells which part of it is secret
+    except yaml.YAMLError:  # Nothing tells which part of the text is secret.
         yield from [text] if re.search("(?i)secret|stringData", text) else []
         return
     for node in (node for root in roots for node in root.walk()):
@@ -35,7 +35,7 @@ def secrets_in_yaml(text: str) -> Iterator[str]:
 
 
 def values_in_env(text: str) -> Iterator[str]:
-    """Each `NAME=value` line's value, and the whole of any other line."""
+    """Give the value of each `NAME=value` line, and the whole of any other line."""
     return (re.sub(f"^{_ASSIGNMENT}", "", line) for line in text.splitlines())
 
 
@@ -43,7 +43,7 @@ def _secrets_in_map(node: YamlNode) -> Iterator[str]:
     fields = {key.casefold(): value.target for key, (_, value) in node.by_key().items()}
     kind = fields["kind"].text if "kind" in fields else ""
     holders = [fields.get("stringdata")]
-    if kind != "ConfigMap":  # a patch with a target may give any kind, or none
+    if kind != "ConfigMap":  # A patch with a target may give any kind, or none.
         holders.append(fields.get("data"))
     if "op" in fields and "path" in fields and re.fullmatch(_DATA_POINTER, fields["path"].text):
         holders.append(fields.get("value"))
@@ -57,7 +57,7 @@ def _secrets_in_map(node: YamlNode) -> Iterator[str]:
 
 
 def _texts(node: YamlNode) -> Iterator[str]:
-    """Keys too: YAML reads the password `{abc}` as a map."""
+    """Give every text in a node. Keys count too, as YAML reads the password `{abc}` as a map."""
     yield node.target.text
     for child in node.target.children:
         yield from _texts(child)

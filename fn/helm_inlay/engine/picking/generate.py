@@ -1,4 +1,4 @@
-"""Releases that a spec makes with `release` and `forEach`."""
+"""A spec with `release` generates a HelmRelease, or one for each match of its `forEach`."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from helm_inlay.model.spec import RELEASE_GROUP, ForEach
 
 
 def members(spec: Spec, scope: Scope) -> Sequence[Member | None]:
-    """What `each` is for each release."""
+    """Return what `each` stands for in each release. Without `forEach`, that is one None."""
     each = spec.body.for_each
     if not each:
         return [None]
@@ -93,7 +93,10 @@ def generate(spec: Spec, member: Member | None, scope: Scope) -> Release:
 
 
 def _protect_dollars(item: Item) -> None:
-    """Outside `spec.values` a `$` cannot move to a ConfigMap, so the release must shield it."""
+    """Turn off Flux's substitution for a release that has a literal `$` outside its values.
+
+    Such a field cannot move to a ConfigMap, as a value can.
+    """
     spec = {
         k: v
         for k, v in item.data["spec"].items()

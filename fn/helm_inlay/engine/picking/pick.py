@@ -1,4 +1,4 @@
-"""The first half of a run: which specs apply to which release, and which releases they make."""
+"""The first half of a run finds out which specs apply to which release."""
 
 from __future__ import annotations
 
@@ -16,11 +16,13 @@ from helm_inlay.model.spec import RELEASE_GROUP
 
 
 def pick(host: Host, catalog: Catalog, errors: list[InlayError]) -> list[Release]:
-    """Every release of the package, each with one more site."""
+    """Return every release, the generated ones included, with this run's listing added."""
     return _Picker(host, catalog, errors).releases()
 
 
 class _Picker:
+    """The picker generates the specs' releases, and matches the other specs' targets."""
+
     def __init__(self, host: Host, catalog: Catalog, errors: list[InlayError]) -> None:
         self.catalog = catalog
         self.host = host
@@ -68,7 +70,7 @@ class _Picker:
         )
 
     def _settings_at(self, folder: str) -> SpecSettings:
-        """What the specs that reach a folder share. The later spec wins."""
+        """Merge the settings of the specs that apply to a folder. The later spec wins."""
         if folder not in self._settings:
             variables: Map = {}
             context = ""

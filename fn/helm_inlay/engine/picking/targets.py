@@ -1,4 +1,4 @@
-"""Which specs apply to which release."""
+"""A spec's `target` selects the releases that its layers apply to."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _SHOWN = 10
 
 
 class TargetSelector:
-    """A target as kustomize's patches have one. An empty part selects everything."""
+    """A selector matches like the target of a kustomize patch. An empty part matches all."""
 
     def __init__(self, name: str, namespace: str, labels: str, annotations: str) -> None:
         self.name, self.namespace = name, namespace
@@ -49,7 +49,7 @@ class TargetSelector:
 
 
 class Targets:
-    """Indexes the releases, so that a spec for each of thousands does not scan them all."""
+    """This index of releases saves each of thousands of specs from scanning them all."""
 
     def __init__(self, releases: list[Release]) -> None:
         self.releases = releases
@@ -88,7 +88,7 @@ class Targets:
         )
 
     def _candidates(self, name: str, namespace: str, labels: Selector) -> list[Release]:
-        """The fewest releases that the index allows. It knows no regular expression."""
+        """Narrow down the releases by an exact name, namespace or label, if there is one."""
         keys = [(field, text) for field, text in (("name", name), ("namespace", namespace)) if text]
         for label, allowed, negated in labels.requirements:
             if allowed and len(allowed) == 1 and not negated:
@@ -114,12 +114,12 @@ class Targets:
 
 
 def matches(pattern: str, names: list[str]) -> bool:
-    """Whether a regular expression matches the whole of a current or an earlier name."""
+    """Tell whether a regular expression matches the whole of a current or an earlier name."""
     if pattern in names:
         return True
     if re.fullmatch(
         r"[\w.|-]*(\.\*[\w.|-]*){0,2}", pattern
-    ):  # too simple for `re` to differ or stall
+    ):  # A pattern this simple means the same to `re` as to Go, and cannot stall it.
         return any(re.fullmatch(pattern, name) for name in names)
     from helm_inlay.expr.cel import matches_whole
 

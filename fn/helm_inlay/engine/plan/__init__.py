@@ -1,1 +1,1 @@
-"""Which part of a stack goes inline, and where the rest lives."""
+"""This package decides which part of a stack goes inline, and where the rest is kept."""

@@ -1,4 +1,4 @@
-"""The ConfigMaps and the Secret that hold what stays by reference."""
+"""A holder is a ConfigMap or Secret that we generate for values that stay by reference."""
 
 from __future__ import annotations
 
@@ -26,14 +26,18 @@ _LONGEST_NAME = 220
 
 
 class Holders:
-    """One release's generated objects. Their names never change with their content."""
+    """These are the holders of one release. Their names do not change with their content."""
 
     def __init__(self, release: Item) -> None:
         self.release = release
         self.objects: dict[tuple[str, str], Map] = {}
 
     def hold_values(self, entry: Entry, values: Map) -> list[Map]:
-        """References that give Flux these values: up to two, as substitution is per object."""
+        """Store these values, and return the `valuesFrom` entries that name them.
+
+        Flux substitutes in a whole object or not at all. So values that have both a `${VAR}` and a
+        literal `$` are divided between two holders.
+        """
         if not any_verbatim(values):
             return [self.hold_text(entry, dump(values, as_written=True))]
         if not any_substituted(values):
@@ -111,7 +115,7 @@ def _insert(values: Data, path: KeyPath, value: Data) -> None:
 
 
 def _key_for(entry: Entry) -> str:
-    """A key that tells a reader where the values came from."""
+    """Make a key that tells a reader where the values came from."""
     source = re.sub(r"^(?:ConfigMap|Secret|live \w+) |.*/", "", entry.label)
     stem = re.sub(r"[^A-Za-z0-9]+", "-", source.removesuffix(".yaml").removesuffix(".yml"))[
         :60
@@ -120,7 +124,7 @@ def _key_for(entry: Entry) -> str:
 
 
 def _free_key(key: str, taken: list[str]) -> str:
-    """The key, numbered in front if it is taken: Flux tells SOPS formats by the ending."""
+    """Put a number before a key that is taken. Its ending tells Flux the SOPS format."""
     return next(
         k for n in range(1, len(taken) + 2) if (k := key if n == 1 else f"{n}-{key}") not in taken
     )

@@ -1,4 +1,4 @@
-"""Whether a value means the same in `spec.values` as where it was written."""
+"""These checks tell whether a value would mean the same in `spec.values` as in its source."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ _MANGLED = (
 
 
 def may_be_blocked(json: str) -> bool:
-    """A quick test on a whole entry. If false, all of it can go inline."""
+    """Test a whole entry quickly. If this is false, all of the entry can go inline."""
     return (
         is_substitutable(json)
         or '"<<":' in json
@@ -55,7 +55,10 @@ def _has_long_key(json: str) -> bool:
 
 
 def blocker(value: Data, indent: int, column: int, *, substituted: bool) -> str:
-    """Why the value cannot go inline at `column` of a line with `indent`, or nothing."""
+    """Say why a value cannot go inline, or return nothing if it can.
+
+    `indent` and `column` are where Flux would write the value, which decides whether it folds it.
+    """
     if isinstance(value, str):
         return _string_blocker(value, column, substituted)
     if isinstance(value, list):

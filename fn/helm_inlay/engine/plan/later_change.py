@@ -1,4 +1,4 @@
-"""A release whose references must stay as they are, because its host may yet change them."""
+"""A release keeps its references if a later step of its host, such as a patch, may change them."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ from helm_inlay.model.data import Map
 
 
 class LaterChange:
-    """The layers in `lifted` are in `values` with the release's own. The others become references.
+    """This tells the planner to keep a release's references, and what may still go inline.
 
-    `reason` also says what would let everything go inline.
+    `values` is the new `spec.values`, which includes the layers in `lifted`. The other layers
+    become references. `reason` also tells the user what would let everything go inline.
     """
 
     def __init__(self, reason: str, values: Map, lifted: list[Entry]) -> None:
@@ -22,7 +23,10 @@ class LaterChange:
 
 
 def values_with(stack: Stack, lower: list[Entry], upper: list[Entry]) -> Map | None:
-    """`spec.values` with these layers merged in, if that is the same over any references at all."""
+    """Merge these layers into `spec.values`, if that is right whatever the references hold.
+
+    `lower` go below the release's own values, and `upper` above them. Returns None otherwise.
+    """
     if not (lower or upper):
         return stack.written
     if any(layer.unread for layer in (*lower, *upper)):

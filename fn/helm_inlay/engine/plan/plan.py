@@ -1,4 +1,4 @@
-"""A release's new `spec.values` and `valuesFrom`, and the line that says what stayed."""
+"""A plan holds a release's new `spec.values` and `valuesFrom`, and says why anything stayed."""
 
 from __future__ import annotations
 
@@ -18,7 +18,12 @@ _SHOWN_KEYS = 5
 
 
 class Plan:
-    """With an `obstacle` the references stay as they are, and it says what goes inline."""
+    """A plan divides one release's stack into inline values and references.
+
+    `rest` is the release without its values. Given a `LaterChange`, the references stay as they
+    are, and that decides what goes inline. `shields` is true if the release must be annotated so
+    that Flux does not substitute in it.
+    """
 
     def __init__(
         self, builder: StackBuilder, rest: Map, obstacle: LaterChange | None = None
@@ -28,8 +33,8 @@ class Plan:
         self.values: Map = stack.written
         self.values_from: list[Map] = []
         self.shields = False
-        self.referents: list[Item] = []  # objects of the package that the release still names
-        self.placed: dict[Entry, list[Map]] = {}  # the references that each entry became
+        self.referents: list[Item] = []  # The release still names these objects of the package.
+        self.placed: dict[Entry, list[Map]] = {}  # Each of these entries became these references.
         self._host, self._release = builder.host, builder.release
         self._obstacle = obstacle
         self._reasons: dict[str, dict[KeyPath, None]] = {}
@@ -44,7 +49,7 @@ class Plan:
 
     @property
     def changes_release(self) -> bool:
-        """Whether the release comes out other than its author wrote it."""
+        """This is true if the release comes out other than its author wrote it."""
         release = self._release
         return (
             self.shields
@@ -54,7 +59,7 @@ class Plan:
         )
 
     def stays(self) -> list[str]:
-        """What stayed by reference, why, and what would let it go inline."""
+        """Say what stayed by reference, why, and what would let it go inline."""
         if self._obstacle:
             what = "all but the layers" if self._obstacle.lifted else "all values"
             return [f"{what} ({self._obstacle.reason})"] if self.values_from else []
@@ -121,7 +126,7 @@ def _refs_of(stack: Stack) -> list[Map]:
 
 
 def _has_only_verbatim(stack: Stack, rest: Map) -> bool:
-    """Whether the release needs no substitution at all, so that turning it off costs nothing."""
+    """Tell whether every `$` of the release is literal, so that substitution can be turned off."""
     marked = [entry.data for entry in stack.entries if "$" in entry.json]
     return (
         any_verbatim(marked)

@@ -1,4 +1,4 @@
-"""Refuse a release that the API server would refuse."""
+"""This check refuses a release that would be too large for the API server."""
 
 from __future__ import annotations
 

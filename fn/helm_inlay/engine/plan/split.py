@@ -1,4 +1,4 @@
-"""The planner: inline all that is provably the same, and keep the rest by reference, in order.
+"""The planner inlines all that provably stays the same, and keeps the rest by reference.
 
 `spec.values` beats every reference, so inlining a value lifts it over the entries that stay.
 Keys merge independently of each other, so each is decided alone, from the root down.
@@ -18,7 +18,7 @@ were lifted, so it stays, and the map after it goes inline:
     spec.values  db: {host: h, port: 1}    ports: [443]    tls: {ca: c}
 
 Were the Secret not in the build, it might set any key, and all of the ConfigMap would stay.
-tests/test_split.py has a table of such cases.
+tests/engine/test_split.py has a table of such cases.
 """
 
 from __future__ import annotations
@@ -33,7 +33,7 @@ from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, leaves, merg
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.helm_set import stem_of
 
-Part = tuple[Entry, Data]  # an entry, and what it has at the current key
+Part = tuple[Entry, Data]  # A part is an entry, with what it has at the current key.
 
 _RESET = "it clears what an unread entry sets below it; remove it, or the map that follows it"
 _EMPTY = (
@@ -48,7 +48,11 @@ _MAY_BE_MAP = "a ${VAR} at this key may be a map, which would merge; set the key
 
 
 class Split:
-    """`inline` is the new `spec.values`, and `kept` what each known entry gives by reference."""
+    """A split divides a stack's values between `spec.values` and the references.
+
+    `inline` is the new `spec.values`. `kept` has what each known entry must still give by
+    reference, and `reasons` has the paths that stayed for each reason.
+    """
 
     def __init__(self, stack: Stack, *, substituted: bool) -> None:
         self.stack = stack
@@ -60,16 +64,17 @@ class Split:
         if self._fills_own_empty_map():
             self._may_stay.add(stack.own)
         self._setters = [entry for entry in stack.entries if entry.unread and entry.is_assignment]
-        # Maps that decide what a targetPath does, and so are inline even if they are empty.
+        # These maps decide what a targetPath does, so they go inline even if they are empty.
         self._needed = {stem[:depth] for stem in stack.contested for depth in range(len(stem))}
         self.inline: Map = self._split_root() if self._may_stay else stack.values()
         if any(":{}" in entry.json for entry in stack.entries if entry.data is not stack.written):
             self.inline = self._without_empty_maps(self.inline, ())
 
     def guard_for(self, setter: Entry) -> Map:
-        """Empty maps to put before a `targetPath` reference, so that it shares none with `inline`.
+        """Return the empty maps that must come before a `targetPath` reference.
 
-        If it did, its write would reach `spec.values` and beat the entries after it.
+        They keep Flux from sharing a map between its result and `spec.values`. Otherwise the
+        reference would write into `spec.values`, and so beat the entries after it.
         """
         later = self.stack.entries[self.stack.entries.index(setter) + 1 :]
         guard: Map = {}
@@ -92,7 +97,7 @@ class Split:
         return {**{key: self._split_frozen(key) for key in own if key in frozen}, **inline}
 
     def _split_frozen(self, key: str) -> Data:
-        """Leave a top-level key exactly as it is, but for the layers above `spec.values`."""
+        """Leave a top-level key as it is, except for what the layers above `spec.values` set."""
         entries, own = self.stack.entries, self.stack.own
         index = entries.index(own)
         self._keep(_parts_at([(e, e.data) for e in entries[:index]], key), (key,), HELD)
@@ -114,7 +119,10 @@ class Split:
         return inline
 
     def _split(self, parts: list[Part], path: KeyPath, *, over_unread: bool) -> Data:
-        """What goes inline at `path`. With `over_unread`, an unread entry may lie below `parts`."""
+        """Decide what goes inline at `path`, and keep the rest.
+
+        `over_unread` says that an unread entry may lie below `parts`.
+        """
         if not any(entry in self._may_stay for entry, _ in parts) and (
             not over_unread or len(parts) == 1
         ):
@@ -162,7 +170,7 @@ class Split:
         )
 
     def _without_empty_maps(self, inline: Map, path: KeyPath) -> Map:
-        """Server-side apply stores null for a map whose last key goes, so no `{}` may be new."""
+        """Keep any new `{}` by reference, because server-side apply may store it as null."""
         result = dict(inline)
         for key, node in inline.items():
             if type(node) is not dict:
@@ -200,7 +208,7 @@ class Split:
         return parts, over_unread
 
     def _split_list(self, parts: list[Part], path: KeyPath) -> Data:
-        """A list that an unread reference writes into can be inline if the item exists."""
+        """Inline a list that an unread reference writes into only if that item exists."""
         known = [index for index, (entry, _) in enumerate(parts) if not entry.unread]
         setters = [index for index, (entry, _) in enumerate(parts) if self._indexes(entry, path)]
         if known and setters == list(range(known[-1] + 1, len(parts))):
@@ -261,7 +269,7 @@ def _is_plain_map(node: Data) -> bool:
 
 
 def _map_depth(values: Map, stem: KeyPath) -> int:
-    """How many of the path's parents are maps in `values`."""
+    """Count how many of the path's parents are maps in `values`."""
     return sum(isinstance(get(values, stem[:depth]), dict) for depth in range(1, len(stem)))
 
 

@@ -1,1 +1,1 @@
-"""What layers and expressions may read, and the rules for Secrets."""
+"""This package gives layers and expressions their sources, and enforces the rules for secrets."""

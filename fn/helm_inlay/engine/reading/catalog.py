@@ -1,4 +1,4 @@
-"""Hands out the sources of one run, each once."""
+"""The catalog finds the files and objects that a run reads, so that each is read only once."""
 
 from __future__ import annotations
 
@@ -26,13 +26,13 @@ if TYPE_CHECKING:
 
 
 class Catalog:
-    """`locked_at` gives a catalog of the same sources, whose reads go through another lock."""
+    """A catalog holds the sources of one run, and the locks that remote reads go through."""
 
     def __init__(self, host: HostInputs) -> None:
         self.host = host
         self.package = host.package
-        self.consumed: list[Item] = []  # the objects of the package that were read
-        self.missed: set[str] = set()  # the names that layers did not find in it
+        self.consumed: list[Item] = []  # These objects of the package were read.
+        self.missed: set[str] = set()  # Layers looked for these names in the package, in vain.
         self.parser = Parser()
         self._sources: dict[object, Data] = {}
         self._artifacts = Once()
@@ -40,6 +40,7 @@ class Catalog:
         self._reader: tuple[str, Item | None] = host.top, None
 
     def locked_at(self, directory: str, release: Item | None) -> Catalog:
+        """Return a catalog that shares these sources, and uses the lock for another directory."""
         twin = object.__new__(Catalog)
         vars(twin).update(vars(self), _reader=(directory, release))
         vars(twin).pop("lock", None)
@@ -110,7 +111,7 @@ class Catalog:
     def live_objects(
         self, context: str, api_version: str, kind: str, namespace: str, selector: str
     ) -> list[tuple[LiveObject, Map]]:
-        """Each member of a list, with its name and namespace."""
+        """List objects in the cluster. Each comes with a map of its name and namespace."""
 
         def members() -> list[Map]:
             key = context, api_version, kind, namespace, selector
@@ -146,7 +147,7 @@ class Catalog:
         return files
 
     def remote_files(self, source: Source, pattern: str) -> list[SourceFile]:
-        """Files of the Flux source that the object `source` describes."""
+        """Find files in the Flux source that the object `source` describes."""
         from helm_inlay.sources.flux.source_spec import address_of
 
         remote = source.remote or address_of(source.load())
@@ -170,7 +171,7 @@ class Catalog:
         return [self._sources[source, name] for name in names]
 
     def _artifact(self, source: Source, remote: str, pattern: str) -> SourceArtifact:
-        """Two sources can have one address, and differ in `ignore` or `verify`."""
+        """Return what a Flux source serves. Two with one address may differ in `ignore`."""
         from helm_inlay.sources.flux.served import shape_of
         from helm_inlay.sources.flux.source_files import SourceArtifact
         from helm_inlay.sources.flux.source_spec import spec_of
@@ -178,7 +179,7 @@ class Catalog:
 
         try:
             manifest = source.load()
-        except AbsentError as error:  # `optional` is about the file
+        except AbsentError as error:  # A layer's `optional` covers the file, and not its source.
             raise InlayError(error.reason, public=True) from None
         spec, reach = (
             spec_of(manifest),
@@ -191,7 +192,7 @@ class Catalog:
             (source.context, remote, shape_of(spec), "verify" in spec),
             lambda: SourceArtifact(manifest, source.label, reach, is_live=bool(source.remote)),
         )
-        if self.lock.is_recording:  # the lock knows a source only by its address
+        if self.lock.is_recording:  # The lock knows a source only by its address.
             first = _required(self._artifacts, (source.context, remote, pattern), lambda: artifact)
             if first is not artifact and first.present(pattern) != artifact.present(pattern):
                 raise InlayError(

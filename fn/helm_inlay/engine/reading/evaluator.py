@@ -1,4 +1,9 @@
-"""Evaluate expressions and names, with the variables cut down to what each one reads."""
+"""The evaluator computes a spec's CEL expressions, and expands `${{ }}` in names and content.
+
+An expression gets only the data that it names. For `objects.db.spec.port + 1`, the variables are
+`{"objects": {"db": {"spec": {"port": 5432}}}}`. So we know which sources it reads, and can apply
+the rules for secrets and the lock to just those.
+"""
 
 from __future__ import annotations
 
@@ -19,14 +24,15 @@ from helm_inlay.sources.source import Source, has_ciphertext
 _OF_SELF = ("metadata", "spec", "status", "data")
 _IDENTITY = (("metadata", "name"), ("metadata", "namespace"))
 
-# A source, where it stands among the variables, and the path that is read of it.
+# A read is a source, its place among the variables, and the path that is read in it.
 _Read = tuple[Source, KeyPath, KeyPath]
 
 
 class Evaluator:
-    """One for each layer, and for each other use of a scope.
+    """An evaluator serves one layer, or one other use of a scope, such as a `target`.
 
-    `secret` is the layer's choice, `values` gives the values so far, and `source` is `self`.
+    `secret` is the layer's field of that name, and `values` gives the values so far. `source` is
+    what expressions call `self`.
     """
 
     def __init__(
@@ -42,7 +48,8 @@ class Evaluator:
         self._values = values
         self._for_name = False
         self._context = scope.context
-        self._resolving: tuple[str, ...] = ()  # the named objects whose names are being made
+        # We are computing the names of these `objects`. This detects a cycle.
+        self._resolving: tuple[str, ...] = ()
 
     def reading(self, source: Source | None) -> Evaluator:
         twin = self._twin()
@@ -50,19 +57,19 @@ class Evaluator:
         return twin
 
     def for_names(self) -> Evaluator:
-        """For results that become a name, a path or a release, and so cannot be emitted."""
+        """Return an evaluator for a name, a path or a release, none of which can be secret."""
         twin = self._twin()
         twin._for_name = True
         return twin
 
     def _twin(self) -> Evaluator:
-        """It shares the gate, which must see all that the layer reads."""
+        """Make a copy that shares the gate, which must see all that the layer reads."""
         twin = object.__new__(Evaluator)
         vars(twin).update(vars(self))
         return twin
 
     def name(self, text: str, escape: Callable[[str], str] = str) -> str:
-        """A name, path or key of the spec, with its `${{ }}` expanded."""
+        """Expand each `${{ }}` in a name, path or key of the spec."""
         if "${{" not in text:
             return text
         return as_string(expand_text(text, self.for_names().required, escape), f"`{text}`")
@@ -88,7 +95,7 @@ class Evaluator:
             raise
 
     def required(self, text: str) -> Data:
-        """An expression whose failure `optional` must not hide."""
+        """Evaluate an expression whose failure `optional` must not hide."""
         try:
             return self.evaluate(text)
         except AbsentError as error:
@@ -96,7 +103,7 @@ class Evaluator:
 
     def context(self) -> str:
         twin = self._twin()
-        twin._context = ""  # it cannot depend on itself
+        twin._context = ""  # The context cannot depend on itself.
         return self.catalog.context(twin.name(self._context))
 
     def address(self, ref: KindRef) -> tuple[str, str]:
@@ -153,7 +160,10 @@ class Evaluator:
         )
 
     def _resolve(self, chain: KeyPath, reads: list[_Read]) -> Map:
-        """The local data that a chain reads. What it reads of sources is added to `reads`."""
+        """Return the local data that a chain such as `vars.a.b` reads.
+
+        If the chain reads a source, that is added to `reads` instead.
+        """
         scope, root, rest = self.scope, str(chain[0]), chain[1:]
         if root == "vars":
             given = self.catalog.host.options.variables
@@ -190,7 +200,8 @@ class Evaluator:
             if not path or path[0] in DATA_FIELDS:
                 self.gate.refuse_seed(source)
             part = _pruned(view, path)
-            if not place:  # `status` is there to ask `has()` of, even before a controller sets it
+            # An expression can ask `has(status.x)` even before a controller has set `status`.
+            if not place:
                 part = {path[0]: {}, **(part if isinstance(part, dict) else {})}
             if any(map(has_ciphertext, strings(part))):
                 self.gate.admit(source.label, for_name=self._for_name)
@@ -213,7 +224,7 @@ class Evaluator:
         )
 
     def _explained(self, error: InlayError, text: str, variables: Map) -> InlayError:
-        """A missing variable is a mistake in the spec, which `optional` must not hide."""
+        """Turn a missing variable into an error in the spec, which `optional` cannot hide."""
         for chain in chains(text):
             root, name = chain[0], chain[1] if len(chain) > 1 else ""
             known = self.scope.vars if root == "vars" else self.scope.objects
@@ -237,7 +248,7 @@ class Evaluator:
 
 
 def _pruned(data: Data, path: KeyPath) -> Data:
-    """Only the part of `data` that lies along `path`."""
+    """Return only the part of `data` that lies along `path`."""
     if not path or not isinstance(data, dict):
         return data
     return {path[0]: _pruned(data[path[0]], path[1:])} if path[0] in data else {}

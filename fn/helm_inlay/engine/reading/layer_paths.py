@@ -1,4 +1,4 @@
-"""Where a layer's relative path starts, when that may be more than one directory."""
+"""A layer's relative path may start in more than one directory. This module finds its files."""
 
 from __future__ import annotations
 
@@ -11,9 +11,11 @@ from helm_inlay.sources.source import SourceFile
 
 
 class Start:
-    """`directory` lists the function, and `beside()` holds the file in which the path is written.
+    """This holds the directories in which a layer's relative path may start.
 
-    A path may mean either, but not two different files. `outer` are tried if it means neither.
+    `directory` is the one that lists the function, and `beside()` gives the one whose file has the
+    path in it. The path may start in either, but it is an error if they give different files. If
+    neither has the file, the overlays in `outer` are tried.
     """
 
     def __init__(
@@ -41,7 +43,8 @@ class Start:
         try:
             is_visible = beside and catalog.host.can_see(beside)
             return catalog.files(beside if is_visible else self.directory, pattern)
-        except OutsideRootError:  # from there it leaves the root, so it was meant from the other
+        # From there the path leaves the root, so it was meant to start in `directory`.
+        except OutsideRootError:
             return catalog.files(self.directory, pattern)
 
 

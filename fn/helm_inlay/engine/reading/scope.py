@@ -1,4 +1,4 @@
-"""What the expressions of one spec can name."""
+"""A scope holds everything that the expressions of one spec can name."""
 
 from __future__ import annotations
 
@@ -10,7 +10,10 @@ from helm_inlay.sources.source import Source
 
 
 class Member:
-    """One match of `forEach`. `identity` is its name and namespace, which need no read."""
+    """A member is one match of `forEach`.
+
+    `identity` holds its name and namespace, which an expression can use without reading the object.
+    """
 
     def __init__(self, source: Source, identity: Map) -> None:
         self.source = source
@@ -18,7 +21,10 @@ class Member:
 
 
 class Scope:
-    """It never changes. `release_here` is the release as it was where the spec is listed."""
+    """A scope gives `vars`, `objects`, `release` and `each` their values. It never changes.
+
+    `release_here` is the release as it was where the spec is listed, before any overlay changed it.
+    """
 
     def __init__(
         self,
@@ -40,7 +46,7 @@ class Scope:
         self.each = each
 
     def about(self, each: Member | None, release: Item | None = None) -> Scope:
-        """The scope of a release that the spec is making."""
+        """Return the scope for a release that the spec is generating."""
         return Scope(
             self.catalog, self.vars, self.objects, self.context, release=release, each=each
         )

@@ -1,4 +1,4 @@
-"""The one way to read a source. It enforces the Secret rules and goes through the lock."""
+"""Every read of a source passes the gate, which applies the rules for secrets and the lock."""
 
 from __future__ import annotations
 
@@ -18,14 +18,15 @@ CHOICES = (
 
 
 class SecretGate:
-    """One for each layer. `choice` is the layer's `secret`."""
+    """A gate watches the reads of one layer. `choice` is the layer's `secret` field."""
 
     def __init__(self, catalog: Catalog, choice: str | None = None) -> None:
         self.catalog = catalog
         self.choice = choice
-        self.outside = ""  # a source that it has read, and that is not in Git
-        self.private = ""  # a file that it has read, and that Git does not hold in the clear
-        self.secrets: list[str] = []  # the secret sources that the layer has read
+        self.outside = ""  # This names a source that the layer has read, and that is not in Git.
+        # This names a file that the layer has read, and that Git does not hold as plain text.
+        self.private = ""
+        self.secrets: list[str] = []  # The layer has read these secret sources.
 
     def read(
         self,
@@ -37,10 +38,11 @@ class SecretGate:
         given: Callable[[], Data] = dict,
         for_name: bool = False,
     ) -> Data:
-        """The result of `compute`, which reads `sources` and the local data `given`.
+        """Return the result of `compute`, from the lock if that has it.
 
-        `exposed` are the sources of which more than the name is read. Default: all.
-        With `for_name` the result becomes a name or a path, which cannot be emitted.
+        `compute` reads `sources` and the local data that `given` returns. `select` names the read
+        in the lock. `exposed` are the sources of which more than the name is read, by default all.
+        `for_name` says that the result becomes a name or a path, which cannot go into a Secret.
         """
         exposed = sources if exposed is None else exposed
         remote = [source for source in sources if source.remote]
@@ -70,7 +72,8 @@ class SecretGate:
             for source in exposed:
                 if source.holds_secret():
                     self.admit(source.label, for_name=for_name)
-                    if source.remote:  # only now is it known that a source's file is one
+                    # Only after fetching a Flux source's file do we know that it is secret.
+                    if source.remote:
                         reads.check_remote((), source.label, is_secret=True)
             return compute()
 
@@ -105,7 +108,7 @@ class SecretGate:
         self.secrets.append(label)
 
     def refuse_seed(self, source: Source) -> None:
-        """A ConfigMap or Secret in Git may be only the first content of the cluster's."""
+        """Refuse a ConfigMap or Secret whose content in Git only seeds the cluster's copy."""
         item = source.item
         if item and item.kind in DATA_KINDS and item.is_cluster_owned and not item.is_local_config:
             raise InlayError(
@@ -125,7 +128,7 @@ class SecretGate:
             )
 
     def censor(self, error: InlayError) -> InlayError:
-        """The error, less any text that may quote a secret."""
+        """Return the error without any text that may quote a secret."""
         if not self.secrets or error.public:
             return error
         problem = (

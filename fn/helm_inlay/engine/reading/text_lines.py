@@ -1,4 +1,4 @@
-"""Name the place of a value that stands inside a text."""
+"""A values text may stand inside another file. This module maps its lines to that file's."""
 
 from __future__ import annotations
 
@@ -13,7 +13,11 @@ from helm_inlay.model.location import NOWHERE, Location
 
 
 class TextPlace:
-    """A text called `name`. `in_file` gives the `file:line` of one of its lines, if it can."""
+    """A text place tells where a text is written, such as the one at a key of a ConfigMap.
+
+    `in_file` gives the file and line for one of the text's lines, if it can. Otherwise locations
+    use `name` and the line within the text.
+    """
 
     def __init__(self, name: str, in_file: Callable[[int], Location] | None = None) -> None:
         self.name = name
@@ -36,5 +40,5 @@ class TextPlace:
         return self.line(error.line) if error.line else Location(self.name)
 
     def relocate(self, error: InlayError) -> InlayError:
-        """An error of parsing the text, at the place where the text is written."""
+        """Move an error from parsing the text to the file in which the text is written."""
         return error.moved_to(self.of_error(error)) if isinstance(error, TextError) else error

@@ -1,1 +1,1 @@
-"""`HelmValues`: its types, their validation, and the specs of one run."""
+"""This package decodes and validates HelmValues specs, and the layers written on a release."""

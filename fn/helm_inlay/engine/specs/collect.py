@@ -1,4 +1,4 @@
-"""The specs of one run, in the order in which they apply."""
+"""These functions decode the specs of one run, in the order in which they apply."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from helm_inlay.model.struct import Problems, decode
 
 
 class Spec:
-    """`directory` is where its paths start."""
+    """A spec is one validated HelmValues. Its relative paths start in `directory`."""
 
     def __init__(
         self, body: SpecBody, directory: str, host: HostInputs, item: Item | None = None
@@ -24,7 +24,7 @@ class Spec:
         self.host = host
         self.item = item
         self.is_config = False
-        self.is_item = True  # false for a functionConfig from outside the package
+        self.is_item = True  # This is false for a functionConfig from outside the package.
         self.label = f"HelmValues {item.name}".strip() if item else "the function's config"
 
     @classmethod
@@ -36,7 +36,7 @@ class Spec:
         return self.is_config or f"{directory}/".startswith(os.path.join(self.directory, ""))
 
     def written_in(self) -> str:
-        """Where a spec that only travels as an item comes from, if the host knows."""
+        """Return the directory of the spec's own file, if it came as an item and the host knows."""
         return self.host.written_in(self.item) if self.item and not self.is_config else ""
 
     def locate(self, path: KeyPath) -> Location:
@@ -46,7 +46,10 @@ class Spec:
 def decode_specs(
     listed: list[tuple[Item, str]], config: Item | None, host: HostInputs
 ) -> list[Spec]:
-    """Items, each with its directory, and last the functionConfig. One that is both counts once."""
+    """Decode the specs among the items, each with its directory, and last the functionConfig.
+
+    A spec that is both an item and the functionConfig counts once.
+    """
     twins = [
         item
         for item, directory in listed

@@ -1,4 +1,4 @@
-"""Layers that are written on the HelmRelease itself."""
+"""A short form is a layer that is written on the HelmRelease itself, as in `valuesFiles`."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _OBJECT_FIELDS = ("apiVersion", "kind", "name", "namespace", "live")
 
 
 def short_form(entry: Data, path: KeyPath, release: Item, host: HostInputs) -> Layer:
-    """The layer that an entry of `valuesFiles`, `valuesFromResource` or `valuesFrom` stands for."""
+    """Turn an entry of `valuesFiles`, `valuesFromResource` or `valuesFrom` into a layer."""
     if path[1] == "valuesFiles":
         entry = {"file": entry} if isinstance(entry, str) else entry
     elif isinstance(entry, dict):

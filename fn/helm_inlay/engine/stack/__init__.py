@@ -1,1 +1,1 @@
-"""One ordered stack of values for each release."""
+"""This package puts each release's references, layers and own values into one ordered stack."""

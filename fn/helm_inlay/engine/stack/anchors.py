@@ -1,6 +1,11 @@
-"""Cross-file anchors: `^&name text` defines a name, and `^^name` stands for its final value.
+"""Anchors let one values file use a value from another.
 
-A name belongs to the path where it was defined, so it follows whatever overrides that path.
+`^&name text` defines a name, and `^^name` stands for its final value. A name belongs to the path
+where it was defined, so it follows whatever overrides that path:
+
+    base.yaml    port: ^&port 80    probe: {port: ^^port}
+    prod.yaml    port: 8080
+    result       port: 8080         probe: {port: 8080}
 """
 
 from __future__ import annotations
@@ -17,6 +22,8 @@ from helm_inlay.model.helm_set import stem_of
 
 
 class Anchors:
+    """This finds the anchors of one stack, and replaces each use by the final value."""
+
     def __init__(self, stack: Stack, markers: str) -> None:
         self.stack = stack
         self.define, self.use = markers.split("|")
@@ -73,7 +80,7 @@ class Anchors:
         if not text.startswith(self.use) or name.split() != [name]:
             return text
         if name not in self.places and get(self.final, path) != data:
-            return text  # overridden, so nobody sees it
+            return text  # A later entry overrides this use, so the chart never sees it.
         try:
             return self._value(name)
         except InlayError as error:

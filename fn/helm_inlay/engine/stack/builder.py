@@ -1,4 +1,15 @@
-"""Put one release's references, layers and own values in order, and stack them."""
+"""The builder puts a release's references, layers and own values in order, and stacks them.
+
+From the lowest to the highest, the order is:
+
+    layers with a priority below 0
+    valuesFrom, up to its last ConfigMap of the package
+    layers with priority 0, which is the default
+    the rest of valuesFrom
+    layers with priority 1
+    spec.values
+    layers with priority 2 or more, which is the default for targetPath and patch
+"""
 
 from __future__ import annotations
 
@@ -26,7 +37,7 @@ _FROZEN = "Flux does not keep the release equal to Git, so inline values would n
 
 
 class Reference:
-    """An entry of the release's `valuesFrom`, and the object of the package that it names."""
+    """A reference is an entry of `valuesFrom`, with the object of the package that it names."""
 
     def __init__(self, index: int, ref: Map, item: Item | None) -> None:
         self.index = index
@@ -34,14 +45,15 @@ class Reference:
         self.item = item
 
 
-# A reference, a layer, or the result of an earlier run's layer.
+# A level is a reference, a layer, or the result of an earlier run's layer.
 Level = Reference | LayerStep | Entry
 
 
 class StackBuilder:
-    """After `build`, `lower` and `upper` are what went below and above `spec.values`.
+    """A builder makes the stack of one release.
 
-    They hold each layer's results as it made them, and so are enough to stack them again.
+    After `build`, `lower` and `upper` are what went below and above `spec.values`. They hold each
+    layer's results as the layer made them, so that a view can stack them again.
     """
 
     stack: Stack
@@ -101,7 +113,7 @@ class StackBuilder:
             Anchors(stack, self.anchors).resolve()
 
     def setters(self, path: KeyPath, origins: Origins) -> list[tuple[Location, Data]]:
-        """The release's file and each patch that set one of its own values, the last one last."""
+        """List the file and each patch that set one of the release's own values, in order."""
         release = self.release
         value = get(release.field("values"), path)
         found = origins.setters(release.item, ("spec", "values", *path), value)
@@ -112,7 +124,7 @@ class StackBuilder:
         return found
 
     def _order(self) -> tuple[list[Level], list[Level]]:
-        """The levels below the release's own values, and those above them."""
+        """Return the levels below the release's own values, and those above them."""
         release = self.release
         listed, after_config_maps, layers = self._values_from()
         for field in SHORT_FORMS:
@@ -128,7 +140,11 @@ class StackBuilder:
         return [*ranks[-1], *listed, *ranks[1]], ranks[2]
 
     def _values_from(self) -> tuple[list[Level], int, list[LayerStep | Entry]]:
-        """`valuesFrom` in order, where layers go in it, and its entries of another priority."""
+        """Sort out the release's `valuesFrom`.
+
+        Returns its levels in order, the index among them where layers of priority 0 go, and the
+        entries that have another priority.
+        """
         listed: list[Level] = []
         others: list[LayerStep | Entry] = []
         after_config_maps = 0
@@ -215,14 +231,14 @@ class StackBuilder:
             return []
 
     def _unless_frozen(self, entry: Entry) -> Entry:
-        """A release that Flux does not update still follows its references, whatever they gain."""
+        """Keep a reference if Flux does not update the release, so that changes still arrive."""
         reaches_cluster = entry.item and not entry.item.is_local_config
         if self._is_frozen and self.has_layers and reaches_cluster:
             return entry.leave_unread(entry.unread or Unread(_FROZEN))
         return entry
 
     def _push_earlier(self, entry: Entry) -> list[Reference | Entry]:
-        if entry.ref:  # the Secret that it names may have changed since
+        if entry.ref:  # The Secret that it names may have changed since.
             item = self.host.referent(entry.ref.fields, self.release.item)
             fresh = read_reference(entry.ref.fields, item, self.stack, self.catalog)
             if not fresh:
@@ -255,7 +271,7 @@ def _names_package_config_map(level: Level) -> bool:
         return bool(ref and ref.kind == "ConfigMap" and not ref.live)
     if not isinstance(level, Reference) or not level.item:
         return False
-    # One that the cluster fills is as good as outside: a layer's placeholder must not beat it.
+    # A ConfigMap that the cluster fills does not count, because a layer's default must not beat it.
     return level.item.kind == "ConfigMap" and not level.item.may_be_filled
 
 

@@ -1,4 +1,4 @@
-"""What a layer reads: its sources, and the values that it selects from each."""
+"""These functions find a layer's sources, and read the values that it selects from each."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ Content = tuple[Data, Locate]
 
 
 class OnlyFluxError(InlayError):
-    """A text that Flux must decrypt or substitute before it can be parsed."""
+    """A text cannot be parsed until Flux has decrypted it or substituted its variables."""
 
     def __init__(self, problem: str, where: str, text: str) -> None:
         super().__init__(problem, where, public=True)
@@ -36,10 +36,11 @@ class OnlyFluxError(InlayError):
 def sources_of(
     layer: Layer, label: str, start: Start, evaluator: Evaluator
 ) -> Sequence[Source | None]:
-    """One source for each file of a glob, and None for an expression that stands alone."""
+    """Return a layer's sources: one for each file of a glob, or None for a lone expression."""
     if ref := layer.object_:
         if evaluator.name(ref.kind) == "Secret" and not (layer.secret or layer.values_expr):
-            # Refused even while absent, so that the spec does not break on the day it appears.
+            # An absent Secret is refused too, so that the spec does not break on the day it
+            # appears.
             evaluator.gate.admit(f"Secret {evaluator.name(ref.name)}")
         source = evaluator.find(ref)
         evaluator.gate.refuse_seed(source)
@@ -53,7 +54,7 @@ def sources_of(
         return start.files(pattern, evaluator.catalog)
     try:
         repository = evaluator.find(layer.source_ref.as_object())
-    except AbsentError as error:  # `optional` is about the file
+    except AbsentError as error:  # A layer's `optional` covers the file, and not its source.
         raise error.required() from None
     return evaluator.catalog.remote_files(repository, pattern)
 
@@ -61,7 +62,7 @@ def sources_of(
 def contents_of(
     layer: Layer, evaluator: Evaluator, locate: Locate, *, substituted: bool
 ) -> list[Content]:
-    """The documents of `evaluator.source`. `locate` finds a field of the layer itself."""
+    """Read the documents of `evaluator.source`. `locate` finds a field of the layer itself."""
     source, read_values = evaluator.source, evaluator.catalog.parser.read_values
     if isinstance(source, SourceFile) and not layer.selects:
         text = evaluator.gate.read([source], "text", source.read_text)

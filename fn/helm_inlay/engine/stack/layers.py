@@ -1,4 +1,4 @@
-"""Turn a layer into entries: read its content, expand it, place it, and keep secrets out."""
+"""A layer becomes entries of a stack once its content has been read, expanded and placed."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from helm_inlay.yamlio.dump import dump
 
 
 class LayerStep:
-    """One layer, for one release. `locate` finds a field of the layer in its file."""
+    """A step applies one layer to one release. `locate` finds a field of the layer in its file."""
 
     def __init__(
         self, layer: Layer, label: str, scope: Scope, start: Start, locate: Locate
@@ -32,10 +32,10 @@ class LayerStep:
         self.scope = scope
         self.start = start
         self.locate = locate
-        self.files: list[SourceFile] = []  # if they were found before its turn
+        self.files: list[SourceFile] = []  # Prefetching may have found the layer's files already.
 
     def apply(self, stack: Stack) -> list[Entry]:
-        """Push the layer's entries. Returns copies, which later changes to the stack miss."""
+        """Push the layer's entries, and return copies that the stack will not change."""
         evaluator = Evaluator(self.scope, self.layer.secret, stack.read)
         made = []
         try:
@@ -102,7 +102,10 @@ class LayerStep:
         return passed_on(label, error.text, error.reason, secret=emits)
 
     def _withheld(self, error: WithheldError, evaluator: Evaluator) -> Entry:
-        """Its text is the layer itself, so that a change to that is still seen."""
+        """Make the entry for a layer that the command does not read.
+
+        The entry's text lists the layer's own fields, so that a diff still shows a change to them.
+        """
         entry, layer = Entry(error.subject, {}), self.layer
         fields = {name: getattr(layer, attribute) for name, (attribute, _) in layer.fields.items()}
         if error.version:
@@ -110,7 +113,7 @@ class LayerStep:
         entry.text = dump({k: v for k, v in fields.items() if isinstance(v, str | bool | int)})
         try:
             targets = self._targets(evaluator)
-        except InlayError:  # they depend on what was not read
+        except InlayError:  # The target paths depend on what was not read.
             targets = []
         unread = Unread(error.message, is_certain=not layer.optional, is_withheld=True)
         paths = tuple(map(parse_path, targets))

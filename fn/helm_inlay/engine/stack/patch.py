@@ -1,4 +1,4 @@
-"""RFC 6902 operations on the values so far, as an entry that holds what they change."""
+"""A patch layer applies RFC 6902 operations to the values so far. Its entry holds the changes."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def patch_entry(
     evaluator: Evaluator,
     stack: Stack,
 ) -> tuple[Entry, tuple[KeyPath, ...]]:
-    """The entry, and the keys that the patch removes."""
+    """Apply a patch layer. Return its entry, and the keys that it removes."""
     before = stack.values()
     after = clone(before)
     written: dict[KeyPath, int] = {}
@@ -78,7 +78,7 @@ def _step(operation: Operation, layer: Layer, evaluator: Evaluator) -> Map:
 
 def _apply(step: Map, values: Map) -> Data:
     subject = f"{step['op']} {step['path']}"
-    if step["op"] == "copy":  # the library's own copy would lose what each string's `$` means
+    if step["op"] == "copy":  # The library's own copy would lose what each string's `$` means.
         step = {
             **step,
             "op": "add",
@@ -105,7 +105,7 @@ def _apply(step: Map, values: Map) -> Data:
 
 
 def _stem(pointer: str, values: Data) -> KeyPath:
-    """The keys of a pointer, up to the first list."""
+    """Return the keys of a JSON Pointer, up to the first list."""
     stem: KeyPath = ()
     for step in pointer_steps(pointer):
         if isinstance(get(values, stem), list):

@@ -1,4 +1,4 @@
-"""Put a layer's result where it belongs: `targetPath`, `mergeLists` and `appendLists`."""
+"""These functions place a layer's result, as `targetPath`, `mergeLists` and `appendLists` say."""
 
 from __future__ import annotations
 
@@ -82,7 +82,10 @@ def _at(path: KeyPath, value: Data, placed: Map, stack: Stack) -> Map:
 
 
 def _extended(data: Map, path: KeyPath, key: str, stack: Stack) -> Data:
-    """`data` with the list at `path` added to the one below it; by `key`, if there is one."""
+    """Return `data` with its list at `path` added to the list that the stack has there.
+
+    With a `key`, items that have the same value for it are merged.
+    """
     if stem_of(path) != path:
         raise InlayError(f"the list path {show_path(path)} cannot have an index", public=True)
     new = get(data, path)

@@ -1,4 +1,7 @@
-"""Work that can start before a release is stacked. Its failures wait for the layer's turn."""
+"""Prefetching starts slow reads before any release is stacked.
+
+It reports no failures. Each layer meets them again in its turn.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,7 @@ from helm_inlay.sources.source import SourceFile
 
 
 def prefetch(steps: list[LayerStep]) -> None:
-    """Set off live reads side by side: named objects first, as a layer's name may need them."""
+    """Start the live reads side by side. Named objects go first, as a layer may need them."""
     if steps and not steps[0].scope.catalog.host.options.reads.starts_early:
         return
     for scope in dict.fromkeys(step.scope for step in steps):
@@ -37,11 +40,11 @@ def _start(ref: ObjectRef, scope: Scope, *, may_be_secret: bool) -> None:
         if ref.live and (may_be_secret or evaluator.name(ref.kind) != "Secret"):
             evaluator.find(ref).start()
     except InlayError:
-        return  # it fails again in its layer, which reports it
+        return  # It fails again in its layer, which reports it.
 
 
 def likely_texts(builder: StackBuilder) -> Iterator[str]:
-    """The values texts of the package that the release will probably parse, in order."""
+    """Give the values texts of the package that the release will probably parse, in order."""
     for level in builder.levels:
         if isinstance(level, Reference) and level.item and not level.ref.get("targetPath"):
             text = get(level.item.data, ("data", level.ref.get("valuesKey") or DEFAULT_KEY))
@@ -65,6 +68,7 @@ def _local_files(step: LayerStep) -> list[SourceFile]:
     evaluator = Evaluator(step.scope)
     sources = sources_of(layer, step.label, step.start, evaluator)
     files = [source for source in sources if isinstance(source, SourceFile)]
-    if not evaluator.gate.outside:  # which the layer's own gate must see for itself
+    # If `--var` went into the path, the layer's own gate must see that read.
+    if not evaluator.gate.outside:
         step.files = files
     return files

@@ -1,4 +1,4 @@
-"""Layers whose content stays out of the release: references to Secrets, and emitted results."""
+"""Some layers stay out of the release: references to Secrets, and results with `secret: emit`."""
 
 from __future__ import annotations
 
@@ -29,9 +29,7 @@ _TARGET_PATH = r"(?=.{1,250}$)([a-zA-Z0-9_\-.\\/]|\[[0-9]{1,5}\])+"
 
 
 def is_reference(layer: Layer, evaluator: Evaluator) -> bool:
-    """Whether the layer names an object that only Flux may read, in a way that plain `valuesFrom`
-    can express.
-    """
+    """Tell whether a layer names an object that only Flux may read, as `valuesFrom` could."""
     ref, release = layer.object_, evaluator.scope.release
     other_format = "yaml" if layer.target_path else "text"
     selects = layer.source_path or layer.values_expr or layer.format == other_format
@@ -49,7 +47,7 @@ def is_reference(layer: Layer, evaluator: Evaluator) -> bool:
     item = (
         None if ref.live else find(kind, "", evaluator.name(ref.name), release.namespace, release)
     )
-    if item and item.is_local_config:  # it never reaches the cluster
+    if item and item.is_local_config:  # It never reaches the cluster.
         return False
     return kind == "Secret" or bool(
         item and kind == "ConfigMap" and (item.is_encrypted or item.may_be_filled)
@@ -101,7 +99,7 @@ def _arrives_as_text(entry: Entry, target: str) -> bool:
 
 
 def emitted(entry: Entry) -> Entry:
-    """An entry that hands `entry`'s values to Flux in a Secret."""
+    """Make an entry that hands the values of `entry` to Flux in a Secret."""
     substituted = any_substituted(entry.data)
     if substituted and any_verbatim(entry.data):
         raise InlayError(MIXED, public=True)
@@ -110,7 +108,7 @@ def emitted(entry: Entry) -> Entry:
 
 
 def passed_on(label: str, text: str, reason: str, *, secret: bool) -> Entry:
-    """An entry whose text goes to Flux as it is."""
+    """Make an entry whose text goes to Flux as it is."""
     entry = Entry(label, {})
     entry.is_secret = secret
     entry.text = Verbatim(text) if has_ciphertext(text) or not is_substitutable(text) else text

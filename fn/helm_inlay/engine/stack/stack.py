@@ -1,4 +1,4 @@
-"""A release's entries from lowest to highest, and the values so far."""
+"""A stack holds a release's entries, from the lowest to the highest."""
 
 from __future__ import annotations
 
@@ -10,24 +10,30 @@ from helm_inlay.model.errors import InlayError, RunError
 
 
 class Stack:
-    """`own` is the release's `spec.values`. A person changed the paths `edited` and `removed`."""
+    """The stack merges its entries, and knows where an unread entry may override the result.
+
+    `own` is the release's `spec.values`. `edited` and `removed` are the paths in it that a person
+    has changed since an earlier run, and layers must not undo that.
+    """
 
     def __init__(
         self, own: Entry, *, substituted: bool, edited: list[KeyPath], removed: list[KeyPath]
     ) -> None:
         self.own = own
-        self.written: Map = own.data  # before any patch layer
+        self.written: Map = own.data  # These are the release's own values, before any patch layer.
         self.substituted = substituted
         self.edited = edited
         self.removed = removed
         self.entries: list[Entry] = []
-        # Paths where it is not known whether a reference beats spec.values. Nothing near may move.
+        # At these paths it is not known whether a `targetPath` reference beats spec.values. Nothing
+        # under the same top-level key may move.
         self.contested: dict[KeyPath, Entry] = {}
         self._values: Map = {}
         self._merged = 0
-        self.was_read = False  # whether a layer depends on the values so far
-        self.is_for_viewing = False  # nothing is inlined, so what cannot be may still be known
-        self.has_gap = False  # whether a level failed
+        self.was_read = False  # This is true once a layer depends on the values so far.
+        # A view inlines nothing, so it may read values that could not go inline.
+        self.is_for_viewing = False
+        self.has_gap = False  # This is true once a level has failed.
 
     def push(self, entry: Entry) -> None:
         for path in entry.layer.removes if entry.layer else ():
@@ -48,7 +54,7 @@ class Stack:
         self._values, self._merged = {}, 0
 
     def values(self) -> Map:
-        """The known entries, merged."""
+        """Return the known entries, merged."""
         for entry in self.entries[self._merged :]:
             if not entry.unread:
                 self._values = merge(self._values, entry.data)
@@ -56,7 +62,7 @@ class Stack:
         return self._values
 
     def doubt(self, path: KeyPath) -> Entry | None:
-        """The unread entry that may have the last word on the path, or on something below it."""
+        """Find an unread entry that may decide the value at `path`, or one below it."""
         for stem, entry in self.contested.items():
             if stem[: len(path)] == path[: len(stem)]:
                 return entry
@@ -71,10 +77,10 @@ class Stack:
         return None
 
     def read(self, path: KeyPath) -> Map:
-        """The values so far, for a layer that depends on what stands at `path`."""
+        """Return the values so far, for a layer that depends on what stands at `path`."""
         self.was_read = True
         if self.has_gap:
-            raise RunError(())  # whatever went wrong here would only follow from that failure
+            raise RunError(())  # Any error here would only follow from that earlier failure.
         if entry := self.doubt(path):
             raise InlayError(
                 f"{show_path(('values', *path))} is not known, because {entry.label} is not "
@@ -86,7 +92,11 @@ class Stack:
         return self.values()
 
     def _mark(self, entry: Entry) -> None:
-        """Layers and `spec.values` are substituted if the release is. A ConfigMap has its say."""
+        """Mark the strings of an entry that Flux must not substitute in.
+
+        Layers and `spec.values` are substituted if the release is. A ConfigMap's own annotation
+        decides for it. A `${{` is always marked, because substitution would fail on it.
+        """
         if "$" not in entry.json:
             return
         if not self.substituted and (entry.layer or entry is self.own):

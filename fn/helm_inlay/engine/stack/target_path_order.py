@@ -1,8 +1,14 @@
-"""Who wins between a `targetPath` reference and `spec.values`.
+"""This module decides who wins between a `targetPath` reference and `spec.values`.
 
-Before each such reference helm-controller merges `spec.values` in by a shallow copy, and then
-writes in place. So the write reaches `spec.values`, and beats everything, wherever a map or a
-list is shared. This module turns that into a plain order, or marks the keys where it cannot.
+Before each such reference, helm-controller merges `spec.values` in by a shallow copy, and then
+writes in place. Wherever a map or a list is shared, the write reaches `spec.values` itself, and so
+beats everything. Take a reference that sets `db.host` to `ref`:
+
+    spec.values        an earlier reference    the chart gets
+    db: {host: own}    (none)                  ref, because the map `db` is shared
+    db: {host: own}    db: {port: 1}           own, because the merge made a new map
+
+We turn that into a plain order of entries, or mark the paths as contested where we cannot.
 """
 
 from __future__ import annotations
@@ -18,7 +24,10 @@ HELD = "it decides whether a targetPath entry beats spec.values; move that key o
 
 
 def replay(entries: list[Entry], own: Map, keys: set[str | int]) -> tuple[Map, Map]:
-    """helm-controller's loop for some top-level keys: its result, and `spec.values` afterwards."""
+    """Run helm-controller's loop for some top-level keys.
+
+    Returns its result, and `spec.values` as the loop leaves it.
+    """
 
     def part(data: Data) -> Map:
         return (
@@ -80,7 +89,7 @@ def _writes_into_list(entry: Entry, own: Map) -> bool:
 
 
 def _contested(below: list[Entry], own: Map, settled: list[Entry]) -> dict[KeyPath, Entry]:
-    """The paths whose winner matters, and depends on something that is not read."""
+    """Find the paths whose winner matters, and depends on something that is not read."""
     found: dict[KeyPath, Entry] = {}
     certain = True
     for index, entry in enumerate(below):
@@ -105,7 +114,7 @@ def _contested(below: list[Entry], own: Map, settled: list[Entry]) -> dict[KeyPa
 
 
 def _may_vary(entry: Entry) -> bool:
-    """Whether it is unknown which maps there are once Flux has merged the entry."""
+    """Tell whether it is unknown which maps there are once Flux has merged the entry."""
     if not entry.unread:
         return "${" in entry.json and any_substituted(entry.data)
     is_open = not entry.paths and any(node is MAYBE for _, node in leaves(entry.data))

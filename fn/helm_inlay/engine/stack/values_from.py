@@ -1,4 +1,4 @@
-"""Read a `valuesFrom` entry exactly as helm-controller would, or say why only it can."""
+"""These functions read a `valuesFrom` entry as helm-controller would, or say why only it can."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ def read_reference(
     catalog: Catalog,
     in_file: Callable[[int], Location] | None = None,
 ) -> Entry | None:
-    """The entry for a reference to `item`, or None if Flux would skip it."""
+    """Return the entry for a reference to `item`, or None if Flux would skip it."""
     key = ref.get("valuesKey") or DEFAULT_KEY
     entry = Entry(f"{ref['kind']} {ref['name']}", {})
     entry.ref, entry.item, entry.is_secret = ValuesRef(ref), item, ref["kind"] == "Secret"
@@ -87,7 +87,7 @@ def read_reference(
     try:
         entry.text = catalog.of_item(item).text_at(key, binary=False)
     except AbsentError:
-        if entry.is_secret:  # a controller may add the key
+        if entry.is_secret:  # A controller may add the key.
             return unseen(SECRET)
         if ref.get("optional"):
             return None
@@ -109,7 +109,7 @@ def read_reference(
 
 
 def document_shape(text: str | None) -> Data:
-    """What a secret text shows of its keys. No error about it may be shown."""
+    """Return the keys of a secret text. It raises nothing, as an error could quote the text."""
     try:
         documents = (
             read_values(text, "", substituted=not isinstance(text, Verbatim), first_only=True)

@@ -1,1 +1,1 @@
-"""What a chart gets once Flux has substituted and merged, and why."""
+"""This package shows what a chart gets once Flux has substituted and merged, and why."""

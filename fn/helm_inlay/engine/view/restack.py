@@ -1,4 +1,8 @@
-"""Stack a release again as its cluster gets it: substituted, and with other paths' objects."""
+"""A view stacks each release again, as its cluster gets it.
+
+This time Flux's variables are substituted, and a reference may name an object that another Flux
+Kustomization applies.
+"""
 
 from __future__ import annotations
 
@@ -34,16 +38,17 @@ from helm_inlay.yamlio.values import read_values
 
 
 class Surroundings(ABC):
-    """What Flux does to the objects of one path, and what else their cluster has."""
+    """The surroundings of a path tell what Flux substitutes there, and what its cluster holds."""
 
-    knows_variables: bool  # false without a cluster, where any ${VAR} is still to be filled in
+    # This is false without a cluster, where any ${VAR} is still to be filled in.
+    knows_variables: bool
 
     @abstractmethod
     def load_origins(self) -> Origins: ...
 
     @abstractmethod
     def substituted(self, item: Item) -> tuple[Item, bool]:
-        """The object as it is applied, and whether all of its variables are known."""
+        """Return the object as it is applied, and whether all of its variables are known."""
 
     @abstractmethod
     def substituted_text(self, text: str) -> tuple[str, bool]: ...
@@ -53,15 +58,15 @@ class Surroundings(ABC):
 
     @abstractmethod
     def inherited(self, item: Item, path: KeyPath) -> list[Variable]:
-        """The variables that a parent filled into the patch that set this field."""
+        """List the variables that a parent filled into the patch that set this field."""
 
     @abstractmethod
     def elsewhere(self, kind: str, namespace: str, name: str) -> tuple[Item, Surroundings] | None:
-        """An object of the cluster, before its own path's substitution."""
+        """Find an object anywhere in the cluster, as it is before its own path's substitution."""
 
 
 class Restacked:
-    """`stack` has the final values. `variables` gives those that went into an entry's value."""
+    """This holds a release's final stack, and knows which variables went into each value."""
 
     def __init__(
         self, stacked: StackedRelease, builder: StackBuilder, around: Surroundings
@@ -78,7 +83,8 @@ class Restacked:
         self._is_substituted = Item(release.data).is_substituted
         self._refs = self.manifest.mapping_at("spec").get("valuesFrom") or []
         values = release.field("values")
-        if release.generation or release.past.record:  # their strings know what each `$` means
+        # These strings are marked with what each `$` means.
+        if release.generation or release.past.record:
             own = self._substituted(values)
         else:
             own = self.manifest.mapping_at("spec", "values")
@@ -110,7 +116,7 @@ class Restacked:
         return list({variable.name: variable for variable in reversed(found)}.values())[::-1]
 
     def is_settled(self, entry: Entry, variables: list[Variable]) -> bool:
-        """Whether any `$` that is left in a value with these variables reaches the chart."""
+        """Tell whether any `$` that is left in a value with these variables reaches the chart."""
         is_traced = self.around.knows_variables and entry.find_line in self._written
         return is_traced and all(variable.value is not None for variable in variables)
 
@@ -118,7 +124,7 @@ class Restacked:
         return self.builder.setters(self._as_written(path), self.around.load_origins())
 
     def _as_written(self, path: KeyPath) -> KeyPath:
-        """A variable may make a key, or all that is below one."""
+        """Turn a final path into the one that the author wrote, whose keys may be variables."""
         node, written = self.builder.release.field("values"), []
         for key in path:
             if not isinstance(node, dict):
@@ -139,7 +145,10 @@ class Restacked:
     def _note(
         self, entry: Entry, written_at: Callable[[KeyPath], Data], around: Surroundings
     ) -> None:
-        """Under its `find_line`, which the copies of an entry share."""
+        """Remember how an entry was written before substitution.
+
+        The key is a new `find_line` function, because the copies of an entry share that.
+        """
         entry.find_line = partial(entry.find_line or (lambda _: NOWHERE))
         if (entry is not self.stack.own and not entry.layer) or self._is_substituted:
             self._written[entry.find_line] = written_at, around
@@ -194,7 +203,7 @@ class Restacked:
         return entry
 
     def _of_text(self, entry: Entry, written: str) -> Entry:
-        """A layer that is YAML only once Flux has substituted it."""
+        """Read a layer that is YAML only once Flux has substituted it."""
         label, layer = entry.label, entry.layer
         text, is_known = self.around.substituted_text(written)
         if is_known:
@@ -214,14 +223,14 @@ class Restacked:
                 return found
         lines, value = written.split("\n"), get(entry.data, path)
         first = last = min(self._line_in(entry.text or "", 0, path), len(lines))
-        if isinstance(value, list) or "\n" in str(value):  # it goes on below its key
+        if isinstance(value, list) or "\n" in str(value):  # The value goes on below its key.
             depth = len(lines[first - 1]) - len(lines[first - 1].lstrip()) if first else 0
             goes_on = re.compile(rf"\s*(#|$)| {{{depth}}}[ -]").match
             last += sum(1 for _ in takewhile(goes_on, lines[first:]))
         return lines[first - 1 : last]
 
     def _substituted(self, data: Data) -> Data:
-        """Value by value, each with the quotes that it was written with."""
+        """Substitute in each value separately, with the quotes that it was written with."""
         if not self._is_substituted:
             return verbatim(data)
         if not any_substituted(data):
@@ -237,11 +246,11 @@ class Restacked:
 
 
 def _written_at(written: Data, path: KeyPath) -> Data:
-    """What gives the value at `path`, before substitution."""
+    """Return what gives the value at `path`, before substitution."""
     for key in path:
         if not isinstance(written, dict):
             break
-        if key not in written:  # a variable makes the key
+        if key not in written:  # A variable makes the key.
             return {name: value for name, value in written.items() if is_substitutable(name)}
         written = written[key]
     return written

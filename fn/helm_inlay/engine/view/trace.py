@@ -1,4 +1,8 @@
-"""Each final value, with what set it and what it overrode: the stack's own merge, watched."""
+"""Tracing finds what set each final value, and what that value overrode.
+
+Each value is wrapped in a `_Leaf` that knows its entry. The entries then go through the same merge
+as in the stack, and each replacement is noted on the leaf that wins.
+"""
 
 from __future__ import annotations
 
@@ -13,6 +17,8 @@ from helm_inlay.yamlio.scalars import style_of
 
 
 class _Leaf:
+    """A leaf is one value of one entry, with the leaves that it has replaced."""
+
     def __init__(self, entry: Entry, path: KeyPath, value: Data) -> None:
         self.entry = entry
         self.path = path
@@ -75,12 +81,12 @@ def _row(path: KeyPath, leaf: _Leaf, final: Restacked, inline: Map) -> Row:
 
 
 def _is_inline(path: KeyPath, inline: Map) -> bool:
-    """Whether the rendered `spec.values` has it, or a variable that makes it."""
+    """Tell whether the rendered `spec.values` has the path, or a variable that makes it."""
     return get(inline, path) is not MISSING or "$" in str(reach(inline, path) or "")
 
 
 def _history(leaf: _Leaf, final: Restacked) -> list[Overridden]:
-    """What the entry has there. For the release's own values, each patch too, the latest first."""
+    """List what the entry has at the leaf, with each patch of `spec.values`, the latest first."""
     entry = leaf.entry
     if entry.unread:
         return [Overridden(leaf.path, None, Location(entry.label), unread=True)]
@@ -100,7 +106,7 @@ def _quoting(text: str) -> str:
 
 
 def _wrapped(entry: Entry, node: Data, path: KeyPath, below: Data) -> Data:
-    """The entry's leaves. Of a secret's keys, only those that something else names are shown."""
+    """Wrap an entry's values in leaves. A secret's key is left out unless it is known anyway."""
     targets = entry.layer.targets if entry.layer else ()
     named = [*entry.paths, *targets]
     if not isinstance(node, dict):
