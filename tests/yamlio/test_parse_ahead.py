@@ -63,7 +63,7 @@ def test_every_text_is_parsed_and_no_process_is_left(fate, monkeypatch):
     monkeypatch.setattr(parse_ahead, "_can_fork", lambda: True)
     wanted = [{"text": f"t{index}" + "x" * 4000} for index in range(100)]
     texts = [f"text: {values['text']}\n" for values in wanted]
-    parser = parse_ahead.Parser()
+    parser = parse_ahead.ValuesParser()
     parser.start(texts)
     if fate == "is killed":
         os.kill(children[0], signal.SIGKILL)

@@ -111,9 +111,9 @@ class Entry:
         return to_json(self.data)
 
     def copy(self) -> Entry:
-        twin = Entry(self.label, self.data)
-        vars(twin).update(vars(self))
-        return twin
+        copy = Entry(self.label, self.data)
+        vars(copy).update(vars(self))
+        return copy
 
     def change(self, data: Data) -> None:
         """Take other values, and forget the reference and text that gave the old ones."""

@@ -41,7 +41,7 @@ class Host(HostInputs):
 
     # Writing
 
-    def obstacle(self, builder: StackBuilder) -> LaterChange | None:
+    def later_change(self, builder: StackBuilder) -> LaterChange | None:
         """Tell whether a later step of the host may change this release's references."""
         return None
 

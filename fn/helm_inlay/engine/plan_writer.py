@@ -26,7 +26,7 @@ class PlanWriter:
 
     def write(self, builder: StackBuilder) -> Plan:
         release = builder.release
-        plan = Plan(builder, with_fields(release.data, {}), self.host.obstacle(builder))
+        plan = Plan(builder, with_fields(release.data, {}), self.host.later_change(builder))
         data = with_fields(release.data, {"values": plan.values, "valuesFrom": plan.values_from})
         if plan.shields:
             data = with_metadata(
@@ -65,7 +65,7 @@ class PlanWriter:
         return named
 
     def _write_holders(self, release: Release, plan: Plan) -> None:
-        earlier = {(item.kind, item.name): item for item in release.past.holders}
+        earlier = {(item.kind, item.name): item for item in release.earlier_run.holders}
         for key, item in earlier.items():
             item.dropped = key not in plan.holders.objects
         for key, data in plan.holders.objects.items():

@@ -69,7 +69,7 @@ class EarlierRun:
         self.template: Map | None = None  # Only a generated release has one.
 
 
-NO_PAST = EarlierRun()
+NO_EARLIER_RUN = EarlierRun()
 
 
 class Release:
@@ -81,9 +81,9 @@ class Release:
     def __init__(self, item: Item) -> None:
         self.item = item
         self.data = item.data
-        self.sites: list[FunctionListing] = []  # The innermost comes first.
+        self.listings: list[FunctionListing] = []  # The innermost comes first.
         self.generation: Generation | None = None
-        self.past = NO_PAST
+        self.earlier_run = NO_EARLIER_RUN
 
     @property
     def spec(self) -> Map:
@@ -94,7 +94,11 @@ class Release:
 
     @property
     def is_picked(self) -> bool:
-        return bool(self.past.record or self.generation or any(site.specs for site in self.sites))
+        return bool(
+            self.earlier_run.record
+            or self.generation
+            or any(listing.specs for listing in self.listings)
+        )
 
     def field(self, name: str) -> Data:
         """Return `spec.values`, `spec.valuesFrom` or a short form, after checking its type."""
@@ -103,25 +107,25 @@ class Release:
             raise InlayError(f"spec.{name} must be {describe(expected())}, not {describe(value)}")
         return value or expected()
 
-    def sites_for(self, field: str, entry: Data) -> list[FunctionListing]:
+    def listings_for(self, field: str, entry: Data) -> list[FunctionListing]:
         """Return the first listing that saw this entry of a short form, and all further out."""
-        for index, site in enumerate(self.sites[:-1]):
-            entries = Item(site.release).mapping_at("spec").get(field)
-            if site.specs and isinstance(entries, list) and entry in entries:
-                return self.sites[index:]
-        return self.sites[-1:]
+        for index, listing in enumerate(self.listings[:-1]):
+            entries = Item(listing.release).mapping_at("spec").get(field)
+            if listing.specs and isinstance(entries, list) and entry in entries:
+                return self.listings[index:]
+        return self.listings[-1:]
 
-    def settings_at(self, site: FunctionListing) -> tuple[Map, str]:
+    def settings_at(self, listing: FunctionListing) -> tuple[Map, str]:
         """Return the variables and the kubeconfig context at one listing.
 
         An overlay overrides both, except for what the listing's own spec sets.
         """
         variables: Map = {}
         context = ""
-        for other in self.sites:
+        for other in self.listings:
             variables.update(other.settings.variables)
             context = other.settings.context or context
-        return {**variables, **site.settings.pinned}, site.settings.context or context
+        return {**variables, **listing.settings.pinned}, listing.settings.context or context
 
 
 def with_fields(data: Map, fields: Map) -> Map:

@@ -89,7 +89,7 @@ def settle(release: Release, plan: Plan, host: KptHost) -> None:
     }
     secret_file = file_for(item, os.path.dirname(item.path), SECRET_ENDING)
     for key in plan.holders.objects:
-        earlier = [held for held in release.past.holders if (held.kind, held.name) == key]
+        earlier = [held for held in release.earlier_run.holders if (held.kind, held.name) == key]
         holder = earlier[0] if earlier else host.added_holders[item, key]
         if not earlier:
             _refuse_hidden(holder, release, host)
@@ -109,7 +109,7 @@ def settle(release: Release, plan: Plan, host: KptHost) -> None:
 
 def _refuse_hidden(holder: Item, release: Release, host: KptHost) -> None:
     """A holder that is on disk and not among the items would be written twice."""
-    record = release.past.record
+    record = release.earlier_run.record
     named = {"kind": holder.kind, "name": holder.name}
     if not record or named not in holders_in(record):
         return

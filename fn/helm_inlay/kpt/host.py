@@ -79,12 +79,12 @@ class KptHost(Host):
 
     def with_generated(self, releases: list[Release], made: list[Release]) -> list[Release]:
         """Each replaces the one made before, and keeps the edits made to that."""
-        written = [release for release in releases if not release.past.template]
+        written = [release for release in releases if not release.earlier_run.template]
         taken = {(self.directory_of(release.item), release.item.id) for release in written}
         stale = {
-            (self.directory_of(release.item), Item(release.past.template).id): release
+            (self.directory_of(release.item), Item(release.earlier_run.template).id): release
             for release in releases
-            if release.past.template
+            if release.earlier_run.template
         }
         for new in made:
             assert new.generation
@@ -92,16 +92,16 @@ class KptHost(Host):
             if (key := (spec.directory, new.item.id)) in taken:
                 raise name_taken(new)
             taken.add(key)
-            if (old := stale.pop(key, None)) and old.past.template:
-                new.item, new.past = old.item, old.past
-                new.data = reapplied(old.past.template, old.data, new.generation.template)
+            if (old := stale.pop(key, None)) and old.earlier_run.template:
+                new.item, new.earlier_run = old.item, old.earlier_run
+                new.data = reapplied(old.earlier_run.template, old.data, new.generation.template)
                 continue
             beside = spec.item or new.item
             folder = os.path.dirname(beside.path) if spec.is_item else ""
             new.item.place_in(file_for(new.item, folder, RELEASE_ENDING), beside)
             new.data = self.package.add(new.item).data
         for release in stale.values():
-            for item in (release.item, *release.past.holders):
+            for item in (release.item, *release.earlier_run.holders):
                 item.dropped = True
         return written + made
 

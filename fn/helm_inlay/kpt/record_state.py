@@ -48,8 +48,8 @@ def capture(builder: StackBuilder, plan: Plan) -> Map:
     state = {
         **{field: release.field(field) for field in LISTS},
         "values": stored.packed(release.field("values"), plan.stack.own),
-        "edited": [list(path) for path in release.past.edited],
-        "removed": [list(path) for path in release.past.removed],
+        "edited": [list(path) for path in release.earlier_run.edited],
+        "removed": [list(path) for path in release.earlier_run.removed],
         "inlaid": stored.filled(inlaid),
     }
     return stored.filled(state)
@@ -58,7 +58,7 @@ def capture(builder: StackBuilder, plan: Plan) -> Map:
 def restore(pair: RecordPairing, catalog: Catalog, host: KptHost) -> None:
     """Put a release back as it was before it was inlaid, but for the edits made since."""
     release, record, state = pair.release, pair.record, pair.record.data
-    past = release.past = EarlierRun(record)
+    past = release.earlier_run = EarlierRun(record)
     past.holders = pair.holders
     _restore_parents_layers(release, state.get("inlaid") or {}, catalog, host)
     inlaid = last_written(release, record)
@@ -80,7 +80,7 @@ def restore(pair: RecordPairing, catalog: Catalog, host: KptHost) -> None:
 
 
 def _restore_parents_layers(release: Release, inlaid: Map, catalog: Catalog, host: KptHost) -> None:
-    past = release.past
+    past = release.earlier_run
     for layer in inlaid.get("layers") or ():
         package = os.path.join(host.directory_of(release.item), layer.get("package", "."))
         # This run applies again each layer whose package it can see.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from functools import partial
 
-from helm_inlay.engine.hosting.record import KIND, VERSION, check_version, filled
+from helm_inlay.engine.hosting.record import VERSION, check_version, filled
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import LISTS, Release
 from helm_inlay.engine.specs.collect import decode_or_fail
@@ -19,7 +19,7 @@ from helm_inlay.krm.item import LOCAL_CONFIG, Item
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import Collect, InlayError, RunError
 from helm_inlay.model.location import Location
-from helm_inlay.model.spec import API_VERSION, GROUP, RELEASE_GROUP
+from helm_inlay.model.spec import API_VERSION, GROUP, RECORD_KIND, RELEASE_GROUP
 from helm_inlay.model.struct import Struct, field
 
 TYPE_CHECKING = False
@@ -60,7 +60,7 @@ class _Record(Struct):
 class KptRecords:
     def __init__(self, host: KptHost) -> None:
         self.host = host
-        self.records = host.package.of_kind(KIND, GROUP)
+        self.records = host.package.of_kind(RECORD_KIND, GROUP)
         self._pairs: dict[Item, RecordPairing] = {}
         self._written: dict[Item, Item | None] = {}  # the record of each release that was planned
 
@@ -103,7 +103,7 @@ class KptRecords:
             "labels": item.labels,
             "annotations": {**record.annotations, LOCAL_CONFIG: "true", **stamp},
         }
-        head = {"apiVersion": API_VERSION, "kind": KIND, "metadata": filled(metadata)}
+        head = {"apiVersion": API_VERSION, "kind": RECORD_KIND, "metadata": filled(metadata)}
         data = {**head, "version": VERSION, "file": os.path.basename(item.path), **state}
         if stays:
             record.replace(data)
@@ -201,7 +201,7 @@ class KptRecords:
         return InlayError(
             "this record was not passed to the function",
             _file_for(item),
-            remedy=f"let the step's selectors and .krmignore include the kind {KIND}",
+            remedy=f"let the step's selectors and .krmignore include the kind {RECORD_KIND}",
         )
 
     def _locate(self, item: Item) -> Location:

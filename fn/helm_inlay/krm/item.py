@@ -47,13 +47,13 @@ class Item:
         "_data",
         "_given",
         "_kind",
+        "before_hashing",
         "changed",
         "dropped",
         "is_ignored",
         "listed",
         "record",
         "text",
-        "twin",
     )
 
     def __init__(self, data: Map | None = None, text: str = "", *, listed: bool = True) -> None:
@@ -67,7 +67,7 @@ class Item:
         # This is the record of the earlier run that inlined or read the object.
         self.record: Item | None = None
         # This is the same object before kustomize hashed its name and forgot its renames.
-        self.twin: Item | None = None
+        self.before_hashing: Item | None = None
 
     @property
     def data(self) -> Map:
@@ -83,7 +83,7 @@ class Item:
 
     def as_it_came(self) -> Item:
         item = Item(self._given, self.text, listed=self.listed)
-        item.twin, item.is_ignored = self.twin, self.is_ignored
+        item.before_hashing, item.is_ignored = self.before_hashing, self.is_ignored
         return item
 
     def as_written(self) -> Item:
@@ -107,7 +107,7 @@ class Item:
         if name := self._peek_name(metadata):
             previous = re.findall(r"/previousNames: ([\w.,-]+)\n", metadata + "\n")
             if len(previous) == metadata.count("/previousNames"):
-                older = self.twin.name_hints() if self.twin else []
+                older = self.before_hashing.name_hints() if self.before_hashing else []
                 return [name, *",".join(previous).split(","), *older]
         return self.names
 
@@ -176,12 +176,16 @@ class Item:
 
     def history(self, field: str) -> list[str]:
         """Return one of the lists in which kustomize notes its renames, oldest first."""
-        text = (self.twin or self).annotations.get(INTERNAL + field)
+        text = (self.before_hashing or self).annotations.get(INTERNAL + field)
         return str(text).split(",") if text else []
 
     @property
     def names(self) -> list[str]:
-        unhashed = [self.twin.name] if self.twin and self.twin.name != self.name else []
+        unhashed = (
+            [self.before_hashing.name]
+            if self.before_hashing and self.before_hashing.name != self.name
+            else []
+        )
         return [*self.history("previousNames"), *unhashed, self.name]
 
     @property
@@ -209,7 +213,7 @@ class Item:
     @property
     def needs_hash(self) -> bool:
         """This is true if kustomize ends the name with a hash of the content."""
-        return (self.twin or self).annotations.get(NEEDS_HASH) == "enabled"
+        return (self.before_hashing or self).annotations.get(NEEDS_HASH) == "enabled"
 
     @property
     def is_cluster_owned(self) -> bool:

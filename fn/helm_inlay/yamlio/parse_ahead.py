@@ -19,7 +19,7 @@ _WORTH_A_PROCESS = 150_000  # This counts the characters of all the texts.
 _LONGEST = 256_000  # A longer text may break a limit, and we would wait twice to learn that.
 
 
-class Parser:
+class ValuesParser:
     """This parser works like `read_values`, but can parse the texts given to `start` ahead."""
 
     def __init__(self) -> None:

@@ -11,9 +11,7 @@ from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath, Map
 from helm_inlay.model.dollars import pack, unpack
 from helm_inlay.model.errors import InlayError
-from helm_inlay.model.spec import RECORD_KIND
 
-KIND = RECORD_KIND
 VERSION = 1
 
 
@@ -34,14 +32,14 @@ def written_by(plan: Plan) -> Map:
     }
 
 
-def past_of(release: Release, inlaid: Map, record: Item, catalog: Catalog) -> EarlierRun:
+def earlier_run_of(release: Release, inlaid: Map, record: Item, catalog: Catalog) -> EarlierRun:
     """Start to restore an earlier run, by finding the objects that it generated."""
-    past, item = EarlierRun(record), release.item
+    earlier_run, item = EarlierRun(record), release.item
     item.record = record
     for holder in inlaid.get("holders", ()):
         if found := catalog.package.find(holder["kind"], "", holder["name"], item.namespace, item):
-            past.holders.append(found)
-    return past
+            earlier_run.holders.append(found)
+    return earlier_run
 
 
 def stored_layer(entry: Entry, plan: Plan) -> Map:
@@ -66,10 +64,12 @@ def stored_layer(entry: Entry, plan: Plan) -> Map:
     return filled(layer)
 
 
-def restored_layer(layer: Map, past: EarlierRun, catalog: Catalog, directory: str = "") -> Entry:
+def restored_layer(
+    layer: Map, earlier_run: EarlierRun, catalog: Catalog, directory: str = ""
+) -> Entry:
     label = layer["label"]
     if ref := layer.get("secret"):
-        holder = next((item for item in past.holders if item.kind == "Secret"), None)
+        holder = next((item for item in earlier_run.holders if item.kind == "Secret"), None)
         if not holder:
             raise InlayError(
                 f"the generated Secret {ref['name']} is gone, but {label} needs it",

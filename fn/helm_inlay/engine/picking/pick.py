@@ -38,7 +38,7 @@ class _Picker:
         releases = host.with_generated(releases, [new for group in made.values() for new in group])
         for release in releases:
             settings = self._settings_at(host.folder_of(release.item))
-            release.sites.append(FunctionListing(settings, release.data))
+            release.listings.append(FunctionListing(settings, release.data))
         targets = Targets(releases)
         for spec in self.specs:
             found = made.get(spec, [])
@@ -46,7 +46,7 @@ class _Picker:
                 with self._errors_of(spec, "target"):
                     found = targets.of(spec, self._scope(spec))
             for release in found:
-                release.sites[-1].specs.append(spec)
+                release.listings[-1].specs.append(spec)
         return releases
 
     def _generated(self, spec: Spec) -> list[Release]:

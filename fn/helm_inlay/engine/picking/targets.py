@@ -62,28 +62,28 @@ class Targets:
         labels, annotations = (
             expand(text or "") for text in (target.label_selector, target.annotation_selector)
         )
-        selection = TargetSelector(name, namespace, labels, annotations)
+        selector = TargetSelector(name, namespace, labels, annotations)
         found = [
             release
-            for release in self._candidates(name, namespace, selection.labels)
-            if spec.reaches(spec.host.folder_of(release.item)) and selection.holds(release.item)
+            for release in self._candidates(name, namespace, selector.labels)
+            if spec.reaches(spec.host.folder_of(release.item)) and selector.holds(release.item)
         ]
         if spec.body.layers and not found:
             spec.host.require_items()
         if spec.body.target and not found:
-            raise self._no_match(selection)
+            raise self._no_match(selector)
         return found
 
-    def _no_match(self, selection: TargetSelector) -> InlayError:
+    def _no_match(self, selector: TargetSelector) -> InlayError:
         items = [release.item for release in self.releases]
-        names = [item.name for item in items[:_SUGGESTED_FROM] if item.name != selection.name]
+        names = [item.name for item in items[:_SUGGESTED_FROM] if item.name != selector.name]
         shown = ", ".join(item.id for item in items[:_SHOWN])
         more = f" and {len(items) - _SHOWN} more" if len(items) > _SHOWN else ""
         there = f"{'is' if len(items) == 1 else 'are'} {shown}{more}" if items else "is none"
-        hint = selection.name and suggestion(selection.name, names)
+        hint = selector.name and suggestion(selector.name, names)
         return InlayError(
             "`target` matches no HelmRelease",
-            remedy=f"{hint or 'fix it, or remove the spec.'} It looks for {selection.wanted}, "
+            remedy=f"{hint or 'fix it, or remove the spec.'} It looks for {selector.wanted}, "
             f"and there {there}",
         )
 

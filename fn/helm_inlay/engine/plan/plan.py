@@ -26,7 +26,7 @@ class Plan:
     """
 
     def __init__(
-        self, builder: StackBuilder, rest: Map, obstacle: LaterChange | None = None
+        self, builder: StackBuilder, rest: Map, later_change: LaterChange | None = None
     ) -> None:
         self.stack = stack = builder.stack
         self.holders = Holders(Item(rest))
@@ -36,10 +36,10 @@ class Plan:
         self.referents: list[Item] = []  # The release still names these objects of the package.
         self.placed: dict[Entry, list[Map]] = {}  # Each of these entries became these references.
         self._host, self._release = builder.host, builder.release
-        self._obstacle = obstacle
+        self._later_change = later_change
         self._reasons: dict[str, dict[KeyPath, None]] = {}
-        if obstacle:
-            self._keep_references(builder, obstacle)
+        if later_change:
+            self._keep_references(builder, later_change)
         else:
             self._split(rest)
         for ref in _refs_of(stack):
@@ -53,16 +53,16 @@ class Plan:
         release = self._release
         return (
             self.shields
-            or bool(release.past.removed)
+            or bool(release.earlier_run.removed)
             or self.values_from != release.field("valuesFrom")
             or not same(self.values, release.field("values"))
         )
 
     def stays(self) -> list[str]:
         """Say what stayed by reference, why, and what would let it go inline."""
-        if self._obstacle:
-            what = "all but the layers" if self._obstacle.lifted else "all values"
-            return [f"{what} ({self._obstacle.reason})"] if self.values_from else []
+        if self._later_change:
+            what = "all but the layers" if self._later_change.lifted else "all values"
+            return [f"{what} ({self._later_change.reason})"] if self.values_from else []
         by_reason: dict[str, dict[str, None]] = {}
         for entry in self.placed:
             if entry.unread:
@@ -86,12 +86,12 @@ class Plan:
                 self.placed[entry] = self._references(entry, split.kept.get(entry))
                 self.values_from += self.placed[entry]
 
-    def _keep_references(self, builder: StackBuilder, obstacle: LaterChange) -> None:
-        self.values = obstacle.values
+    def _keep_references(self, builder: StackBuilder, later_change: LaterChange) -> None:
+        self.values = later_change.values
         for level in (*builder.lower, *builder.upper):
             if isinstance(level, Reference):
                 self.values_from.append(self._naming(level.ref, level.item))
-            elif level not in obstacle.lifted:
+            elif level not in later_change.lifted:
                 self.values_from += self._references(level, None if level.unread else level.data)
 
     def _references(self, entry: Entry, kept: Map | None) -> list[Map]:

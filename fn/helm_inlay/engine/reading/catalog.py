@@ -13,7 +13,7 @@ from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.model.once import Once
 from helm_inlay.sources.lock import Lock, ReadKey
 from helm_inlay.sources.source import LiveObject, PackageObject, Source, SourceFile
-from helm_inlay.yamlio.parse_ahead import Parser
+from helm_inlay.yamlio.parse_ahead import ValuesParser
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Catalog:
         self.package = host.package
         self.consumed: list[Item] = []  # These objects of the package were read.
         self.missed: set[str] = set()  # Layers looked for these names in the package, in vain.
-        self.parser = Parser()
+        self.parser = ValuesParser()
         self._sources: dict[object, Data] = {}
         self._artifacts = Once()
         self._locks: dict[tuple[str, ...], Lock] = {}
@@ -41,10 +41,10 @@ class Catalog:
 
     def locked_at(self, directory: str, release: Item | None) -> Catalog:
         """Return a catalog that shares these sources, and uses the lock for another directory."""
-        twin = object.__new__(Catalog)
-        vars(twin).update(vars(self), _reader=(directory, release))
-        vars(twin).pop("lock", None)
-        return twin
+        copy = object.__new__(Catalog)
+        vars(copy).update(vars(self), _reader=(directory, release))
+        vars(copy).pop("lock", None)
+        return copy
 
     @cached_property
     def lock(self) -> Lock:

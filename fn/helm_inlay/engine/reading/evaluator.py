@@ -52,21 +52,21 @@ class Evaluator:
         self._resolving: tuple[str, ...] = ()
 
     def reading(self, source: Source | None) -> Evaluator:
-        twin = self._twin()
-        twin.source = source
-        return twin
+        copy = self._copy()
+        copy.source = source
+        return copy
 
     def for_names(self) -> Evaluator:
         """Return an evaluator for a name, a path or a release, none of which can be secret."""
-        twin = self._twin()
-        twin._for_name = True
-        return twin
+        copy = self._copy()
+        copy._for_name = True
+        return copy
 
-    def _twin(self) -> Evaluator:
+    def _copy(self) -> Evaluator:
         """Make a copy that shares the gate, which must see all that the layer reads."""
-        twin = object.__new__(Evaluator)
-        vars(twin).update(vars(self))
-        return twin
+        copy = object.__new__(Evaluator)
+        vars(copy).update(vars(self))
+        return copy
 
     def name(self, text: str, escape: Callable[[str], str] = str) -> str:
         """Expand each `${{ }}` in a name, path or key of the spec."""
@@ -102,9 +102,9 @@ class Evaluator:
             raise error.required() from None
 
     def context(self) -> str:
-        twin = self._twin()
-        twin._context = ""  # The context cannot depend on itself.
-        return self.catalog.context(twin.name(self._context))
+        copy = self._copy()
+        copy._context = ""  # The context cannot depend on itself.
+        return self.catalog.context(copy.name(self._context))
 
     def address(self, ref: KindRef) -> tuple[str, str]:
         return self.name(ref.api_version or "v1"), self.name(ref.kind)
@@ -124,10 +124,10 @@ class Evaluator:
         if name in self._resolving:
             raise InlayError(f"the name of objects.{name} depends on itself", public=True)
         ref = self.scope.objects[name]
-        twin = self._twin()
-        twin._resolving = (*self._resolving, name)
+        copy = self._copy()
+        copy._resolving = (*self._resolving, name)
         try:
-            source = twin.find(ref)
+            source = copy.find(ref)
             if ref.optional and ref.live:
                 self.gate.read(
                     [source],

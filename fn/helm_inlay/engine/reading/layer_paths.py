@@ -10,7 +10,7 @@ from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.sources.source import SourceFile
 
 
-class Start:
+class PathStart:
     """This holds the directories in which a layer's relative path may start.
 
     `directory` is the one that lists the function, and `beside()` gives the one whose file has the

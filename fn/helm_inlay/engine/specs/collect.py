@@ -50,17 +50,19 @@ def decode_specs(
 
     A spec that is both an item and the functionConfig counts once.
     """
-    twins = [
+    duplicates = [
         item
         for item, directory in listed
         if config and directory == host.top and is_same_spec(item, config)
     ]
     errors: list[InlayError] = []
     specs = [
-        _decode(item, directory, host, errors) for item, directory in listed if item not in twins
+        _decode(item, directory, host, errors)
+        for item, directory in listed
+        if item not in duplicates
     ]
     specs.append(_decode(config or Item({"kind": "ConfigMap"}), host.top, host, errors))
-    specs[-1].is_config, specs[-1].is_item = True, bool(twins)
+    specs[-1].is_config, specs[-1].is_item = True, bool(duplicates)
     if errors:
         raise RunError(errors)
     return specs

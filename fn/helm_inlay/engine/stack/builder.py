@@ -18,7 +18,7 @@ from functools import partial
 from helm_inlay.engine.entry import Entry, Provenance, Unread
 from helm_inlay.engine.origins import Origins
 from helm_inlay.engine.reading.catalog import Catalog
-from helm_inlay.engine.reading.layer_paths import Start
+from helm_inlay.engine.reading.layer_paths import PathStart
 from helm_inlay.engine.reading.scope import Scope
 from helm_inlay.engine.release import FunctionListing, Release
 from helm_inlay.engine.specs.collect import Spec
@@ -65,7 +65,7 @@ class StackBuilder:
         self.errors: list[InlayError] = []
         self.lower: list[Reference | Entry] = []
         self.upper: list[Reference | Entry] = []
-        self.anchors = release.past.anchors
+        self.anchors = release.earlier_run.anchors
         self._is_frozen = release.item.is_cluster_owned
         self._below, self._above = self._order()
         self.levels = [*self._below, *self._above]
@@ -73,8 +73,8 @@ class StackBuilder:
 
     @property
     def has_layers(self) -> bool:
-        past = self.release.past
-        return bool(self.steps or past.below or past.above or self.release.generation)
+        earlier_run = self.release.earlier_run
+        return bool(self.steps or earlier_run.below or earlier_run.above or self.release.generation)
 
     @property
     def references(self) -> list[Reference]:
@@ -94,8 +94,8 @@ class StackBuilder:
         self.stack = stack = Stack(
             own,
             substituted=Item(release.data).is_substituted,
-            edited=release.past.edited,
-            removed=release.past.removed,
+            edited=release.earlier_run.edited,
+            removed=release.earlier_run.removed,
         )
         for level in self._below:
             self.lower += self._push(level)
@@ -117,7 +117,7 @@ class StackBuilder:
         release = self.release
         value = get(release.field("values"), path)
         found = origins.setters(release.item, ("spec", "values", *path), value)
-        if release.generation and path not in release.past.edited:
+        if release.generation and path not in release.earlier_run.edited:
             made = get(release.generation.template, ("spec", "values", *path))
             where = release.generation.spec.locate(("release", "spec", "values", *path))
             return [(where, made), *(setter for setter in found if setter[1] != made)]
@@ -130,11 +130,13 @@ class StackBuilder:
         for field in SHORT_FORMS:
             steps = (self._short_form(field, *entry) for entry in enumerate(release.field(field)))
             layers += filter(None, steps)
-        for site in release.sites:
-            for spec in site.specs:
-                layers += self._steps_of(spec, site)
+        for listing in release.listings:
+            for spec in listing.specs:
+                layers += self._steps_of(spec, listing)
         ranks: dict[int, list[Level]] = {-1: [], 0: [], 1: [], 2: []}
-        for layer in sorted([*release.past.below, *layers, *release.past.above], key=_priority):
+        for layer in sorted(
+            [*release.earlier_run.below, *layers, *release.earlier_run.above], key=_priority
+        ):
             ranks[max(-1, min(_priority(layer), 2))].append(layer)
         listed[after_config_maps:after_config_maps] = ranks[0]
         return [*ranks[-1], *listed, *ranks[1]], ranks[2]
@@ -158,12 +160,12 @@ class StackBuilder:
                     after_config_maps = len(listed)
         return listed, after_config_maps, others
 
-    def _steps_of(self, spec: Spec, site: FunctionListing) -> list[LayerStep]:
+    def _steps_of(self, spec: Spec, listing: FunctionListing) -> list[LayerStep]:
         if anchors := spec.body.anchors:
             self.anchors = DEFAULT_MARKERS if anchors is True else anchors
         if not spec.body.layers:
             return []
-        scope, start = self._scope(spec, site), Start(spec.directory, spec.written_in)
+        scope, start = self._scope(spec, listing), PathStart(spec.directory, spec.written_in)
         return [
             LayerStep(
                 layer,
@@ -175,16 +177,16 @@ class StackBuilder:
             for index, layer in enumerate(spec.body.layers)
         ]
 
-    def _scope(self, spec: Spec | None, site: FunctionListing) -> Scope:
+    def _scope(self, spec: Spec | None, listing: FunctionListing) -> Scope:
         release, made = self.release, self.release.generation
-        variables, context = release.settings_at(site)
+        variables, context = release.settings_at(listing)
         return Scope(
-            self.catalog.locked_at(site.settings.directory, release.item),
+            self.catalog.locked_at(listing.settings.directory, release.item),
             {**variables, **self.host.options.variables},
             (spec and spec.body.objects) or {},
             (spec and spec.body.context) or context,
             release=release.item,
-            release_here=Item(site.release),
+            release_here=Item(listing.release),
             each=made.each if made and spec is made.spec else None,
         )
 
@@ -203,13 +205,13 @@ class StackBuilder:
         except RunError as failure:
             self.errors += failure.errors
             return None
-        site, *outer = release.sites_for(field, entry)
-        start = Start(
-            site.settings.directory if outer else self.host.directory_of(release.item),
+        listing, *outer = release.listings_for(field, entry)
+        start = PathStart(
+            listing.settings.directory if outer else self.host.directory_of(release.item),
             partial(self.host.written_in, release.item),
             [other.settings.directory for other in outer],
         )
-        scope = self._scope(release.generation.spec if release.generation else None, site)
+        scope = self._scope(release.generation.spec if release.generation else None, listing)
         return LayerStep(
             layer, f"{field}[{index}]", scope, start, lambda _: self._locate(field, index)
         )
@@ -260,8 +262,8 @@ class StackBuilder:
         release, origins = self.release, self.host.origins
         if release.generation:
             return release.generation.spec.locate(("release", "spec", field, index))
-        if release.past.lists_in:
-            return origins.locate(release.past.lists_in, (field, index))
+        if release.earlier_run.lists_in:
+            return origins.locate(release.earlier_run.lists_in, (field, index))
         return origins.locate(release.item, ("spec", field, index))
 
 

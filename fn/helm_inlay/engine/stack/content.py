@@ -8,7 +8,7 @@ from functools import partial
 
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.reading.evaluator import Evaluator
-from helm_inlay.engine.reading.layer_paths import Start
+from helm_inlay.engine.reading.layer_paths import PathStart
 from helm_inlay.engine.reading.text_lines import TextPlace
 from helm_inlay.model.data import Data, KeyPath, describe
 from helm_inlay.model.dollars import Verbatim, as_text
@@ -34,7 +34,7 @@ class OnlyFluxError(InlayError):
 
 
 def sources_of(
-    layer: Layer, label: str, start: Start, evaluator: Evaluator
+    layer: Layer, label: str, start: PathStart, evaluator: Evaluator
 ) -> Sequence[Source | None]:
     """Return a layer's sources: one for each file of a glob, or None for a lone expression."""
     if ref := layer.object_:

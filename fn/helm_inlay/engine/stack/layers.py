@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from helm_inlay.engine.entry import MAYBE, Entry, Provenance, Unread, shape_at
 from helm_inlay.engine.read_policy import WithheldError
 from helm_inlay.engine.reading.evaluator import Evaluator
-from helm_inlay.engine.reading.layer_paths import Start
+from helm_inlay.engine.reading.layer_paths import PathStart
 from helm_inlay.engine.reading.scope import Scope
 from helm_inlay.engine.stack.content import Locate, OnlyFluxError, contents_of, sources_of
 from helm_inlay.engine.stack.placement import place
@@ -25,7 +25,7 @@ class LayerStep:
     """A step applies one layer to one release. `locate` finds a field of the layer in its file."""
 
     def __init__(
-        self, layer: Layer, label: str, scope: Scope, start: Start, locate: Locate
+        self, layer: Layer, label: str, scope: Scope, start: PathStart, locate: Locate
     ) -> None:
         self.layer = layer
         self.label = label
@@ -55,13 +55,13 @@ class LayerStep:
         layer = self.layer
         if is_reference(layer, evaluator):
             for entry in references(layer, self._targets(evaluator), evaluator, stack):
-                yield self._stamped(entry, evaluator)
+                yield self._with_provenance(entry, evaluator)
         elif layer.patch is not None:
             from helm_inlay.engine.stack.patch import patch_entry
 
             entry, removes = patch_entry(layer, self.label, self.locate, evaluator, stack)
             entry = emitted(entry) if layer.secret == "emit" else entry
-            yield self._stamped(entry, evaluator, removes=removes)
+            yield self._with_provenance(entry, evaluator, removes=removes)
         else:
             for source in self.files or sources_of(layer, self.label, self.start, evaluator):
                 try:
@@ -76,7 +76,7 @@ class LayerStep:
         try:
             contents = contents_of(layer, evaluator, self.locate, substituted=stack.substituted)
         except OnlyFluxError as error:
-            yield self._stamped(self._passed_on(error, label, evaluator), evaluator)
+            yield self._with_provenance(self._passed_on(error, label, evaluator), evaluator)
             return
         for value, locate in contents:
             if layer.template:
@@ -85,9 +85,9 @@ class LayerStep:
             targets = self._targets(evaluator)
             entry = place(value, label, locate, layer, targets, evaluator, stack)
             if layer.secret == "emit":
-                yield self._stamped(emitted(entry), evaluator, targets=targets)
+                yield self._with_provenance(emitted(entry), evaluator, targets=targets)
             else:
-                yield self._stamped(entry, evaluator)
+                yield self._with_provenance(entry, evaluator)
 
     def _passed_on(self, error: OnlyFluxError, label: str, evaluator: Evaluator) -> Entry:
         """Flux can still read the text itself, if the layer would do nothing but merge it."""
@@ -118,9 +118,9 @@ class LayerStep:
         unread = Unread(error.message, is_certain=not layer.optional, is_withheld=True)
         paths = tuple(map(parse_path, targets))
         entry.leave_unread(unread, shape_at(paths, is_certain=unread.is_certain) or MAYBE)
-        return self._stamped(entry, evaluator, targets=targets)
+        return self._with_provenance(entry, evaluator, targets=targets)
 
-    def _stamped(
+    def _with_provenance(
         self,
         entry: Entry,
         evaluator: Evaluator,

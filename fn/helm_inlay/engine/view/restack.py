@@ -69,22 +69,22 @@ class Restacked:
     """This holds a release's final stack, and knows which variables went into each value."""
 
     def __init__(
-        self, stacked: StackedRelease, builder: StackBuilder, around: Surroundings
+        self, stacked: StackedRelease, builder: StackBuilder, surroundings: Surroundings
     ) -> None:
         self.builder = builder
-        self.around = around
+        self.surroundings = surroundings
         self._written: dict[object, tuple[Callable[[KeyPath], Data], Surroundings]] = {}
         self._line_in = builder.catalog.line_in
         parsers = builder.host.options.caches.table("values before substitution")
         self._parsed = parsers.answer((), lambda: lru_cache(maxsize=16)(_first_document))
         release = builder.release
         source = Item(text=stacked.text, listed=False) if stacked.text else Item(release.data)
-        self.manifest, is_known = around.substituted(source)
+        self.manifest, is_known = surroundings.substituted(source)
         self._is_substituted = Item(release.data).is_substituted
         self._refs = self.manifest.mapping_at("spec").get("valuesFrom") or []
         values = release.field("values")
         # These strings are marked with what each `$` means.
-        if release.generation or release.past.record:
+        if release.generation or release.earlier_run.record:
             own = self._substituted(values)
         else:
             own = self.manifest.mapping_at("spec", "values")
@@ -92,11 +92,11 @@ class Restacked:
         self.stack = Stack(
             Entry("spec.values", own, self._locate_own),
             substituted=True,
-            edited=release.past.edited,
-            removed=release.past.removed,
+            edited=release.earlier_run.edited,
+            removed=release.earlier_run.removed,
         )
         self.stack.is_for_viewing = True
-        self._note(self.stack.own, partial(_written_at, values), around)
+        self._remember_written(self.stack.own, partial(_written_at, values), surroundings)
         for level in builder.lower:
             self._push(level)
         push_own(self.stack)
@@ -108,20 +108,20 @@ class Restacked:
         found = []
         if entry is self.stack.own:
             field = ("spec", "values", *self._as_written(path))
-            found += self.around.inherited(self.builder.release.item, field)
+            found += self.surroundings.inherited(self.builder.release.item, field)
         if entry.find_line in self._written:
-            written_at, around = self._written[entry.find_line]
+            written_at, surroundings = self._written[entry.find_line]
             texts = (text for text in strings(written_at(path)) if not isinstance(text, Verbatim))
-            found += around.variables("\n".join(texts))
+            found += surroundings.variables("\n".join(texts))
         return list({variable.name: variable for variable in reversed(found)}.values())[::-1]
 
     def is_settled(self, entry: Entry, variables: list[Variable]) -> bool:
         """Tell whether any `$` that is left in a value with these variables reaches the chart."""
-        is_traced = self.around.knows_variables and entry.find_line in self._written
+        is_traced = self.surroundings.knows_variables and entry.find_line in self._written
         return is_traced and all(variable.value is not None for variable in variables)
 
     def setters(self, path: KeyPath) -> list[tuple[Location, Data]]:
-        return self.builder.setters(self._as_written(path), self.around.load_origins())
+        return self.builder.setters(self._as_written(path), self.surroundings.load_origins())
 
     def _as_written(self, path: KeyPath) -> KeyPath:
         """Turn a final path into the one that the author wrote, whose keys may be variables."""
@@ -137,13 +137,13 @@ class Restacked:
         return tuple(written)
 
     def _gives(self, written: str, key: str | int) -> bool:
-        return is_substitutable(written) and self.around.substituted_text(written)[0] == key
+        return is_substitutable(written) and self.surroundings.substituted_text(written)[0] == key
 
     def _locate_own(self, path: KeyPath) -> Location:
         return next((where for where, _ in reversed(self.setters(path))), NOWHERE)
 
-    def _note(
-        self, entry: Entry, written_at: Callable[[KeyPath], Data], around: Surroundings
+    def _remember_written(
+        self, entry: Entry, written_at: Callable[[KeyPath], Data], surroundings: Surroundings
     ) -> None:
         """Remember how an entry was written before substitution.
 
@@ -151,7 +151,7 @@ class Restacked:
         """
         entry.find_line = partial(entry.find_line or (lambda _: NOWHERE))
         if (entry is not self.stack.own and not entry.layer) or self._is_substituted:
-            self._written[entry.find_line] = written_at, around
+            self._written[entry.find_line] = written_at, surroundings
 
     def _push(self, level: Reference | Entry) -> None:
         if isinstance(level, Reference):
@@ -166,22 +166,22 @@ class Restacked:
             self.stack.push(entry)
 
     def _read(self, ref: Map, item: Item | None, label: str) -> Entry | None:
-        around, catalog = self.around, self.builder.catalog
+        surroundings, catalog = self.surroundings, self.builder.catalog
         found = (
-            (item.as_written(), around)
+            (item.as_written(), surroundings)
             if item
-            else around.elsewhere(ref["kind"], self.manifest.namespace, ref["name"])
+            else surroundings.elsewhere(ref["kind"], self.manifest.namespace, ref["name"])
         )
         if not found:
             return read_reference(ref, None, self.stack, catalog)
-        raw, around = found
-        final, is_known = around.substituted(raw)
+        raw, surroundings = found
+        final, is_known = surroundings.substituted(raw)
         if is_known:
             final = Item(final.data)
             final.annotate({SUBSTITUTE: "disabled"})
         final.is_ignored = raw.is_ignored
         key = ref.get("valuesKey") or DEFAULT_KEY
-        locate = partial(around.load_origins().locate_text, raw, key)
+        locate = partial(surroundings.load_origins().locate_text, raw, key)
         try:
             entry = read_reference(ref, final, self.stack, catalog, locate)
         except InlayError as error:
@@ -190,14 +190,14 @@ class Restacked:
             entry.label = re.sub(HASH_SUFFIX, "", entry.label)
             if not entry.is_secret and raw.is_substituted_by_flux:
                 text = str(raw.mapping_at("data").get(key))
-                self._note(entry, partial(self._in_text, text, entry), around)
+                self._remember_written(entry, partial(self._in_text, text, entry), surroundings)
         return entry
 
     def _layer(self, layer: Entry) -> Entry:
         entry = layer.copy()
         if not layer.unread:
             entry.change(self._substituted(layer.data))
-            self._note(entry, partial(_written_at, layer.data), self.around)
+            self._remember_written(entry, partial(_written_at, layer.data), self.surroundings)
         elif layer.text and not (layer.is_secret or layer.unread.is_withheld):
             entry = self._of_text(entry, layer.text) if self._is_substituted else entry
         return entry
@@ -205,13 +205,13 @@ class Restacked:
     def _of_text(self, entry: Entry, written: str) -> Entry:
         """Read a layer that is YAML only once Flux has substituted it."""
         label, layer = entry.label, entry.layer
-        text, is_known = self.around.substituted_text(written)
+        text, is_known = self.surroundings.substituted_text(written)
         if is_known:
             documents = read_values(text, label, substituted=False, first_only=True)
             values: Data = next(filter(None, documents), {})
             entry = Entry(label, values, lambda path: Location(label, self._line_in(text, 0, path)))
         entry.text, entry.layer = text, layer
-        self._note(entry, partial(self._in_text, written, entry), self.around)
+        self._remember_written(entry, partial(self._in_text, written, entry), self.surroundings)
         return entry
 
     def _in_text(self, written: str, entry: Entry, path: KeyPath) -> Data:
@@ -239,7 +239,7 @@ class Restacked:
         for path, leaf in leaves(data):
             part = nest(path, leaf)
             if any_substituted(part):
-                text, is_known = self.around.substituted_text(dump(part, as_written=True))
+                text, is_known = self.surroundings.substituted_text(dump(part, as_written=True))
                 part = read_values(text, "a substituted value", substituted=not is_known)[0]
             result = merge(result, part)
         return result

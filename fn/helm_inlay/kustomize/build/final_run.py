@@ -86,10 +86,16 @@ class FinalHost(BuildHost):
         return in_legacy_order(items + added)
 
     def _notice_hash(self, item: Item) -> None:
-        suffix = re.search(HASH_SUFFIX, item.name) if self._is_exact and not item.twin else None
+        suffix = (
+            re.search(HASH_SUFFIX, item.name)
+            if self._is_exact and not item.before_hashing
+            else None
+        )
         if suffix and suffix[0][1:] == hash_of(item) and self.inputs.steps_of(kinds.GENERATOR):
             name = item.name[: suffix.start()]
-            item.twin = Item({"metadata": {"name": name, "annotations": {NEEDS_HASH: "enabled"}}})
+            item.before_hashing = Item(
+                {"metadata": {"name": name, "annotations": {NEEDS_HASH: "enabled"}}}
+            )
 
 
 def _is_alike(item: Item, other: Item) -> bool:
@@ -112,7 +118,7 @@ def _with_twins(items: list[Item], tapped: str) -> Iterator[Item]:
         found = by_name.get((twin.kind, twin.quick_name + "#" * is_hashed), [])
         if len(found) > 1:
             found = [i for i in found if (i.namespace, i.group) == (twin.namespace, twin.group)]
-        for item in [item for item in found if not item.twin][:1]:
-            item.twin = twin
+        for item in [item for item in found if not item.before_hashing][:1]:
+            item.before_hashing = twin
             yield item
-    yield from (item for item in items if not item.twin)
+    yield from (item for item in items if not item.before_hashing)

@@ -78,7 +78,7 @@ class FunctionHost(KustomizeHost):
 
         return LaterChanges(self.later_steps)
 
-    def obstacle(self, builder: StackBuilder) -> LaterChange | None:
+    def later_change(self, builder: StackBuilder) -> LaterChange | None:
         return self._obstacles.of(builder) if self._obstacles else None
 
     def name_for(self, item: Item, release: Item) -> str:

@@ -22,7 +22,7 @@ from helm_inlay.sources.source import LiveObject, PackageObject, Source
 
 def leave_pending(release: Release, *, with_copy: bool) -> None:
     """`with_copy` puts it in a field too, for a build that may replace annotations whole."""
-    sites = [s for s in release.sites if s.specs or s.settings.variables or s.settings.context]
+    sites = [s for s in release.listings if s.specs or s.settings.variables or s.settings.context]
     if sites:
         content = to_json([_stored_site(site, release.generation) for site in sites]).encode()
         encoded = binascii.b2a_base64(zlib.compress(content, 1), newline=False)
@@ -69,7 +69,7 @@ class Pending:
         release.item.replace(release.data)
         for stored in json.loads(content):
             site = FunctionListing(SpecSettings(**stored["settings"]), stored["release"])
-            release.sites.append(site)
+            release.listings.append(site)
             for spec in stored["specs"]:
                 site.specs.append(self._spec(spec, site.settings.directory))
                 if "made" in spec:

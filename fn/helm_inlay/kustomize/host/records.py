@@ -12,7 +12,7 @@ import json
 import zlib
 
 from helm_inlay.engine.hosting import record as stored
-from helm_inlay.engine.hosting.record import KIND, VERSION
+from helm_inlay.engine.hosting.record import VERSION
 from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import Release, with_fields
@@ -30,7 +30,7 @@ from helm_inlay.kustomize.host.kustomize_host import KustomizeHost
 from helm_inlay.model.data import Map, same, to_json
 from helm_inlay.model.dollars import SUBSTITUTE, unpack
 from helm_inlay.model.errors import InlayError
-from helm_inlay.model.spec import API_VERSION, GROUP, RELEASE_GROUP
+from helm_inlay.model.spec import API_VERSION, GROUP, RECORD_KIND, RELEASE_GROUP
 
 
 class KustomizeRecords:
@@ -44,7 +44,7 @@ class KustomizeRecords:
     def restore(self, releases: list[Release], catalog: Catalog) -> None:
         by_item = {release.item: release for release in releases}
         consumed = []
-        for record in self.package.of_kind(KIND, GROUP):
+        for record in self.package.of_kind(RECORD_KIND, GROUP):
             stored.check_version(record)
             try:
                 lines = zlib.decompress(binascii.a2b_base64(record.data["content"])).split(b"\n")
@@ -61,7 +61,7 @@ class KustomizeRecords:
             for data in json.loads(lines[-1]):
                 consumed.append(self.package.add(_renamed(Item(data), record, moved)))
                 catalog.of_item(consumed[-1])
-        self._refuse_steps_since([r.item for r in releases if r.past.record], consumed)
+        self._refuse_steps_since([r.item for r in releases if r.earlier_run.record], consumed)
 
     def keep(self, builder: StackBuilder, plan: Plan) -> None:
         item = builder.release.item
@@ -82,7 +82,12 @@ class KustomizeRecords:
             [*self._chunks, self._compressor.compress(last), self._compressor.flush()]
         )
         metadata = {"name": self._name, "annotations": {LOCAL_CONFIG: "true"}}
-        head = {"apiVersion": API_VERSION, "kind": KIND, "metadata": metadata, "version": VERSION}
+        head = {
+            "apiVersion": API_VERSION,
+            "kind": RECORD_KIND,
+            "metadata": metadata,
+            "version": VERSION,
+        }
         self.package.add(
             Item({**head, "content": binascii.b2a_base64(content, newline=False).decode()})
         )
@@ -149,7 +154,7 @@ def _restore(release: Release, state: Map, record: Item, catalog: Catalog) -> No
             now, was
         ):
             raise _touched(release.item)
-    past = release.past = stored.past_of(release, inlaid, record, catalog)
+    past = release.earlier_run = stored.earlier_run_of(release, inlaid, record, catalog)
     past.below = [stored.restored_layer(layer, past, catalog) for layer in inlaid.get("layers", ())]
     past.anchors = inlaid.get("anchors", "")
     fields = {field: release.field(field) for field in SHORT_FORMS}
