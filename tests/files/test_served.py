@@ -7,6 +7,7 @@ import pytest
 
 from helm_inlay.files.checkout import Checkout
 from helm_inlay.files.served import ServedFiles
+from helm_inlay.files.serving import ServingSettings
 from helm_inlay.model.errors import InlayError
 from support.harness import commit, git, run, write
 
@@ -88,6 +89,6 @@ def test_a_bucket_serves_the_keys_with_its_prefix(repo):
 
 def test_only_the_fields_that_choose_files_tell_sources_apart():
     specs = [{"url": "a"}, {"url": "b", "ignore": ""}, {"ignore": "x"}, None]
-    assert len({ServedFiles.key("GitRepository", spec) for spec in specs}) == 3
+    assert len({ServingSettings.of("GitRepository", spec) for spec in specs}) == 3
     with pytest.raises(InlayError, match="`sparseCheckout` must be a list, not a string"):
-        ServedFiles.key("GitRepository", {"sparseCheckout": "apps"})
+        ServingSettings.of("GitRepository", {"sparseCheckout": "apps"})

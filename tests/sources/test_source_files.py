@@ -211,7 +211,7 @@ def test_no_git_process_outlives_us(how):
         call = f"ThreadPoolExecutor().submit(lambda: {call}).result()"
     script = (
         "import signal, sys; from concurrent.futures import ThreadPoolExecutor; "
-        "from helm_inlay.sources.git import git; "
+        "from helm_inlay.files.git import git; "
         f"signal.signal(signal.SIGINT, signal.default_int_handler); {call}"
     )
     with faulty(None, hold) as url:

@@ -1,4 +1,15 @@
-"""The files of the repository as Git would commit them, now or at a revision."""
+"""A checkout holds the repository's files as Git would commit them, now or at a revision.
+
+Flux gets what Git stores, which is not always what is on disk. For example:
+
+    on disk                              in the checkout
+    a new file that Git does not ignore  its content, as `git add` would store it
+    a file that Git ignores              absent
+    a file with CRLF from core.autocrlf  its content with LF
+    a file that git-crypt has unlocked   the encrypted content (`unfiltered` gives the other)
+    absent through a sparse checkout     the content from Git's object store
+    a tree that helm-inlay rendered      absent
+"""
 
 from __future__ import annotations
 
@@ -22,17 +33,19 @@ from helm_inlay.files.git_store import (
     has_id,
 )
 from helm_inlay.files.paths import LOCK_FILE
+from helm_inlay.files.root import enters_git
 from helm_inlay.model.errors import InlayError
 
 OUTPUT_MARK = ".helm-inlay-output"
-# Layers and kpt read a copy's files through its checkout. For any other reader this is not text.
+# In a copy, this stands in for a file that a partial clone lacks. Layers and kpt never see it, as
+# they read through the checkout. It is not UTF-8, so any other reader fails rather than use it.
 _NOT_DOWNLOADED = b"\xff\0 This partial clone has not downloaded the file.\n"
 
 
 class Checkout(ABC):
-    """The files of a work tree or a revision, by normalised paths that start at `root`.
+    """A checkout is a work tree or a revision. Its paths are normalised and start at `root`.
 
-    `submodules` says which are checked out.
+    `submodules` has the path of each submodule, and says whether it is checked out.
     """
 
     def __init__(
@@ -45,7 +58,9 @@ class Checkout(ABC):
         marks = (path for path in entries if path.endswith(f"/{OUTPUT_MARK}"))
         if outputs := tuple(path.removesuffix(OUTPUT_MARK) for path in marks):
             entries = {p: entry for p, entry in entries.items() if not p.startswith(outputs)}
-            submodules = {p: here for p, here in submodules.items() if not p.startswith(outputs)}
+            submodules = {
+                p: is_there for p, is_there in submodules.items() if not p.startswith(outputs)
+            }
         self.root = root
         self.links = frozenset(path for path, entry in entries.items() if entry.mode == LINK)
         self.files = frozenset(entries) - self.links
@@ -71,7 +86,8 @@ class Checkout(ABC):
         return set()
 
     @abstractmethod
-    def at(self, revision: str, scratch: str) -> Checkout: ...
+    def at(self, revision: str, scratch: str) -> Checkout:
+        """Open a revision. A copy of it, if one is needed, is written below `scratch`."""
 
     @abstractmethod
     def on_disk(self) -> str:
@@ -106,11 +122,12 @@ class Checkout(ABC):
         return self._entries[path].mode == EXECUTABLE
 
     def why_missing(self, path: str) -> str:
-        """Why something that is on disk is not here."""
+        """Why a path that is on disk is not part of the checkout."""
         return ""
 
     @abstractmethod
-    def _load(self, path: str) -> bytes: ...
+    def _load(self, path: str) -> bytes:
+        """Do as `read` does, without keeping the result."""
 
     def _checked_out(self, path: str) -> bytes:
         entry = self._entries[path]
@@ -125,14 +142,14 @@ class Checkout(ABC):
         oid = self._entries[path].oid
         with self._lock:
             if oid not in self._blobs:
-                # The other manifests are likely to be next, and a process costs more than they do.
+                # The other manifests are likely to be read next, so one process fetches them all.
                 likely = (p for p in self._only_in_git() if p.endswith((".yaml", ".yml")))
-                self._fetch([path, *filter(self._is_at_hand, likely)])
+                self._fetch([path, *filter(self._is_downloaded, likely)])
         if oid not in self._blobs:
             raise InlayError("Git does not have this file's content", path, remedy="fetch it")
         return self._blobs[oid]
 
-    def _is_at_hand(self, path: str) -> bool:
+    def _is_downloaded(self, path: str) -> bool:
         entry = self._entries[path]
         return not entry.store.must_download(entry.oid)
 
@@ -145,21 +162,21 @@ class Checkout(ABC):
             self._blobs.update(store.blobs(oids))
 
     def _write_to(self, folder: str) -> str:
-        """Writes what Git stores, and the work tree's locks that Git ignores."""
+        """Write a copy: what Git stores, and also the work tree's locks that Git ignores."""
         stored = set(self._only_in_git())
         # A partial clone would download each file that is not checked out, one at a time.
         left_out = {
             path
             for path in stored.intersection(self.work_tree._only_in_git())
-            if not self._is_at_hand(path) and not path.endswith(LOCK_FILE)
+            if not self._is_downloaded(path) and not path.endswith(LOCK_FILE)
         }
         self._fetch(stored - left_out)
         try:
             for name in {*map(os.path.dirname, self._entries), *self.submodules}:
                 os.makedirs(f"{folder}/{name}", exist_ok=True)
                 path = os.path.join(name, LOCK_FILE)
-                is_ours = path in self._entries or path in self.work_tree._entries
-                if not is_ours and os.path.isfile(f"{self.root}/{path}"):
+                is_committed = path in self._entries or path in self.work_tree._entries
+                if not is_committed and os.path.isfile(f"{self.root}/{path}"):
                     shutil.copyfile(
                         f"{self.root}/{path}", f"{folder}/{path}", follow_symlinks=False
                     )
@@ -168,7 +185,7 @@ class Checkout(ABC):
                     file.write(_NOT_DOWNLOADED if path in left_out else self._load(path))
                 if self.is_executable(path):
                     os.chmod(file.name, 0o755)
-            for path in self.links:  # last, so that nothing is written through one
+            for path in self.links:  # Links come last, so that nothing is written through one.
                 os.symlink(os.fsdecode(self.read(path)), f"{folder}/{path}")
         except OSError as error:
             raise InlayError(f"cannot copy the repository: {error.strerror}", folder) from None
@@ -187,17 +204,20 @@ class Checkout(ABC):
 
 
 class _WorkTree(Checkout):
+    """This checkout shows the files as they are now. Outside Git, that is every file on disk."""
+
     def __init__(self, root: str, copies: dict[str, Checkout]) -> None:
         if not os.path.isdir(root):
             raise InlayError("there is no such directory", root)
         self.root = root
         self._store = GitStore(root)
-        self._absent: set[str] = set()  # not checked out, or a link checked out as a file
+        # These paths are not checked out, or are links that were checked out as files.
+        self._absent: set[str] = set()
         self._is_folder = cache(self._holds_files)
         submodules: dict[str, bool] = {}
         index = self._store.index()
         self._in_git = index is not None
-        entries = self._present(self._walk("") if index is None else index, "", submodules)
+        entries = self._list_work_tree(self._walk("") if index is None else index, "", submodules)
         super().__init__(root, dict(entries), submodules, copies)
 
     def at(self, revision: str, scratch: str) -> Checkout:
@@ -230,8 +250,8 @@ class _WorkTree(Checkout):
             return "it holds no file that Git would commit"
         return "Git ignores it" if self._in_git else ""
 
-    def holds(self, path: str, other: GitEntry) -> bool:
-        """Whether `path` is the same here as in a revision."""
+    def has_same(self, path: str, other: GitEntry) -> bool:
+        """Whether the file at `path` is the same as a revision's entry."""
         own = self._entries.get(path)
         if own is None or (own.mode == LINK) != (other.mode == LINK):
             return False
@@ -256,12 +276,12 @@ class _WorkTree(Checkout):
     def _only_in_git(self) -> set[str]:
         return self._absent & self._entries.keys()
 
-    def _present(
+    def _list_work_tree(
         self, index: Iterable[GitEntry], prefix: str, submodules: dict[str, bool]
     ) -> Iterator[tuple[str, GitEntry]]:
         for entry in index:
             path = prefix + entry.name
-            if path.endswith("/"):  # a repository inside this one that is no submodule
+            if path.endswith("/"):  # This is a nested repository, and not a submodule.
                 continue
             mode = self._mode(path) if self._is_folder(path.rpartition("/")[0]) else 0
             if stat.S_ISREG(mode):
@@ -277,17 +297,18 @@ class _WorkTree(Checkout):
                 store = _submodule(self.root, path) if mode else None
                 inner = store.index() if store else None
                 submodules[path] = bool(inner)
-                yield from self._present(inner or [], f"{path}/", submodules)
+                yield from self._list_work_tree(inner or [], f"{path}/", submodules)
             elif entry.is_sparse and not mode:
                 self._absent.add(path)
                 yield path, entry
 
     def _is_plain_link(self, path: str, entry: GitEntry) -> bool:
+        """Whether a regular file holds just the target of the link that Git has there."""
         with open(f"{self.root}/{path}", "rb") as file:
             return has_id(file.read(), entry.oid)
 
     def _holds_files(self, folder: str) -> bool:
-        """Not if a link has taken its place, or if it is our own output."""
+        """A folder does not count if a link has taken its place, or if it is a rendered tree."""
         return not folder or (
             self._is_folder(folder.rpartition("/")[0])
             and stat.S_ISDIR(self._mode(folder))
@@ -317,13 +338,15 @@ class _WorkTree(Checkout):
 
 
 class _Revision(Checkout):
+    """This checkout shows a commit. A file that has not changed is read from the work tree."""
+
     def __init__(self, work: _WorkTree, commit: str, scratch: str) -> None:
         self.root = work.root
         self._work = work
         self._scratch = scratch
         self._changes: set[str] | None = None
         submodules: dict[str, bool] = {}
-        entries = dict(self._recorded(work._store.tree(commit), "", submodules))
+        entries = dict(self._list_commit(work._store.tree(commit), "", submodules))
         super().__init__(work.root, entries, submodules, work._copies)
 
     def at(self, revision: str, scratch: str) -> Checkout:
@@ -335,7 +358,9 @@ class _Revision(Checkout):
 
     def find_changes(self) -> set[str]:
         if self._changes is None:
-            differing = {p for p, entry in self._entries.items() if not self._work.holds(p, entry)}
+            differing = {
+                p for p, entry in self._entries.items() if not self._work.has_same(p, entry)
+            }
             self._changes = differing | (self._work._entries.keys() - self._entries.keys())
         return self._changes
 
@@ -358,20 +383,20 @@ class _Revision(Checkout):
     def _only_in_git(self) -> set[str]:
         return (self.find_changes() | self._work._absent) & self._entries.keys()
 
-    def _recorded(
+    def _list_commit(
         self, tree: Iterable[GitEntry], prefix: str, submodules: dict[str, bool]
     ) -> Iterator[tuple[str, GitEntry]]:
         for entry in tree:
             path = prefix + entry.name
-            if not {"", ".", "..", ".git"}.isdisjoint(path.lower().split("/")):
-                continue  # Git would refuse to check it out
+            if enters_git(path) or not {"", ".", ".."}.isdisjoint(path.split("/")):
+                continue  # Git would refuse to check it out.
             if entry.mode != SUBMODULE:
                 yield path, entry
                 continue
             store = _submodule(self.root, path)
             submodules[path] = bool(store and store.commit(entry.oid))
             if store and submodules[path]:
-                yield from self._recorded(store.tree(entry.oid), f"{path}/", submodules)
+                yield from self._list_commit(store.tree(entry.oid), f"{path}/", submodules)
 
 
 def _submodule(root: str, path: str) -> GitStore | None:

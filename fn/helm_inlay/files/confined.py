@@ -1,26 +1,31 @@
-"""Files below a root, which no path, glob or link may leave."""
+"""This module finds and reads the files that layers name. No path may leave the root."""
 
 from __future__ import annotations
 
 import os
 import stat
 
+from helm_inlay.files.root import enters_git, name_in_root
 from helm_inlay.model import limits
 from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.model.location import Location
 
 GLOB_CHARS = frozenset("*?[")
-# How the files start that Git stores in place of the real content.
+# The files that Git stores in place of the real content start with these bytes.
 GIT_CRYPT = b"\0GITCRYPT\0"
 LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid "
 
 
 class OutsideRootError(InlayError):
-    """A path that leaves the root."""
+    """A path leads outside the root."""
 
 
 class ConfinedFiles:
-    """Paths start at `base`, or at `root` if they begin with a slash."""
+    """These are the files below `root`, which no path, glob or link may leave.
+
+    A path starts at `base`, or at `root` if it begins with a slash. `boundary` is what an error
+    calls the root.
+    """
 
     def __init__(self, root: str, base: str, boundary: str = "") -> None:
         self.root = os.path.realpath(root)
@@ -30,7 +35,7 @@ class ConfinedFiles:
             "the root, which is the Git work tree or else the package; "
             "move the file, or set HELM_INLAY_ROOT to a directory that holds it"
         )
-        self._folders = {"": ""}
+        self._real_folders = {"": ""}
 
     def match(self, pattern: str) -> list[str]:
         """The files that a path or glob names, in lexical order, as paths from the root."""
@@ -48,19 +53,20 @@ class ConfinedFiles:
                 "a glob has no {a,b} choices", remedy=f"write {pattern} as a layer for each"
             )
         if GLOB_CHARS.isdisjoint(pattern) or os.path.lexists(path):
-            return [self._name(path, pattern)]
+            return [self._confine(path, pattern)]
         import glob
 
+        # Check the glob's own folder first, so that nothing outside the root is even listed.
         fixed = pattern[: min(pattern.find(char) for char in GLOB_CHARS if char in pattern)]
-        self._name(os.path.join(os.path.dirname(self._join(fixed)), "."), pattern)
+        self._confine(os.path.join(os.path.dirname(self._join(fixed)), "."), pattern)
         start = self.root if pattern.startswith("/") else self.base
         relative = pattern.lstrip("/")
-        self._name(os.path.normpath(path), pattern)
+        self._confine(os.path.normpath(path), pattern)
         found = sorted(glob.glob(relative, root_dir=start, recursive=True))
         paths = [os.path.join(start, name) for name in found]
         try:
-            names = dict.fromkeys(self._name(p, pattern) for p in paths if not os.path.isdir(p))
-        except OutsideRootError as error:  # the glob itself is inside, but one of its files is not
+            names = dict.fromkeys(self._confine(p, pattern) for p in paths if not os.path.isdir(p))
+        except OutsideRootError as error:  # The glob is inside, but one of its files is not.
             raise InlayError(error.reason, public=True) from None
         self._require_readable(relative, start)
         if not names:
@@ -72,7 +78,7 @@ class ConfinedFiles:
     def has(self, name: str) -> bool:
         try:
             os.lstat(self._inside + name)
-        except OSError as error:  # what cannot be looked at may be there
+        except OSError as error:  # A file that we may not look at may still be there.
             return not isinstance(error, FileNotFoundError | NotADirectoryError)
         return True
 
@@ -84,7 +90,7 @@ class ConfinedFiles:
         return False
 
     def _require_readable(self, pattern: str, start: str) -> None:
-        """`glob` passes over a directory that it may not list."""
+        """Raise for a directory that may not be listed, which `glob` would silently skip."""
         import glob
 
         parts = pattern.split("/")
@@ -100,19 +106,19 @@ class ConfinedFiles:
         )
 
     def _real(self, path: str) -> str:
-        """`os.path.realpath`, which looks at each folder only once."""
+        """Do as `os.path.realpath` does, but look at each folder only once."""
         folder, _, last = path.rpartition("/")
-        if folder not in self._folders:
-            self._folders[folder] = self._real(folder).rstrip("/")
-        real = f"{self._folders[folder]}/{last}"
+        if folder not in self._real_folders:
+            self._real_folders[folder] = self._real(folder).rstrip("/")
+        real = f"{self._real_folders[folder]}/{last}"
         return os.path.realpath(real) if last in ("", ".", "..") or os.path.islink(real) else real
 
-    def _name(self, path: str, pattern: str) -> str:
-        real = self._real(path)
-        if not (real + "/").startswith(self._inside):
+    def _confine(self, path: str, pattern: str) -> str:
+        """Return the path from the root, after following links. It must be one that may be read."""
+        name = name_in_root(self._real(path), self.root)
+        if name is None:
             raise OutsideRootError(f"{pattern} leads outside {self._boundary}", public=True)
-        name = real[len(self._inside) :]
-        if "/.git/" in f"/{name.lower()}/":
+        if enters_git(name):
             raise InlayError(f"{pattern} leads into .git, which is never read", public=True)
         return name
 
@@ -134,7 +140,7 @@ def read_text(path: str, name: str) -> str:
 
 
 def text_of(content: bytes, name: str) -> str:
-    """The text of a whole file, which must not be too large."""
+    """Decode a whole file, which must not be too large."""
     if len(content) > limits.FILE_BYTES:
         limit = limits.FILE_BYTES // limits.MIB
         raise InlayError(
@@ -144,7 +150,7 @@ def text_of(content: bytes, name: str) -> str:
 
 
 def real_content(content: bytes, name: str) -> bytes:
-    """Refuses what Git stores in place of a file's content."""
+    """Return the content, unless it is only what git-crypt or Git LFS stores in its place."""
     if content.startswith(GIT_CRYPT):
         raise InlayError(
             "git-crypt has encrypted this file", name, remedy="run `git-crypt unlock`", public=True

@@ -1,17 +1,20 @@
-"""The files that a build may read: a directory on disk, or what a Flux source serves."""
+"""A build reads its files through a view: of a directory, or of what a Flux source serves."""
 
 from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
 
+from helm_inlay.files.paths import folder_of, join
+from helm_inlay.files.root import enters_git, name_in_root
 from helm_inlay.model.errors import InlayError
 
 
 class Gap:
-    """A directory whose content Flux has and we do not.
+    """A gap is a directory whose content Flux has and we do not.
 
-    Flux fills an `include` in by itself. A submodule that is not checked out is simply missing.
+    The target of an `include` is `filled_by_flux`: Flux will copy the files into a rendered tree
+    too. A submodule that is not checked out is not, so its files would be missing there.
     """
 
     def __init__(self, path: str, reason: str, remedy: str, *, filled_by_flux: bool) -> None:
@@ -22,10 +25,10 @@ class Gap:
 
 
 class Files(ABC):
-    """Paths are normalised and start at the root, which is `.`."""
+    """A view gives read-only access to files. Its paths are normalised, and the root is `.`."""
 
     gaps: tuple[Gap, ...] = ()
-    is_repository = True  # false where there is none, and so no root that all layers share
+    is_repository = True  # Outside a repository, there is no root that all layers share.
 
     @abstractmethod
     def is_file(self, path: str) -> bool: ...
@@ -49,7 +52,7 @@ class Files(ABC):
         return path
 
     def resolve(self, directory: str) -> str:
-        """The directory itself, if the path to it leads through a link."""
+        """Return the directory's real path, where the given one leads through a link."""
         return directory
 
     def why_missing(self, path: str) -> str:
@@ -58,7 +61,7 @@ class Files(ABC):
 
 
 class Given(Files):
-    """A few files in memory, all at the top."""
+    """This view holds a few files in memory, all of them at the top."""
 
     def __init__(self, content: dict[str, bytes]) -> None:
         self.content = content
@@ -80,7 +83,7 @@ class Given(Files):
 
 
 class Overlaid(Given):
-    """Other files, with some of them changed, added or gone."""
+    """This view shows the files of another, with some of them changed, added or removed."""
 
     def __init__(self, below: Files, content: dict[str, bytes], gone: set[str]) -> None:
         super().__init__(content)
@@ -95,11 +98,9 @@ class Overlaid(Given):
         return self.below.is_dir(path)
 
     def names_in(self, directory: str) -> list[str]:
-        added = {
-            os.path.basename(p) for p in self.content if (os.path.dirname(p) or ".") == directory
-        }
+        added = {os.path.basename(p) for p in self.content if folder_of(p) == directory}
         names = added.union(self.below.names_in(directory))
-        return sorted(n for n in names if os.path.normpath(f"{directory}/{n}") not in self.gone)
+        return sorted(n for n in names if join(directory, n) not in self.gone)
 
     def read(self, path: str) -> bytes:
         return self.content[path] if path in self.content else self.below.read(path)
@@ -115,7 +116,7 @@ class Overlaid(Given):
 
 
 class Disk(Files):
-    """Everything below a directory. A link may lead anywhere inside it, but not into `.git`."""
+    """This view shows a directory on disk. A link may lead anywhere in it, except into `.git`."""
 
     def __init__(self, root: str) -> None:
         self.root = os.path.realpath(root)
@@ -147,8 +148,8 @@ class Disk(Files):
 
     def _real(self, path: str) -> str:
         real = os.path.realpath(os.path.join(self.root, path))
-        inside = f"{real}/".startswith(os.path.join(self.root, ""))
-        if not inside or "/.git/" in f"{real[len(self.root) :]}/".lower():
+        name = name_in_root(real, self.root)
+        if name is None or enters_git(name):
             raise InlayError(
                 f"{path} leads outside the root, which is the Git work tree or else the directory",
                 remedy="move the file, or set HELM_INLAY_ROOT to a directory that holds it",

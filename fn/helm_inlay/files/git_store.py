@@ -132,11 +132,11 @@ class GitStore:
             # The first question covers the whole index, which saves a process for each file.
             names = [name] if self._conversions else [name, *self._names]
             request = os.fsencode("".join(f"{one}\0" for one in names))
-            said = _records(
+            fields = _records(
                 self._output("check-attr", "-z", "--stdin", *_CONVERSIONS, stdin=request)
             )
             found: dict[str, set[str]] = {one: set() for one in names}
-            for one, attribute, value in zip(said[::3], said[1::3], said[2::3], strict=True):
+            for one, attribute, value in zip(fields[::3], fields[1::3], fields[2::3], strict=True):
                 if value not in ("unspecified", "unset"):
                     found[one].add(attribute)
             self._conversions.update(found)

@@ -1,4 +1,4 @@
-"""The root is the directory that no file which we read may lie outside of."""
+"""The root is the directory that must hold every file which a build reads."""
 
 from __future__ import annotations
 
@@ -22,3 +22,14 @@ def work_tree_of(directory: str) -> str:
             return ""
         folder = os.path.dirname(folder)
     return folder
+
+
+def name_in_root(real_path: str, root: str) -> str | None:
+    """Return the path from the root, or None if it lies outside. Neither may go through a link."""
+    inside = root.rstrip("/") + "/"
+    return real_path[len(inside) :] if f"{real_path}/".startswith(inside) else None
+
+
+def enters_git(name: str) -> bool:
+    """Whether a path leads into `.git`, which may hold credentials and so is never read."""
+    return "/.git/" in f"/{name.lower()}/"

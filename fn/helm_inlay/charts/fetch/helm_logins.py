@@ -7,7 +7,8 @@ import sys
 from pathlib import Path
 
 from helm_inlay.files.confined import read_text
-from helm_inlay.sources.flux.source_spec import list_field, text_field
+from helm_inlay.model.typed_fields import items
+from helm_inlay.sources.flux.source_spec import text_field
 from helm_inlay.sources.http.client import Access, Tls, basic, login_in, origin_of
 from helm_inlay.yamlio.load import load_one
 
@@ -22,7 +23,7 @@ def repository_access(url: str) -> Access:
     file = _setting("HELM_REPOSITORY_CONFIG", "repositories.yaml")
     text = read_text(str(file), str(file)) if file.is_file() else ""
     config = load_one(text, str(file)) if text.strip() else None
-    for entry in list_field(config if isinstance(config, dict) else {}, "repositories", dict):
+    for entry in items(config if isinstance(config, dict) else {}, "repositories", dict):
         if text_field(entry, "url").rstrip("/") == url.rstrip("/"):
             user, password = (text_field(entry, field) for field in ("username", "password"))
             authority, certificate, key = (

@@ -9,6 +9,7 @@ from functools import cached_property
 from helm_inlay.files.checkout import Checkout
 from helm_inlay.files.file_view import Files
 from helm_inlay.files.served import ServedFiles
+from helm_inlay.files.serving import ServingSettings
 from helm_inlay.fleet.paths.builds import Builds
 from helm_inlay.fleet.paths.path_build import PathBuild
 from helm_inlay.kustomize.model.inputs import Inputs
@@ -33,7 +34,7 @@ class Repository:
         return self.served("GitRepository", None)
 
     def served(self, kind: str, spec: Map | None) -> ServedFiles:
-        key = ServedFiles.key(kind, spec)
+        key = ServingSettings.of(kind, spec)
         if not self.checkout.submodules:
             key = key._replace(submodules=False)
         if key not in self._served:

@@ -12,8 +12,8 @@ from urllib.parse import urlencode
 from helm_inlay.files.archive import untar
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.typed_fields import items
 from helm_inlay.sources.flux.docker_login import HUB, HUB_NAMES, Login, docker_config, find_login
-from helm_inlay.sources.flux.source_spec import list_field
 from helm_inlay.sources.http.client import (
     Access,
     NoTlsError,
@@ -61,7 +61,7 @@ class Registry:
         query = "n=1000"
         for _ in range(_PAGES):
             reply = self._get(f"tags/list?{query}")
-            tags += list_field(json_map(reply.content(), "the list of tags"), "tags", str)
+            tags += items(json_map(reply.content(), "the list of tags"), "tags", str)
             link = re.search(r"""<[^>?]*\?([^>]+)>\s*;\s*rel=["']?next""", reply.header("Link"))
             if not link:
                 return tags
@@ -72,12 +72,12 @@ class Registry:
         """The digest of the first layer of one of these types, or of any if none is given."""
         manifest = self._manifest(reference)
         if "manifests" in manifest:
-            for image in list_field(manifest, "manifests", dict):
+            for image in items(manifest, "manifests", dict):
                 platform = image.get("platform") or _PLATFORM
                 if isinstance(platform, dict) and _PLATFORM.items() <= platform.items():
                     return self.layer(_digest_of(image), media_types)
             raise InlayError("the index has no image for linux/amd64, which Flux would take")
-        for layer in list_field(manifest, "layers", dict):
+        for layer in items(manifest, "layers", dict):
             if not media_types or layer.get("mediaType") in media_types:
                 return _digest_of(layer)
         raise InlayError(" ".join(("the artifact has no layer", *media_types[:1])))

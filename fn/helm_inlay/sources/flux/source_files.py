@@ -1,4 +1,7 @@
-"""A Flux source as a layer reads it: a file is right, truly absent, or an error."""
+"""A layer with a `sourceRef` reads its files through this module.
+
+A file counts as absent only if Flux's artifact lacks it too. Where we cannot tell, it is an error.
+"""
 
 from __future__ import annotations
 
@@ -7,18 +10,22 @@ from contextlib import contextmanager
 
 from helm_inlay.files.confined import ConfinedFiles
 from helm_inlay.files.paths import from_root, overlap, reaches
+from helm_inlay.files.serving import ServingSettings
 from helm_inlay.files.sourceignore import Ignores
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.sources.flux import download_cache, source_spec
-from helm_inlay.sources.flux.served import include_error, included, is_checked_out, served, shape_of
+from helm_inlay.sources.flux.served import include_error, included, served, shape_of
 from helm_inlay.sources.http.reachable import ReachableServers
 
 _LFS_POINTER = "version https://git-lfs.github.com/spec/v1\n"
 
 
 class SourceArtifact:
-    """Submodules are fetched only for a path that leads into one: they may need other rights."""
+    """An artifact holds the files that Flux serves of one source. Creating it fetches them.
+
+    Submodules may need other credentials, so they are fetched only for a path that leads into one.
+    """
 
     def __init__(
         self, manifest: Map, label: str, reach: ReachableServers, *, is_live: bool
@@ -29,8 +36,9 @@ class SourceArtifact:
             source_spec.refuse_variables(address, "write it out, or set `live: true`")
             self.spec = source_spec.verified_spec(manifest, is_live=is_live)
             self.included = included(self.spec)
-            self._use({**self.spec, "recurseSubmodules": False})
-        self.lacks_submodules = bool(self.spec.get("recurseSubmodules"))
+            self._settings = ServingSettings.of(self.kind, self.spec)
+            self._fetch({**self.spec, "recurseSubmodules": False})
+        self._lacks_submodules = bool(self.spec.get("recurseSubmodules"))
 
     def match(self, pattern: str) -> list[str]:
         with self._looking_for(pattern):
@@ -55,7 +63,7 @@ class SourceArtifact:
         except AbsentError:
             return []
 
-    def _use(self, spec: Map) -> None:
+    def _fetch(self, spec: Map) -> None:
         revision = source_spec.resolve(self.kind, spec, self.reach)
         self.folder, self.notes = download_cache.fetched(
             served(revision, self.kind, spec, keep_links=True)
@@ -64,39 +72,41 @@ class SourceArtifact:
 
     @contextmanager
     def _looking_for(self, pattern: str) -> Iterator[None]:
+        """Fetch the submodules if the path needs them, and explain why a file is absent."""
         path = from_root(pattern)
-        if (place := self._reached(path, self.included)) is not None:
+        if (place := self._first_reached(path, self.included)) is not None:
             raise include_error(place, self.included[place]).at(where=f"{self.label}:{pattern}")
-        if self.lacks_submodules and self._reached(path, self.notes.get("submodules", ())):
+        if self._lacks_submodules and self._first_reached(path, self.notes.get("submodules", ())):
             with source_spec.fetching(self.label):
-                self._use({**self.spec, "ref": {"commit": self.notes["commit"]}})
-            self.lacks_submodules = False
+                self._fetch({**self.spec, "ref": {"commit": self.notes["commit"]}})
+            self._lacks_submodules = False
         try:
             yield
         except AbsentError as error:
-            raise self._explained(error, path) from None
+            raise self._explain_absence(error, path) from None
 
-    def _reached(self, path: str, places: Iterable[str]) -> str | None:
+    def _first_reached(self, path: str, places: Iterable[str]) -> str | None:
         """The first of the places that the path can lead into, directly or by a link."""
         for place in places:
-            ways = [
+            links = [
                 link
                 for link, target in self.notes.get("links", {}).items()
                 if overlap(target, place)
             ]
-            if any(reaches(path, way) for way in (place, *ways)):
+            if any(reaches(path, way) for way in (place, *links)):
                 return place
         return None
 
-    def _explained(self, absence: AbsentError, path: str) -> InlayError:
-        if submodule := self._reached(path, self.notes.get("submodules", ())):
+    def _explain_absence(self, absence: AbsentError, path: str) -> InlayError:
+        if submodule := self._first_reached(path, self.notes.get("submodules", ())):
             return InlayError(
                 f"{submodule} is a submodule, which Flux leaves empty",
                 f"{self.label}:{path}",
                 remedy="list it in .gitmodules, and set `recurseSubmodules: true` on the source",
             )
-        ignores = Ignores(self.kind, self.notes.get("ignoreFiles", {}), self.spec.get("ignore"))
-        rule = ignores.hidden_by(path) if is_checked_out(path, self.spec) else "`sparseCheckout`"
+        ignores = Ignores(self.kind, self.notes.get("ignoreFiles", {}), self._settings.ignore)
+        is_left_out = self.kind == "GitRepository" and not self._settings.selects(path)
+        rule = "`sparseCheckout`" if is_left_out else ignores.hidden_by(path)
         if not rule:
             return absence
         return AbsentError(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 
-from helm_inlay.model.data import Data, Map, get
+from helm_inlay.model.data import Map, get
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.flux_fields import why_not_understood
 from helm_inlay.sources.flux.download_cache import Revision
@@ -92,13 +92,6 @@ def text_field(spec: Map, name: str, *, required: bool = False) -> str:
     if not isinstance(value, str | None) or (required and not value) or "\0" in (value or ""):
         raise InlayError(f"its `{name}` must be a string")
     return value or ""
-
-
-def list_field(spec: Map, name: str, kind: type) -> list[Data]:
-    members = spec.get(name) or []
-    if not isinstance(members, list) or not all(isinstance(member, kind) for member in members):
-        raise InlayError(f"its `{name}` must be a list of {'maps' if kind is dict else 'strings'}")
-    return members
 
 
 def refuse_variables(address: str, remedy: str) -> None:
