@@ -10,9 +10,10 @@ from helm_inlay.cli.common.console import builds_for, say
 from helm_inlay.cli.common.coverage import Coverage, request_of
 from helm_inlay.cli.common.terminal import printable, where_they_part
 from helm_inlay.files.atomic import write_atomically
+from helm_inlay.files.paths import LOCK_FILE
 from helm_inlay.model.data import to_json
 from helm_inlay.model.errors import InlayError
-from helm_inlay.sources.lock import FILE_NAME, Read
+from helm_inlay.sources.lock import Read
 from helm_inlay.views.locks import Drift, LockFile, gather
 from helm_inlay.views.selection import Selection
 
@@ -34,7 +35,7 @@ def run(arguments: Namespace) -> int:
                 remedy="add it with `git sparse-checkout add`",
             )
     for file in locking.files:
-        path = Path(os.path.relpath(file.directory), FILE_NAME)
+        path = Path(os.path.relpath(file.directory), LOCK_FILE)
         if file.drift and not arguments.check:
             write_atomically(path, file.text())
         print(printable(f"{path} {_state(file, is_check=arguments.check)}"))

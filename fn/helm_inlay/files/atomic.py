@@ -1,4 +1,4 @@
-"""Write a file so that a reader sees the old content or the new, and never a part."""
+"""An atomic write lets a reader see the old content or the new, and never a part of either."""
 
 from __future__ import annotations
 

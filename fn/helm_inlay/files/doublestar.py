@@ -1,4 +1,8 @@
-"""The globs of Go's doublestar library, which has `**` and `{a,b}`."""
+"""This module turns the globs of Go's doublestar library into regular expressions.
+
+They add `**` and `{a,b}` to Go's own globs. Choices are spelled out first, so `a/{b,c}/**` becomes
+`a/b/**` or `a/c/**`, and then each name is translated by itself.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +18,7 @@ _MAX_CHOICES = 1000
 
 
 def path_regex(pattern: str) -> str:
-    """To match a whole path, with a slash after each of its names."""
+    """The result matches a whole path that is written with a slash after each of its names."""
     tokens = re.findall(_TOKEN, pattern)
     depth = 0
     for token in tokens:
@@ -58,7 +62,7 @@ def _regex(tokens: list[str]) -> str:
             names.append("")
         else:
             names[-1] += _as_go_class(token) if token[0] == "[" else token
-    if len(names) > 2 and names[-2:] == ["**", ""]:  # only the directory itself
+    if len(names) > 2 and names[-2:] == ["**", ""]:  # `a/**/` matches only the directory itself.
         names = names[:-2]
     return "".join(
         "(?:[^/]*+/)*" if name == "**" else f"{name_regex(name) or NEVER}/" for name in names
@@ -66,7 +70,7 @@ def _regex(tokens: list[str]) -> str:
 
 
 def _as_go_class(token: str) -> str:
-    """Here `!` negates too, and a dash that makes no range is itself."""
+    """Rewrite a `[...]` for Go, where `!` does not negate and a lone dash must be escaped."""
     negated = token[1] in "!^"
     members = re.findall(r"(?s)(\\.|.)(?:-(\\.|.))?", token[1 + negated : -1])
     ranges = "".join(f"\\{low[-1]}\\{low[-1]}-\\{(high or low)[-1]}" for low, high in members)

@@ -1,4 +1,4 @@
-"""Take a file lock, and tell the user if that means waiting."""
+"""This module takes a file lock, and tells the user if that means waiting."""
 
 from __future__ import annotations
 

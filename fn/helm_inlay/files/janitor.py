@@ -1,4 +1,7 @@
-"""A shell process that ends our child processes and removes their folder, even if we are killed."""
+"""The janitor is a shell process that cleans up after us, even if we are killed.
+
+It ends our child processes and removes their scratch folder.
+"""
 
 from __future__ import annotations
 
@@ -22,14 +25,15 @@ rm -rf -- "$1"
 
 
 class Janitor:
-    """Looks after one scratch folder and the programs that work in it. Threads may share it.
+    """A janitor looks after one scratch folder and the programs that work in it.
 
-    It has a session of its own, so a signal to our whole process group does not end it.
+    Threads may share it. It has a session of its own, so a signal to our whole process group does
+    not end it.
     """
 
     def __init__(self, folder: str) -> None:
         self._running: set[int] = set()
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._shell = subprocess.Popen(
             ["/bin/sh", "-c", _SCRIPT, "helm-inlay-janitor", folder],
             bufsize=0,
@@ -41,32 +45,32 @@ class Janitor:
 
     @contextmanager
     def watching(self, process: subprocess.Popen[bytes]) -> Iterator[None]:
-        """The process does not outlive this context, the janitor's `clean_up`, or us."""
+        """End the process when this context ends, when `clean_up` is called, or when we die."""
         try:
-            with self._turn:
+            with self._lock:
                 self._running.add(process.pid)
                 if self._shell.returncode is not None:
                     process.kill()
-                self._tell()
+                self._send_running()
             yield
         finally:
             process.kill()
-            with self._turn:
+            with self._lock:
                 self._running.discard(process.pid)
-                self._tell()
+                self._send_running()
 
     def clean_up(self) -> None:
         """End the processes and remove the folder now."""
-        with self._turn:
+        with self._lock:
             if self._shell.returncode is None:
                 self._shell.communicate()
 
     def dismiss(self) -> None:
-        """Leave the folder to the caller."""
+        """Stop the janitor, and leave it to the caller to remove the folder."""
         self._shell.kill()
         self.clean_up()
 
-    def _tell(self) -> None:
+    def _send_running(self) -> None:
         if (pipe := self._shell.stdin) and not pipe.closed:
-            with suppress(BrokenPipeError):  # someone has killed it, which need not fail the build
+            with suppress(BrokenPipeError):  # Someone has killed it, but the build can go on.
                 pipe.write(f"{' '.join(map(str, self._running))}\n".encode())

@@ -1,4 +1,4 @@
-"""Files whose names are all known beforehand, as those of an archive are."""
+"""A listing is a view of files whose names are all known beforehand, as an archive's are."""
 
 from __future__ import annotations
 
@@ -10,7 +10,10 @@ from helm_inlay.files.file_view import Files
 
 
 class Listing(Files):
-    """`directories` may hold empty ones: Flux's archives keep them."""
+    """A listing holds the paths of the files and directories, and a subclass reads the content.
+
+    `directories` may name empty ones, because Flux's archives keep those.
+    """
 
     def __init__(self, paths: set[str], directories: Iterable[str]) -> None:
         self.paths = paths
@@ -48,7 +51,7 @@ class Listing(Files):
 
 
 def parents_of(paths: Iterable[str]) -> set[str]:
-    """Every directory above them but the top."""
+    """Return every directory that holds one of the paths at any depth, except the root."""
     parents: set[str] = set()
     for path in paths:
         parent = path.rpartition("/")[0]

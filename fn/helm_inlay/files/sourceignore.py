@@ -1,9 +1,14 @@
-"""What source-controller leaves out of an artifact. It looks like `.gitignore`, but differs:
+"""Ignore patterns tell source-controller what to leave out of an artifact.
+
+They look like those of `.gitignore`, but differ in three ways:
 
 - No directory is pruned. The last pattern that matches a path or one of its parents decides.
 - One pattern of the user's, in any `.sourceignore` or in `ignore`, turns the default patterns off,
-  but for those of Git's own files.
+  except for those that match Git's own files.
 - A Bucket has no default patterns, and only the `.sourceignore` at its top counts.
+
+For example, after `/docs/` and `!/docs/keep.yaml`, Flux serves `docs/keep.yaml`, which Git would
+ignore. It then serves `logo.png` too, because the default pattern `*.png` is off.
 """
 
 from __future__ import annotations
@@ -29,7 +34,10 @@ _DIRECTORY = "\0"
 
 
 class Ignores:
-    """`ignore_files` has the text of each `.sourceignore` by its directory; the top is `.`."""
+    """This object holds all the ignore patterns of one source.
+
+    `ignore_files` has the text of each `.sourceignore` by its directory, where the top is `.`.
+    """
 
     def __init__(self, kind: str, ignore_files: Mapping[str, str], spec_ignore: str | None) -> None:
         folders = sorted(ignore_files, key=lambda folder: (folder != ".", folder))
@@ -41,10 +49,12 @@ class Ignores:
         ]
         groups.append(("the source's `ignore`", ".", _lines(spec_ignore or "")))
         if kind != "Bucket":
-            own = any(lines for _, _, lines in groups)
+            has_own = any(lines for _, _, lines in groups)
             groups.insert(
-                0, ("Flux's default ignore list", ".", [*_GIT, *(() if own else _DEFAULTS)])
+                0, ("Flux's default ignore list", ".", [*_GIT, *(() if has_own else _DEFAULTS)])
             )
+        # All the rules make one expression, the last rule first. Each ends in an empty group, and
+        # the number of the group that matched says which rule decided.
         rules = [
             (regex, "" if keeps else name)
             for name, folder, lines in groups
@@ -57,7 +67,7 @@ class Ignores:
         return bool(self.hidden_by(path, is_dir=is_dir))
 
     def hidden_by(self, path: str, *, is_dir: bool = False) -> str:
-        """The name of the list that hides a normalised path, or nothing."""
+        """Return the name of the list of patterns that hides a path. It is empty if none does."""
         found = self._match(f"{path}/{_DIRECTORY}" if is_dir else f"{path}/")
         return self._verdicts[found.lastindex or 0] if found and path != "." else ""
 
@@ -68,7 +78,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _rules(folder: str, lines: list[str]) -> Iterator[tuple[str, bool]]:
-    """One expression for each run of patterns that hide, or that keep."""
+    """Make one expression of each run of patterns, and say whether they keep (`!`) or hide."""
     start = "" if folder == "." else re.escape(f"{folder}/")
     for keeps, run in groupby(lines, lambda line: line.startswith("!")):
         anywhere: list[str] = []

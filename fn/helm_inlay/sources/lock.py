@@ -1,6 +1,6 @@
-"""The lock: the result of each read from a cluster or a Flux source.
+"""The lock is a file that holds the result of each read from a cluster or a Flux source.
 
-It keeps results, not objects, so it holds only what was used and no unselected secret.
+It keeps results and not whole objects, so it holds only what was used, and no unselected secret.
 """
 
 from __future__ import annotations
@@ -15,14 +15,16 @@ from helm_inlay.model.dollars import any_substituted, any_verbatim, pack, unpack
 from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.yamlio.load import load_one
 
-FILE_NAME = LOCK_FILE
 KIND = "HelmValuesLock"
 VERSION = 1
 _KEY_FIELDS = ("context", "from", "select", "given")
 
 
 class ReadKey:
-    """What was selected from which source. `given` is a digest of the local data that it used."""
+    """A key says what was selected from which source.
+
+    `given` is a digest of the local data that the selection used.
+    """
 
     def __init__(self, context: str, source: str, select: str, given: str = "") -> None:
         self.context = context
@@ -41,7 +43,10 @@ class ReadKey:
 
 
 class Read:
-    """One result. `stored` is its value as the file has it, or `MISSING` if it was absent."""
+    """A read is one result in the lock.
+
+    `stored` is its value as the file has it, or `MISSING` if what was asked for was absent.
+    """
 
     def __init__(self, key: ReadKey, stored: Data = MISSING, *, is_verbatim: bool = False) -> None:
         self.key = key
@@ -79,9 +84,10 @@ class Read:
 
 
 class Lock:
-    """Replays reads if there is a lock, notes them under `helm-inlay lock`, else stands aside.
+    """Every remote read of a run goes through this object.
 
-    `directory` is where its file belongs.
+    Under `helm-inlay lock` it records the reads. Otherwise it replays them if there is a lock file,
+    and just lets them happen if there is none. `directory` is where its file belongs.
     """
 
     def __init__(
@@ -117,11 +123,11 @@ class Lock:
         return value
 
     def read_unlocked(self, source: str, compute: Callable[[], Data]) -> Data:
-        """A read whose result is a secret."""
+        """Make a read whose result is a secret, and so must not be recorded."""
         if self.is_replaying:
             raise InlayError(
                 f"a secret from {source} is never locked, and a locked build contacts nothing",
-                remedy=f"refer to the Secret with a plain layer, or build without {FILE_NAME}",
+                remedy=f"refer to the Secret with a plain layer, or build without {LOCK_FILE}",
                 public=True,
             )
         self.unlocked.add(source)
@@ -131,9 +137,9 @@ class Lock:
         context = f" in the context {key.context!r}" if key.context else ""
         subject = f"`{key.select}` of {key.source}{context}"
         if key not in self.reads:
-            raise InlayError(f"{FILE_NAME} lacks {subject}", remedy="run `helm-inlay lock`")
+            raise InlayError(f"{LOCK_FILE} lacks {subject}", remedy="run `helm-inlay lock`")
         if self.reads[key].is_absent:
-            raise AbsentError(f"{subject} was absent when {FILE_NAME} was written")
+            raise AbsentError(f"{subject} was absent when {LOCK_FILE} was written")
         return self.reads[key].value()
 
 
@@ -156,9 +162,9 @@ def reads_of(document: Data, name: str) -> dict[ReadKey, Read]:
 
 
 def exists(directory: str) -> bool:
-    return os.path.lexists(os.path.join(directory, FILE_NAME))
+    return os.path.lexists(os.path.join(directory, LOCK_FILE))
 
 
-def read_lock(directory: str, name: str = FILE_NAME) -> tuple[str, Data] | None:
-    path = os.path.join(directory, FILE_NAME)
+def read_lock(directory: str, name: str = LOCK_FILE) -> tuple[str, Data] | None:
+    path = os.path.join(directory, LOCK_FILE)
     return (name, load_one(read_text(path, name), name)) if exists(directory) else None

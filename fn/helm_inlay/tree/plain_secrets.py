@@ -9,12 +9,11 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from helm_inlay.files.paths import join
+from helm_inlay.files.paths import LOCK_FILE, join
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.paths.host_choice import KptBuilt
 from helm_inlay.kpt.file_names import SECRET_ENDING
 from helm_inlay.model.errors import InlayError
-from helm_inlay.sources import lock
 from helm_inlay.sources.source import is_all_sops
 
 Found = Iterator[tuple[str, str]]  # what each is, and where it comes from
@@ -65,7 +64,7 @@ def _of_inputs(kustomization: FluxKustomization) -> Found:
         inputs.update({join(path_build.directory, path): text for path, text in given.items()})
     for path, content in sorted(inputs.items()):
         # A lock holds no secret, and an emitted Secret is judged by the layer that makes it anew.
-        if path.endswith((lock.FILE_NAME, SECRET_ENDING)) and path_build.is_kpt:
+        if path.endswith((LOCK_FILE, SECRET_ENDING)) and path_build.is_kpt:
             continue
         why = why_private(os.path.join(files.on_disk(), files.origin(path)))
         if why and not is_all_sops(content.decode(errors="replace")):

@@ -9,6 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from helm_inlay.files.checkouts import Checkouts
+from helm_inlay.files.paths import LOCK_FILE
 from helm_inlay.files.root import root_of
 from helm_inlay.krm.item import LOCAL_CONFIG
 from helm_inlay.model.errors import Collect, InlayError, RunError
@@ -117,7 +118,7 @@ def _updated(directory: str, home: str, reads: dict[ReadKey, Read], *, prune: bo
 
     In a sparse work tree, `directory` is in a full copy, and `home` in the work tree.
     """
-    name = os.path.relpath(os.path.join(home, lock.FILE_NAME))
+    name = os.path.relpath(os.path.join(home, LOCK_FILE))
     found = lock.read_lock(directory, name)
     stored = lock.reads_of(found[1], name) if found else {}
     current = {**(_of_other_contexts(stored, reads) if prune else stored), **reads}

@@ -9,9 +9,9 @@ from helm_inlay.engine.read_policy import ReadPolicy, WithheldError
 from helm_inlay.files.checkouts import Checkouts
 from helm_inlay.files.confined import ConfinedFiles, real_content
 from helm_inlay.files.layer_files import LayerFiles
+from helm_inlay.files.paths import LOCK_FILE
 from helm_inlay.model.caches import Caches
 from helm_inlay.model.data import Map
-from helm_inlay.sources import lock
 from helm_inlay.sources.flux.bucket_endpoint import is_amazon_s3, url_of
 
 
@@ -33,11 +33,7 @@ class TrustingPolicy(ReadPolicy):
         checkout, path = self._checkouts.find_file(file)
         if checkout and path in checkout.files:
             return checkout.read(path) if as_flux else real_content(checkout.unfiltered(path), path)
-        if (
-            as_flux
-            and self._checkouts.is_ignored(file)
-            and os.path.basename(file) != lock.FILE_NAME
-        ):
+        if as_flux and self._checkouts.is_ignored(file) and os.path.basename(file) != LOCK_FILE:
             return None
         return super().package_file(file, as_flux=as_flux)
 

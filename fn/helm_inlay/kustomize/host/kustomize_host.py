@@ -14,6 +14,7 @@ from helm_inlay.engine.plan.holders import WATCH
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import Release
 from helm_inlay.engine.specs.collect import Spec, decode_specs
+from helm_inlay.files.paths import LOCK_FILE
 from helm_inlay.krm.item import PENDING, Item, with_metadata
 from helm_inlay.model.data import Data
 from helm_inlay.model.errors import InlayError, RunError
@@ -132,7 +133,7 @@ class KustomizeHost(Host):
         found = [(item.label, item.data) for item in self.package.of_kind(lock.KIND, GROUP)]
         root = self.root_of(directory)
         for folder in [*self.inputs.locked_above(directory, root), *near, directory]:
-            name = os.path.relpath(os.path.join(folder, lock.FILE_NAME), root)
+            name = os.path.relpath(os.path.join(folder, LOCK_FILE), root)
             found += filter(None, [lock.read_lock(folder, name)])
         return home, found
 

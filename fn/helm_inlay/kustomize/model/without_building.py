@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import cache
 
+from helm_inlay.files.paths import LOCK_FILE
 from helm_inlay.kustomize.model import steps as kinds
 from helm_inlay.kustomize.model.inputs import KustomizeDir
 from helm_inlay.kustomize.model.step_effects import renames
 from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.data import Data, Map, get, strings, to_json
 from helm_inlay.model.typed_fields import listed
-from helm_inlay.sources import lock
 
 
 @cache
@@ -112,7 +112,7 @@ def may_compose_names(tree: KustomizeTree) -> bool:
 
 def layers_may_read(tree: KustomizeTree, paths: set[str]) -> bool:
     """Whether a spec or a short form may name one of these files of the repository."""
-    if may_compose_names(tree) or any(path.endswith(lock.FILE_NAME) for path in paths):
+    if may_compose_names(tree) or any(path.endswith(LOCK_FILE) for path in paths):
         return True
     if tree.steps_of(kinds.REPLACEMENT):  # It may write the name of a file into a spec.
         return True

@@ -1,4 +1,4 @@
-"""Bucket, over the S3 protocol and with the user's AWS credentials."""
+"""This module fetches a Bucket, over the S3 protocol and with the user's AWS credentials."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _AMAZON = rf"(?:https://)?s3(?:[.-](?:dualstack\.)?({REGION}))?\.amazonaws\.com"
 
 
 def resolve(spec: Map, reach: ReachableServers) -> Revision:
-    """What is ignored is not even downloaded, and a change to it makes no new revision."""
+    """List the bucket. An ignored file is not downloaded, and its changes make no new revision."""
     provider = text_field(spec, "provider") or "generic"
     if provider not in ("generic", "aws"):
         raise InlayError(
@@ -69,7 +69,7 @@ def resolve(spec: Map, reach: ReachableServers) -> Revision:
 
 
 def _ignore_files(client: Data, bucket: str) -> dict[str, str]:
-    """Flux reads the one at the top of the bucket, whatever the prefix."""
+    """Flux reads the `.sourceignore` at the top of the bucket, whatever the prefix."""
     try:
         body = client.get_object(Bucket=bucket, Key=IGNORE_FILE)["Body"]
     except client.exceptions.NoSuchKey:
@@ -81,7 +81,7 @@ def _ignore_files(client: Data, bucket: str) -> dict[str, str]:
 
 def _connect(spec: Map, endpoint: str, provider: str) -> Data:
     session = botocore.session.get_session()
-    if provider == "generic":  # only AWS's own machines have a role to look up
+    if provider == "generic":  # Only AWS's own machines have a role to look up.
         session.get_component("credential_provider").remove("iam-role")
     config = botocore.config.Config(
         connect_timeout=network.timeout(),

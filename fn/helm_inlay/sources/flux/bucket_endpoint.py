@@ -1,4 +1,7 @@
-"""Where a Bucket's requests go. They are signed with the user's AWS credentials."""
+"""A Bucket's endpoint gets requests that are signed with the user's AWS credentials.
+
+This module tells whether it is Amazon's own, and needs no AWS library to do so.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The user's login to a registry, found where Docker and Flux's client look for it."""
+"""This module finds the user's login to a registry, where Docker and Flux's client look."""
 
 from __future__ import annotations
 
@@ -17,18 +17,20 @@ from helm_inlay.sources.http.client import json_map
 HUB = "index.docker.io"
 HUB_NAMES = ("docker.io", HUB, "registry-1.docker.io")
 _HUB_KEY = f"https://{HUB}/v1/"
-_HELPER_FACTOR = 6  # a helper may ask a cloud, or the user
+_HELPER_FACTOR = 6  # A credential helper gets longer, as it may ask a cloud or the user.
 
 
 class Login(NamedTuple):
+    """A login holds the credentials for one registry. They are all empty if there are none."""
+
     user: str = ""
     password: str = ""
-    identity_token: str = ""  # is exchanged for a token
-    registry_token: str = ""  # is a token
+    identity_token: str = ""  # The token service exchanges this for a bearer token.
+    registry_token: str = ""  # This is sent as the bearer token itself.
 
 
 def docker_config() -> Path:
-    """One file only: DOCKER_CONFIG replaces the one in the home directory."""
+    """Return Docker's config file or, if there is none, Podman's. Only one of them is read."""
     home = Path(os.path.expanduser("~"))
     docker = Path(os.environ.get("DOCKER_CONFIG") or home / ".docker", "config.json")
     folders = (
@@ -43,7 +45,7 @@ def docker_config() -> Path:
 
 
 def find_login(host: str, name: str, files: Iterable[Path]) -> Login:
-    """From the first file that has one for the repository `name` at `host`."""
+    """Return the first login that the files have for the repository `name` at `host`."""
     for file in files:
         if file.is_file() and (content := file.read_bytes().strip()):
             try:
@@ -61,7 +63,7 @@ def _login(config: Map, host: str, name: str) -> Login:
         return _from_helper(helper, key)
     entries = config.get("auths") or {}
     hosts = HUB_NAMES if host in HUB_NAMES else (host,)
-    # Only a key that is a URL stands for its whole host. Another's path names one repository.
+    # A key that is a URL stands for its whole host. In any other key, a path names one repository.
     urls = [k for k in entries if "://" in k and k.partition("://")[2].split("/")[0] in hosts]
     found = next((k for k in (f"{host}/{name}", key, *hosts, *urls) if k in entries), None)
     entry = entries.get(found, {})
@@ -83,7 +85,7 @@ def _from_helper(helper: str, key: str) -> Login:
     except (OSError, subprocess.TimeoutExpired):
         raise InlayError(f"{program} is not on PATH, or does not answer") from None
     if done.returncode:
-        if b"credentials not found" in done.stdout:  # the helpers' protocol has no other sign
+        if b"credentials not found" in done.stdout:  # The protocol has no other sign of this.
             return Login()
         raise InlayError(f"{program} exits with {done.returncode}")
     answer = json_map(done.stdout, f"the answer of {program}")

@@ -1,4 +1,8 @@
-"""Downloads, shared between runs and checked before each use."""
+"""The download cache keeps fetched sources and charts on disk, for all runs to share.
+
+An entry is a folder with the `files` and a `seal.json`, which holds their digest. The digest is
+checked before each use, so a damaged entry is downloaded again.
+"""
 
 from __future__ import annotations
 
@@ -18,14 +22,14 @@ from helm_inlay.model.data import Map, to_json
 
 CACHE_VARIABLE = "HELM_INLAY_CACHE"
 _LAYOUT = "2"
-_ONE_FOR_ALL_THREADS = threading.Lock()
+_FALLBACK_LOCK = threading.Lock()
 
 
 class Revision(NamedTuple):
-    """`id` never stands for other content.
+    """A revision is one version of a source, together with the way to download it.
 
-    `download` writes the files into an empty directory, whose parent is scratch space. It
-    returns notes: what else must be known about them later.
+    The same `id` must always stand for the same content. `download` writes the files into an empty
+    directory, whose parent is scratch space. It returns notes, which are kept with the files.
     """
 
     id: str
@@ -34,16 +38,21 @@ class Revision(NamedTuple):
     @property
     def key(self) -> str:
         """Its name in the cache. The `id` is never stored, since a URL may hold a password."""
-        return _name(self.id)
+        return _hashed(self.id)
 
 
 class Download(NamedTuple):
+    """A download is the folder with a revision's files, and the notes that came with them."""
+
     folder: Path
     notes: Map
 
 
 def fetched(revision: Revision) -> Download:
-    """A finished download is renamed into place, so parallel builds see all of it or none."""
+    """Return the revision from the cache, and download it first if need be.
+
+    A finished download is renamed into place, so parallel builds see all of it or none of it.
+    """
     if found := find(revision.key):
         return found
     with _scratch() as scratch:
@@ -55,8 +64,8 @@ def fetched(revision: Revision) -> Download:
         draft.mkdir()
         files.rename(draft / "files")
         (draft / "seal.json").write_text(json.dumps(seal))
-        with _locked(scratch.parent):  # a whole entry may be in use, and is never replaced
-            if not _opened(place):
+        with _locked(scratch.parent):  # A sound entry may be in use, so it is never replaced.
+            if not _open_if_sound(place):
                 if os.path.lexists(place):
                     place.rename(scratch / "damaged")
                 draft.rename(place)
@@ -65,7 +74,7 @@ def fetched(revision: Revision) -> Download:
 
 def find(key: str) -> Download | None:
     """The download, unless it is missing or any of its files has changed."""
-    return _opened(_home() / key)
+    return _open_if_sound(_home() / key)
 
 
 def remember(question: str, answer: str) -> None:
@@ -73,19 +82,19 @@ def remember(question: str, answer: str) -> None:
     if recall(question) != answer:
         with _scratch() as scratch:
             (scratch / "answer").write_text(json.dumps(answer))
-            (scratch / "answer").replace(scratch.with_name(f"{_name(question)}.json"))
+            (scratch / "answer").replace(scratch.with_name(f"{_hashed(question)}.json"))
 
 
 def recall(question: str) -> str | None:
     try:
-        answer = json.loads((_home() / f"{_name(question)}.json").read_bytes())
+        answer = json.loads((_home() / f"{_hashed(question)}.json").read_bytes())
     except (OSError, ValueError):
         return None
     return answer if isinstance(answer, str) else None
 
 
 def files_below(folder: Path) -> list[str]:
-    """The paths of its files and links, sorted."""
+    """Return the sorted paths of the files and links in a folder, at any depth."""
     names, pending = [], [""]
     while pending:
         prefix = pending.pop()
@@ -97,7 +106,7 @@ def files_below(folder: Path) -> list[str]:
     return sorted(names)
 
 
-def _opened(place: Path) -> Download | None:
+def _open_if_sound(place: Path) -> Download | None:
     files = place / "files"
     try:
         seal = json.loads((place / "seal.json").read_bytes())
@@ -122,10 +131,10 @@ def _content(path: str) -> str:
 
 
 def _digest(folder: Path, describe: Callable[[str], str] = _content) -> str:
-    return _name(to_json([(name, describe(f"{folder}/{name}")) for name in files_below(folder)]))
+    return _hashed(to_json([(name, describe(f"{folder}/{name}")) for name in files_below(folder)]))
 
 
-def _name(text: str) -> str:
+def _hashed(text: str) -> str:
     return hashlib.sha256(os.fsencode(f"{_LAYOUT} {text}")).hexdigest()[:32]
 
 
@@ -139,9 +148,9 @@ def _scratch() -> Iterator[Path]:
     try:
         _home().mkdir(mode=0o700, parents=True, exist_ok=True)
         scratch = tempfile.TemporaryDirectory(dir=_home(), prefix="partial-")
-    except OSError:  # a read-only home, as in a container
-        with _ONE_FOR_ALL_THREADS:
-            scratch = tempfile.TemporaryDirectory(dir=_for_this_run().name)
+    except OSError:  # The home directory is read-only, as it may be in a container.
+        with _FALLBACK_LOCK:
+            scratch = tempfile.TemporaryDirectory(dir=_fallback_home().name)
     with scratch:
         yield Path(scratch.name)
 
@@ -154,5 +163,6 @@ def _locked(folder: Path) -> Iterator[None]:
 
 
 @cache
-def _for_this_run() -> tempfile.TemporaryDirectory[str]:
+def _fallback_home() -> tempfile.TemporaryDirectory[str]:
+    """This folder stands in for the cache's own, and so it lasts as long as the process."""
     return tempfile.TemporaryDirectory(prefix="helm-inlay-")

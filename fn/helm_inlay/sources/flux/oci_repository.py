@@ -1,4 +1,4 @@
-"""OCIRepository, with the user's Docker credentials."""
+"""This module finds the layer that an OCIRepository points at, as Flux would choose it."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from helm_inlay.sources.http.client import Web
 from helm_inlay.sources.http.reachable import ReachableServers
 
 CHART_LAYER = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
-_STABLE_SORT = 12  # Go's sort keeps equal elements in order only up to this length
+_STABLE_SORT = 12  # Go's sort keeps equal elements in order only up to this length.
 
 
 def resolve(spec: Map, reach: ReachableServers) -> Revision:
@@ -49,7 +49,7 @@ def reference_of(spec: Map, registry: Registry) -> str:
         raise InlayError("its semverFilter is not a regular expression") from None
     tags = list(filter(wanted.search, registry.tags()))
     media_types = media_types_of(spec)
-    if media_types == [CHART_LAYER]:  # only then does Flux read `_` as Helm's stand-in for `+`
+    if media_types == [CHART_LAYER]:  # Only then does Flux read `_` as Helm's way to write `+`.
         tags = [tag.replace("_", "+") for tag in tags]
     return newest_tag(registry, constraint, tags, media_types)
 
@@ -58,8 +58,8 @@ def newest_tag(
     registry: Registry, constraint: str, versions: list[str], media_types: Sequence[str]
 ) -> str:
     tied = [version.replace("+", "_") for version in semver.highest(constraint, versions)]
-    is_open = len(tied) > 1 and len(semver.matching(constraint, versions)) > _STABLE_SORT
-    if is_open and len({registry.layer(tag, media_types) for tag in tied}) > 1:
+    is_order_unsure = len(tied) > 1 and len(semver.matching(constraint, versions)) > _STABLE_SORT
+    if is_order_unsure and len({registry.layer(tag, media_types) for tag in tied}) > 1:
         raise InlayError(
             f"the tags {' and '.join(tied)} are the same version, and Flux may take either",
             remedy="name one of them",
@@ -68,7 +68,7 @@ def newest_tag(
 
 
 def revision_at(registry: Registry, reference: str, media_types: Sequence[str]) -> Revision:
-    if re.fullmatch(DIGEST, reference):  # with a cached copy, nothing need be asked
+    if re.fullmatch(DIGEST, reference):  # The registry is not asked if this is in the cache.
         return Revision(
             f"oci {reference} {' '.join(media_types)}",
             lambda folder: registry.unpack(registry.layer(reference, media_types), folder),

@@ -1,4 +1,4 @@
-"""One repository of an OCI registry: its tags, manifests and layers."""
+"""This is a small client for an OCI registry, which reads tags, manifests and layers."""
 
 from __future__ import annotations
 
@@ -33,12 +33,15 @@ _MANIFESTS = (
     "application/vnd.docker.distribution.manifest.v2+json, "
     "application/vnd.docker.distribution.manifest.list.v2+json"
 )
-_PLATFORM = {"os": "linux", "architecture": "amd64"}  # Flux's, whatever it runs on
-_PAGES = 1000
+_PLATFORM = {"os": "linux", "architecture": "amd64"}  # Flux picks this, whatever it runs on.
+_MOST_PAGES = 1000
 
 
 class Registry:
-    """`logins` are files in Docker's format to look in before Docker's own."""
+    """This client reads one repository of a registry, and logs in when it is asked to.
+
+    `logins` are files in Docker's format, which are searched before Docker's own.
+    """
 
     def __init__(
         self, url: str, web: Web, *, insecure: bool = False, logins: Sequence[Path] = ()
@@ -51,7 +54,7 @@ class Registry:
             self.host, self.name = HUB, self.name if "/" in self.name else f"library/{self.name}"
         self._web = web
         self._logins = logins
-        self._may_be_plain = insecure or is_loopback(self.host)  # as for Flux's client
+        self._may_be_plain = insecure or is_loopback(self.host)  # Flux's client does the same.
         self._scheme = "https"
         self._authorization = ""
         self._advice = "log in with `docker login`"
@@ -59,7 +62,7 @@ class Registry:
     def tags(self) -> list[str]:
         tags: list[str] = []
         query = "n=1000"
-        for _ in range(_PAGES):
+        for _ in range(_MOST_PAGES):
             reply = self._get(f"tags/list?{query}")
             tags += items(json_map(reply.content(), "the list of tags"), "tags", str)
             link = re.search(r"""<[^>?]*\?([^>]+)>\s*;\s*rel=["']?next""", reply.header("Link"))
@@ -103,14 +106,14 @@ class Registry:
 
     def _get(self, path: str) -> Reply:
         reply = self._send(path)
-        # A server that we were only redirected to has no claim to the login.
+        # The login is never sent to a server that we were only redirected to.
         if reply.status == 401 and origin_of(reply.url) == self._origin:
             reply.discard()
-            self._authorization = self._answer(reply.header("WWW-Authenticate"))
+            self._authorization = self._authorization_for(reply.header("WWW-Authenticate"))
             reply = self._send(path) if self._authorization else reply
-        return self._accepted(reply, f"{self.name}/{path.partition('?')[0]}")
+        return self._require_ok(reply, f"{self.name}/{path.partition('?')[0]}")
 
-    def _accepted(self, reply: Reply, subject: str) -> Reply:
+    def _require_ok(self, reply: Reply, subject: str) -> Reply:
         if reply.status != 200:
             reply.discard()
             raise InlayError(
@@ -120,6 +123,7 @@ class Registry:
         return reply
 
     def _send(self, path: str) -> Reply:
+        """Only the first request may fall back from HTTPS to HTTP, and only if that is allowed."""
         url = f"{self._scheme}://{self.host}/v2/{self.name}/{path}"
         may_fall_back, self._may_be_plain = self._may_be_plain, False
         try:
@@ -132,10 +136,10 @@ class Registry:
         self._scheme = "http"
         return self._send(path)
 
-    def _answer(self, challenge: str) -> str:
+    def _authorization_for(self, challenge: str) -> str:
         try:
             login = find_login(self.host, self.name, [*self._logins, docker_config()])
-        except InlayError as error:  # a public repository needs no login
+        except InlayError as error:  # Go on, since a public repository needs no login.
             login, self._advice = Login(), error.reason
         if login.registry_token:
             return f"Bearer {login.registry_token}"
@@ -154,11 +158,11 @@ class Registry:
             grant = {"grant_type": "refresh_token", "refresh_token": login.identity_token}
             form = urlencode({**wanted, **grant, "client_id": "helm-inlay"})
             reply = self._web.request(realm, Access(), form=form)
-        if not reply or reply.status == 404:  # not every service knows OAuth
+        if not reply or reply.status == 404:  # Not every token service supports OAuth.
             access = Access(origin_of(realm), login.user and basic(login.user, login.password))
             url = f"{realm}{'&' if '?' in realm else '?'}{urlencode(wanted)}"
             reply = self._web.request(url, access)
-        content = self._accepted(reply, f"a token for {self.name}").content()
+        content = self._require_ok(reply, f"a token for {self.name}").content()
         answer = json_map(content, "the token service's answer")
         return str(answer.get("access_token") or answer.get("token") or "")
 

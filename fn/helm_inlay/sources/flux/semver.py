@@ -1,4 +1,8 @@
-"""Version ranges as Flux reads them (Masterminds/semver), which no Python library does."""
+"""This module reads version ranges as Flux does, with the rules of Masterminds/semver.
+
+No Python library has the same rules. A range such as `>=1.2 <2.0.0 || ^3.1` has alternatives, and a
+version is in the range if every term of one alternative allows it.
+"""
 
 from __future__ import annotations
 
@@ -13,11 +17,11 @@ _SUFFIX = rf"(?:-({_WORDS}))?(?:\+{_WORDS})?"
 _PART = r"([0-9xX*]+)"
 _BOUND = rf"v?{_PART}(?:\.{_PART})?(?:\.{_PART})?{_SUFFIX}"
 _TERM = rf"(!=|>=|=>|<=|=<|~>|[=><~^])?\s*{_BOUND}"
-_RELEASE = ((2, 0),)  # sorts after every pre-release
+_RELEASE = ((2, 0),)  # A release has this as its `prerelease`, which sorts after every real one.
 
 
 class Version(NamedTuple):
-    """Sorts by precedence, in which build metadata has no part."""
+    """Versions sort by semver's precedence, in which build metadata plays no part."""
 
     numbers: tuple[int, ...]
     prerelease: tuple[tuple[int, int | str], ...]
@@ -44,7 +48,7 @@ def matching(constraint: str, tags: Iterable[str]) -> dict[str, Version]:
 
 
 def highest(constraint: str, tags: Iterable[str]) -> list[str]:
-    """The tags of the highest version in the range. Each kind of source breaks a tie its way."""
+    """The tags of the highest version in the range. The caller breaks a tie, as Flux would."""
     versions = matching(constraint, tags)
     if not versions:
         raise InlayError(f"no version matches the semver range {constraint!r}")
@@ -53,7 +57,10 @@ def highest(constraint: str, tags: Iterable[str]) -> list[str]:
 
 
 class _Term(NamedTuple):
-    """One comparison. `given` counts the numbers before the first wildcard."""
+    """A term is one comparison, such as `>=1.2.x`.
+
+    `given` counts the numbers before the first wildcard, which is 2 in this example.
+    """
 
     sign: str
     bound: Version
@@ -69,7 +76,7 @@ class _Term(NamedTuple):
                 return version >= bound
             case ">":
                 return ours[:given] > theirs[:given] if given in (1, 2) else version > bound
-            case "<=" | "=<":  # the library reads `<=*` as `<=0.0`
+            case "<=" | "=<":  # Flux's library reads `<=*` as `<=0.0`.
                 return (
                     version <= bound if given == 3 else ours[: given or 2] <= theirs[: given or 2]
                 )
@@ -83,7 +90,7 @@ class _Term(NamedTuple):
             case "^":
                 first_nonzero = next((index for index, number in enumerate(theirs) if number), 2)
                 fixed = min(given or 3, first_nonzero + 1)
-            case _:  # a tilde or a wildcard; the library reads `~0.0.0` as `*`
+            case _:  # This is a tilde or a wildcard. Flux's library reads `~0.0.0` as `*`.
                 fixed = 0 if given == 3 and not any(theirs) else min(given, 2)
         return version >= bound and ours[:fixed] == theirs[:fixed]
 

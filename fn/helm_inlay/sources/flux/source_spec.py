@@ -1,4 +1,7 @@
-"""Flux sources. Each kind is one module with a `resolve(spec, reach)` that gives a `Revision`."""
+"""This module reads the spec of a Flux source, and hands it to the module for its kind.
+
+Each kind has one module, with a function `resolve(spec, reach)` that returns a `Revision`.
+"""
 
 from __future__ import annotations
 
@@ -36,7 +39,7 @@ def address_of(manifest: Map) -> str:
 
 
 def resolve(kind: str, spec: Map, reach: ReachableServers) -> Revision:
-    """What the source points at now, with none of its files left out yet."""
+    """Find the revision that the source points at now. None of its files is left out yet."""
     try:
         module = import_module(f"helm_inlay.sources.flux.{_MODULES[kind]}")
     except ImportError as error:
@@ -51,7 +54,7 @@ def resolve(kind: str, spec: Map, reach: ReachableServers) -> Revision:
 
 
 def verified_spec(manifest: Map, *, is_live: bool) -> Map:
-    """The spec, held to a revision that Flux verified or that its author pinned.
+    """Return the spec. With `verify`, its `ref` is one that Flux verified or its author pinned.
 
     We check no signature, and the newest revision may be the very one that Flux refuses.
     """
@@ -101,7 +104,10 @@ def refuse_variables(address: str, remedy: str) -> None:
 
 @contextmanager
 def fetching(subject: str) -> Iterator[None]:
-    """Any failure as one that names the subject, shows no password, and `optional` cannot skip."""
+    """Reword a failure so that it names the subject, shows no password, and is no `AbsentError`.
+
+    A layer's `optional` therefore never skips a source that could not be fetched.
+    """
     try:
         yield
     except InlayError as error:
