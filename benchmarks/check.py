@@ -36,8 +36,20 @@ from helm_inlay.yamlio.dump import dump
 _DEEPEST = 6
 
 
+class CountingHelm(Helm):
+    """This is Helm with a list of the releases that it has rendered."""
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.renders = []
+
+    def template(self, name, *rest):
+        self.renders.append(name)
+        return super().template(name, *rest)
+
+
 class Releases:
-    """Those whose charts are cached, with each chart in a directory that plain Helm can render."""
+    """These are the releases whose charts are cached, each written out for plain Helm."""
 
     def __init__(self, directory, scratch):
         fetcher = Fetcher(offline=True)
@@ -49,7 +61,7 @@ class Releases:
             views = Selection.of(Request(directory, [], []), builds).built_releases().views
             found = zip(jobs.charts(views), map(install_of, views), strict=True)
             self.all = [(chart, install) for chart, install in found if isinstance(chart, Chart)]
-        self.helm, self._judges, self._folders = Helm(scratch), {}, {}
+        self.helm, self._judges, self._folders = CountingHelm(scratch), {}, {}
         for digest, chart in {chart.digest: chart for chart, _ in self.all}.items():
             self._judges[digest] = Judge(chart, self.helm, fetcher.document, Capabilities())
             self._folders[digest] = folder = self.helm.new_folder() / "chart"
@@ -64,7 +76,7 @@ class Releases:
 
 
 def timed(action):
-    """Seconds on the clock, and of the CPU in other processes."""
+    """Return the seconds on the clock, and those of CPU time in other processes."""
 
     def now():
         return time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
@@ -105,7 +117,7 @@ def keys_of(data, path=()):
 
 
 def mistake(values, path, chance):
-    """Where a key ends up when it is misspelt, or is a level too high or too low."""
+    """Return where a key ends up when it is misspelt, or is a level too high or too low."""
     parent, key = path[:-1], path[-1]
     at = chance.randrange(max(len(key) - 1, 1))
     start, letter, rest = key[:at], key[at], key[at + 1 :]
@@ -154,7 +166,8 @@ def is_idle(releases, chart, install, path):
         other = lines(edit(install.values, [path]))
         if other.total() != usual.total():
             return False
-        if other != usual and not usual & lines(install.values) <= other:  # less what is random
+        # Lines that differ at every render do not count.
+        if other != usual and not usual & lines(install.values) <= other:
             return False
     return True
 

@@ -3,6 +3,7 @@
 import json
 import textwrap
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import yaml
@@ -78,11 +79,12 @@ def test_a_trap_gives_just_its_faults(helm, tmp_path, content, case):
 
 
 def test_a_sound_release_takes_one_render_and_idle_keys_two_more(helm, tmp_path):
+    helm.template = Mock(wraps=helm.template)
     folder = write_trap(tmp_path, TRAPS["plain"]["files"])
     assert brief(judged(helm, folder, {"image": {"pullPolicy": "Never"}})) == []
-    assert len(helm.renders) == 1
+    assert helm.template.call_count == 1
     assert len(judged(helm, folder, {f"stray{n}": n for n in range(20)}).faults) == 20
-    assert len(helm.renders) == 4
+    assert helm.template.call_count == 4
 
 
 def test_helm_overrules_what_the_templates_seem_to_say(helm, tmp_path):

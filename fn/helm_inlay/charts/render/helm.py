@@ -44,7 +44,6 @@ class Helm:
     def __init__(self, folder: Path) -> None:
         self._program = find_helm()
         self._folder = folder
-        self.renders: list[str] = []  # This has the release's name for each render so far.
         home = folder / "home"
         home.mkdir()
         (home / "kubeconfig").touch()
@@ -67,7 +66,6 @@ class Helm:
         return Path(tempfile.mkdtemp(dir=self._folder))
 
     def template(self, name: str, chart: Path, options: list[str], values: Map) -> HelmOutput:
-        self.renders.append(name)
         try:
             with (
                 subprocess.Popen(

@@ -15,7 +15,7 @@ branch. Take this template:
 key below `ingress.annotations` can have an effect, even in a release that turns the ingress off.
 Nothing can read `ingress.hots`, so `check` asks Helm to confirm that it has no effect.
 
-Where the analysis gives up, the templates may read anything, and no key is reported.
+Where the analysis gives up, the templates count as reading every key.
 
 | File             | Job                                                              |
 |------------------|------------------------------------------------------------------|
