@@ -17,7 +17,7 @@ from helm_inlay.files.file_view import Disk, Files
 from helm_inlay.kpt.inlaid_annotation import STAMP
 from helm_inlay.kpt.kptfile import is_ours
 from helm_inlay.kpt.pipeline import KPTFILE, MUTATORS, VALIDATORS, Kptfile
-from helm_inlay.kpt.relay import Relay
+from helm_inlay.kpt.process import KptProcess
 from helm_inlay.kpt.render_steps import Steps
 from helm_inlay.krm.item import Item, without_annotations
 from helm_inlay.model.errors import InlayError, RunError
@@ -70,13 +70,13 @@ def render(
     with tempfile.TemporaryDirectory(prefix="helm-inlay-") as name:
         folder = Path(name).resolve()
         copy = folder / "copy" / (os.path.basename(directory) or "package")
-        relay, steps = Relay(folder), Steps(str(copy), directory, disk.root, options)
-        _redirect(kptfiles, relay, steps)
+        kpt, steps = KptProcess(folder), Steps(str(copy), directory, disk.root, options)
+        _redirect(kptfiles, kpt, steps)
         given = before | {path: kptfile.for_kpt().encode() for path, kptfile in kptfiles.items()}
         for path, content in given.items():
             (copy / path).parent.mkdir(parents=True, exist_ok=True)
             (copy / path).write_bytes(content)
-        if said := relay.render(copy):
+        if said := kpt.render(copy):
             said = re.sub(r'(?m)^.*"sh .*/helm-inlay\S* \d+".*\n', "", said)
             raise InlayError(f"kpt failed: {said.replace(str(copy), inside).strip()}", inside)
         after = {str(p.relative_to(copy)): p.read_bytes() for p in copy.rglob("*") if p.is_file()}
@@ -142,13 +142,13 @@ def _raise(error: OSError) -> None:
     raise error
 
 
-def _redirect(kptfiles: dict[str, Kptfile], relay: Relay, steps: Steps) -> None:
+def _redirect(kptfiles: dict[str, Kptfile], kpt: KptProcess, steps: Steps) -> None:
     def command_for(package: str, stage: str) -> str:
-        return relay.command_for(partial(steps.run, package, counts=stage == MUTATORS))
+        return kpt.command_for(partial(steps.run, package, counts=stage == MUTATORS))
 
     top = kptfiles[KPTFILE].steps
     if not any(map(is_ours, top[MUTATORS])):
         top[MUTATORS].append({"exec": "helm-inlay"})
     for path, kptfile in kptfiles.items():
         kptfile.redirect(partial(command_for, os.path.dirname(path)))
-    top[VALIDATORS].append({"exec": relay.command_for(steps.note_result)})
+    top[VALIDATORS].append({"exec": kpt.command_for(steps.note_result)})

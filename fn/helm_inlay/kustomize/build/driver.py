@@ -6,6 +6,7 @@ import re
 from functools import cached_property
 
 from helm_inlay.engine.hosting.built import Built, InFlux
+from helm_inlay.engine.hosting.relay import Answer
 from helm_inlay.engine.options import Options
 from helm_inlay.engine.origins import Origins
 from helm_inlay.engine.run import Outcome, run
@@ -17,7 +18,7 @@ from helm_inlay.kustomize.build.alias_limit import alias_problems
 from helm_inlay.kustomize.build.batches import Batch, entangled
 from helm_inlay.kustomize.build.final_run import BuildHost, FinalHost
 from helm_inlay.kustomize.build.mirror import Mirror
-from helm_inlay.kustomize.build.process import Answer, Kustomize, KustomizeFailedError
+from helm_inlay.kustomize.build.process import Kustomize, KustomizeFailedError
 from helm_inlay.kustomize.model import steps as kinds
 from helm_inlay.kustomize.model.inputs import NAMES, Inputs, KustomizeDir
 from helm_inlay.kustomize.model.steps import Step

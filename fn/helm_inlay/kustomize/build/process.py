@@ -8,22 +8,18 @@ import shutil
 import subprocess
 import tempfile
 import threading
-from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property
 from typing import Protocol
 
+from helm_inlay.engine.hosting.relay import SCRIPT, Answer, Relay
 from helm_inlay.files.janitor import Janitor
 from helm_inlay.kustomize.build.mirror import RELAY_KIND
 from helm_inlay.kustomize.build.plugin_home import PLUGIN_HOME, plugin_home
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.spec import API_VERSION
 
-_RELAY = os.path.join(os.path.dirname(os.path.abspath(__file__)), "relay.sh")
 # A build is short, so collecting garbage only pays once memory runs short.
 _GO = {"GOGC": "off", "GOMEMLIMIT": "768MiB"}
-
-Answer = Callable[[int, str], str]
 
 
 class Buildable(Protocol):
@@ -73,11 +69,10 @@ class Kustomize:
         with self._guard:
             if self._is_closed:
                 raise InlayError("the build was stopped")
-            if answer:
+            relay = Relay(folder, answer) if answer else None
+            if relay:
                 home = self._plugins_with_theirs if allow_exec else self._plugins
-                environment = {**environment, PLUGIN_HOME: home, "HELM_INLAY_RELAY": folder}
-                os.mkfifo(f"{folder}.request")
-                os.mkfifo(f"{folder}.reply")
+                environment = {**environment, PLUGIN_HOME: home, **relay.environment}
             process = subprocess.Popen(
                 [*command, mirror.write(folder)],
                 stdin=subprocess.DEVNULL,
@@ -86,7 +81,7 @@ class Kustomize:
                 env=environment,
             )
         with self._janitor.watching(process):
-            output, said = _serve(process, folder, answer) if answer else process.communicate()
+            output, said = relay.serve(process) if relay else process.communicate()
         shutil.rmtree(folder, ignore_errors=True)
         if process.returncode:
             if allow_exec and b"permission denied" in said and self._forbids_programs():
@@ -122,9 +117,9 @@ class Kustomize:
         relay = f"{folder}/{RELAY_KIND}"
         if not self._forbids_programs():
             # An installer may have dropped the mode of the original.
-            os.chmod(shutil.copyfile(_RELAY, relay), 0o700)
-        elif os.access(_RELAY, os.X_OK):
-            os.symlink(_RELAY, relay)
+            os.chmod(shutil.copyfile(SCRIPT, relay), 0o700)
+        elif os.access(SCRIPT, os.X_OK):
+            os.symlink(SCRIPT, relay)
         else:
             raise _noexec_error()
         return home
@@ -142,37 +137,3 @@ def _noexec_error() -> OSError:
         f"kustomize cannot run a function in {tempfile.gettempdir()}, which is mounted noexec; "
         "set TMPDIR to a directory that allows programs"
     )
-
-
-def _serve(process: subprocess.Popen[bytes], folder: str, answer: Answer) -> tuple[bytes, bytes]:
-    """Answer each request. An empty one says that kustomize has ended."""
-    results: list[tuple[bytes, bytes]] = []
-    failure: Exception | None = None
-
-    def wait() -> None:
-        results.append(process.communicate())
-        with suppress(OSError):  # the command has been stopped
-            # A relay that has died reads no reply, so nobody may go on waiting for it to.
-            reader = os.open(f"{folder}.reply", os.O_RDONLY | os.O_NONBLOCK)
-            os.remove(f"{folder}.reply")
-            os.close(reader)
-            os.close(os.open(f"{folder}.request", os.O_WRONLY))
-
-    threading.Thread(target=wait, daemon=True).start()
-    while True:
-        with open(f"{folder}.request", encoding="utf-8", newline="") as request:
-            stop, text = request.readline(), request.read()
-        if not stop:
-            break
-        try:
-            text = text if failure else answer(int(stop), text)
-        except Exception as error:  # kustomize must still get a reply
-            failure = error
-        with (
-            suppress(BrokenPipeError),
-            open(f"{folder}.reply", "w", encoding="utf-8", newline="") as reply,
-        ):
-            reply.write(text)
-    if failure:
-        raise failure
-    return results[0]
