@@ -7,20 +7,17 @@ import os
 from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.release import Release
 from helm_inlay.kpt.file_names import SECRET_ENDING, file_for
+from helm_inlay.kpt.package_host import PackageHost
 from helm_inlay.kpt.record_pairing import RecordPairing
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, Map, get
 from helm_inlay.model.errors import InlayError
 from helm_inlay.sources.source import has_ciphertext
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from helm_inlay.kpt.host import KptHost
-
 _ENDINGS = ("-inlay", "-inlay-verbatim")
 
 
-def claim(pairs: list[RecordPairing], host: KptHost) -> set[Item]:
+def claim(pairs: list[RecordPairing], host: PackageHost) -> set[Item]:
     """Give each release its holders. Those in a copy's file may still have the original's names."""
     taken: set[Item] = set()
     for in_file in (True, False):
@@ -49,7 +46,7 @@ def claim(pairs: list[RecordPairing], host: KptHost) -> set[Item]:
     return taken
 
 
-def drop_leftovers(releases: list[Release], claimed: set[Item], host: KptHost) -> None:
+def drop_leftovers(releases: list[Release], claimed: set[Item], host: PackageHost) -> None:
     """Git leaves an ignored file alone when it checks out a release that knows nothing of it."""
     secrets = [
         item
@@ -78,7 +75,9 @@ def is_holder_of(record: Item, ref: Data) -> bool:
     return name not in own and name in [record.name + ending for ending in _ENDINGS]
 
 
-def settle(release: Release, plan: Plan, host: KptHost) -> None:
+def settle(
+    release: Release, plan: Plan, added: dict[tuple[Item, tuple[str, str]], Item], host: PackageHost
+) -> None:
     """A Secret in the clear gets a file of its own, and all else stays in the release's package."""
     item = release.item
     in_clear = {
@@ -90,7 +89,7 @@ def settle(release: Release, plan: Plan, host: KptHost) -> None:
     secret_file = file_for(item, os.path.dirname(item.path), SECRET_ENDING)
     for key in plan.holders.objects:
         earlier = [held for held in release.earlier_run.holders if (held.kind, held.name) == key]
-        holder = earlier[0] if earlier else host.added_holders[item, key]
+        holder = earlier[0] if earlier else added[item, key]
         if not earlier:
             _refuse_hidden(holder, release, host)
         if key[0] == "Secret" and not _keep_known_keys(holder, item, host):
@@ -107,7 +106,7 @@ def settle(release: Release, plan: Plan, host: KptHost) -> None:
             _move(holder, item.path, item, host)
 
 
-def _refuse_hidden(holder: Item, release: Release, host: KptHost) -> None:
+def _refuse_hidden(holder: Item, release: Release, host: PackageHost) -> None:
     """A holder that is on disk and not among the items would be written twice."""
     record = release.earlier_run.record
     named = {"kind": holder.kind, "name": holder.name}
@@ -133,7 +132,7 @@ def _holders_named(each: RecordPairing) -> list[tuple[str, str]]:
     return list(dict.fromkeys((str(r.get("kind")), str(r.get("name"))) for r in recorded + named))
 
 
-def _is_near(held: Item, each: RecordPairing, host: KptHost) -> bool:
+def _is_near(held: Item, each: RecordPairing, host: PackageHost) -> bool:
     item = each.release.item
     if each.is_copy:
         own_name = held.name == renamed(held.name, item.name) and held.namespace == item.namespace
@@ -141,7 +140,7 @@ def _is_near(held: Item, each: RecordPairing, host: KptHost) -> bool:
     return host.directory_of(held) in map(host.directory_of, (item, each.record))
 
 
-def _keep_known_keys(holder: Item, release: Item, host: KptHost) -> bool:
+def _keep_known_keys(holder: Item, release: Item, host: PackageHost) -> bool:
     """Leave out the empty stand-ins for a parent's secrets: Flux must fail on them, not pass."""
     data = holder.data.get("data") or {}
     known = {key: text for key, text in data.items() if text}
@@ -154,6 +153,6 @@ def _keep_known_keys(holder: Item, release: Item, host: KptHost) -> bool:
     return not holder.dropped
 
 
-def _move(holder: Item, path: str, release: Item, host: KptHost) -> None:
+def _move(holder: Item, path: str, release: Item, host: PackageHost) -> None:
     holder.dropped = True
     host.package.add(Item(holder.authored())).place_in(path, release)

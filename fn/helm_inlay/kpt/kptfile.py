@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import os
 
+from helm_inlay.kpt.package_host import PackageHost
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Map, get
 from helm_inlay.model.spec import GROUP
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from helm_inlay.kpt.host import KptHost
 
 NAME = "helm-inlay"
 
@@ -37,7 +34,7 @@ def _programs(step: Map) -> list[str]:
     return [os.path.basename(word) for word in words]
 
 
-def function_configs(kptfile: Item, host: KptHost) -> list[Item | None]:
+def function_configs(kptfile: Item, host: PackageHost) -> list[Item | None]:
     """The config of each step that runs this function, in order, also through a wrapper."""
     steps = get(kptfile.data, ("pipeline", "mutators"))
     return [
@@ -47,7 +44,7 @@ def function_configs(kptfile: Item, host: KptHost) -> list[Item | None]:
     ]
 
 
-def _config_of(step: Map, directory: str, host: KptHost) -> Item | None:
+def _config_of(step: Map, directory: str, host: PackageHost) -> Item | None:
     if step.get("configMap"):
         return Item({"kind": "ConfigMap", "data": step["configMap"]})
     if not step.get("configPath"):

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 
 from helm_inlay.engine.origins import Origins
 from helm_inlay.files.confined import read_text
-from helm_inlay.kpt.host import KptHost
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import KeyPath
 from helm_inlay.model.errors import InlayError
@@ -15,8 +15,9 @@ from helm_inlay.yamlio.positions import Position, documents
 
 
 class FileOrigins(Origins):
-    def __init__(self, host: KptHost) -> None:
-        self.host = host
+    def __init__(self, file_of: Callable[[Item], str], find_root: Callable[[], str]) -> None:
+        self._file_of = file_of
+        self._find_root = find_root
         self._files: dict[str, list[Position]] = {}
 
     def locate(self, item: Item, path: KeyPath) -> Location:
@@ -29,9 +30,9 @@ class FileOrigins(Origins):
         return text.line_of_text(line) if text else NOWHERE
 
     def _spot(self, item: Item) -> Position | None:
-        file = os.path.realpath(self.host.file_of(item))
+        file = os.path.realpath(self._file_of(item))
         if file not in self._files:
-            name = os.path.relpath(file, self.host.root_of(self.host.top))
+            name = os.path.relpath(file, self._find_root())
             try:
                 self._files[file] = documents(read_text(file, name), name)
             except InlayError:

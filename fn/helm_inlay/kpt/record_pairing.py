@@ -6,19 +6,16 @@ import os
 
 from helm_inlay.engine.release import Release
 from helm_inlay.kpt.inlaid_annotation import inlays_in, stamp_on
+from helm_inlay.kpt.package_host import PackageHost
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import get, same
 from helm_inlay.model.errors import InlayError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from helm_inlay.kpt.host import KptHost
 
 
 class RecordPairing:
     """A release that `is_copy` starts from this record, but must leave it to another."""
 
-    def __init__(self, release: Release, record: Item, host: KptHost) -> None:
+    def __init__(self, release: Release, record: Item, host: PackageHost) -> None:
         self.release, self.record = release, record
         item = release.item
         self.same_name = item.id == record.id
@@ -50,7 +47,7 @@ class RecordPairing:
         return self.same_name, self.same_file, self.same_folder, self.same_package
 
 
-def pair(releases: list[Release], records: list[Item], host: KptHost) -> list[RecordPairing]:
+def pair(releases: list[Release], records: list[Item], host: PackageHost) -> list[RecordPairing]:
     """The releases that have a record, each record's owner before the copies."""
     index: dict[object, list[Item]] = {}
     for record in records:
@@ -73,7 +70,7 @@ def pair(releases: list[Release], records: list[Item], host: KptHost) -> list[Re
     return sorted(pairs, key=lambda each: each.is_copy)
 
 
-def _keys(item: Item, host: KptHost, file: object) -> list[object]:
+def _keys(item: Item, host: PackageHost, file: object) -> list[object]:
     return [("name", item.id), (host.folder_of(item), file), *filter(None, [stamp_on(item)])]
 
 

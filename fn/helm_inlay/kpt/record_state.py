@@ -15,15 +15,12 @@ from helm_inlay.engine.stack.values_from import SECRET
 from helm_inlay.kpt.edit_or_conflict import last_written, references_of
 from helm_inlay.kpt.hand_edits import own_references, own_values
 from helm_inlay.kpt.inlaid_annotation import STAMP, own_of
+from helm_inlay.kpt.package_host import PackageHost
 from helm_inlay.kpt.record_pairing import RecordPairing
 from helm_inlay.krm.item import Item, without_annotations
 from helm_inlay.model.data import Data, Map, same
 from helm_inlay.model.dollars import SUBSTITUTE, Verbatim
 from helm_inlay.model.errors import InlayError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from helm_inlay.kpt.host import KptHost
 
 
 def capture(builder: StackBuilder, plan: Plan) -> Map:
@@ -55,7 +52,7 @@ def capture(builder: StackBuilder, plan: Plan) -> Map:
     return stored.filled(state)
 
 
-def restore(pair: RecordPairing, catalog: Catalog, host: KptHost) -> None:
+def restore(pair: RecordPairing, catalog: Catalog, host: PackageHost) -> None:
     """Put a release back as it was before it was inlaid, but for the edits made since."""
     release, record, state = pair.release, pair.record, pair.record.data
     past = release.earlier_run = EarlierRun(record)
@@ -79,7 +76,9 @@ def restore(pair: RecordPairing, catalog: Catalog, host: KptHost) -> None:
     release.data = without_annotations(with_fields(release.data, fields), *ours)
 
 
-def _restore_parents_layers(release: Release, inlaid: Map, catalog: Catalog, host: KptHost) -> None:
+def _restore_parents_layers(
+    release: Release, inlaid: Map, catalog: Catalog, host: PackageHost
+) -> None:
     past = release.earlier_run
     for layer in inlaid.get("layers") or ():
         package = os.path.join(host.directory_of(release.item), layer.get("package", "."))

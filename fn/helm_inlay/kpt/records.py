@@ -13,6 +13,7 @@ from helm_inlay.kpt.file_names import RECORD_ENDING, file_for
 from helm_inlay.kpt.holder_files import claim, drop_leftovers, holders_in
 from helm_inlay.kpt.inlaid_annotation import STAMP, stamp_for, stamp_on
 from helm_inlay.kpt.kptfile import function_configs
+from helm_inlay.kpt.package_host import PackageHost
 from helm_inlay.kpt.record_pairing import RecordPairing, pair
 from helm_inlay.kpt.record_state import restore
 from helm_inlay.krm.item import LOCAL_CONFIG, Item
@@ -21,10 +22,6 @@ from helm_inlay.model.errors import Collect, InlayError, RunError
 from helm_inlay.model.location import Location
 from helm_inlay.model.spec import API_VERSION, GROUP, RECORD_KIND, RELEASE_GROUP
 from helm_inlay.model.struct import Struct, field
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from helm_inlay.kpt.host import KptHost
 
 
 class _Holder(Struct):
@@ -58,7 +55,7 @@ class _Record(Struct):
 
 
 class KptRecords:
-    def __init__(self, host: KptHost) -> None:
+    def __init__(self, host: PackageHost) -> None:
         self.host = host
         self.records = host.package.of_kind(RECORD_KIND, GROUP)
         self._pairs: dict[Item, RecordPairing] = {}

@@ -13,6 +13,7 @@ from helm_inlay.files.paths import LOCK_FILE, join
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.paths.host_choice import KptBuilt
 from helm_inlay.kpt.file_names import SECRET_ENDING
+from helm_inlay.kustomize.origins.tree_origins import TreeOrigins
 from helm_inlay.model.errors import InlayError
 from helm_inlay.sources.source import is_all_sops
 
@@ -78,6 +79,6 @@ def _of_others(kustomization: FluxKustomization) -> Found:
         if (
             item.kind == "Secret"
             and not item.is_encrypted
-            and not tree.origins({}).is_written(item)
+            and not TreeOrigins(tree, {}).is_written(item)
         ):
             yield f"{item.label}, which another function or a remote base gives,", ""

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 import yaml
 
 from helm_inlay.kustomize.model import steps as kinds
-from helm_inlay.kustomize.model.inputs import PLUGIN_FIELDS
 from helm_inlay.kustomize.model.steps import FieldRef
 from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.errors import InlayError
@@ -22,10 +20,10 @@ def alias_problems(tree: KustomizeTree) -> list[InlayError]:
     """An error for each file or inline text of the tree that would expand too far."""
     problems = []
     for path in _yaml_files(tree):
-        if error := _refusal(tree.inputs.text(path)):
+        if error := _refusal(tree, tree.inputs.text(path)):
             problems.append(error.moved_to(Location(tree.name(path), error.line)))
     for text, place in _inline_texts(tree):
-        if error := _refusal(text):
+        if error := _refusal(tree, text):
             spot = tree.places.spot(place)
             where = spot.line_of_text(error.line) if spot else tree.places.where(place)
             problems.append(error.moved_to(where) if place.file else _in_flux(error, place))
@@ -43,7 +41,7 @@ def _yaml_files(tree: KustomizeTree) -> list[str]:
 def _inline_texts(tree: KustomizeTree) -> Iterator[tuple[str, FieldRef]]:
     yield from ((step.text, step.place) for step in tree.steps_of(kinds.PATCH) if not step.file)
     for node in tree.top.nodes:
-        for field in (*PLUGIN_FIELDS, "patchesStrategicMerge"):
+        for field in ("generators", "transformers", "validators", "patchesStrategicMerge"):
             for index, entry in enumerate(listed(node.listing, field)):
                 yield str(entry), FieldRef(node.file, (field, index))
 
@@ -56,11 +54,12 @@ def _in_flux(error: AliasError, place: FieldRef) -> InlayError:
     return located
 
 
-def _refusal(text: str) -> AliasError | None:
-    return _parsed_refusal(text) if "*" in text and "&" in text else None
+def _refusal(tree: KustomizeTree, text: str) -> AliasError | None:
+    if "*" not in text or "&" not in text:
+        return None
+    return tree.inputs.caches.table("alias errors").answer(text, lambda: _parsed_refusal(text))
 
 
-@lru_cache(maxsize=256)  # a base is in many paths
 def _parsed_refusal(text: str) -> AliasError | None:
     if set(re.findall(r"&([\w-]+)", text)).isdisjoint(re.findall(r"\*([\w-]+)", text)):
         return None

@@ -8,7 +8,6 @@ the same objects together as apart, unless they are `entangled`.
 from __future__ import annotations
 
 import re
-from functools import cache
 
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.resource_list import read_stream
@@ -136,15 +135,16 @@ def entangled(builds: list[list[Item]]) -> set[int]:
     return found
 
 
-@cache
 def _identities(tree: KustomizeTree) -> frozenset[tuple[str, ...]]:
-    """A guess, which is enough: kustomize refuses a batch that has an object twice."""
-    namespace = str(tree.top.listing.get("namespace"))
-    texts = map(tree.inputs.text, tree.resources)
-    found = [(namespace, *identity) for text in texts for identity in _identities_in(text)]
-    return frozenset([("directory", tree.top.directory), *found])
+    """Guess which objects a tree has. That is enough, as kustomize refuses an object twice."""
 
+    def in_file(path: str) -> list[tuple[str, str]]:
+        by_file = tree.inputs.caches.table("identities")
+        return by_file.answer(path, lambda: _IDENTITY.findall(tree.inputs.text(path)))
 
-@cache
-def _identities_in(text: str) -> list[tuple[str, str]]:
-    return _IDENTITY.findall(text)
+    def in_tree() -> frozenset[tuple[str, ...]]:
+        namespace = str(tree.top.listing.get("namespace"))
+        found = [(namespace, *identity) for path in tree.resources for identity in in_file(path)]
+        return frozenset([("directory", tree.top.directory), *found])
+
+    return tree.caches.table("identities").answer(None, in_tree)

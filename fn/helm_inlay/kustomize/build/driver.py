@@ -192,7 +192,10 @@ class KustomizeBuilt(Built):
         return self._host.manifests()
 
     def origins(self, in_flux: InFlux | None = None) -> Origins:
-        return self.tree.origins(self._host.spec_homes if self.tree.uses_function else {}, in_flux)
+        from helm_inlay.kustomize.origins.tree_origins import TreeOrigins
+
+        spec_homes = self._host.spec_homes if self.tree.uses_function else {}
+        return TreeOrigins(self.tree, spec_homes, in_flux)
 
 
 def _foreign(tree: KustomizeTree) -> list[InlayError]:

@@ -43,6 +43,7 @@ class Kustomize:
         self._guard = threading.Lock()
         self._is_closed = False
         self._environment = {**_GO, **os.environ}
+        self._plugin_homes: set[str] = set()
 
     def __enter__(self) -> Kustomize:
         self.scratch = os.path.realpath(tempfile.mkdtemp(prefix="helm-inlay-"))
@@ -71,7 +72,7 @@ class Kustomize:
                 raise InlayError("the build was stopped")
             relay = Relay(folder, answer) if answer else None
             if relay:
-                home = self._plugins_with_theirs if allow_exec else self._plugins
+                home = self._make_plugin_home(with_users_plugins=allow_exec)
                 environment = {**environment, PLUGIN_HOME: home, **relay.environment}
             process = subprocess.Popen(
                 [*command, mirror.write(folder)],
@@ -99,20 +100,18 @@ class Kustomize:
             "https://kubectl.docs.kubernetes.io/installation/kustomize/"
         )
 
-    @cached_property
-    def _plugins(self) -> str:
-        return self._with_relay(f"{self.scratch}/plugins")
-
-    @cached_property
-    def _plugins_with_theirs(self) -> str:
-        home, theirs = self._with_relay(f"{self.scratch}/all-plugins"), plugin_home()
-        for name in set(os.listdir(theirs) if os.path.isdir(theirs) else ()) - set(
-            os.listdir(home)
-        ):
-            os.symlink(os.path.abspath(f"{theirs}/{name}"), f"{home}/{name}")
+    def _make_plugin_home(self, *, with_users_plugins: bool) -> str:
+        """Return a directory for `KUSTOMIZE_PLUGIN_HOME` that has the relay. It is made once."""
+        home = f"{self.scratch}/{'all-plugins' if with_users_plugins else 'plugins'}"
+        if home not in self._plugin_homes:
+            self._install_relay(home)
+            if with_users_plugins and os.path.isdir(theirs := plugin_home()):
+                for name in set(os.listdir(theirs)) - set(os.listdir(home)):
+                    os.symlink(os.path.abspath(f"{theirs}/{name}"), f"{home}/{name}")
+            self._plugin_homes.add(home)
         return home
 
-    def _with_relay(self, home: str) -> str:
+    def _install_relay(self, home: str) -> None:
         os.makedirs(folder := f"{home}/{API_VERSION}/{RELAY_KIND.lower()}")
         relay = f"{folder}/{RELAY_KIND}"
         if not self._forbids_programs():
@@ -122,7 +121,6 @@ class Kustomize:
             os.symlink(SCRIPT, relay)
         else:
             raise _noexec_error()
-        return home
 
     def _forbids_programs(self) -> bool:
         """Whether the scratch folder is on a file system that is mounted `noexec`."""

@@ -57,7 +57,7 @@ class KustomizeHost(Host):
     def records(self) -> KustomizeRecords:
         from helm_inlay.kustomize.host.records import KustomizeRecords
 
-        return KustomizeRecords(self)
+        return KustomizeRecords(self.package, self.config, lambda: self.inputs)
 
     def defer(self, build: KustomizeTree, node: KustomizeDir) -> list[Item]:
         """Only pick and generate releases for this node, and leave the rest to a later run."""
@@ -110,7 +110,9 @@ class KustomizeHost(Host):
 
     @cached_property
     def origins(self) -> TreeOrigins:
-        return self.inputs.origins(self.spec_homes)
+        from helm_inlay.kustomize.origins.tree_origins import TreeOrigins
+
+        return TreeOrigins(self.inputs, self.spec_homes)
 
     def written_in(self, item: Item) -> str:
         tree = self.inputs

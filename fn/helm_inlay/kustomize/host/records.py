@@ -10,6 +10,7 @@ from __future__ import annotations
 import binascii
 import json
 import zlib
+from collections.abc import Callable
 
 from helm_inlay.engine.hosting import record as stored
 from helm_inlay.engine.hosting.record import VERSION
@@ -26,17 +27,24 @@ from helm_inlay.krm.item import (
     with_metadata,
     without_annotations,
 )
-from helm_inlay.kustomize.host.kustomize_host import KustomizeHost
+from helm_inlay.krm.package import Package
 from helm_inlay.model.data import Map, same, to_json
 from helm_inlay.model.dollars import SUBSTITUTE, unpack
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.spec import API_VERSION, GROUP, RECORD_KIND, RELEASE_GROUP
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from helm_inlay.kustomize.model.tree import KustomizeTree
+
 
 class KustomizeRecords:
-    def __init__(self, host: KustomizeHost) -> None:
-        self.host = host
-        self.package = host.package
+    def __init__(
+        self, package: Package, config: Item | None, read_tree: Callable[[], KustomizeTree]
+    ) -> None:
+        self.package = package
+        self._config = config
+        self._read_tree = read_tree
         self._name = ""
         self._compressor = zlib.compressobj(1)
         self._chunks: list[bytes] = []
@@ -96,8 +104,8 @@ class KustomizeRecords:
         """A patch that sets what is there already, or misses a dropped object, leaves no trace."""
         from helm_inlay.kustomize.host.steps_since_record import touched_since_a_run
 
-        tree = self.host.inputs
-        for item, step in touched_since_a_run(tree.top, self.host.config, releases, consumed):
+        tree = self._read_tree()
+        for item, step in touched_since_a_run(tree.top, self._config, releases, consumed):
             raise _touched(item).at(where=tree.places.where(step.place))
 
     def _find(self, line: Map, record: Item) -> Item | None:

@@ -13,14 +13,21 @@ from helm_inlay.files.file_view import Files, Gap
 from helm_inlay.files.paths import is_within, join, overlap
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.resource_list import read_stream
-from helm_inlay.kustomize.model.steps import FieldRef, Step, StepReader, is_inline, respelled
+from helm_inlay.kustomize.model.steps import (
+    FOREIGN,
+    FieldRef,
+    Step,
+    StepReader,
+    parse_documents,
+    respelled,
+)
+from helm_inlay.model.caches import Caches
 from helm_inlay.model.data import Data, KeyPath, Map, get
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.typed_fields import listed
 from helm_inlay.yamlio.load import ValuesReader
 
 NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
-PLUGIN_FIELDS = ("generators", "transformers", "validators")
 _REMOTE = (
     r"(?i)(git::|gh:|[a-z+]+://|[\w.-]+@[\w.-]+[:/]|(github\.com|gitlab\.com|bitbucket\.org)[:/])"
 )
@@ -69,6 +76,16 @@ class KustomizeDir:
     def all_steps(self) -> list[Step]:
         return [step for node in self.nodes for step in (*node.generating, *node.transforming)]
 
+    @cached_property
+    def all_resources(self) -> list[str]:
+        return list(dict.fromkeys(file for node in self.nodes for file in node.resources))
+
+    @cached_property
+    def foreign_steps(self) -> list[Step]:
+        """These are other people's functions and plugins, here and below, validators included."""
+        configs = (c for node in self.nodes for field in node.plugins.values() for c in field)
+        return [step for _, steps in configs for step in steps if step.kind == FOREIGN]
+
     def walk(self, after: list[Step] | None = None) -> Iterator[tuple[KustomizeDir, list[Step]]]:
         """Each use of a kustomization, with the steps that follow once it is finished."""
         after = after or []
@@ -95,7 +112,8 @@ class Inputs:
         self.build = build
         self._nodes: dict[str, KustomizeDir] = {}
         self._texts: dict[str, str] = {}
-        self.plain_files: dict[str, bool] = {}  # This is what `understood.py` has found so far.
+        # Many paths share a base, so what is worked out from one text is kept here.
+        self.caches = Caches()
 
     def kustomization_in(self, directory: str) -> str:
         paths = (join(directory, name) for name in NAMES)
@@ -141,6 +159,10 @@ class Inputs:
             self._texts[path] = content.decode(encoding, errors="replace")
         return self._texts[path]
 
+    def documents_in(self, text: str) -> list[Data]:
+        """Parse a patch only once, because a fleet-wide patch is in every path."""
+        return self.caches.table("patches").answer(text, lambda: parse_documents(text))
+
     def _scan(self, directory: str) -> Iterator[str]:
         for name in self.files.names_in(directory):
             path = join(directory, name)
@@ -161,7 +183,7 @@ class _Filler:
         self.files = inputs.files
         self.node = node
         self.above = above
-        self.reader = StepReader(node.directory, self._load)
+        self.reader = StepReader(node.directory, self._load, inputs.documents_in)
 
     def fill(self) -> None:
         node, listing = self.node, self.node.listing
@@ -201,7 +223,7 @@ class _Filler:
         for index, entry in enumerate(listed(self.node.listing, field)):
             place = self._place(field, index)
             try:
-                if is_inline(entry):
+                if self.reader.is_inline(entry):
                     items = enumerate(read_stream(str(entry), "an inline config"))
                     inline += [(i, FieldRef(place.file, (), n, place.path)) for n, i in items]
                 elif found := self._find(entry, place):

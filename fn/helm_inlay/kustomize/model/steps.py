@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cached_property
 
 from helm_inlay.krm.item import FUNCTION, Item
 from helm_inlay.model.data import Data, KeyPath, Map, get
@@ -79,10 +79,23 @@ class FieldRef:
         return FieldRef(self.file, (*self.path, *path), self.document, self.within)
 
 
+def parse_documents(text: str) -> list[Data]:
+    """Return the documents of a text that are not empty, or none if it is not valid YAML."""
+    try:
+        return [document for document in Reader(text, "").documents() if document]
+    except InlayError:
+        return []
+
+
+Parse = Callable[[str], list[Data]]
+
+
 class Step:
     """`data` is its configuration. A patch's `text` is inline, or that of its `file`."""
 
-    def __init__(self, kind: str, data: Data, place: FieldRef, directory: str) -> None:
+    def __init__(
+        self, kind: str, data: Data, place: FieldRef, directory: str, parse: Parse = parse_documents
+    ) -> None:
         self.kind = kind
         self.data = data
         self.place = place
@@ -90,11 +103,12 @@ class Step:
         self.generates = False  # whether it is listed among the generators
         self.file = ""
         self.text = ""
+        self._parse = parse
 
-    @property
+    @cached_property
     def documents(self) -> list[Data]:
         """A patch: maps for a strategic merge, or one list of operations."""
-        return _documents(self.text)
+        return self._parse(self.text)
 
     @property
     def target(self) -> Map | None:
@@ -115,14 +129,6 @@ class Step:
     @property
     def is_container(self) -> bool:
         return bool(re.search(r"""(?m)^\W*container["']?:""", self.function))
-
-
-@cache  # a fleet-wide patch is in every path
-def _documents(text: str) -> list[Data]:
-    try:
-        return [document for document in Reader(text, "").documents() if document]
-    except InlayError:
-        return []
 
 
 # Gives the path from the root and the text of a file that a kustomization names.
@@ -147,15 +153,6 @@ def respelled(config: Map) -> Map:
     }
 
 
-def is_inline(entry: Data) -> bool:
-    """Whether an entry is YAML and not a path. One that could also be a path out of here is not."""
-    if ":" not in str(entry) or posixpath.normpath(str(entry)).startswith(("..", "/")):
-        return False
-    step = Step(PATCH, {}, FieldRef(""), "")
-    step.text = str(entry)
-    return bool(step.documents) and all(isinstance(d, dict) and "kind" in d for d in step.documents)
-
-
 def is_ours(config: Map) -> bool:
     item = Item(config)
     return item.group == GROUP or bool(re.search(_NAMES_US, str(item.annotations.get(FUNCTION))))
@@ -164,9 +161,20 @@ def is_ours(config: Map) -> bool:
 class StepReader:
     """Makes the steps of one kustomization, and asks `load` for each file that they name."""
 
-    def __init__(self, directory: str, load: Load) -> None:
+    def __init__(self, directory: str, load: Load, parse: Parse) -> None:
         self.directory = directory
         self.load = load
+        self.parse = parse
+
+    def is_inline(self, entry: Data) -> bool:
+        """Say whether an entry is YAML and not a path.
+
+        An entry that could also be a path out of this directory counts as a path.
+        """
+        if ":" not in str(entry) or posixpath.normpath(str(entry)).startswith(("..", "/")):
+            return False
+        documents = self.parse(str(entry))
+        return bool(documents) and all(isinstance(d, dict) and "kind" in d for d in documents)
 
     def generators(self, listing: Map, place: FieldRef) -> Iterator[Step]:
         for field, kind in _GENERATORS.items():
@@ -216,7 +224,7 @@ class StepReader:
             yield self._step(IMAGES if kind == "ImageTagTransformer" else BUILTIN, config, place)
 
     def _step(self, kind: str, data: Data, place: FieldRef) -> Step:
-        return Step(kind, data, place, self.directory)
+        return Step(kind, data, place, self.directory, self.parse)
 
     def _generator(self, kind: str, arguments: Map, place: FieldRef) -> Step:
         """Its data gets `kind`, and the root's path of each file: `files` by key, and `envs`."""
@@ -245,7 +253,9 @@ class StepReader:
 
     def _merge_patch(self, patch: Data, place: FieldRef) -> Step:
         step = self._step(PATCH, {}, place)
-        step.file, step.text = ("", str(patch)) if is_inline(patch) else self.load(patch, place)
+        step.file, step.text = (
+            ("", str(patch)) if self.is_inline(patch) else self.load(patch, place)
+        )
         return step
 
     def _replacements(self, replacement: Data, place: FieldRef) -> Iterator[Step]:

@@ -11,11 +11,11 @@ from functools import cached_property
 from helm_inlay.engine.specs.short_forms import SHORT_FORMS
 from helm_inlay.files.file_view import Disk
 from helm_inlay.files.paths import is_within
-from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.model import steps as kinds
 from helm_inlay.kustomize.model.inputs import Inputs, KustomizeDir
 from helm_inlay.kustomize.model.steps import Step
-from helm_inlay.model.data import Data, KeyPath, Map, get, to_json
+from helm_inlay.model.caches import Caches
+from helm_inlay.model.data import Data, Map, get, to_json
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.typed_fields import listed
 from helm_inlay.sources import lock
@@ -24,8 +24,6 @@ from helm_inlay.yamlio.load import Reader, count_events
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from helm_inlay.kustomize.model.file_objects import FileObjects
-    from helm_inlay.kustomize.origins.tree_origins import TreeOrigins
-    from helm_inlay.yamlio.positions import Position
 
 _OUR_WORDS = (*SHORT_FORMS, "valuesExpr", "HelmValues")
 
@@ -40,6 +38,7 @@ class KustomizeTree:
         self.files = inputs.files
         self.top = top
         self.name = name or inputs.files.origin
+        self.caches = Caches()  # Other modules keep here what they have worked out for this tree.
 
     @classmethod
     def at(cls, directory: str, root: str) -> KustomizeTree:
@@ -57,20 +56,6 @@ class KustomizeTree:
         from helm_inlay.kustomize.model.file_objects import FileObjects
 
         return FileObjects(self.inputs, self.name)
-
-    def origins(
-        self,
-        spec_homes: dict[Item, str],
-        in_flux: Callable[[KeyPath], Position | None] | None = None,
-    ) -> TreeOrigins:
-        from helm_inlay.kustomize.origins.tree_origins import TreeOrigins
-
-        places = self.places.with_flux(in_flux) if in_flux else self.places
-        return TreeOrigins(
-            self.top,
-            places,
-            lambda spec, node: spec_homes.get(spec) == self.on_disk(node.directory),
-        )
 
     def problems(self) -> list[InlayError]:
         """What is wrong with the kustomizations themselves."""
@@ -107,9 +92,9 @@ class KustomizeTree:
     def steps_of(self, *wanted: str) -> list[Step]:
         return [step for step in self.top.all_steps if step.kind in wanted]
 
-    @cached_property
+    @property
     def resources(self) -> list[str]:
-        return list(dict.fromkeys(file for node in self.top.nodes for file in node.resources))
+        return self.top.all_resources
 
     @cached_property
     def folders(self) -> set[str]:
@@ -119,18 +104,17 @@ class KustomizeTree:
     def remote(self) -> list[str]:
         return [name for node in self.top.nodes for name in node.remote]
 
-    @cached_property
+    @property
     def foreign(self) -> list[Step]:
         """Other people's functions and plugins, validators too."""
-        configs = (c for node in self.top.nodes for field in node.plugins.values() for c in field)
-        return [step for _, steps in configs for step in steps if step.kind == kinds.FOREIGN]
+        return self.top.foreign_steps
 
     @cached_property
     def is_understood(self) -> bool:
         """Whether anything may be concluded from the text of its files, without a build."""
         from helm_inlay.kustomize.model.understood import is_understood
 
-        return is_understood(self)
+        return is_understood(self.inputs, self.top)
 
     @cached_property
     def uses_function(self) -> bool:

@@ -9,11 +9,12 @@ from __future__ import annotations
 
 import os
 import re
-from typing import TYPE_CHECKING
+from functools import partial
 
 from helm_inlay.krm.item import INTERNAL, Item
 from helm_inlay.krm.resource_list import DOCUMENT_START
 from helm_inlay.kustomize.model import steps as kinds
+from helm_inlay.kustomize.model.inputs import Inputs, KustomizeDir
 from helm_inlay.kustomize.model.patch_targets import edits_of, field_path, meet
 from helm_inlay.kustomize.model.step_effects import HARMLESS_BUILTINS
 from helm_inlay.model.data import Data, KeyPath, get
@@ -21,31 +22,25 @@ from helm_inlay.model.errors import InlayError
 from helm_inlay.model.typed_fields import listed
 from helm_inlay.yamlio.load import count_events
 
-if TYPE_CHECKING:
-    from helm_inlay.kustomize.model.tree import KustomizeTree
-
 SHORTCUTS_VARIABLE = "HELM_INLAY_SHORTCUTS"
 # We know these fields of a kustomization by name, but not what they do.
 _OPAQUE_FIELDS = {"helmCharts", "helmChartInflationGenerator", "imageTags"}
 _FOLLOWED_FIELDS = set(kinds.FIELDS) - _OPAQUE_FIELDS
 
 
-def is_understood(tree: KustomizeTree) -> bool:
-    nodes = tree.top.nodes
+def is_understood(inputs: Inputs, top: KustomizeDir) -> bool:
+    nodes = top.nodes
+    plain_files = inputs.caches.table("plain files")
     return (
         os.environ.get(SHORTCUTS_VARIABLE) != "off"
-        and not tree.foreign
+        and not top.foreign_steps
         and not any(node.problems or node.listing.keys() - _FOLLOWED_FIELDS for node in nodes)
-        and all(map(_is_plain_step, tree.top.all_steps))
-        and all(_is_plain_file(tree, path) for path in tree.resources)
+        and all(map(_is_plain_step, top.all_steps))
+        and all(
+            plain_files.answer(path, partial(has_only_plain_objects, inputs.text(path)))
+            for path in top.all_resources
+        )
     )
-
-
-def _is_plain_file(tree: KustomizeTree, path: str) -> bool:
-    known = tree.inputs.plain_files
-    if path not in known:
-        known[path] = has_only_plain_objects(tree.inputs.text(path))
-    return known[path]
 
 
 def has_only_plain_objects(text: str) -> bool:

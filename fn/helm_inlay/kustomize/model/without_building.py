@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from functools import cache
 
 from helm_inlay.files.paths import LOCK_FILE
 from helm_inlay.kustomize.model import steps as kinds
@@ -16,10 +15,11 @@ from helm_inlay.model.data import Data, Map, get, strings, to_json
 from helm_inlay.model.typed_fields import listed
 
 
-@cache
 def names_of(tree: KustomizeTree, kind: str) -> list[str] | None:
     """One for each object of the kind, less any hash. None if only a build can tell."""
-    return _names_written(tree, kind) if tree.is_understood else None
+    if not tree.is_understood:
+        return None
+    return tree.caches.table("names").answer(kind, lambda: _names_written(tree, kind))
 
 
 def _names_written(tree: KustomizeTree, kind: str) -> list[str] | None:

@@ -11,11 +11,12 @@ from collections.abc import Callable, Iterator
 from helm_inlay.engine.origins import Origins
 from helm_inlay.krm.item import HASH_SUFFIX, Item
 from helm_inlay.kustomize.model import steps as kinds
-from helm_inlay.kustomize.model.file_objects import FileObject, FileObjects
+from helm_inlay.kustomize.model.file_objects import FileObject
 from helm_inlay.kustomize.model.inputs import KustomizeDir
 from helm_inlay.kustomize.model.patch_targets import Subject, meet, pointer_path
 from helm_inlay.kustomize.model.step_effects import renames
 from helm_inlay.kustomize.model.steps import Step, names_through
+from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.data import MISSING, Data, KeyPath, get, map_strings, same
 from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.model.typed_fields import listed
@@ -46,13 +47,16 @@ class _Write:
 
 class TreeOrigins(Origins):
     def __init__(
-        self, top: KustomizeDir, places: FileObjects, is_here: Callable[[Item, KustomizeDir], bool]
+        self,
+        tree: KustomizeTree,
+        spec_homes: dict[Item, str],
+        in_flux: Callable[[KeyPath], Position | None] | None = None,
     ) -> None:
-        """`is_here` says whether a spec is listed by that kustomization."""
-        self.inputs = places.inputs
-        self.top = top
-        self.places = places
-        self._is_here = is_here
+        self.inputs = tree.inputs
+        self.top = tree.top
+        self.places = tree.places.with_flux(in_flux) if in_flux else tree.places
+        self._on_disk = tree.on_disk
+        self._spec_homes = spec_homes
         self._by_kind: dict[str, dict[str, list[ItemHistory]]] = {}
         self._found: dict[Item, tuple[ItemHistory, Subject]] = {}
         self._aimed: dict[Item, list[tuple[Step, list[tuple[int, Data]]]]] = {}
@@ -161,7 +165,7 @@ class TreeOrigins(Origins):
         for node in self.top.nodes:
             for step in (*node.generating, *node.transforming):
                 is_same = step.kind == kinds.OURS and Item(step.data).name == item.name
-                if is_same and self._is_here(item, node):
+                if is_same and self._spec_homes.get(item) == self._on_disk(node.directory):
                     return self.places.spot(step.place)
         return None
 
