@@ -17,7 +17,7 @@ from helm_inlay.sources.source import has_ciphertext
 _ENDINGS = ("-inlay", "-inlay-verbatim")
 
 
-def claim(pairs: list[RecordPairing], host: PackageHost) -> set[Item]:
+def claim_holders(pairs: list[RecordPairing], host: PackageHost) -> set[Item]:
     """Give each release its holders. Those in a copy's file may still have the original's names."""
     taken: set[Item] = set()
     for in_file in (True, False):
@@ -75,7 +75,7 @@ def is_holder_of(record: Item, ref: Data) -> bool:
     return name not in own and name in [record.name + ending for ending in _ENDINGS]
 
 
-def settle(
+def place_holders(
     release: Release, plan: Plan, added: dict[tuple[Item, tuple[str, str]], Item], host: PackageHost
 ) -> None:
     """A Secret in the clear gets a file of its own, and all else stays in the release's package."""

@@ -14,7 +14,7 @@ from helm_inlay.engine.specs.collect import Spec, decode_specs
 from helm_inlay.engine.stack.builder import StackBuilder
 from helm_inlay.kpt.file_names import RELEASE_ENDING, file_for
 from helm_inlay.kpt.hand_edits import reapplied
-from helm_inlay.kpt.holder_files import settle
+from helm_inlay.kpt.holder_files import place_holders
 from helm_inlay.kpt.kptfile import function_configs
 from helm_inlay.kpt.package_host import PackageHost
 from helm_inlay.kpt.record_state import capture
@@ -90,7 +90,7 @@ class KptHost(PackageHost):
         self._added_holders[release, (holder.kind, holder.name)] = self.package.add(holder)
 
     def keep(self, builder: StackBuilder, plan: Plan) -> None:
-        settle(builder.release, plan, self._added_holders, self)
+        place_holders(builder.release, plan, self._added_holders, self)
         is_inlaid = builder.has_layers or plan.changes_release
         self._records.keep(builder.release, capture(builder, plan) if is_inlaid else None)
 

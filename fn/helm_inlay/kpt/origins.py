@@ -21,15 +21,15 @@ class FileOrigins(Origins):
         self._files: dict[str, list[Position]] = {}
 
     def locate(self, item: Item, path: KeyPath) -> Location:
-        spot = self._spot(item)
-        return spot.nearest(path) if spot else NOWHERE
+        position = self._position(item)
+        return position.nearest(path) if position else NOWHERE
 
     def locate_text(self, item: Item, key: str, line: int) -> Location:
-        spot = self._spot(item)
-        text = spot.at(("data", key)) if spot else None
+        position = self._position(item)
+        text = position.at(("data", key)) if position else None
         return text.line_of_text(line) if text else NOWHERE
 
-    def _spot(self, item: Item) -> Position | None:
+    def _position(self, item: Item) -> Position | None:
         file = os.path.realpath(self._file_of(item))
         if file not in self._files:
             name = os.path.relpath(file, self._find_root())
@@ -38,9 +38,9 @@ class FileOrigins(Origins):
             except InlayError:
                 self._files[file] = []
         found = [
-            spot
-            for spot in self._files[file]
-            if (spot.text("kind"), spot.text("metadata", "name")) == (item.kind, item.name)
-            and spot.text("metadata", "namespace") in ("", item.namespace)
+            position
+            for position in self._files[file]
+            if (position.text("kind"), position.text("metadata", "name")) == (item.kind, item.name)
+            and position.text("metadata", "namespace") in ("", item.namespace)
         ]
         return found[0] if len(found) == 1 else None

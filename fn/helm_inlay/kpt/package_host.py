@@ -29,17 +29,19 @@ class PackageHost(Host):
         self.kptfiles = self.package.of_kind("Kptfile", "kpt.dev")
         self._nested = {os.path.dirname(kptfile.path) for kptfile in self.kptfiles}
         # Without kpt's absolute paths, the package is the directory that holds the items' files.
-        told = (items[0] if items else config or Item({})).annotations
-        must_find = INTERNAL + "id" in told and PACKAGE_PATH not in told
+        annotations = (items[0] if items else config or Item({})).annotations
+        must_find = INTERNAL + "id" in annotations and PACKAGE_PATH not in annotations
         self._given_paths = _stored_paths(items) if must_find else set()
-        self._is_kpt = bool(self.kptfiles) or INTERNAL + "seqindent" in told
+        self._is_kpt = bool(self.kptfiles) or INTERNAL + "seqindent" in annotations
         named_root = os.environ.get(ROOT_VARIABLE)
         if named_root and self._given_paths and not self._holds_items(self.cwd):
             self.cwd = os.path.abspath(named_root)
         anchors = [config] if config and config.path and not self.kptfiles else self.kptfiles
         self.top = min((self.directory_of(item) for item in anchors), key=len, default=self.cwd)
-        if PACKAGE_PATH in told and not anchors:  # selectors have hidden the Kptfile
-            self.top = min(filter(None, map(self.told_package, items)), key=len, default=self.top)
+        if PACKAGE_PATH in annotations and not anchors:  # selectors have hidden the Kptfile
+            self.top = min(
+                filter(None, map(self.annotated_package, items)), key=len, default=self.top
+            )
         self._step_configs: set[Item] = set()
         self._package_at: dict[str, str] = {}
 
@@ -49,13 +51,13 @@ class PackageHost(Host):
 
         return FileOrigins(self.file_of, lambda: self.root_of(self.top))
 
-    def told_package(self, item: Item) -> str:
+    def annotated_package(self, item: Item) -> str:
         """The directory of an item's package, which only `kpt fn render` gives."""
         return str(item.annotations.get(PACKAGE_PATH) or "")
 
     def directory_of(self, item: Item) -> str:
         """The kustomization or kpt package that an item belongs to."""
-        if package := self.told_package(item):
+        if package := self.annotated_package(item):
             return package
         folder = os.path.dirname(item.path)
         if FUNCTION in item.annotations and not self._is_kpt:
@@ -69,7 +71,7 @@ class PackageHost(Host):
 
     def file_of(self, item: Item) -> str:
         """The absolute path of an item's file."""
-        return os.path.join(self.told_package(item) or self.cwd, item.path)
+        return os.path.join(self.annotated_package(item) or self.cwd, item.path)
 
     def folder_of(self, item: Item) -> str:
         return os.path.dirname(self.file_of(item))

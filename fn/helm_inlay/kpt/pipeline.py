@@ -72,11 +72,11 @@ class Kptfile:
 
     def _config_map(self, step: Map, path: tuple[str, str, int, str]) -> Map:
         """kpt passes each variable on as it is spelt, so `1.10` is not `1.1`."""
-        variables, spot = get(step, ("configMap",)), self._root.at(path)
-        if not spot or not isinstance(variables, dict):
+        variables, position = get(step, ("configMap",)), self._root.at(path)
+        if not position or not isinstance(variables, dict):
             return {}
         spelt = {
-            key: spot.text(key) or value
+            key: position.text(key) or value
             for key, value in variables.items()
             if isinstance(value, int | float)
         }

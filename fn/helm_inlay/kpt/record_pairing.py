@@ -43,11 +43,13 @@ class RecordPairing:
         return near, self.same_stamp, self.same_name, self.same_package, self.same_file
 
     @property
-    def claim(self) -> tuple[bool, ...]:
+    def ownership(self) -> tuple[bool, ...]:
         return self.same_name, self.same_file, self.same_folder, self.same_package
 
 
-def pair(releases: list[Release], records: list[Item], host: PackageHost) -> list[RecordPairing]:
+def pair_records(
+    releases: list[Release], records: list[Item], host: PackageHost
+) -> list[RecordPairing]:
     """The releases that have a record, each record's owner before the copies."""
     index: dict[object, list[Item]] = {}
     for record in records:
@@ -62,7 +64,7 @@ def pair(releases: list[Release], records: list[Item], host: PackageHost) -> lis
         ]:
             pairs.append(_likeliest(found))
     owned: set[Item] = set()
-    for each in sorted(pairs, key=lambda each: each.claim, reverse=True):
+    for each in sorted(pairs, key=lambda each: each.ownership, reverse=True):
         # With another name and in another file it may be a copy whose original will come back.
         if each.record not in owned and (each.same_name or each.same_file):
             owned.add(each.record)

@@ -10,11 +10,11 @@ from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import LISTS, Release
 from helm_inlay.engine.specs.collect import decode_or_fail
 from helm_inlay.kpt.file_names import RECORD_ENDING, file_for
-from helm_inlay.kpt.holder_files import claim, drop_leftovers, holders_in
+from helm_inlay.kpt.holder_files import claim_holders, drop_leftovers, holders_in
 from helm_inlay.kpt.inlaid_annotation import STAMP, stamp_for, stamp_on
 from helm_inlay.kpt.kptfile import function_configs
 from helm_inlay.kpt.package_host import PackageHost
-from helm_inlay.kpt.record_pairing import RecordPairing, pair
+from helm_inlay.kpt.record_pairing import RecordPairing, pair_records
 from helm_inlay.kpt.record_state import restore
 from helm_inlay.krm.item import LOCAL_CONFIG, Item
 from helm_inlay.model.data import Map
@@ -65,8 +65,8 @@ class KptRecords:
         host = self.host
         for record in self.records:
             self._check(record)
-        pairs = pair(releases, self.records, host)
-        claimed = claim(pairs, host)
+        pairs = pair_records(releases, self.records, host)
+        claimed = claim_holders(pairs, host)
         drop_leftovers(releases, claimed, host)
         owned = {each.record for each in pairs if not each.is_copy}
         for record in self.records:

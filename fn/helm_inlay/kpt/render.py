@@ -18,7 +18,7 @@ from helm_inlay.kpt.inlaid_annotation import STAMP
 from helm_inlay.kpt.kptfile import is_ours
 from helm_inlay.kpt.pipeline import KPTFILE, MUTATORS, VALIDATORS, Kptfile
 from helm_inlay.kpt.process import KptProcess
-from helm_inlay.kpt.render_steps import Steps
+from helm_inlay.kpt.render_steps import RenderSteps
 from helm_inlay.krm.item import Item, without_annotations
 from helm_inlay.model.errors import InlayError, RunError
 from helm_inlay.model.spec import GROUP
@@ -70,7 +70,7 @@ def render(
     with tempfile.TemporaryDirectory(prefix="helm-inlay-") as name:
         folder = Path(name).resolve()
         copy = folder / "copy" / (os.path.basename(directory) or "package")
-        kpt, steps = KptProcess(folder), Steps(str(copy), directory, disk.root, options)
+        kpt, steps = KptProcess(folder), RenderSteps(str(copy), directory, disk.root, options)
         _redirect(kptfiles, kpt, steps)
         given = before | {path: kptfile.for_kpt().encode() for path, kptfile in kptfiles.items()}
         for path, content in given.items():
@@ -142,7 +142,7 @@ def _raise(error: OSError) -> None:
     raise error
 
 
-def _redirect(kptfiles: dict[str, Kptfile], kpt: KptProcess, steps: Steps) -> None:
+def _redirect(kptfiles: dict[str, Kptfile], kpt: KptProcess, steps: RenderSteps) -> None:
     def command_for(package: str, stage: str) -> str:
         return kpt.command_for(partial(steps.run, package, counts=stage == MUTATORS))
 

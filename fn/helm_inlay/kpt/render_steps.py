@@ -19,7 +19,7 @@ from helm_inlay.model.spec import RELEASE_GROUP
 from helm_inlay.sources.lock import Lock
 
 
-class Steps:
+class RenderSteps:
     def __init__(self, copy: str, directory: str, root: str, options: Options) -> None:
         self.copy = copy
         self.directory = directory
@@ -79,15 +79,17 @@ def _has_same_values(each: StackedRelease, final: Item) -> bool:
 
 
 class _CopyHost(KptHost):
-    def __init__(self, items: list[Item], config: Item | None, cwd: str, steps: Steps) -> None:
+    def __init__(
+        self, items: list[Item], config: Item | None, cwd: str, steps: RenderSteps
+    ) -> None:
         self.steps = steps
         super().__init__(items, config, cwd, steps.options)
         self.top = cwd
 
-    def told_package(self, item: Item) -> str:
-        told = super().told_package(item)
-        inside = f"{told}/".startswith(f"{self.steps.copy}/")
-        return self.steps.directory + (told.removeprefix(self.steps.copy) if inside else "")
+    def annotated_package(self, item: Item) -> str:
+        package = super().annotated_package(item)
+        inside = f"{package}/".startswith(f"{self.steps.copy}/")
+        return self.steps.directory + (package.removeprefix(self.steps.copy) if inside else "")
 
     def root_of(self, directory: str) -> str:
         return self.steps.root

@@ -67,7 +67,7 @@ class PathSurroundings(Surroundings):
         origins, parents = self.load_origins(), parents_of_path(self.kustomization)
         if not parents or not isinstance(origins, TreeOrigins):
             return []
-        positions = origins.spots(item, path, get(item.as_written().data, path))
+        positions = origins.positions(item, path, get(item.as_written().data, path))
         if not positions or positions[-1][0].file in _input_files(self.kustomization):
             return []
         # Each Kustomization substitutes in turn, from the one that has the file down to ours.

@@ -259,5 +259,5 @@ def _spot(origins: Origins, item: Item, path: KeyPath) -> Position | None:
         entry: Data = get(item.data, path[:3])
         if found := origins.list_entry(item, path[:2], entry):
             return found.at(path[3:])
-    spots = origins.spots(item, path, get(item.data, path))
+    spots = origins.positions(item, path, get(item.data, path))
     return spots[-1][0] if spots else None

@@ -107,7 +107,7 @@ class SourceFiles:
         """The spec of a source as the files of a directory have it, before any build."""
         inputs = self.repository.inputs(self.repository.files)
         tree = KustomizeTree(inputs, inputs.node(directory))
-        for written in (w for file in tree.resources for w in tree.places.of(file, key.kind)):
+        for written in (w for file in tree.resources for w in tree.file_objects.of(file, key.kind)):
             if written.name == key.name and written.namespace in ("", key.namespace):
                 return written.item.mapping_at("spec")
         return None

@@ -24,8 +24,10 @@ def alias_problems(tree: KustomizeTree) -> list[InlayError]:
             problems.append(error.moved_to(Location(tree.name(path), error.line)))
     for text, place in _inline_texts(tree):
         if error := _refusal(tree, text):
-            spot = tree.places.spot(place)
-            where = spot.line_of_text(error.line) if spot else tree.places.where(place)
+            position = tree.file_objects.position(place)
+            where = (
+                position.line_of_text(error.line) if position else tree.file_objects.where(place)
+            )
             problems.append(error.moved_to(where) if place.file else _in_flux(error, place))
     return problems
 

@@ -25,7 +25,7 @@ from helm_inlay.model.spec import API_VERSION
 _MOST_BUILDS, _MOST_OBJECTS = 16, 120
 _FOLDER = ".helm-inlay-batch"
 _END = "EndOfBuild"
-_OF_THE_WHOLE = ("vars", "configurations", "crds", "buildMetadata", "sortOptions", "openapi")
+_WHOLE_BUILD_FIELDS = ("vars", "configurations", "crds", "buildMetadata", "sortOptions", "openapi")
 # Their references have a namespace, which kustomize takes from any such object of that name.
 _REFERENTS = {
     "RoleBinding": "ServiceAccount",
@@ -104,7 +104,7 @@ def has_no_last_steps(mirror: Mirror) -> bool:
         or not tree.is_understood
         or has_local_config(tree)  # It can be referred to, and we would not see it in the output.
         or tree.top.listing.get("kind") == "Component"
-        or any(node.listing.get(field) for node in tree.top.nodes for field in _OF_THE_WHOLE)
+        or any(node.listing.get(field) for node in tree.top.nodes for field in _WHOLE_BUILD_FIELDS)
         or any(_may_rename(step, tree) for step in tree.top.all_steps)
         or any(_END in tree.inputs.text(file) for file in tree.resources)
     )

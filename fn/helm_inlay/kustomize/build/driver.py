@@ -39,10 +39,12 @@ class Driver:
         problems = tree.problems() + ([] if self.options.allow_exec else _foreign(tree))
         if problems := alias_problems(tree) or problems:
             raise RunError(problems)
-        return Mirror(tree, as_flux=as_flux, tap=tree.uses_function or not as_flux, without=without)
+        return Mirror(
+            tree, as_flux=as_flux, stop_at_end=tree.uses_function or not as_flux, without=without
+        )
 
     def build(self, mirror: Mirror) -> Built:
-        tree, tapped = mirror.tree, []
+        tree, unfinished = mirror.tree, []
         locks: list[Lock] = []
 
         def answer(stop: int, text: str) -> str:
@@ -52,7 +54,7 @@ class Driver:
                 kept = host.defer(tree, tree.node_of(step))
                 locks.extend(host.used_locks)
                 return write_stream(self._as_flux_would(kept, items, step, tree))
-            tapped.append(text)
+            unfinished.append(text)
             return text
 
         if mirror.stops and mirror.fetches and not self.options.allow_exec:
@@ -63,7 +65,7 @@ class Driver:
             from helm_inlay.kustomize.build.build_metadata import with_real_configs
 
             items = [with_real_configs(item, mirror) for item in items]
-        built = KustomizeBuilt(tree, items, tapped[0] if tapped else None, self.options)
+        built = KustomizeBuilt(tree, items, unfinished[0] if unfinished else None, self.options)
         built.early_locks = locks
         return built
 
@@ -135,7 +137,7 @@ class Driver:
         if _has_changing_flux_component(tree.top):
             raise InlayError(
                 "the Flux Kustomization's components would miss the releases that this spec makes",
-                tree.places.where(step.place),
+                tree.file_objects.where(step.place),
                 remedy="list the spec under `generators:`, or in a base",
             )
         if not tree.top.flux_fields:
@@ -145,9 +147,9 @@ class Driver:
 
 def _has_changing_flux_component(top: KustomizeDir) -> bool:
     """One that only adds objects means nothing to the others."""
-    components = listed(top.listing, "components")
+    entries = listed(top.listing, "components")
     added = {
-        join(top.directory, components[int(path[1])])
+        join(top.directory, entries[int(path[1])])
         for path in top.from_flux
         if path[0] == "components"
     }
@@ -161,17 +163,17 @@ def _has_changing_flux_component(top: KustomizeDir) -> bool:
 
 class KustomizeBuilt(Built):
     def __init__(
-        self, tree: KustomizeTree, items: list[Item], tapped: str | None, options: Options
+        self, tree: KustomizeTree, items: list[Item], unfinished: str | None, options: Options
     ) -> None:
         super().__init__(items)
         self.tree = tree
-        self._tapped = tapped
+        self._unfinished = unfinished
         self._options = options
 
     @cached_property
     def _host(self) -> FinalHost:
         items = [item.as_it_came() for item in self.items]
-        return FinalHost(items, self._tapped, self.tree, self._options)
+        return FinalHost(items, self._unfinished, self.tree, self._options)
 
     def run(self) -> Outcome:
         return run(self._host)
@@ -183,7 +185,7 @@ class KustomizeBuilt(Built):
             for item in self.items
             if "valuesFrom" in item.text and item.kind == "HelmRelease"
         )
-        return self._tapped is not None or any(releases)
+        return self._unfinished is not None or any(releases)
 
     def manifests(self) -> list[Item]:
         if not self.has_work:
@@ -207,7 +209,7 @@ def _foreign(tree: KustomizeTree) -> list[InlayError]:
             InlayError(
                 f"{config.kind} {config.name} would run "
                 f"{program[1] if program else 'a plugin'}, which is not helm-inlay",
-                tree.places.where(step.place),
+                tree.file_objects.where(step.place),
                 remedy="pass --allow-exec if you trust this checkout",
             )
         )

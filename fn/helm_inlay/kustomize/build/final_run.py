@@ -38,17 +38,17 @@ class BuildHost(KustomizeHost):
 
 
 class FinalHost(BuildHost):
-    """`tapped` are the objects just before the end, with their renames and the local config.
+    """`unfinished` are the objects just before the end, with their renames and the local config.
 
     Without them, a reference means exactly the name that it has, as it does for Flux.
     """
 
     def __init__(
-        self, items: list[Item], tapped: str | None, tree: KustomizeTree, options: Options
+        self, items: list[Item], unfinished: str | None, tree: KustomizeTree, options: Options
     ) -> None:
         self.final = items
-        self._is_exact = tapped is None
-        ordered = items if tapped is None else list(_with_twins(items, tapped))
+        self._is_exact = unfinished is None
+        ordered = items if unfinished is None else list(_with_twins(items, unfinished))
         super().__init__([*ordered], None, tree, tree.top.directory, options)
         self._given = len(ordered)
 
@@ -103,14 +103,14 @@ def _is_alike(item: Item, other: Item) -> bool:
     return other.kind == item.kind and other.quick_name == item.name
 
 
-def _with_twins(items: list[Item], tapped: str) -> Iterator[Item]:
+def _with_twins(items: list[Item], unfinished: str) -> Iterator[Item]:
     """The final objects and the local config, in the order in which they are listed."""
     by_name: dict[tuple[str, str], list[Item]] = {}
     for item in items:
         by_name.setdefault((item.kind, item.quick_name), []).append(item)
         if (unhashed := re.sub(HASH_SUFFIX, "", item.quick_name)) != item.quick_name:
             by_name.setdefault((item.kind, f"{unhashed}#"), []).append(item)
-    for twin in read_stream(tapped, "", checked=True):
+    for twin in read_stream(unfinished, "", checked=True):
         if "local-config" in twin.text and twin.is_local_config:
             yield twin
             continue

@@ -47,9 +47,9 @@ def _bad_files(failure: KustomizeFailedError, tree: KustomizeTree) -> Iterator[I
             is_utf16 = content.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
             text = tree.inputs.text(path) if is_utf16 else decode(content, name)
             parsed = list(Reader(text, name).documents())
-            for document, spot in zip(parsed, documents(text, name), strict=False):
+            for document, position in zip(parsed, documents(text, name), strict=False):
                 if path not in patches and document:
-                    _check_manifest(document, spot.location)
+                    _check_manifest(document, position.location)
         except InlayError as error:
             if isinstance(error, DialectError) and not _is_called_malformed(path, failure):
                 continue  # Go's parser may well have read it
@@ -120,7 +120,7 @@ def _from_message(failure: KustomizeFailedError, tree: KustomizeTree) -> InlayEr
         error = FluxFieldError(cause.reason, remedy=cause.remedy)
         error.field = place.path
         return error
-    where = tree.places.where(place) if place else ""
+    where = tree.file_objects.where(place) if place else ""
     return InlayError(cause.reason, where or _start_of(node, tree), remedy=cause.remedy)
 
 
@@ -132,10 +132,10 @@ def _copies(cause: Cause, node: KustomizeDir, tree: KustomizeTree) -> list[str]:
     """Where objects of its kind and name are written."""
     kind, name = cause.subject or ("", "")
     files = dict.fromkeys(file for below in node.nodes for file in below.resources)
-    found = [one for file in files for one in tree.places.of(file, kind) if one.name == name]
+    found = [one for file in files for one in tree.file_objects.of(file, kind) if one.name == name]
     namespaces = [one.namespace for one in found]
     twins = [one for one in found if namespaces.count(one.namespace) > 1]
-    return [one.spot.location for one in twins or found if one.spot]
+    return [one.position.location for one in twins or found if one.position]
 
 
 def _line_of_field(cause: Cause, node: KustomizeDir, tree: KustomizeTree) -> Location:

@@ -31,7 +31,8 @@ AS_LISTED: Map = {"order": "fifo"}
 class Mirror:
     """`content` has each file by its path. In it, each of our specs calls back as a numbered stop.
 
-    With `tap`, a last stop sees the objects before kustomize hashes them and forgets their renames.
+    With `stop_at_end`, a last stop sees the objects before kustomize
+    hashes them and forgets their renames.
     Without it they keep the order in which they are listed, as for Flux. Entries in `without` are
     left out.
     """
@@ -41,7 +42,7 @@ class Mirror:
         tree: KustomizeTree,
         *,
         as_flux: bool = False,
-        tap: bool = False,
+        stop_at_end: bool = False,
         without: frozenset[str] = frozenset(),
     ) -> None:
         self.tree = tree
@@ -56,9 +57,9 @@ class Mirror:
             edits: Map = dict(self._with_stops(node))
             if any(without.intersection(below.absent) for below in node.nodes if without):
                 edits.update(without_idle_patches(tree, node))
-            if node is tree.top and tap:
-                earlier = edits.get("transformers") or listed(node.listing, "transformers")
-                edits["transformers"] = [*earlier, self._stop(node, None)]
+            if node is tree.top and stop_at_end:
+                transformers = edits.get("transformers") or listed(node.listing, "transformers")
+                edits["transformers"] = [*transformers, self._stop(node, None)]
             elif node is tree.top and not node.listing.get("sortOptions"):
                 edits["sortOptions"] = AS_LISTED
             if node is tree.top and not self.needs_schema and openapi_schema.merges_of(tree):
@@ -78,7 +79,7 @@ class Mirror:
         """Returns the directory to build."""
         write_files(folder, self.content)
         for step in self.tree.foreign:
-            self._surround(step.directory, folder)
+            self._add_neighbours(step.directory, folder)
         return os.path.normpath(f"{folder}/{self.tree.top.directory}")
 
     def _refuse_urls_of_plugins(self, node: KustomizeDir, urls: frozenset[str]) -> None:
@@ -87,7 +88,9 @@ class Mirror:
             if any(url in item.text for url in urls):
                 raise InlayError(
                     f"{item.kind} {item.name} names a URL, which is not fetched",
-                    self.tree.places.where(steps[0].place) if steps else self.tree.name(node.file),
+                    self.tree.file_objects.where(steps[0].place)
+                    if steps
+                    else self.tree.name(node.file),
                     remedy="pass --allow-reads if you trust this checkout",
                 )
 
@@ -117,7 +120,7 @@ class Mirror:
         self.stands_for[name] = None
         return name
 
-    def _surround(self, directory: str, folder: str) -> None:
+    def _add_neighbours(self, directory: str, folder: str) -> None:
         """Another function may read any file. A container cannot follow links, so copy its own."""
 
         def copy_new(source: str, target: str) -> None:

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from helm_inlay.engine.entry import Entry, reach
 from helm_inlay.engine.plan.later_change import LaterChange, values_with
 from helm_inlay.engine.stack.builder import StackBuilder
-from helm_inlay.kustomize.function.final_values_from import References
+from helm_inlay.kustomize.function.final_values_from import FinalValuesFrom
 from helm_inlay.kustomize.model import step_effects as may
 from helm_inlay.kustomize.model.step_effects import StepEffect
 from helm_inlay.model.data import MISSING, Data, Map, get, leaves, to_json
@@ -23,41 +23,43 @@ _NONE_LIFTED = float("inf")
 
 
 def fall_back(
-    builder: StackBuilder, touches: list[StepEffect], references: References, reason: str
+    builder: StackBuilder, effects: list[StepEffect], references: FinalValuesFrom, reason: str
 ) -> LaterChange | StepEffect:
-    """A form that is right whatever the touches do, or else the touch that rules the first out."""
-    if fatal := next((touch for touch in touches if _spoils_any_form(touch, builder)), None):
+    """A form that is right whatever the effects do, or else the effect that rules the first out."""
+    if fatal := next((effect for effect in effects if _spoils_any_form(effect, builder)), None):
         return fatal
     objections = []
     for lowest_lifted in (_NONE_LIFTED, 2, 1, 0):
         form = _Form(builder, references, lowest_lifted)
-        objections += [touch for touch in touches if form.is_spoilt_by(touch)][:1]
+        objections += [effect for effect in effects if form.is_spoilt_by(effect)][:1]
         if (
             form.values is not None
             and form.keeps_order()
-            and not any(map(form.is_spoilt_by, touches))
+            and not any(map(form.is_spoilt_by, effects))
         ):
             return LaterChange(reason, form.values, form.lifted)
-    return (objections or touches)[0]
+    return (objections or effects)[0]
 
 
-def _spoils_any_form(touch: StepEffect, builder: StackBuilder) -> bool:
+def _spoils_any_form(effect: StepEffect, builder: StackBuilder) -> bool:
     stack = builder.stack
     is_local = any(r.item and r.item.is_local_config for r in builder.references)
     if is_local or any_verbatim(stack.written) or builder.anchors:
         return True
     if not (builder.steps or builder.results):
         return False
-    if touch.what == may.ANYTHING or any(layer.removes for layer in builder.provenances):
+    if effect.what == may.ANYTHING or any(layer.removes for layer in builder.provenances):
         return True
     # A layer has read the values so far, and so would have to be made again.
-    return stack.was_read and (touch.what != may.INLINE or _finds(touch, stack.written))
+    return stack.was_read and (effect.what != may.INLINE or _finds(effect, stack.written))
 
 
 class _Form:
     """Layers from one priority upwards are `lifted`, and the others are `kept` by reference."""
 
-    def __init__(self, builder: StackBuilder, references: References, lowest_lifted: float) -> None:
+    def __init__(
+        self, builder: StackBuilder, references: FinalValuesFrom, lowest_lifted: float
+    ) -> None:
         self.stack = builder.stack
         self.references = references
         self.lifted = [layer for layer in builder.results if _rank(layer) >= lowest_lifted]
@@ -76,7 +78,7 @@ class _Form:
             return False
         if not (moved := self.lifted + sunk):
             return True
-        if (lists := self.references.in_the_end) is None:
+        if (lists := self.references.possible_lists) is None:
             return False
         listed = [ref for entries in lists for ref in entries]
         for layer in moved:
@@ -86,20 +88,20 @@ class _Form:
         above = [ref for entries in lists for ref in self._above_layers(entries)]
         return not any(_may_set(ref, e) for e in self.lifted if _rank(e) == 0 for ref in above)
 
-    def is_spoilt_by(self, touch: StepEffect) -> bool:
+    def is_spoilt_by(self, effect: StepEffect) -> bool:
         ranks = {_rank(layer) for layer in self.kept}
-        if touch.what == may.VALUES:
-            return any(self._is_disturbed(layer, touch) for layer in {*self.lifted, *self.upper})
-        if touch.what == may.INLINE:
-            return any(_finds(touch, layer.data) for layer in self.lifted)
-        if touch.what == may.HELD:
-            return any(_finds(touch, layer.text or layer.data) for layer in self.kept)
-        if touch.what == may.LAYERS:
+        if effect.what == may.VALUES:
+            return any(self._is_disturbed(layer, effect) for layer in {*self.lifted, *self.upper})
+        if effect.what == may.INLINE:
+            return any(_finds(effect, layer.data) for layer in self.lifted)
+        if effect.what == may.HELD:
+            return any(_finds(effect, layer.text or layer.data) for layer in self.kept)
+        if effect.what == may.LAYERS:
             # That run puts its layers after the last ConfigMap, and must find ours up to there.
             return bool(self.lifted or ranks - {0} or any(e.unread for e in self.kept))
-        if touch.what == may.REFERENCES:
-            return bool(ranks) and max(ranks) > self._highest_rank_below(touch)
-        if touch.what == may.STANDING:
+        if effect.what == may.REFERENCES:
+            return bool(ranks) and max(ranks) > self._highest_rank_below(effect)
+        if effect.what == may.STANDING:
             return 0 in ranks
         return False
 
@@ -112,23 +114,23 @@ class _Form:
 
     def _highest_rank_below(self, edit: StepEffect) -> float:
         """Of the layers that belong below what a patch appends. Any other edit may hit them all."""
-        if edit.path != ("-",) or self.references.in_the_end is None:
+        if edit.path != ("-",) or self.references.possible_lists is None:
             return -_NONE_LIFTED
         return 0 if self.references.is_config_map_of_the_build(edit.value) is False else -1
 
-    def _is_disturbed(self, layer: Entry, touch: StepEffect) -> bool:
+    def _is_disturbed(self, layer: Entry, effect: StepEffect) -> bool:
         """Whether a change to `spec.values` acts otherwise now that the layer has moved."""
-        if reach(layer.data, touch.path[:1]) is MISSING:
+        if reach(layer.data, effect.path[:1]) is MISSING:
             return False
-        found = [reach(data, touch.path) for data in (layer.data, self.values or {})]
+        found = [reach(data, effect.path) for data in (layer.data, self.values or {})]
         if layer in self.upper:
-            return found[0] is not MISSING or not _leads_through_maps(self.stack.written, touch)
+            return found[0] is not MISSING or not _leads_through_maps(self.stack.written, effect)
         # A merge patch gives a scalar the quotes of the one that it replaces, and so its type.
-        overrides = type(touch.value) in (bool, int, float) or isinstance(touch.value, str)
-        if not _leads_through_maps(self.values, touch):
+        overrides = type(effect.value) in (bool, int, float) or isinstance(effect.value, str)
+        if not _leads_through_maps(self.values, effect):
             return True
         return found[0] is not MISSING and not (
-            overrides and all(old is MISSING or _is_alike(old, touch.value) for old in found)
+            overrides and all(old is MISSING or _is_alike(old, effect.value) for old in found)
         )
 
 
@@ -137,10 +139,10 @@ def _rank(layer: Entry) -> int:
     return max(-1, min(layer.layer.priority if layer.layer else 0, 2))
 
 
-def _finds(touch: StepEffect, data: Data) -> bool:
-    if isinstance(touch.value, str):
-        return touch.value in (data if isinstance(data, str) else _text_of(data))
-    return reach(data, touch.path) is not MISSING
+def _finds(effect: StepEffect, data: Data) -> bool:
+    if isinstance(effect.value, str):
+        return effect.value in (data if isinstance(data, str) else _text_of(data))
+    return reach(data, effect.path) is not MISSING
 
 
 def _text_of(data: Data) -> str:
@@ -154,8 +156,8 @@ def _meet(layer: Data, values: Map) -> bool:
     return any(reach(values, path) is not MISSING for path, _ in leaves(layer))
 
 
-def _leads_through_maps(values: Data, touch: StepEffect) -> bool:
-    parents = (get(values, touch.path[:depth]) for depth in range(len(touch.path)))
+def _leads_through_maps(values: Data, effect: StepEffect) -> bool:
+    parents = (get(values, effect.path[:depth]) for depth in range(len(effect.path)))
     return all(parent is MISSING or isinstance(parent, dict) for parent in parents)
 
 

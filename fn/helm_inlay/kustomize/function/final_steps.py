@@ -17,7 +17,7 @@ from helm_inlay.model.typed_fields import listed
 AT_THE_END = "at the end"  # the kind of these steps
 
 
-def touches_at_the_end(
+def effects_at_the_end(
     tree: KustomizeTree, builder: StackBuilder, read: list[Item]
 ) -> Iterator[StepEffect]:
     """`read` are the objects that its layers have read."""

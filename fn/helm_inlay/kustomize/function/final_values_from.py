@@ -17,15 +17,15 @@ from helm_inlay.model.spec import DATA_KINDS, RELEASE_GROUP
 _MOST_LISTS = 64
 
 
-class References:
-    """`edits` are the touches of the release's `valuesFrom`."""
+class FinalValuesFrom:
+    """`edits` are the effects of the release's `valuesFrom`."""
 
     def __init__(
-        self, builder: StackBuilder, touches: StepEffects, unseen_objects: UnseenObjects
+        self, builder: StackBuilder, effects: StepEffects, unseen_objects: UnseenObjects
     ) -> None:
         self.builder = builder
         self.release = builder.release.item
-        self.touches = touches
+        self.effects = effects
         self.unseen_objects = unseen_objects
         self.written = [reference.ref for reference in builder.references]
 
@@ -37,17 +37,17 @@ class References:
 
     @cached_property
     def edits(self) -> list[StepEffect]:
-        return [t for t in self.touches.of_release(self.release) if t.what == REFERENCES]
+        return [t for t in self.effects.of_release(self.release) if t.what == REFERENCES]
 
     @cached_property
-    def in_the_end(self) -> list[list[Map]] | None:
+    def possible_lists(self) -> list[list[Map]] | None:
         """None if that is not known."""
         if self.edits and len(self.written) != len(self.builder.release.field("valuesFrom")):
             return None  # an entry with `valuesExpr` is a layer, and no patch will find it
         found = []
-        for future in self.touches.futures:
+        for steps in self.effects.step_lists:
             lists: list[list[Map]] = [self.written]
-            for edit in (edit for step in future for edit in self.edits if edit.step is step):
+            for edit in (edit for step in steps for edit in self.edits if edit.step is step):
                 edited = [_edited(entries, edit) for entries in lists]
                 if None in edited or len(lists) > _MOST_LISTS:
                     return None
@@ -67,10 +67,10 @@ class References:
         if ref["kind"] != "ConfigMap":
             return False
         item = self.builder.host.referent(ref, self.release)
-        touches = self.touches.of_object("ConfigMap", "", item.names if item else [ref["name"]])
+        effects = self.effects.of_object("ConfigMap", "", item.names if item else [ref["name"]])
         if item:
-            return None if any(t.what == STANDING for t in touches) else not item.may_be_filled
-        if self.unseen_objects.hidden_by or self.touches.may_rename:
+            return None if any(t.what == STANDING for t in effects) else not item.may_be_filled
+        if self.unseen_objects.unknown_source or self.effects.may_rename:
             return None
         answers: set[bool | None] = set()
         for namespace in self.namespaces:
@@ -81,7 +81,7 @@ class References:
     @cached_property
     def namespaces(self) -> set[str]:
         """Those in which the release ends."""
-        return {kinds.namespace_after(self.release.namespace, f) for f in self.touches.futures}
+        return {kinds.namespace_after(self.release.namespace, f) for f in self.effects.step_lists}
 
     def _surely_applies(self, step: Step) -> bool:
         sure = {"kind": "HelmRelease", "group": RELEASE_GROUP, "name": self.release.names[0]}

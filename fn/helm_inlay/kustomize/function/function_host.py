@@ -71,15 +71,15 @@ class FunctionHost(KustomizeHost):
         return KustomizeTree.at(self.top, root_of(self.top))
 
     @cached_property
-    def _obstacles(self) -> LaterChanges | None:
-        if not self.later_steps or not self._is_last or self.later_steps.is_clear:
+    def _later_changes(self) -> LaterChanges | None:
+        if not self.later_steps or not self._is_last or self.later_steps.is_last_step:
             return None
         from helm_inlay.kustomize.function.later_changes import LaterChanges
 
         return LaterChanges(self.later_steps)
 
     def later_change(self, builder: StackBuilder) -> LaterChange | None:
-        return self._obstacles.of(builder) if self._obstacles else None
+        return self._later_changes.of(builder) if self._later_changes else None
 
     def name_for(self, item: Item, release: Item) -> str:
         later_steps = self.later_steps
@@ -106,14 +106,14 @@ class FunctionHost(KustomizeHost):
         """Without `nameReference`, only we can make a reference and its object agree."""
         from helm_inlay.kustomize.model.hash_suffix import give_final_name, hash_of
 
-        obstacles = self._obstacles
-        touches = obstacles.touches.of_object(item.kind, "", item.names) if obstacles else ()
-        changing = [touch.step for touch in touches]
-        if not (obstacles and changing):
+        changes = self._later_changes
+        effects = changes.effects.of_object(item.kind, "", item.names) if changes else ()
+        changing = [effect.step for effect in effects]
+        if not (changes and changing):
             give_final_name(item, f"{item.name}-{hash_of(item)}")
         elif item.kind == "Secret" or self.still_named([item], besides=changing):
             # Its name must follow its content, which is not final yet.
-            raise obstacles.error(changing[0], f"{item.label}, and so its name,")
+            raise changes.error(changing[0], f"{item.label}, and so its name,")
         else:
             give_final_name(item, f"{release.name}-inlay-{item.name}")
             self.watch(item)
@@ -123,9 +123,9 @@ class FunctionHost(KustomizeHost):
 
         specs = self.later_steps.tree.field_specs if self.later_steps else []
         named = named_elsewhere(config_maps, self.package, specs)
-        if obstacles := self._obstacles:
+        if changes := self._later_changes:
             for item in config_maps:
-                if any(obstacles.unseen_objects.naming(name, besides) for name in set(item.names)):
+                if any(changes.unseen_objects.naming(name, besides) for name in set(item.names)):
                     named.add(item)
         return named
 

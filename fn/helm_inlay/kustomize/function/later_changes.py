@@ -8,8 +8,8 @@ from helm_inlay.engine.entry import reach
 from helm_inlay.engine.plan.later_change import LaterChange
 from helm_inlay.engine.stack.builder import StackBuilder
 from helm_inlay.krm.item import Item
-from helm_inlay.kustomize.function.final_steps import AT_THE_END, touches_at_the_end
-from helm_inlay.kustomize.function.final_values_from import References
+from helm_inlay.kustomize.function.final_steps import AT_THE_END, effects_at_the_end
+from helm_inlay.kustomize.function.final_values_from import FinalValuesFrom
 from helm_inlay.kustomize.function.later_steps import LaterSteps
 from helm_inlay.kustomize.function.unseen_objects import UnseenObjects
 from helm_inlay.kustomize.model import step_effects as may
@@ -20,7 +20,7 @@ from helm_inlay.model.data import get, same
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.spec import DATA_KINDS, ObjectRef
 
-_FOR_ALL_LAYERS = ("vars", "context", "anchors")  # a later spec sets these for earlier ones too
+_SHARED_SETTINGS = ("vars", "context", "anchors")  # a later spec sets these for earlier ones too
 
 
 class LaterChanges:
@@ -28,16 +28,16 @@ class LaterChanges:
         self.later_steps = later_steps
         self.tree = later_steps.tree
         self.unseen_objects = UnseenObjects(later_steps)
-        self.touches = StepEffects(
+        self.effects = StepEffects(
             [
-                [step for step in future if not self._is_chosen(step)]
-                for future in later_steps.futures
+                [step for step in steps if not self._is_chosen(step)]
+                for steps in later_steps.step_lists
             ]
         )
 
     def of(self, builder: StackBuilder) -> LaterChange | None:
         """Raises an error if the release has no form that is sure to be right."""
-        references = References(builder, self.touches, self.unseen_objects)
+        references = FinalValuesFrom(builder, self.effects, self.unseen_objects)
         self._refuse_loose_references(references)
         if not (builder.references or builder.has_layers):
             return None
@@ -51,16 +51,18 @@ class LaterChanges:
             *self._of_the_release(builder),
             *self._of_references(references),
             *self._of_what_layers_read(builder, read),
-            *touches_at_the_end(self.tree, builder, read),
+            *effects_at_the_end(self.tree, builder, read),
         ]
         # Some matter only to a layer that has had to move.
-        causes = [touch for touch in found if _stops_inlining(touch, builder)]
+        causes = [effect for effect in found if _stops_inlining(effect, builder)]
         if not causes:
             return None
         from helm_inlay.kustomize.function.fallback import fall_back
 
         step = causes[0].step
-        reason = f"{self.tree.places.where(step.place)} may yet change them; {self._remedy(step)}"
+        reason = (
+            f"{self.tree.file_objects.where(step.place)} may yet change them; {self._remedy(step)}"
+        )
         result = fall_back(builder, found, references, reason)
         if isinstance(result, StepEffect):
             raise self.error(result.step, "its values or their sources")
@@ -69,7 +71,7 @@ class LaterChanges:
     def error(self, step: Step, subject: str) -> InlayError:
         return InlayError(
             f"this may change {subject} after the function has run",
-            self.tree.places.where(step.place),
+            self.tree.file_objects.where(step.place),
             remedy=self._remedy(step),
         )
 
@@ -83,7 +85,7 @@ class LaterChanges:
         """Whoever lists another function right after this one wants it to see inline values."""
         return step.kind == kinds.FOREIGN and step.directory == self.later_steps.node.directory
 
-    def _refuse_loose_references(self, references: References) -> None:
+    def _refuse_loose_references(self, references: FinalValuesFrom) -> None:
         """Without `nameReference`, only the function keeps a reference on its renamed object."""
         builder, release = references.builder, references.release
         unseen = [(None, ref) for ref, item in references.named if not item]
@@ -106,30 +108,32 @@ class LaterChanges:
     def _loose(self, step: Step, kind: str, name: str) -> InlayError:
         return InlayError(
             f"{kind} {name} is renamed after the function has run, and its valuesFrom entry is not",
-            self.tree.places.where(step.place),
+            self.tree.file_objects.where(step.place),
             remedy=f"configure `nameReference` for spec/valuesFrom/name, {self._remedy(step)}",
         )
 
     def _of_the_release(self, builder: StackBuilder) -> Iterator[StepEffect]:
-        for touch in self.touches.of_release(builder.release.item):
-            if touch.what != may.LAYERS:
-                yield touch
+        for effect in self.effects.of_release(builder.release.item):
+            if effect.what != may.LAYERS:
+                yield effect
                 continue
-            specs = [get(data, ("spec",)) for data in (touch.step.data, *self.unseen_objects.specs)]
-            if any(get(spec, (field,)) for spec in specs for field in _FOR_ALL_LAYERS):
-                yield StepEffect(touch.step, may.ANYTHING)
+            specs = [
+                get(data, ("spec",)) for data in (effect.step.data, *self.unseen_objects.specs)
+            ]
+            if any(get(spec, (field,)) for spec in specs for field in _SHARED_SETTINGS):
+                yield StepEffect(effect.step, may.ANYTHING)
             elif any(specs):
-                yield touch
+                yield effect
         for kind in DATA_KINDS if builder.results else ():
-            for touch in self.touches.of_object(kind, "", [f"{builder.release.item.name}-inlay"]):
-                yield StepEffect(touch.step, may.HELD, value="")
+            for effect in self.effects.of_object(kind, "", [f"{builder.release.item.name}-inlay"]):
+                yield StepEffect(effect.step, may.HELD, value="")
 
-    def _of_references(self, references: References) -> Iterator[StepEffect]:
+    def _of_references(self, references: FinalValuesFrom) -> Iterator[StepEffect]:
         builder = references.builder
         for ref, item in references.named:
             kind, name = ref["kind"], ref["name"]
-            for touch in self.touches.of_object(kind, "", item.names if item else [name]):
-                yield touch if kind == "ConfigMap" else StepEffect(touch.step, may.CONTENT)
+            for effect in self.effects.of_object(kind, "", item.names if item else [name]):
+                yield effect if kind == "ConfigMap" else StepEffect(effect.step, may.CONTENT)
             if item or not builder.results or references.is_config_map_of_the_build(ref) is False:
                 continue
             # A ConfigMap that joins the build later moves the layers' place among the references.
@@ -138,12 +142,12 @@ class LaterChanges:
 
     def _of_what_layers_read(self, builder: StackBuilder, read: list[Item]) -> Iterator[StepEffect]:
         """A layer is made now, so it would miss any change, and any object that is yet to come."""
-        touching = self.touches.of_object
-        steps = [touch.step for i in read for touch in touching(i.kind, i.group, i.names)]
+        effects_on = self.effects.of_object
+        steps = [effect.step for i in read for effect in effects_on(i.kind, i.group, i.names)]
         for wanted in _objects_read_by_layers(builder):
             for name in (name for name in builder.catalog.missed if _may_mean(wanted.name, [name])):
                 steps += [each.step for each in self.unseen_objects.declared(wanted.kind, name, "")]
-                steps += [touch.step for touch in touching(wanted.kind, "", [name])]
+                steps += [effect.step for effect in effects_on(wanted.kind, "", [name])]
                 steps += filter(None, [self.unseen_objects.naming(name)])
         return (StepEffect(step, may.ANYTHING) for step in steps)
 
@@ -162,13 +166,13 @@ def _may_mean(template: str, names: list[str]) -> bool:
     return template in names or "${{" in template
 
 
-def _stops_inlining(touch: StepEffect, builder: StackBuilder) -> bool:
+def _stops_inlining(effect: StepEffect, builder: StackBuilder) -> bool:
     stack = builder.stack
-    if touch.what not in (may.INLINE, may.HELD):
+    if effect.what not in (may.INLINE, may.HELD):
         return True
-    if touch.what == may.HELD:  # some values may stay by reference in any case
-        return any(touch.value in entry.json for entry in builder.results)
-    if isinstance(touch.value, str):
+    if effect.what == may.HELD:  # some values may stay by reference in any case
+        return any(effect.value in entry.json for entry in builder.results)
+    if isinstance(effect.value, str):
         movable = (e for e in stack.entries if e is not stack.own or stack.was_read)
-        return any(touch.value in entry.json for entry in movable)
-    return not same(reach(stack.values(), touch.path), reach(stack.written, touch.path))
+        return any(effect.value in entry.json for entry in movable)
+    return not same(reach(stack.values(), effect.path), reach(stack.written, effect.path))

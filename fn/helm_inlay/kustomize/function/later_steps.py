@@ -17,7 +17,7 @@ from helm_inlay.model.data import same
 class LaterSteps:
     """`node` lists this run as one of `listings`.
 
-    `futures` has the steps that follow, for each of them and each use of that kustomization.
+    `step_lists` has the steps that follow, for each of them and each use of that kustomization.
     """
 
     def __init__(
@@ -27,7 +27,7 @@ class LaterSteps:
         self.node = node
         self.generates = any(step.generates for step in listings)
         unread = _unread_steps(tree, node)
-        self.futures = [
+        self.step_lists = [
             node.steps[node.steps.index(step) + 1 :] + after + unread
             for used, after in tree.top.walk()
             if used is node
@@ -38,18 +38,18 @@ class LaterSteps:
     @property
     def has_later_run(self) -> bool:
         """Whether a run that can read this directory's files is sure to follow."""
-        return all(any(map(self._can_take_over, future)) for future in self.futures)
+        return all(any(map(self._can_take_over, steps)) for steps in self.step_lists)
 
     @property
-    def is_clear(self) -> bool:
+    def is_last_step(self) -> bool:
         """Whether this run sees every object, and kustomize will only hash, sort and print."""
         top = self.tree.top
-        if self.node is not top or self.generates or any(self.futures):
+        if self.node is not top or self.generates or any(self.step_lists):
             return False
         return not any(node.configurations or node.listing.get("vars") for node in top.nodes)
 
     def final_names(self, name: str) -> set[str]:
-        return {kinds.names_through(name, future)[-1] for future in self.futures}
+        return {kinds.names_through(name, steps)[-1] for steps in self.step_lists}
 
     def _can_take_over(self, step: Step) -> bool:
         if step.kind != kinds.OURS or step.generates or step.is_container:

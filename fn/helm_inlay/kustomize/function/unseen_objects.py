@@ -29,7 +29,7 @@ class UnseenObjects:
         return [e for e in found if not namespace or e.namespace in ("", namespace) or e.may_move]
 
     @cached_property
-    def hidden_by(self) -> Step | None:
+    def unknown_source(self) -> Step | None:
         """A remote base, a chart or someone else's generator, which may add any object."""
         for node in self._unseen:
             if node.remote or node.listing.get("helmCharts"):
@@ -44,7 +44,9 @@ class UnseenObjects:
         """Those under `resources:`, which a later run will apply."""
         files = (file for node in self._unseen for file in node.resources)
         return [
-            each.item.data for file in files for each in self.tree.places.of(file, "HelmValues")
+            each.item.data
+            for file in files
+            for each in self.tree.file_objects.of(file, "HelmValues")
         ]
 
     def naming(self, name: str, besides: Sequence[Step] = ()) -> Step | None:
@@ -86,7 +88,9 @@ class UnseenObjects:
     def _written_in(self, node: KustomizeDir, after: list[Step]) -> Iterator[DeclaredObject]:
         for file in node.resources:
             step, steps = _declaration(node, file), node.steps + after
-            for item in (w.item for kind in DATA_KINDS for w in self.tree.places.of(file, kind)):
+            for item in (
+                w.item for kind in DATA_KINDS for w in self.tree.file_objects.of(file, kind)
+            ):
                 is_plain = not (item.may_be_filled or item.is_local_config)
                 yield DeclaredObject(
                     step, item.kind, item.name, item.namespace, steps, is_plain=is_plain

@@ -91,9 +91,9 @@ class KustomizeHost(Host):
             self.records.restore(releases, catalog)
         waiting = [r for r in releases if PENDING in r.item.annotations or PENDING in r.item.data]
         if waiting:
-            from helm_inlay.kustomize.host.pending_specs import Pending
+            from helm_inlay.kustomize.host.pending_specs import PendingSpecs
 
-            pending = Pending(catalog)
+            pending = PendingSpecs(catalog)
             for release in waiting:
                 pending.restore(release)
             specs = pending.specs.values()
@@ -118,13 +118,13 @@ class KustomizeHost(Host):
         tree = self.inputs
         if len(tree.folders) == 1 and item.kind != "HelmValues":
             return tree.on_disk(min(tree.folders))
-        source = self.origins.source_of(item)
-        if not source.written:
+        history = self.origins.history_of(item)
+        if not history.written:
             return ""
         folder = (
-            source.node.directory
+            history.node.directory
             if item.kind == "HelmValues"
-            else os.path.dirname(source.written.path)
+            else os.path.dirname(history.written.path)
         )
         return tree.on_disk(folder or ".")
 
@@ -144,12 +144,12 @@ class KustomizeHost(Host):
         tree = self.inputs
         if not release or not tree.locked:
             return []
-        source = self.origins.source_of(release)
-        file = source.written.path if source.written else ""
+        history = self.origins.history_of(release)
+        file = history.written.path if history.written else ""
         return [
             tree.on_disk(folder)
             for folder in tree.locked
-            if tree.leads_to(folder, source.node, file)
+            if tree.leads_to(folder, history.node, file)
         ]
 
     def require_items(self) -> None:

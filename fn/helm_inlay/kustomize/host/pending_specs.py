@@ -22,18 +22,22 @@ from helm_inlay.sources.source import LiveObject, PackageObject, Source
 
 def leave_pending(release: Release, *, with_copy: bool) -> None:
     """`with_copy` puts it in a field too, for a build that may replace annotations whole."""
-    sites = [s for s in release.listings if s.specs or s.settings.variables or s.settings.context]
-    if sites:
-        content = to_json([_stored_site(site, release.generation) for site in sites]).encode()
+    listings = [
+        s for s in release.listings if s.specs or s.settings.variables or s.settings.context
+    ]
+    if listings:
+        content = to_json(
+            [_stored_listing(listing, release.generation) for listing in listings]
+        ).encode()
         encoded = binascii.b2a_base64(zlib.compress(content, 1), newline=False)
         release.item.annotate({PENDING: encoded.decode()})
         if with_copy:
             release.item.replace({**release.item.data, PENDING: encoded.decode()})
 
 
-def _stored_site(site: FunctionListing, generation: Generation | None) -> Map:
+def _stored_listing(listing: FunctionListing, generation: Generation | None) -> Map:
     specs = []
-    for spec in site.specs:
+    for spec in listing.specs:
         stored: Map = {"data": spec.item and spec.item.authored(), "config": spec.is_config}
         if generation and generation.spec is spec:
             stored["made"] = (
@@ -43,8 +47,8 @@ def _stored_site(site: FunctionListing, generation: Generation | None) -> Map:
             )
         specs.append(stored)
     return {
-        "settings": vars(site.settings),
-        "release": Item(site.release).authored(),
+        "settings": vars(listing.settings),
+        "release": Item(listing.release).authored(),
         "specs": specs,
     }
 
@@ -55,8 +59,8 @@ def _stored_each(each: Source) -> Map:
     return {"item": each.load()}
 
 
-class Pending:
-    """Gives releases their sites back. A spec that picked many is decoded once."""
+class PendingSpecs:
+    """Gives releases their listings back. A spec that picked many is decoded once."""
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
@@ -68,12 +72,12 @@ class Pending:
         release.data = without(without_annotations(release.data, PENDING), (PENDING,))
         release.item.replace(release.data)
         for stored in json.loads(content):
-            site = FunctionListing(SpecSettings(**stored["settings"]), stored["release"])
-            release.listings.append(site)
+            listing = FunctionListing(SpecSettings(**stored["settings"]), stored["release"])
+            release.listings.append(listing)
             for spec in stored["specs"]:
-                site.specs.append(self._spec(spec, site.settings.directory))
+                listing.specs.append(self._spec(spec, listing.settings.directory))
                 if "made" in spec:
-                    self._restore_generation(release, site.specs[-1], *spec["made"])
+                    self._restore_generation(release, listing.specs[-1], *spec["made"])
 
     def _spec(self, stored: Map, directory: str) -> Spec:
         key, host = to_json([stored["data"], stored["config"], directory]), self.catalog.host

@@ -106,7 +106,7 @@ class KustomizeRecords:
 
         tree = self._read_tree()
         for item, step in touched_since_a_run(tree.top, self._config, releases, consumed):
-            raise _touched(item).at(where=tree.places.where(step.place))
+            raise _touched(item).at(where=tree.file_objects.where(step.place))
 
     def _find(self, line: Map, record: Item) -> Item | None:
         """The release that had this name then, and has been renamed along with the record since."""

@@ -15,13 +15,15 @@ def touched_since_a_run(
     node: KustomizeDir, config: Item | None, releases: list[Item], consumed: list[Item]
 ) -> Iterator[tuple[Item, Step]]:
     """The inlaid releases and the dropped ConfigMaps that a step may have meant to change."""
-    touches = StepEffects([_steps_since_a_run(node, config)])
+    effects = StepEffects([_steps_since_a_run(node, config)])
     for item in releases:
         # What `images` has changed shows in the values themselves.
-        found = (touch for touch in touches.of_release(item) if touch.what not in (INLINE, LAYERS))
-        yield from ((item, touch.step) for touch in found)
+        found = (
+            effect for effect in effects.of_release(item) if effect.what not in (INLINE, LAYERS)
+        )
+        yield from ((item, effect.step) for effect in found)
     for item in consumed:
-        yield from ((item, touch.step) for touch in touches.of_object(item.kind, "", item.names))
+        yield from ((item, effect.step) for effect in effects.of_object(item.kind, "", item.names))
 
 
 def _steps_since_a_run(node: KustomizeDir, config: Item | None) -> list[Step]:

@@ -34,8 +34,8 @@ class DeclaredObject:
     @property
     def may_move(self) -> bool:
         """Whether it may end elsewhere than in `namespace`, or not in the build at all."""
-        touches = StepEffects([self._after]).of_object(self.kind, "", self.names[:1])
-        return any(touch.what == STANDING for touch in touches) or any(
+        effects = StepEffects([self._after]).of_object(self.kind, "", self.names[:1])
+        return any(effect.what == STANDING for effect in effects) or any(
             get(step.data, ("kind",)) == "NamespaceTransformer" for step in self._after
         )
 

@@ -1,4 +1,4 @@
-"""Turn a kustomization's files and steps into spots, parsing no more than is asked for."""
+"""Turn a kustomization's files and steps into positions, parsing no more than is asked for."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ class FileObject:
         return same(self.item.data.get("spec"), other.data.get("spec"))
 
     @cached_property
-    def spot(self) -> Position | None:
+    def position(self) -> Position | None:
         roots = documents(self._document, self.file, self._offset)
         return roots[0].at(self._within) if roots else None
 
@@ -80,7 +80,7 @@ class FileObjects:
             self._objects[path, kind] = found
         return self._objects[path, kind]
 
-    def spot(self, place: FieldRef) -> Position | None:
+    def position(self, place: FieldRef) -> Position | None:
         if not place.file:
             return self.in_flux(place.path) if place.path else None
         roots = self._roots(place.file)
@@ -90,13 +90,13 @@ class FileObjects:
         return roots[place.document].at(place.path) if place.document < len(roots) else None
 
     def where(self, place: FieldRef) -> Location:
-        spot = self.spot(place)
-        return spot.location if spot else Location(place.file and self.name(place.file))
+        position = self.position(place)
+        return position.location if position else Location(place.file and self.name(place.file))
 
     def patch(self, step: Step) -> list[Position]:
         """The documents of a patch, in its file or inline."""
         if step not in self._patches:
-            text = None if step.file else self.spot(step.place)
+            text = None if step.file else self.position(step.place)
             self._patches[step] = (
                 self._roots(step.file) if step.file else _filled(text.inner()) if text else []
             )

@@ -147,7 +147,7 @@ class Inputs:
         return node
 
     def filled(self, node: KustomizeDir, above: tuple[str, ...] = ()) -> KustomizeDir:
-        _Filler(self, node, (*above, node.directory)).fill()
+        _EntryFollower(self, node, (*above, node.directory)).fill()
         return node
 
     def text(self, path: str) -> str:
@@ -175,7 +175,7 @@ class Inputs:
                 yield from self._scan(path)
 
 
-class _Filler:
+class _EntryFollower:
     """Follows everything that one kustomization names."""
 
     def __init__(self, inputs: Inputs, node: KustomizeDir, above: tuple[str, ...]) -> None:

@@ -19,10 +19,10 @@ from helm_inlay.model.spec import RELEASE_GROUP
 from helm_inlay.model.typed_fields import listed
 
 # What a step may change:
-VALUES = "spec.values, at the touch's path"
-INLINE = "inline values that have the touch's path, or its value as text"
-HELD = "the ConfigMap for what stays by reference, if it has the touch's value as text"
-REFERENCES = "spec.valuesFrom, at the touch's path"
+VALUES = "spec.values, at the effect's path"
+INLINE = "inline values that have the effect's path, or its value as text"
+HELD = "the ConfigMap for what stays by reference, if it has the effect's value as text"
+REFERENCES = "spec.valuesFrom, at the effect's path"
 CONTENT = "what an object holds"
 STANDING = "whether an object is in the build, and kept equal to Git"
 LAYERS = "the stack, by a later run of the function"
@@ -50,11 +50,11 @@ class StepEffect:
 
 
 class StepEffects:
-    """`futures` has the steps that follow, for each use of a kustomization."""
+    """`step_lists` has the steps that follow, for each use of a kustomization."""
 
-    def __init__(self, futures: list[list[Step]]) -> None:
-        self.futures = futures
-        self.steps = list(dict.fromkeys(step for future in futures for step in future))
+    def __init__(self, step_lists: list[list[Step]]) -> None:
+        self.step_lists = step_lists
+        self.steps = list(dict.fromkeys(step for steps in step_lists for step in steps))
         self.may_rename = any(map(renames, self.steps))
 
     def of_release(self, release: Item) -> Iterator[StepEffect]:
@@ -84,7 +84,7 @@ class StepEffects:
                 yield StepEffect(step, CONTENT)
 
     def _subject(self, kind: str, group: str, names: list[str]) -> Subject:
-        later = [name for future in self.futures for name in names_through(names[-1], future)]
+        later = [name for steps in self.step_lists for name in names_through(names[-1], steps)]
         return (_AnyName if self.may_rename else Subject)(kind, group, [*names, *later])
 
 

@@ -52,7 +52,7 @@ class KustomizeTree:
         return os.path.normpath(os.path.join(self.files.on_disk(), self.files.origin(directory)))
 
     @cached_property
-    def places(self) -> FileObjects:
+    def file_objects(self) -> FileObjects:
         from helm_inlay.kustomize.model.file_objects import FileObjects
 
         return FileObjects(self.inputs, self.name)
@@ -62,7 +62,7 @@ class KustomizeTree:
         found = []
         for place, error in (problem for node in self.top.nodes for problem in node.problems):
             found.append(error.copy())
-            found[-1].where = error.where or self.places.where(place)
+            found[-1].where = error.where or self.file_objects.where(place)
         return found
 
     def specs_that_belong_to(self, node: KustomizeDir) -> set[str] | None:
@@ -80,7 +80,7 @@ class KustomizeTree:
         ):
             return None
         files = (file for below in node.nodes for file in below.resources)
-        return {spec.name for file in files for spec in self.places.of(file, "HelmValues")}
+        return {spec.name for file in files for spec in self.file_objects.of(file, "HelmValues")}
 
     def node_of(self, step: Step) -> KustomizeDir:
         return self._nodes_by_directory[step.directory]
@@ -134,7 +134,10 @@ class KustomizeTree:
             return False
         try:
             count_events(text, file)
-            objects = (*self.places.of(file, "HelmRelease"), *self.places.of(file, "HelmValues"))
+            objects = (
+                *self.file_objects.of(file, "HelmRelease"),
+                *self.file_objects.of(file, "HelmValues"),
+            )
             return any(_is_ours(written.item.data) for written in objects)
         except InlayError:
             return True

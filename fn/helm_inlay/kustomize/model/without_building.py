@@ -26,14 +26,17 @@ def _names_written(tree: KustomizeTree, kind: str) -> list[str] | None:
     files = [file for file in tree.resources if kind in tree.inputs.text(file)]
     makes = kind == "HelmRelease" and any(map(_makes_releases, _specs(tree)))
     is_in_a_set = kind != "ResourceSet" and any(
-        tree.places.of(f, "ResourceSet") for f in tree.resources
+        tree.file_objects.of(f, "ResourceSet") for f in tree.resources
     )
     if makes or is_in_a_set or tree.foreign:
         return None
     names = []
     for node, after in tree.top.walk():
         given = [
-            w.name for file in node.resources if file in files for w in tree.places.of(file, kind)
+            w.name
+            for file in node.resources
+            if file in files
+            for w in tree.file_objects.of(file, kind)
         ]
         given += [
             str(step.data.get("name"))
@@ -49,10 +52,10 @@ def release_files(tree: KustomizeTree) -> set[str]:
     """The files in which a release is written, or a spec that makes some."""
     files = {step.place.file for step in tree.steps_of(kinds.OURS) if _makes_releases(step.data)}
     for file in tree.resources:
-        specs = (written.item.data for written in tree.places.of(file, "HelmValues"))
+        specs = (written.item.data for written in tree.file_objects.of(file, "HelmValues"))
         if (
             "HelmRelease" in tree.inputs.text(file)
-            and any(tree.places.of(file, kind) for kind in ("HelmRelease", "ResourceSet"))
+            and any(tree.file_objects.of(file, kind) for kind in ("HelmRelease", "ResourceSet"))
         ) or any(map(_makes_releases, specs)):
             files.add(file)
     return files
@@ -119,7 +122,8 @@ def layers_may_read(tree: KustomizeTree, paths: set[str]) -> bool:
     written = [get(spec, ("spec",)) for spec in _specs(tree)]
     for file in tree.resources:
         written += [
-            get(w.item.data, ("spec", "valuesFiles")) for w in tree.places.of(file, "HelmRelease")
+            get(w.item.data, ("spec", "valuesFiles"))
+            for w in tree.file_objects.of(file, "HelmRelease")
         ]
     written += [
         step.documents
@@ -149,4 +153,4 @@ def _ending(pattern: str) -> str:
 def _specs(tree: KustomizeTree) -> Iterator[Data]:
     yield from (step.data for step in tree.steps_of(kinds.OURS))
     for file in tree.resources:
-        yield from (written.item.data for written in tree.places.of(file, "HelmValues"))
+        yield from (written.item.data for written in tree.file_objects.of(file, "HelmValues"))

@@ -39,8 +39,8 @@ class _Write:
     `added` is what a JSON patch puts inside the field.
     """
 
-    def __init__(self, spot: Position, value: Data = MISSING, added: Data = MISSING) -> None:
-        self.spot = spot
+    def __init__(self, position: Position, value: Data = MISSING, added: Data = MISSING) -> None:
+        self.position = position
         self.value = value
         self.added = added
 
@@ -54,7 +54,7 @@ class TreeOrigins(Origins):
     ) -> None:
         self.inputs = tree.inputs
         self.top = tree.top
-        self.places = tree.places.with_flux(in_flux) if in_flux else tree.places
+        self.file_objects = tree.file_objects.with_flux(in_flux) if in_flux else tree.file_objects
         self._on_disk = tree.on_disk
         self._spec_homes = spec_homes
         self._by_kind: dict[str, dict[str, list[ItemHistory]]] = {}
@@ -64,20 +64,20 @@ class TreeOrigins(Origins):
     def locate(self, item: Item, path: KeyPath) -> Location:
         if item.kind == "HelmValues" and (config := self._config(item)):
             return config.nearest(path)
-        if path and (found := self.spots(item, path, get(item.as_written().data, path))):
+        if path and (found := self.positions(item, path, get(item.as_written().data, path))):
             return found[-1][0].location
-        written = self.source_of(item).written
-        return written.spot.nearest(path) if written and written.spot else NOWHERE
+        written = self.history_of(item).written
+        return written.position.nearest(path) if written and written.position else NOWHERE
 
     def setters(self, item: Item, path: KeyPath, value: Data) -> list[tuple[Location, Data]]:
-        return [(spot.location, was) for spot, was in self.spots(item, path, value)]
+        return [(position.location, was) for position, was in self.positions(item, path, value)]
 
-    def spots(self, item: Item, path: KeyPath, value: Data) -> list[tuple[Position, Data]]:
+    def positions(self, item: Item, path: KeyPath, value: Data) -> list[tuple[Position, Data]]:
         """As `setters`. A step that cannot have given `value` is taken not to have applied."""
-        found = [(write.spot, write.value) for write in self._writes(item, path)]
+        found = [(write.position, write.value) for write in self._writes(item, path)]
         fitting = [i for i, (_, was) in enumerate(found) if was is MISSING or same(was, value)]
         found = found[: fitting[-1] + 1] if fitting else found
-        earlier = [(spot, was) for spot, was in found[:-1] if was is not MISSING]
+        earlier = [(position, was) for position, was in found[:-1] if was is not MISSING]
         return [*earlier, (found[-1][0], value)] if found else []
 
     def list_entry(self, item: Item, path: KeyPath, entry: Data) -> Position | None:
@@ -85,10 +85,10 @@ class TreeOrigins(Origins):
         entry = _trimmed(entry)
         for write in reversed(list(self._writes(item, path))):
             if write.added is not MISSING and same(_trimmed(write.added), entry):
-                return write.spot.at(("value",))
+                return write.position.at(("value",))
             for index, other in enumerate(write.value if isinstance(write.value, list) else ()):
                 if same(_trimmed(other), entry):
-                    return write.spot.at((index,))
+                    return write.position.at((index,))
         return None
 
     def locate_text(self, item: Item, key: str, line: int) -> Location:
@@ -103,42 +103,42 @@ class TreeOrigins(Origins):
 
     def is_written(self, item: Item) -> bool:
         """Whether a file or a built-in generator of the tree makes it."""
-        return bool(self.source_of(item).written or any(self._generators(item)))
+        return bool(self.history_of(item).written or any(self._generators(item)))
 
-    def source_of(self, item: Item) -> ItemHistory:
+    def history_of(self, item: Item) -> ItemHistory:
         return self._identify(item)[0]
 
     def _identify(self, item: Item) -> tuple[ItemHistory, Subject]:
         if item not in self._found:
-            source = self._search(item) or ItemHistory(None, self.top, [])
-            written, steps = source.written, source.steps
+            history = self._search(item) or ItemHistory(None, self.top, [])
+            written, steps = history.written, history.steps
             subject = Subject(item.kind, item.group, [*item.names, _unhashed(item)], item)
             if written:
                 subject.names += names_through(written.name, steps)
                 moves = [step.data for step in steps if step.kind == kinds.NAMESPACE]
                 subject.namespaces += [written.namespace or "default", *moves]
             else:
-                source.steps = [s for node in reversed(self.top.nodes) for s in node.steps]
-                source.steps = list(dict.fromkeys(source.steps))
+                history.steps = [s for node in reversed(self.top.nodes) for s in node.steps]
+                history.steps = list(dict.fromkeys(history.steps))
                 subject.names += [s.data["name"] for s, _ in self._generators(item)]
-            self._found[item] = source, subject
+            self._found[item] = history, subject
         return self._found[item]
 
     def _search(self, item: Item) -> ItemHistory | None:
         index = self._index(item.kind)
         found = list(dict.fromkeys(s for name in item.names for s in index.get(name, ())))
         if not found and not item.needs_hash and item.kind not in ("ConfigMap", "Secret"):
-            every = dict.fromkeys(source for sources in index.values() for source in sources)
+            every = dict.fromkeys(history for histories in index.values() for history in histories)
             found = [s for s in every if any(renames(step, item.kind) for step in s.steps)]
 
-        def closeness(source: ItemHistory) -> tuple[bool, ...]:
-            assert source.written
-            moves = [step.data for step in source.steps if step.kind == kinds.NAMESPACE]
+        def closeness(history: ItemHistory) -> tuple[bool, ...]:
+            assert history.written
+            moves = [step.data for step in history.steps if step.kind == kinds.NAMESPACE]
             return (
-                names_through(source.written.name, source.steps)[-1] == item.name,
-                [source.written.namespace, *moves][-1] == item.namespace,
-                source.written.namespace in ("", *item.namespaces),
-                item.kind == "HelmValues" and source.written.has_spec_of(item),
+                names_through(history.written.name, history.steps)[-1] == item.name,
+                [history.written.namespace, *moves][-1] == item.namespace,
+                history.written.namespace in ("", *item.namespaces),
+                item.kind == "HelmValues" and history.written.has_spec_of(item),
             )
 
         found.sort(key=closeness, reverse=True)
@@ -154,10 +154,12 @@ class TreeOrigins(Origins):
             index: dict[str, list[ItemHistory]] = {}
             for node, after in self.top.walk():
                 steps = node.steps + after
-                for written in (w for file in node.resources for w in self.places.of(file, kind)):
-                    source = ItemHistory(written, node, steps)
+                for written in (
+                    w for file in node.resources for w in self.file_objects.of(file, kind)
+                ):
+                    history = ItemHistory(written, node, steps)
                     for name in {written.name, names_through(written.name, steps)[-1]}:
-                        index.setdefault(name, []).append(source)
+                        index.setdefault(name, []).append(history)
             self._by_kind[kind] = index
         return self._by_kind[kind]
 
@@ -166,37 +168,45 @@ class TreeOrigins(Origins):
             for step in (*node.generating, *node.transforming):
                 is_same = step.kind == kinds.OURS and Item(step.data).name == item.name
                 if is_same and self._spec_homes.get(item) == self._on_disk(node.directory):
-                    return self.places.spot(step.place)
+                    return self.file_objects.position(step.place)
         return None
 
     def _writes(self, item: Item, path: KeyPath) -> Iterator[_Write]:
-        source, subject = self._identify(item)
+        history, subject = self._identify(item)
         last: Data = MISSING
-        if source.written and source.written.spot and (spot := source.written.spot.at(path)):
-            yield _Write(spot, last := spot.value())
+        if (
+            history.written
+            and history.written.position
+            and (position := history.written.position.at(path))
+        ):
+            yield _Write(position, last := position.value())
         for step, documents in self._steps_aimed_at(item):
             for index, document in documents:
                 # A parent may have substituted the patch, so its text says only where it is.
-                roots = self.places.patch(step)
-                root = roots[index] if index < len(roots) else self.places.spot(step.place)
+                roots = self.file_objects.patch(step)
+                root = (
+                    roots[index] if index < len(roots) else self.file_objects.position(step.place)
+                )
                 for write in _patched(document, root or _nowhere(), path):
                     last = write.value
                     yield write
             if step.kind == kinds.REPLACEMENT:
                 for field, at in subject.replaced_by(step):
-                    if meet(field, path) and (spot := self.places.spot(step.place.at(*at))):
-                        yield _Write(spot)
+                    if meet(field, path) and (
+                        position := self.file_objects.position(step.place.at(*at))
+                    ):
+                        yield _Write(position)
             elif step.kind == kinds.IMAGES and str(path[-1]).endswith("ontainers"):
                 name = get(step.data, ("name",))
-                if str(name) in str(last) and (spot := self.places.spot(step.place)):
-                    yield _Write(spot)
+                if str(name) in str(last) and (position := self.file_objects.position(step.place)):
+                    yield _Write(position)
 
     def _steps_aimed_at(self, item: Item) -> list[tuple[Step, list[tuple[int, Data]]]]:
         """Those that may set a field, each patch with its documents that apply."""
         if item not in self._aimed:
-            source, subject = self._identify(item)
+            history, subject = self._identify(item)
             self._aimed[item] = aimed = []
-            for step in source.steps:
+            for step in history.steps:
                 documents = list(subject.patched_by(step)) if step.kind == kinds.PATCH else []
                 if documents or step.kind in (kinds.REPLACEMENT, kinds.IMAGES):
                     aimed.append((step, documents))
@@ -217,23 +227,25 @@ class TreeOrigins(Origins):
         """Each text that the key may have been given, the latest last, with its lines' names."""
         for step, _ in sorted(self._generators(item), key=lambda found: -len(found[1])):
             if file := step.data["files"].get(key):
-                yield self.inputs.text(file), _lines_of(self.places.name(file))
+                yield self.inputs.text(file), _lines_of(self.file_objects.name(file))
             for file in filter(None, step.data["envs"]):
                 for number, row in enumerate(self.inputs.text(file).splitlines(), 1):
                     if row.strip().startswith(f"{key}="):
                         yield (
                             row.partition("=")[2],
-                            _always(Location(self.places.name(file), number)),
+                            _always(Location(self.file_objects.name(file), number)),
                         )
             for index, literal in enumerate(listed(step.data, "literals")):
                 name, _, text = str(literal).partition("=")
-                if name == key and (spot := self.places.spot(step.place.at("literals", index))):
-                    yield text, spot.line_of_text
+                if name == key and (
+                    position := self.file_objects.position(step.place.at("literals", index))
+                ):
+                    yield text, position.line_of_text
         for write in self._writes(item, ("data", key)):
             if isinstance(write.value, str):
-                yield write.value, write.spot.line_of_text
+                yield write.value, write.position.line_of_text
             else:
-                yield None, _always(write.spot.location)
+                yield None, _always(write.position.location)
 
 
 def _patched(document: Data, root: Position, path: KeyPath) -> Iterator[_Write]:
@@ -250,8 +262,8 @@ def _patched(document: Data, root: Position, path: KeyPath) -> Iterator[_Write]:
         if len(pointer) > len(path) or kind in ("copy", "move"):
             yield _Write(_on_line(_closest(root, (index,)), named), added=given)
         elif (value := get(given, below)) is not MISSING:
-            spot = _closest(root, (index, "value", *below))
-            yield _Write(spot if below else _on_line(spot, named), value)
+            position = _closest(root, (index, "value", *below))
+            yield _Write(position if below else _on_line(position, named), value)
 
 
 def _trimmed(data: Data) -> Data:
@@ -271,13 +283,15 @@ class _Nowhere(Position):
 
 
 def _closest(root: Position, path: KeyPath) -> Position:
-    """The spot at `path`, or the nearest above it: a variable may stand for a key or a map."""
+    """The position at `path`, or the nearest above it: a variable may stand for a key or a map."""
     return next(filter(None, (root.at(path[:n]) for n in range(len(path), 0, -1))), root)
 
 
-def _on_line(spot: Position, named: Position) -> Position:
+def _on_line(position: Position, named: Position) -> Position:
     """An operation's key is in its `path`, so that line stands for it."""
-    return type(spot)(spot.file, spot.node, named.line, spot.offset, is_fixed=spot.is_fixed)
+    return type(position)(
+        position.file, position.node, named.line, position.offset, is_fixed=position.is_fixed
+    )
 
 
 def _unhashed(item: Item) -> str:
