@@ -9,6 +9,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -26,16 +27,22 @@ _FOLDER_MARK = "\x01"
 
 
 class KptProcess:
-    """A `KptProcess` is one run of `kpt fn render`.
+    """This context manager holds one run of `kpt fn render`, and the scratch `folder` for it."""
 
-    `folder` must be an empty directory that only this user can read.
-    """
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self) -> None:
         self._handlers: list[Handler] = []
         self._answers: list[str] = []
-        shutil.copyfile(SCRIPT, folder / NAME)
+
+    def __enter__(self) -> KptProcess:
+        # A `TemporaryDirectory` would remove the pipes at exit, before the janitor releases them.
+        self.folder = Path(tempfile.mkdtemp(prefix="helm-inlay-")).resolve()
+        self._janitor = Janitor(str(self.folder))
+        shutil.copyfile(SCRIPT, self.folder / NAME)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._janitor.clean_up()
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     def command_for(self, handler: Handler) -> str:
         """Return what a step's `exec` must be for `handler` to do that step's work."""
@@ -50,20 +57,6 @@ class KptProcess:
         """
         if not shutil.which("kpt"):
             raise InlayError("kpt is not on PATH", remedy="install it")
-        janitor = Janitor(str(self.folder))
-        try:
-            return self._render(package, janitor)
-        except KeyboardInterrupt:
-            janitor.clean_up()
-            raise
-        finally:
-            janitor.dismiss()
-
-    def _answer(self, number: int, text: str) -> str:
-        self._answers.append(self._handlers[number](text))
-        return self._answers[-1]
-
-    def _render(self, package: Path, janitor: Janitor) -> str:
         relay = Relay(str(self.folder / "relay"), self._answer)
         log_file = self.folder / "log"
         with (
@@ -75,7 +68,7 @@ class KptProcess:
                 stderr=log,
                 env={**os.environ, **relay.environment},
             ) as kpt,
-            janitor.watching(kpt),
+            self._janitor.watching(kpt),
         ):
             relay.serve(kpt)
         if not kpt.returncode:
@@ -87,3 +80,7 @@ class KptProcess:
         # The caller looks for the folder's path in the message, so redaction must not touch that.
         message = log_file.read_text("utf-8", "replace").replace(str(self.folder), _FOLDER_MARK)
         return redacted(message, secrets).replace(_FOLDER_MARK, str(self.folder)) or "no output"
+
+    def _answer(self, number: int, text: str) -> str:
+        self._answers.append(self._handlers[number](text))
+        return self._answers[-1]

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from helm_inlay.engine.options import Options
 from helm_inlay.engine.run import Outcome
@@ -67,10 +65,9 @@ def render(
     foreign = [error for kptfile in kptfiles.values() for error in kptfile.foreign()]
     if foreign and not options.allow_exec:
         raise RunError(foreign)
-    with tempfile.TemporaryDirectory(prefix="helm-inlay-") as name:
-        folder = Path(name).resolve()
-        copy = folder / "copy" / (os.path.basename(directory) or "package")
-        kpt, steps = KptProcess(folder), RenderSteps(str(copy), directory, disk.root, options)
+    with KptProcess() as kpt:
+        copy = kpt.folder / "copy" / (os.path.basename(directory) or "package")
+        steps = RenderSteps(str(copy), directory, disk.root, options)
         _redirect(kptfiles, kpt, steps)
         given = before | {path: kptfile.for_kpt().encode() for path, kptfile in kptfiles.items()}
         for path, content in given.items():
