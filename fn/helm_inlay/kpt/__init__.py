@@ -1,1 +1,1 @@
-"""This is the host for kpt, which edits a package's files in place."""
+"""These modules are the host for kpt, which edits a package's files in place."""

@@ -1,7 +1,12 @@
-"""Whether a release's differences from its record are a person's edits.
+"""This module decides whether a release differs from its record because a person edited it.
 
-They are not if only one of the two was reverted, replaced or merged. To take them for edits would
-freeze stale values.
+The two also differ when only one of them was reverted, replaced or merged. Say that a render inlaid
+`replicas: 3`, and Git then brought back an older release that has `replicas: 2`. If we took that
+for an edit, the stale 2 would beat every layer from then on.
+
+The stamps of the two files (see `inlaid_annotation.py`) show that they come from different renders.
+If the release's stamp proves that a render wrote exactly what the release has, nothing counts as an
+edit. Otherwise we cannot tell, and stop with an error.
 """
 
 from __future__ import annotations
@@ -15,7 +20,10 @@ from helm_inlay.model.errors import InlayError
 
 
 def references_of(release: Release, record: Item) -> list[Data]:
-    """Its `valuesFrom`, with the holders' names as they were if they were renamed with it."""
+    """Return the release's `valuesFrom`, with each holder under the name that the record has.
+
+    The names differ when someone has renamed the holders together with the release.
+    """
     holders = holders_in(record)
     old = {(h["kind"], renamed(h["name"], release.item.name)): h["name"] for h in holders}
     return [
@@ -27,7 +35,7 @@ def references_of(release: Release, record: Item) -> list[Data]:
 
 
 def last_written(release: Release, record: Item) -> Map | None:
-    """What a render wrote that this release stems from, or None if it stems from none."""
+    """Return what the last render wrote into this release, or None if it is no longer inlaid."""
     state, stamp = record.data, stamp_on(release.item)
     inlaid: Map = state.get("inlaid") or {}
     now = {"values": release.field("values"), "valuesFrom": references_of(release, record)}
@@ -43,7 +51,7 @@ def last_written(release: Release, record: Item) -> Map | None:
     has_inlays = any(same(*two) for two in found) or any(
         is_holder_of(record, ref) for ref in now["valuesFrom"]
     )
-    if not stamp_on(record):  # from before there were stamps
+    if not stamp_on(record):  # Early versions of helm-inlay wrote no stamps.
         is_plain = not now["values"] or same(now["values"], own_of(state))
         if found or has_inlays or is_plain or is_unchanged or not inlays(state):
             return inlaid
@@ -64,12 +72,12 @@ def last_written(release: Release, record: Item) -> Map | None:
 
 
 def _states_lists(release: Release, state: Map) -> bool:
-    """Whether the release has an entry that a render takes out of it."""
+    """Say whether the release has a list entry that a render would have moved to the record."""
     return any(entry in release.field(field) for field in LISTS for entry in _moved(state, field))
 
 
 def _moved(state: Map, field: str) -> list[Data]:
-    """The entries of a list that only the record has."""
+    """Return the entries of a list that only the record has."""
     stayed = (state.get("inlaid") or {}).get(field) or ()
     return [entry for entry in state.get(field) or () if entry not in stayed]
 

@@ -1,4 +1,4 @@
-"""The files that the function adds to a package."""
+"""This module names the files that the function adds to a package."""
 
 from __future__ import annotations
 
@@ -13,5 +13,5 @@ SECRET_ENDING = ".inlay-secret.yaml"
 
 
 def file_for(item: Item, folder: str, ending: str) -> str:
-    """A file name of the object's own."""
+    """Return a path in `folder` that is named after the object's namespace and name."""
     return os.path.join(folder, re.sub(r"[^\w.-]+", "_", item.id).strip("._") + ending)

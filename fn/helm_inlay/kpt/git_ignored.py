@@ -1,4 +1,4 @@
-"""Ask Git whether it would commit the file of an emitted Secret."""
+"""This module asks Git whether it would commit the file of an emitted Secret."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ _BY_REFERENCE = "or drop `secret: emit` and name a Secret in valuesFrom"
 
 
 def require_ignored(file: str, name: str, root: str, *, is_visible: bool) -> None:
-    """Outside a work tree, the `.gitignore` files of `root` and of the packages above decide."""
+    """Raise an error unless Git ignores `file`. Messages call the file `name`.
+
+    Outside a work tree, the `.gitignore` files of `root` and of the packages above it decide.
+    """
     subject = f"the emitted Secret would be written to {name}"
     if not is_visible or not shutil.which("git"):
         lack = "git is not on PATH" if is_visible else "the package's files are not visible"

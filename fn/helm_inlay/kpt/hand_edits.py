@@ -1,4 +1,18 @@
-"""Tell a person's edits and patches from what was inlaid, and keep them as theirs."""
+"""This module finds what a person has edited in an inlaid release, so that a render keeps it.
+
+kpt writes our output over the release's file, where people go on editing. The record has the
+release's own values, and what the last render wrote. Whatever differs from the latter is an edit:
+
+    own values in the record    {replicas: 1}
+    the last render wrote       {replicas: 1, tag: v1, debug: true}    (a layer gave the last two)
+    the release has now         {replicas: 1, tag: v2}
+
+The own values become `{replicas: 1, tag: v2}`. `tag` is noted as edited, so it beats every layer
+from now on. `debug` is noted as removed, so the layer does not bring it back.
+
+`valuesFrom` is treated in the same way. If the author wrote `[a, b]`, the render inlined `a` and
+left `[b]`, and the release now has `[b, c]`, then its own list becomes `[a, b, c]`.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +33,10 @@ from helm_inlay.model.data import (
 def own_values(
     own: Map, inlaid: Map, now: Map, edited: list[KeyPath], removed: list[KeyPath]
 ) -> Map:
-    """The release's own values, with the edits since. Notes their paths in the two lists."""
+    """Return `own` with the edits that turned `inlaid` into `now`.
+
+    The paths of the edits are added to `edited` and `removed`, which are changed in place.
+    """
     for path, value in changes(inlaid, now):
         edited[:] = [
             other for other in edited if not _overlap(other, path) or len(other) < len(path)
@@ -29,7 +46,7 @@ def own_values(
             edited += [at for at, _ in leaves(value, path)]
             removed[:] = [other for other in removed if not _overlap(other, path)]
             continue
-        # Deleting a key of one's own only gives it back to the layers below.
+        # If the deleted key was the release's own, the layers below may set it again.
         if any(get(own, at) is MISSING for at, _ in leaves(get(inlaid, path), path)):
             removed.append(path)
         own = _without_emptied(own, path, now)
@@ -37,7 +54,7 @@ def own_values(
 
 
 def reapplied(base: Map, theirs: Map, new: Map) -> Data:
-    """`new`, with the changes that turned `base` into `theirs`."""
+    """Return `new` with the changes that turned `base` into `theirs`."""
     for path, value in changes(base, theirs):
         for at, leaf in leaves(value, path):
             new = without(new, at) if leaf is MISSING else put(new, at, leaf)
@@ -45,16 +62,18 @@ def reapplied(base: Map, theirs: Map, new: Map) -> Data:
 
 
 def own_references(original: list[Data], emitted: list[Data], now: list[Data]) -> list[Data]:
-    """`original`, with the entries that were added, changed or removed since `emitted` was written.
+    """Return the author's list, `original`, with the edits that turned `emitted` into `now`.
 
-    `original` may hold other things than references, which keep their places.
+    `emitted` is what the last render left in `valuesFrom`. `original` may have entries that are not
+    references, and those keep their places.
     """
     if same(emitted, now):
         return original
     ours = _minus(emitted, original)
     result = _minus(now, ours)
     if any(entry in result for entry in original if entry not in emitted):
-        return result  # it has an entry that was consumed, so the list is stated anew
+        # An entry that we had inlined is back, so the person has written the whole list again.
+        return result
     gone = _minus(_minus(emitted, ours), result)
     unmatched = _minus(result, _minus(result, original))
     is_new = [ref not in original and ref not in emitted for ref in now]
@@ -75,7 +94,7 @@ def own_references(original: list[Data], emitted: list[Data], now: list[Data]) -
 
 
 def _minus(items: list[Data], others: list[Data]) -> list[Data]:
-    """`items`, less one copy of each of `others`."""
+    """Return `items` without one copy of each of `others`."""
     result = list(items)
     for other in others:
         if other in result:

@@ -1,4 +1,7 @@
-"""The files of the objects that hold what stays by reference."""
+"""This module finds a release's holders in a kpt package, and chooses the file for each.
+
+A holder is a ConfigMap or Secret that we generate for the values that stay by reference.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,11 @@ _ENDINGS = ("-inlay", "-inlay-verbatim")
 
 
 def claim_holders(pairs: list[RecordPairing], host: PackageHost) -> set[Item]:
-    """Give each release its holders. Those in a copy's file may still have the original's names."""
+    """Give each release the holders that earlier renders made for it, and return them all.
+
+    The release's own file is searched first. If that file is a copy, the holders in it may still be
+    named after the original release.
+    """
     taken: set[Item] = set()
     for in_file in (True, False):
         for each in pairs:
@@ -47,7 +54,11 @@ def claim_holders(pairs: list[RecordPairing], host: PackageHost) -> set[Item]:
 
 
 def drop_leftovers(releases: list[Release], claimed: set[Item], host: PackageHost) -> None:
-    """Git leaves an ignored file alone when it checks out a release that knows nothing of it."""
+    """Drop each emitted Secret that no release has claimed.
+
+    Git ignores the Secret's file, and so leaves it there when it checks out a version of the
+    release that has no use for it.
+    """
     secrets = [
         item
         for release in releases
@@ -60,16 +71,17 @@ def drop_leftovers(releases: list[Release], claimed: set[Item], host: PackageHos
 
 
 def holders_in(record: Item) -> list[Map]:
+    """Return the kind and name of each holder that the record lists."""
     return record.mapping_at("inlaid").get("holders") or []
 
 
 def renamed(holder: str, release: str) -> str:
-    """What a holder is called once its release has another name."""
+    """Return the name that a holder has when its release is called `release`."""
     return release + holder[holder.rfind(_ENDINGS[0]) :]
 
 
 def is_holder_of(record: Item, ref: Data) -> bool:
-    """Whether an entry of `valuesFrom` names an object that a render made for this release."""
+    """Say whether an entry of `valuesFrom` names an object that a render made for this release."""
     name = get(ref, ("name",))
     own = [get(entry, ("name",)) for entry in record.data.get("valuesFrom") or ()]
     return name not in own and name in [record.name + ending for ending in _ENDINGS]
@@ -78,7 +90,11 @@ def is_holder_of(record: Item, ref: Data) -> bool:
 def place_holders(
     release: Release, plan: Plan, added: dict[tuple[Item, tuple[str, str]], Item], host: PackageHost
 ) -> None:
-    """A Secret in the clear gets a file of its own, and all else stays in the release's package."""
+    """Move each holder to its file. `added` has the holders that this run has created.
+
+    A Secret that is not encrypted gets a file of its own, which Git must ignore. Any other holder
+    stays in the release's package.
+    """
     item = release.item
     in_clear = {
         (ref["kind"], ref["name"])
@@ -107,7 +123,7 @@ def place_holders(
 
 
 def _refuse_hidden(holder: Item, release: Release, host: PackageHost) -> None:
-    """A holder that is on disk and not among the items would be written twice."""
+    """Refuse a holder that is on disk but was not passed to us, as it would be written twice."""
     record = release.earlier_run.record
     named = {"kind": holder.kind, "name": holder.name}
     if not record or named not in holders_in(record):
@@ -125,7 +141,7 @@ def _refuse_hidden(holder: Item, release: Release, host: PackageHost) -> None:
 
 
 def _holders_named(each: RecordPairing) -> list[tuple[str, str]]:
-    """Those of the record, and those that an older or newer text of the release names."""
+    """Return the kind and name of each holder that the record or the release names."""
     recorded = holders_in(each.record)
     refs = get(each.release.data, ("spec", "valuesFrom"))
     named = [r for r in (refs if isinstance(refs, list) else ()) if is_holder_of(each.record, r)]
@@ -141,7 +157,10 @@ def _is_near(held: Item, each: RecordPairing, host: PackageHost) -> bool:
 
 
 def _keep_known_keys(holder: Item, release: Item, host: PackageHost) -> bool:
-    """Leave out the empty stand-ins for a parent's secrets: Flux must fail on them, not pass."""
+    """Remove the empty stand-ins for a parent package's secrets, and say if the holder remains.
+
+    Flux must fail on a key that is missing. With an empty key it would go on without the values.
+    """
     data = holder.data.get("data") or {}
     known = {key: text for key, text in data.items() if text}
     if len(known) < len(data):

@@ -1,4 +1,4 @@
-"""kpt and `kustomize fn run`, which write the items back to their files."""
+"""This is the host for kpt and `kustomize fn run`, which write the items back to their files."""
 
 from __future__ import annotations
 
@@ -24,10 +24,17 @@ from helm_inlay.model.data import to_json
 from helm_inlay.model.spec import GROUP
 
 _INDEXES = (INTERNAL + "index", "config.kubernetes.io/index")
-_LAST_HIDDEN_INDEX = 9999  # selectors may keep items of the same file from us
+# A step's selectors may hide items of the same file from us, so our indexes start above this.
+_LAST_HIDDEN_INDEX = 9999
 
 
 class KptHost(PackageHost):
+    """A `KptHost` serves one run of the function on a package that is edited in place.
+
+    The next run will read what this one writes, so it leaves a record for each release that it
+    inlays.
+    """
+
     def __init__(self, items: list[Item], config: Item | None, cwd: str, options: Options) -> None:
         super().__init__(items, config, cwd, options)
         self.config = config
@@ -57,7 +64,7 @@ class KptHost(PackageHost):
         self._records.restore(releases, catalog)
 
     def with_generated(self, releases: list[Release], made: list[Release]) -> list[Release]:
-        """Each replaces the one made before, and keeps the edits made to that."""
+        """Replace each release that the last run generated, but keep the edits made to it."""
         written = [release for release in releases if not release.earlier_run.template]
         taken = {(self.directory_of(release.item), release.item.id) for release in written}
         stale = {
@@ -85,7 +92,7 @@ class KptHost(PackageHost):
         return written + made
 
     def add_holder(self, holder: Item, release: Item) -> None:
-        # In the release's own file, so that whatever deploys that deploys this.
+        # The holder goes into the release's file, so that the two are always deployed together.
         holder.place_in(release.path, release)
         self._added_holders[release, (holder.kind, holder.name)] = self.package.add(holder)
 
@@ -99,7 +106,7 @@ class KptHost(PackageHost):
         self._number_new_items()
 
     def _number_new_items(self) -> None:
-        """kpt refuses two items of one file that have the same index, or none."""
+        """Give each new item an index. kpt refuses two in one file with the same index, or none."""
         new, others = self.package.items[self._given :], self.package.items[: self._given]
         texts = (item.text or to_json(item.annotations) for item in others if new)
         taken = (int(n) for text in texts for n in re.findall(r"\.io/index\W+(\d{1,9})\b", text))

@@ -1,7 +1,7 @@
-"""The annotation by which an inlaid release says so, and names the state of its record.
+"""The stamp is an annotation that marks a release as inlaid, and ties it to its record.
 
-A release and its record get the same stamp. It covers what a render did to the release, but not
-the release's own values, so an edit of those can be undone in the release alone.
+A release and its record get the same stamp, which is a hash of what the render did to the release.
+It does not cover the release's own values, so an edit of those can be undone in the release alone.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ def stamp_on(item: Item) -> str:
 
 
 def stamp_for(name: str, state: Map) -> str:
-    """`state` is what the record of the release `name` says."""
+    """Compute the stamp of the release `name`, whose record has the content `state`."""
     from hashlib import sha256
 
     inlaid = state.get("inlaid") or {}
@@ -37,18 +37,22 @@ def stamp_for(name: str, state: Map) -> str:
 
 
 def own_of(state: Map) -> Map:
+    """Return the release's own values, as its record has them."""
     own: Map = unpack(state.get("values") or {})
     return own
 
 
 def inlays(state: Map) -> list[tuple[KeyPath, Data]]:
-    """Each value that the last render wrote into the release, or `MISSING` if it took one out."""
+    """List each value that the last render wrote, by path. It is `MISSING` for a removed key."""
     values = (state.get("inlaid") or {}).get("values") or {}
     return [leaf for path, value in changes(own_of(state), values) for leaf in leaves(value, path)]
 
 
 def inlays_in(values: Data, state: Map) -> list[tuple[Data, Data]]:
-    """What was inlaid, and what `values` have there, wherever that is not the release's own."""
+    """Pair each inlaid value with what `values` has at its path.
+
+    A path is left out if `values` has nothing there, or has the release's own value.
+    """
     own = own_of(state)
     found = ((value, get(values, path), get(own, path)) for path, value in inlays(state))
     return [(value, now) for value, now, mine in found if now is not MISSING and now != mine]

@@ -1,4 +1,4 @@
-"""What a Kptfile's pipeline says about this function."""
+"""This module finds the steps of a Kptfile's pipeline that run this function."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ NAME = "helm-inlay"
 
 
 def is_ours(step: Map) -> bool:
-    """Whether a step is this function and nothing more, so that it can be run in its place."""
+    """Say whether a step is this function and nothing more, so that we can run in its place."""
     if step.get("image"):
         # What follows the last slash is `NAME:TAG@DIGEST`.
         last = str(step["image"]).partition("@")[0].rpartition("/")[2]
@@ -35,7 +35,7 @@ def _programs(step: Map) -> list[str]:
 
 
 def function_configs(kptfile: Item, host: PackageHost) -> list[Item | None]:
-    """The config of each step that runs this function, in order, also through a wrapper."""
+    """Return the config of each step that runs this function, even through a wrapper, in order."""
     steps = get(kptfile.data, ("pipeline", "mutators"))
     return [
         _config_of(step, host.directory_of(kptfile), host)

@@ -1,4 +1,8 @@
-"""The comments on a list's entries go with them, from a release to its record and back."""
+"""This module moves the comments on a list's entries from a release to its record, and back.
+
+When a render inlines an entry of `valuesFrom`, that entry moves to the record. A comment above it
+would otherwise be lost, or be left above another entry.
+"""
 
 from __future__ import annotations
 
@@ -42,7 +46,10 @@ def carry(source: Item, at: KeyPath, target: Item, to: KeyPath, *, is_copy: bool
 
 
 class _Entry:
-    """`text` is the entry with its comments, as a list of one at the left margin."""
+    """An entry is one item of a list, with its comments.
+
+    `text` has both, written as a list of one item at the left margin.
+    """
 
     def __init__(self, value: Data, comments: list[str], text: str = "") -> None:
         self.value = value
@@ -55,7 +62,7 @@ class _Entry:
 
 
 class _List:
-    """A field that is a list. `comments` are those that belong to none of its entries."""
+    """This is a list field in a YAML text. `comments` are those that belong to no entry."""
 
     def __init__(self, field: MapEntry, values: list[Data]) -> None:
         text, key, node = field.text, field.key, field.value
@@ -85,7 +92,7 @@ class _List:
         return bool(self.comments) or any(entry.comments for entry in self.entries)
 
     def written(self) -> str:
-        """The whole text, with this field as it is now."""
+        """Return the whole text, with this field as it is now."""
         entries = "".join(entry.text for entry in self.entries)
         key = self._field.key.text
         field = f"{_lines(self.comments)}{key}:{'' if entries else ' []'}\n{entries}"

@@ -1,4 +1,4 @@
-"""The `file:line` of items whose host says which file they are in."""
+"""This module finds the file and line of an item's field under kpt."""
 
 from __future__ import annotations
 
@@ -15,6 +15,11 @@ from helm_inlay.yamlio.positions import Position, documents
 
 
 class FileOrigins(Origins):
+    """kpt says which file each item is in, so these origins look the item up in that file.
+
+    Locations are relative to the directory that `find_root` returns.
+    """
+
     def __init__(self, file_of: Callable[[Item], str], find_root: Callable[[], str]) -> None:
         self._file_of = file_of
         self._find_root = find_root

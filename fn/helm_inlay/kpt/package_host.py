@@ -38,7 +38,8 @@ class PackageHost(Host):
             self.cwd = os.path.abspath(named_root)
         anchors = [config] if config and config.path and not self.kptfiles else self.kptfiles
         self.top = min((self.directory_of(item) for item in anchors), key=len, default=self.cwd)
-        if PACKAGE_PATH in annotations and not anchors:  # selectors have hidden the Kptfile
+        # The step's selectors have hidden the Kptfile.
+        if PACKAGE_PATH in annotations and not anchors:
             self.top = min(
                 filter(None, map(self.annotated_package, items)), key=len, default=self.top
             )
@@ -52,11 +53,11 @@ class PackageHost(Host):
         return FileOrigins(self.file_of, lambda: self.root_of(self.top))
 
     def annotated_package(self, item: Item) -> str:
-        """The directory of an item's package, which only `kpt fn render` gives."""
+        """Return the directory of an item's package, which only `kpt fn render` tells us."""
         return str(item.annotations.get(PACKAGE_PATH) or "")
 
     def directory_of(self, item: Item) -> str:
-        """The kustomization or kpt package that an item belongs to."""
+        """Return the directory of the package that an item belongs to."""
         if package := self.annotated_package(item):
             return package
         folder = os.path.dirname(item.path)
@@ -70,7 +71,7 @@ class PackageHost(Host):
         return os.path.normpath(os.path.join(self.cwd, folder if inside else ""))
 
     def file_of(self, item: Item) -> str:
-        """The absolute path of an item's file."""
+        """Return the absolute path of an item's file."""
         return os.path.join(self.annotated_package(item) or self.cwd, item.path)
 
     def folder_of(self, item: Item) -> str:
@@ -88,7 +89,7 @@ class PackageHost(Host):
         return super().root_of(self._package_at.get(directory, directory))
 
     def is_gone(self, package: str) -> bool:
-        """Whether a package that was above this one no longer is."""
+        """Say whether a directory that was a parent package has lost its Kptfile."""
         is_seen = any(os.path.exists(self.file_of(kptfile)) for kptfile in self.kptfiles)
         return is_seen and not os.path.exists(os.path.join(package, "Kptfile"))
 
@@ -119,7 +120,7 @@ class PackageHost(Host):
 
 
 def _stored_paths(items: list[Item]) -> set[str]:
-    """The items' files, less those that an earlier function of this run may have just named."""
+    """Return the items' files, except those that an earlier function may not have written yet."""
     stored = {
         item.path
         for item in items

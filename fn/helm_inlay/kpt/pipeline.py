@@ -1,4 +1,4 @@
-"""A Kptfile as our own commands give it to kpt."""
+"""This module rewrites a Kptfile's pipeline for the copy that our own commands give to kpt."""
 
 from __future__ import annotations
 
@@ -17,7 +17,10 @@ MUTATORS, VALIDATORS = "mutators", "validators"
 
 
 class Kptfile:
-    """`name` is its path from the root. `steps` are those that kpt is to run."""
+    """A `Kptfile` has the author's text, and the `steps` that kpt is to run in its place.
+
+    `name` is the file's path from the root.
+    """
 
     def __init__(self, text: str, name: str) -> None:
         self.text = text
@@ -33,7 +36,7 @@ class Kptfile:
         self.steps = {stage: list(self._read(stage)) for stage in (MUTATORS, VALIDATORS)}
 
     def foreign(self) -> Iterator[InlayError]:
-        """An error for each function but ours."""
+        """Yield an error for each function that is not ours."""
         for stage, steps in self.steps.items():
             for index, step in enumerate(steps):
                 if not is_ours(step):
@@ -45,7 +48,7 @@ class Kptfile:
                     )
 
     def redirect(self, command_for: Callable[[str], str]) -> None:
-        """Have each step of ours run the command for its stage."""
+        """Make each step of ours run the command that `command_for` gives for its stage."""
         for stage, steps in self.steps.items():
             for step in filter(is_ours, steps):
                 step.pop("image", None)
@@ -53,11 +56,11 @@ class Kptfile:
                 step["exec"] = command_for(stage)
 
     def for_kpt(self) -> str:
-        """Written anew, so that kpt can find no step in it that we have not seen."""
+        """Write the file from what we parsed, so that kpt finds no step that we have not seen."""
         return dump({**self.data, "pipeline": {**self._pipeline, **self.steps}})
 
     def after(self, rendered: str) -> str:
-        """The author's text, with what functions changed outside the pipeline."""
+        """Return the author's text, with what functions changed outside the pipeline."""
         data = {**load_one(rendered, self.name), "pipeline": self.data.get("pipeline")}
         if "pipeline" not in self.data:
             del data["pipeline"]
@@ -71,7 +74,7 @@ class Kptfile:
             yield dict(step) | self._config_map(step, (*path, index, "configMap"))
 
     def _config_map(self, step: Map, path: tuple[str, str, int, str]) -> Map:
-        """kpt passes each variable on as it is spelt, so `1.10` is not `1.1`."""
+        """Keep each number as it is spelt, as kpt does, so that `1.10` does not become `1.1`."""
         variables, position = get(step, ("configMap",)), self._root.at(path)
         if not position or not isinstance(variables, dict):
             return {}

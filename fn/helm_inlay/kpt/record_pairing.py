@@ -1,4 +1,10 @@
-"""Which record belongs to which release, after people have moved, copied and renamed them."""
+"""This module works out which record belongs to which release.
+
+People move, copy and rename both between renders. Say that someone copies the inlaid release `web`
+to a new file and calls it `api`. Both now have the stamp of `web`'s record, so both are restored
+from it. `web` owns that record, because its name matches. `api` counts as a copy, and gets a new
+record.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +19,10 @@ from helm_inlay.model.errors import InlayError
 
 
 class RecordPairing:
-    """A release that `is_copy` starts from this record, but must leave it to another."""
+    """A pairing is a release, a record that may be its own, and what the two have in common.
+
+    If `is_copy` is true, the release is restored from the record, but must not overwrite it.
+    """
 
     def __init__(self, release: Release, record: Item, host: PackageHost) -> None:
         self.release, self.record = release, record
@@ -32,25 +41,29 @@ class RecordPairing:
             return True
         if stamp_on(self.release.item) or stamp_on(self.record) or not self.same_file:
             return False
-        # Before there were stamps, only its values can show that a release was renamed.
+        # Without stamps, which early versions did not write, only the values can show a rename.
         found = inlays_in(get(self.release.data, ("spec", "values")), self.record.data)
         return any(same(*two) for two in found)
 
     @property
     def likelihood(self) -> tuple[bool, ...]:
-        """A copy of a whole folder has the same stamps, so a record nearby counts for more."""
+        """This ranks the records that one release may have.
+
+        A copy of a whole folder has the same stamps, so a record in the same folder comes first.
+        """
         near = self.same_folder and (self.same_stamp or self.same_name)
         return near, self.same_stamp, self.same_name, self.same_package, self.same_file
 
     @property
     def ownership(self) -> tuple[bool, ...]:
+        """This ranks the releases that share one record. The highest owns it."""
         return self.same_name, self.same_file, self.same_folder, self.same_package
 
 
 def pair_records(
     releases: list[Release], records: list[Item], host: PackageHost
 ) -> list[RecordPairing]:
-    """The releases that have a record, each record's owner before the copies."""
+    """Pair each release that has a record with it. The owners come before the copies."""
     index: dict[object, list[Item]] = {}
     for record in records:
         for key in _keys(record, host, record.data.get("file")):
@@ -65,7 +78,7 @@ def pair_records(
             pairs.append(_likeliest(found))
     owned: set[Item] = set()
     for each in sorted(pairs, key=lambda each: each.ownership, reverse=True):
-        # With another name and in another file it may be a copy whose original will come back.
+        # A release with another name and file may be a copy whose original will come back.
         if each.record not in owned and (each.same_name or each.same_file):
             owned.add(each.record)
             each.is_copy = False

@@ -1,4 +1,4 @@
-"""What a record says of one release, and how the release is put back from it."""
+"""This module computes the content of a release's record, and restores the release from it."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from helm_inlay.model.errors import InlayError
 
 
 def capture(builder: StackBuilder, plan: Plan) -> Map:
-    """The state of a release that has just been inlaid. Empty fields are left out."""
+    """Return the record's content for a release that has just been inlaid, without empty fields."""
     release = builder.release
     # Only the layers of a parent package are kept, for runs that cannot see their spec.
     home = builder.host.directory_of(release.item)
@@ -79,6 +79,7 @@ def restore(pair: RecordPairing, catalog: Catalog, host: PackageHost) -> None:
 def _restore_parents_layers(
     release: Release, inlaid: Map, catalog: Catalog, host: PackageHost
 ) -> None:
+    """Bring back the stored results of each parent package that this run does not cover."""
     past = release.earlier_run
     for layer in inlaid.get("layers") or ():
         package = os.path.join(host.directory_of(release.item), layer.get("package", "."))
@@ -100,7 +101,7 @@ def _restore_parents_layers(
 
 
 def _short_form(field: str, release: Release, record: Item) -> list[Data]:
-    """A list that the release states again is the whole list."""
+    """Return a list such as `valuesFiles`: the release's if it has one, else the record's."""
     recorded: list[Data] = record.data.get(field) or []
     if release.spec.get(field) is None:
         return recorded

@@ -1,4 +1,8 @@
-"""One record for each release, in a file beside it, where people can read and edit it."""
+"""Under kpt each inlaid release has a record, in a file beside it that people can read and edit.
+
+kpt overwrites the release with our output. The record keeps what the author wrote, so that the next
+render can start from that again.
+"""
 
 from __future__ import annotations
 
@@ -25,11 +29,15 @@ from helm_inlay.model.struct import Struct, field
 
 
 class _Holder(Struct):
+    """A record names each holder by these fields."""
+
     kind: str = field(str, "ConfigMap or Secret.", required=True)
     name: str = field(str, "Its name.", required=True)
 
 
 class _Inlaid(Struct):
+    """This part of a record says what the last render wrote."""
+
     values: Map = field({str: object}, "spec.values as it was written.")
     values_from: list[Map] = field([{str: object}], "spec.valuesFrom as it was written.")
     holders: list[Map] = field([_Holder], "The objects generated for what stays by reference.")
@@ -40,6 +48,8 @@ class _Inlaid(Struct):
 
 
 class _Record(Struct):
+    """This is the schema that a record is checked against."""
+
     api_version: str = field(str, "The API version.")
     kind: str = field(str, "The kind.")
     metadata: Map = field({str: object}, "The release's name, namespace and labels.")
@@ -55,11 +65,17 @@ class _Record(Struct):
 
 
 class KptRecords:
+    """This class reads, updates and drops the records of a package during one run.
+
+    The host calls `restore` first, then `keep` for each release, and `finish` at the end.
+    """
+
     def __init__(self, host: PackageHost) -> None:
         self.host = host
         self.records = host.package.of_kind(RECORD_KIND, GROUP)
         self._pairs: dict[Item, RecordPairing] = {}
-        self._written: dict[Item, Item | None] = {}  # the record of each release that was planned
+        # This has the new record, if any, of each release that this run has planned.
+        self._written: dict[Item, Item | None] = {}
 
     def restore(self, releases: list[Release], catalog: Catalog) -> None:
         host = self.host
@@ -85,7 +101,7 @@ class KptRecords:
             raise RunError(errors)
 
     def keep(self, release: Release, state: Map | None) -> None:
-        """Without a `state`, the release is as its author wrote it, and needs no record."""
+        """Write the release's record. Without a `state` nothing was inlaid, and it needs none."""
         item, each = release.item, self._pairs.get(release.item)
         self._written[item] = None
         if state is None:
@@ -115,7 +131,7 @@ class KptRecords:
             if item.is_encrypted and not item.dropped:
                 continue
             if item not in self._written and not item.dropped:
-                # Nothing may be inlaid in it any more, so it gets back what it had.
+                # No spec inlays this release any more, so it gets back what its author wrote.
                 item.replace(each.release.data)
                 self._written[item] = None
                 for holder in each.holders:
@@ -143,7 +159,11 @@ class KptRecords:
         carry_values(item, was, record, record_was)
 
     def _orphaned(self, record: Item, claimed: set[Item]) -> None:
-        """Its release may come back. A generated one can be made again, and so needs no record."""
+        """Deal with a record whose release is missing.
+
+        The record stays, with a note, because the release may come back. That of a generated
+        release is dropped, because the release can be generated again.
+        """
         inlaid, host = record.data.get("inlaid") or {}, self.host
         holders = [
             item
@@ -159,7 +179,7 @@ class KptRecords:
         host.notes.append((record, f"it is missing; if it is gone for good, delete {files}"))
 
     def _has_hidden_release(self, record: Item) -> bool:
-        """Whether its release is on disk, and only the step's selectors leave it out."""
+        """Say whether the record's release is on disk, and only the step's selectors hide it."""
         probe = Item({"kind": "HelmRelease", "metadata": record.metadata})
         file = os.path.join(os.path.dirname(record.path), record.data.get("file") or "")
         probe.place_in(file, record)
@@ -180,7 +200,7 @@ class KptRecords:
         )
 
     def _refuse_hidden(self, item: Item) -> None:
-        """A record that the function was not shown would be overwritten."""
+        """Refuse to overwrite a record that is on disk but was not passed to the function."""
         host = self.host
         # A subpackage's own step has had its turn, and may have deleted the record a moment ago.
         had_step = host.directory_of(item) != host.top and any(

@@ -1,4 +1,7 @@
-"""`kpt fn render` for our own commands: on a copy, with our steps run in this process."""
+"""This module runs `kpt fn render` for our own commands, on a copy of the package.
+
+The steps that name helm-inlay are run in this process.
+"""
 
 from __future__ import annotations
 
@@ -29,18 +32,24 @@ _READ_BY_KPT = re.compile(r"Kptfile|\.krmignore|.*\.(ya?ml|json)", re.DOTALL)
 
 @dataclass
 class RenderedPackage:
-    """`files` are those that the render writes or changes. Paths start at the package."""
+    """A rendered package is the result of one render. Its paths start at the package.
+
+    `files` are those that the render writes or changes.
+    """
 
     files: dict[str, bytes]
     deleted: set[str]
     manifests: list[Item]
     outcome: Outcome
     locks: list[Lock]
-    inputs: dict[str, bytes]  # what kpt was given
+    inputs: dict[str, bytes]  # These are the files that kpt was given.
 
 
 def is_package(files: Files, directory: str) -> bool:
-    """A package that also has a kustomization is kpt's only if its pipeline has functions."""
+    """Say whether kpt renders this directory.
+
+    If it has a kustomization too, kpt does so only if the Kptfile's pipeline has functions.
+    """
     kptfile, *others = (
         os.path.normpath(os.path.join(directory, name)) for name in (KPTFILE, *_KUSTOMIZATIONS)
     )
@@ -54,7 +63,7 @@ def is_package(files: Files, directory: str) -> bool:
 def render(
     directory: str, options: Options, root: str, *, as_flux: bool = False
 ) -> RenderedPackage:
-    """No file may lead out of `root`. The package itself is never written."""
+    """Render a copy, so that the package is never written. No file may lead out of `root`."""
     disk, directory = Disk(root), os.path.realpath(directory)
     inside = os.path.relpath(directory, disk.root)
     try:
@@ -100,7 +109,10 @@ def render(
 def _read(
     disk: Disk, package: str, content_of: Callable[[str], bytes | None]
 ) -> tuple[dict[str, bytes], dict[str, Kptfile]]:
-    """What kpt may read, and the Kptfiles among that. Like kpt, it enters no linked directory."""
+    """Return the files that kpt may read, and the Kptfiles among them.
+
+    Like kpt, this enters no directory through a symbolic link.
+    """
     files: dict[str, bytes] = {}
 
     def take(path: str) -> str:
@@ -140,6 +152,8 @@ def _raise(error: OSError) -> None:
 
 
 def _redirect(kptfiles: dict[str, Kptfile], kpt: KptProcess, steps: RenderSteps) -> None:
+    """Send our steps to this process, and add a last validator that shows us the final objects."""
+
     def command_for(package: str, stage: str) -> str:
         return kpt.command_for(partial(steps.run, package, counts=stage == MUTATORS))
 

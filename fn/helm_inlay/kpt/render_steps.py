@@ -1,4 +1,4 @@
-"""Our steps of one render, which kpt runs on a copy while they read the package itself."""
+"""This module runs helm-inlay's own steps of a `kpt fn render` that we have started."""
 
 from __future__ import annotations
 
@@ -20,6 +20,11 @@ from helm_inlay.sources.lock import Lock
 
 
 class RenderSteps:
+    """This class answers our steps of one render, and gathers their outcomes.
+
+    kpt works on the `copy`, while the steps read their files from the real package in `directory`.
+    """
+
     def __init__(self, copy: str, directory: str, root: str, options: Options) -> None:
         self.copy = copy
         self.directory = directory
@@ -30,7 +35,7 @@ class RenderSteps:
         self._result = ""
 
     def run(self, package: str, text: str, *, counts: bool) -> str:
-        """One step of the subpackage `package`. A validator's output does not count."""
+        """Run one step of the subpackage `package`. A validator's outcome does not count."""
         resources = ResourceList(text)
         cwd = os.path.normpath(os.path.join(self.directory, package))
         outcome = run(_CopyHost(list(resources.items), resources.config, cwd, self))
@@ -44,7 +49,10 @@ class RenderSteps:
         return text
 
     def outcome(self) -> Outcome:
-        """Each release as the last step that saw it left it, or else as it stands."""
+        """Return the final objects, with each release's stack from the last step that saw it.
+
+        A release that no step saw, or that was changed afterwards, is stacked again as it stands.
+        """
         outcome = Outcome()
         outcome.items, outcome.locks = ResourceList(self._result).items, self._locks
         seen = {_key(each.release.item): each for ran in self._runs for each in ran.releases}
@@ -79,6 +87,8 @@ def _has_same_values(each: StackedRelease, final: Item) -> bool:
 
 
 class _CopyHost(KptHost):
+    """This host is given items from the copy, and maps their paths back to the real package."""
+
     def __init__(
         self, items: list[Item], config: Item | None, cwd: str, steps: RenderSteps
     ) -> None:
@@ -95,11 +105,11 @@ class _CopyHost(KptHost):
         return self.steps.root
 
     def require_ignored(self, path: str, beside: Item) -> None:
-        """Nothing is written into the package."""
+        """Accept any file, because nothing is written into the real package."""
 
 
 class _ViewHost(_CopyHost):
-    """Shows releases that selectors kept from us, or that a later function changed."""
+    """This host only stacks releases that selectors hid, or that a later function changed."""
 
     def specs(self) -> list[Spec]:
         return decode_specs([], None, self)

@@ -1,4 +1,7 @@
-"""A release's own value that a layer displaces waits in the record, and so do its comments."""
+"""This module keeps the comments on a release's own values.
+
+When a layer displaces such a value, the value moves to the record, and its comments go with it.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +18,7 @@ _IN_RELEASE, _IN_RECORD = ("spec", "values"), ("values",)
 
 
 def carry_values(release: Item, was: str, record: Item | None, record_was: str) -> None:
-    """`was` and `record_was` are the texts that the two came with."""
+    """Copy comments both ways. `was` and `record_was` are the texts that the two came with."""
     for path in _replaced(release, was):
         if record and "#" in was:
             _copy(was, (*_IN_RELEASE, *path), record, (*_IN_RECORD, *path))
@@ -24,7 +27,7 @@ def carry_values(release: Item, was: str, record: Item | None, record_was: str) 
 
 
 def _replaced(release: Item, was: str) -> Iterator[KeyPath]:
-    """The values whose lines come or go. A scalar that only changes keeps its comment."""
+    """Yield the paths whose lines come or go. A scalar that only changes keeps its comment."""
     before = get(load_one(was, ""), (0, *_IN_RELEASE)) if was else MISSING
     for path, new in changes(before, get(release.data, _IN_RELEASE)):
         if any(v is MISSING or isinstance(v, dict | list) for v in (get(before, path), new)):

@@ -1,1 +1,1 @@
-"""This is the host for kustomize."""
+"""These packages are the host for kustomize, both as a function and under our own commands."""

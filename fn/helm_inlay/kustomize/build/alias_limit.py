@@ -1,4 +1,4 @@
-"""Refuse YAML whose aliases expand beyond the limit, since kustomize has no limit of its own."""
+"""This module refuses YAML whose aliases expand too far, since kustomize has no such limit."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from helm_inlay.yamlio.nodes import AliasError, compose
 
 
 def alias_problems(tree: KustomizeTree) -> list[InlayError]:
-    """An error for each file or inline text of the tree that would expand too far."""
+    """Return an error for each file or inline text of the tree that would expand too far."""
     problems = []
     for path in _yaml_files(tree):
         if error := _refusal(tree, tree.inputs.text(path)):
@@ -33,7 +33,7 @@ def alias_problems(tree: KustomizeTree) -> list[InlayError]:
 
 
 def _yaml_files(tree: KustomizeTree) -> list[str]:
-    """kustomize parses every file but those that a generator only copies."""
+    """List the files that kustomize parses, which are all but those that a generator copies."""
     generators = tree.steps_of(kinds.GENERATOR)
     copied = {path for s in generators for path in (*s.data["files"].values(), *s.data["envs"])}
     copied -= {*tree.resources, *(step.file for step in tree.top.all_steps)}
@@ -70,6 +70,6 @@ def _parsed_refusal(text: str) -> AliasError | None:
             pass
     except AliasError as error:
         return error
-    except yaml.YAMLError:  # kustomize parses a whole file before it expands any of it
+    except yaml.YAMLError:  # kustomize will refuse this file before it expands any of it.
         pass
     return None

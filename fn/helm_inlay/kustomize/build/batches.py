@@ -1,8 +1,9 @@
-"""Several small builds in one kustomize process, which otherwise spends most of its time starting.
+"""A batch runs several small builds in one kustomize, which spends most of its time starting.
 
-kustomize builds each base by itself. Only its last steps see them all: it hashes names, puts
-references to renamed objects right, and fills in `vars`. So builds that have none of these give
-the same objects together as apart, unless they are `entangled`.
+We write a kustomization that lists each path as a base, and kustomize builds each base by itself.
+Only its last steps see them all: it hashes names, updates references to renamed objects, and fills
+in `vars`. So builds that need none of these give the same objects together as apart. The one
+exception is checked afterwards, by `entangled`.
 """
 
 from __future__ import annotations
@@ -26,7 +27,8 @@ _MOST_BUILDS, _MOST_OBJECTS = 16, 120
 _FOLDER = ".helm-inlay-batch"
 _END = "EndOfBuild"
 _WHOLE_BUILD_FIELDS = ("vars", "configurations", "crds", "buildMetadata", "sortOptions", "openapi")
-# Their references have a namespace, which kustomize takes from any such object of that name.
+# Each of these kinds refers to another by name and namespace. kustomize may take that namespace
+# from any object of that name in the build.
 _REFERENTS = {
     "RoleBinding": "ServiceAccount",
     "ClusterRoleBinding": "ServiceAccount",
@@ -38,6 +40,8 @@ _IDENTITY = re.compile(r"(?m)^kind: *(\S+)\n(?:(?!---).*\n)*?  name: *(?:&\w+ +)
 
 
 class Batch:
+    """A batch gathers mirrors whose files and objects do not collide, and is built like one."""
+
     def __init__(self, first: Mirror) -> None:
         self.mirrors: list[Mirror] = []
         self._needs_schema = first.needs_schema
@@ -49,7 +53,7 @@ class Batch:
         return len(self.mirrors) >= _MOST_BUILDS or len(self._identities) >= _MOST_OBJECTS
 
     def add(self, mirror: Mirror) -> bool:
-        """False if its files or objects would collide with the others'."""
+        """Add the mirror and return True, unless its files or objects collide with the others'."""
         identities, content = _identities(mirror.tree), self._content
         if (
             mirror.needs_schema != self._needs_schema
@@ -63,7 +67,10 @@ class Batch:
         return True
 
     def write(self, folder: str) -> str:
-        """An object of our own follows each build, so that the output can be cut there."""
+        """Write the files, and return the directory to build.
+
+        A marker object follows each build, so that `split` can cut the output there.
+        """
         content, resources = dict(self._content), []
         for number, mirror in enumerate(self.mirrors):
             end = f"apiVersion: {API_VERSION}\nkind: {_END}\nmetadata: {{name: n{number}}}\n"
@@ -96,13 +103,13 @@ def can_share_a_process(mirror: Mirror) -> bool:
 
 
 def has_no_last_steps(mirror: Mirror) -> bool:
-    """Whether the objects are final once the kustomization's own steps are done."""
+    """Say whether the objects are final once the kustomization's own steps are done."""
     tree = mirror.tree
     return not (
         mirror.stops
         or mirror.fetches
         or not tree.is_understood
-        or has_local_config(tree)  # It can be referred to, and we would not see it in the output.
+        or has_local_config(tree)  # A reference may name it, yet it is not in the output.
         or tree.top.listing.get("kind") == "Component"
         or any(node.listing.get(field) for node in tree.top.nodes for field in _WHOLE_BUILD_FIELDS)
         or any(_may_rename(step, tree) for step in tree.top.all_steps)
@@ -124,7 +131,7 @@ def _may_rename(step: kinds.Step, tree: KustomizeTree) -> bool:
 
 
 def entangled(builds: list[list[Item]]) -> set[int]:
-    """The builds with a reference whose namespace may come from another build's object."""
+    """Return the builds with a reference whose namespace may come from another build's object."""
     found = set()
     for index, item in ((i, item) for i, items in enumerate(builds) for item in items):
         if kind := _REFERENTS.get(item.kind):

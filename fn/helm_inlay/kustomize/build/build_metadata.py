@@ -1,4 +1,8 @@
-"""`buildMetadata` as it would be had kustomize read the real plugin configs, not a mirror's."""
+"""This module corrects the annotations that a kustomization's `buildMetadata` asks for.
+
+They name the config of each plugin. In a mirror that is a file of ours, so we put back the real
+one.
+"""
 
 from __future__ import annotations
 
@@ -29,7 +33,7 @@ def with_real_configs(item: Item, mirror: Mirror) -> Item:
 
 
 def _real(origin: Data, mirror: Mirror) -> Data:
-    """None for the last stop, which stands for no config."""
+    """Return the origin with the real config, or None for the last stop, which has no config."""
     name = posixpath.basename(str(get(origin, ("configuredIn",))))
     if name not in mirror.stands_for:
         return origin

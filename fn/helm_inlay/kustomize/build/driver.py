@@ -1,4 +1,8 @@
-"""Build a kustomization for our own commands: kustomize finishes, and then the engine runs once."""
+"""This module builds a kustomization for our own commands.
+
+The real kustomize builds a mirror (see `mirror.py`). When it has finished, the engine runs once, on
+the final objects.
+"""
 
 from __future__ import annotations
 
@@ -30,12 +34,18 @@ from helm_inlay.sources.lock import Lock
 
 
 class Driver:
+    """The driver makes mirrors, has kustomize build them, and answers their stops."""
+
     def __init__(self, kustomize: Kustomize, options: Options) -> None:
         self.kustomize = kustomize
         self.options = options
 
     def mirror(self, tree: KustomizeTree, *, as_flux: bool, without: frozenset[str]) -> Mirror:
-        """`as_flux`: where the function is not used, a reference means exactly its name."""
+        """Check the tree and make its mirror, without the entries in `without`.
+
+        With `as_flux`, a path that does not use the function is built as Flux builds it: a
+        `valuesFrom` entry then means exactly the name that it has.
+        """
         problems = tree.problems() + ([] if self.options.allow_exec else _foreign(tree))
         if problems := alias_problems(tree) or problems:
             raise RunError(problems)
@@ -70,7 +80,10 @@ class Driver:
         return built
 
     def build_together(self, batch: Batch) -> list[Built | None]:
-        """None for each that must be built apart. If kustomize fails, each then says why."""
+        """Build a batch. The result has None for each mirror that must be built by itself.
+
+        If kustomize fails, that is all of them, so that each can report its own error.
+        """
         try:
             builds = batch.split(self.kustomize.build(batch))
         except KustomizeFailedError:
@@ -82,7 +95,7 @@ class Driver:
         ]
 
     def configs(self, inputs: Inputs, node: KustomizeDir) -> str:
-        """A directory of plugin configs that has steps of its own."""
+        """Build a directory of plugin configs whose kustomization has steps of its own."""
         tree = KustomizeTree(inputs, node)
         if problems := alias_problems(tree) or tree.problems():
             raise problems[0]
@@ -92,7 +105,7 @@ class Driver:
             raise failure.errors[0] from None
 
     def objects(self, items: list[Item], fields: Map) -> list[Item]:
-        """What a kustomization with these fields makes of these objects."""
+        """Return what a kustomization with these fields makes of these objects."""
         listing = to_json({**fields, "resources": ["objects.yaml"]})
         inputs = Inputs(
             Given({NAMES[0]: listing.encode(), "objects.yaml": write_stream(items).encode()})
@@ -111,7 +124,11 @@ class Driver:
             raise explain_failure(failure, mirror.tree) from None
 
     def _refuse_remote_functions(self, tree: KustomizeTree) -> None:
-        """With plugins on, kustomize would run a remote base's container, and skip its program."""
+        """Build each remote base with plugins off first, to learn whether it lists a function.
+
+        The relay needs plugins on. kustomize would then run a remote base's container function, and
+        silently skip its exec function.
+        """
         for node in tree.top.nodes:
             for field in ("resources", "bases", "components"):
                 for entry in set(node.remote).intersection(map(str, listed(node.listing, field))):
@@ -129,7 +146,10 @@ class Driver:
     def _as_flux_would(
         self, items: list[Item], given: list[Item], step: Step, tree: KustomizeTree
     ) -> list[Item]:
-        """Transformers run last, so what they make has missed the fields that Flux adds."""
+        """Apply the Flux Kustomization's fields to the releases that a spec has just made.
+
+        Transformers run last, so those releases have missed fields such as `targetNamespace`.
+        """
         known = set(given)
         made = [item for item in items if item not in known]
         if not made or step not in tree.top.transforming:
@@ -146,7 +166,7 @@ class Driver:
 
 
 def _has_changing_flux_component(top: KustomizeDir) -> bool:
-    """One that only adds objects means nothing to the others."""
+    """Say whether the Flux Kustomization adds a component that does more than add objects."""
     entries = listed(top.listing, "components")
     added = {
         join(top.directory, entries[int(path[1])])
@@ -162,6 +182,11 @@ def _has_changing_flux_component(top: KustomizeDir) -> bool:
 
 
 class KustomizeBuilt(Built):
+    """This holds the objects that kustomize built for one path, ready for the engine to run on.
+
+    `unfinished` is what the mirror's last stop saw, if it has one.
+    """
+
     def __init__(
         self, tree: KustomizeTree, items: list[Item], unfinished: str | None, options: Options
     ) -> None:

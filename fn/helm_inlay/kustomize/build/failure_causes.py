@@ -1,4 +1,4 @@
-"""Find the cause in what kustomize says, and put the common ones into plain words.
+"""This module finds the cause in kustomize's error, and puts common causes into plain words.
 
 kustomize gives one sentence that wraps the cause in the path of every level above it.
 """
@@ -26,14 +26,17 @@ RESOURCE = "resource"
 
 
 class Cause(NamedTuple):
-    """`step` is the kind of step that has failed, and `subject` the object's kind and name."""
+    """A cause says why a build failed.
+
+    `step` is the kind of step that failed, and `subject` is the kind and name of the object.
+    """
 
     reason: str
     remedy: str = ""
     step: str = ""
     subject: tuple[str, str] | None = None
-    quoted: str = ""  # kustomize's own words: for finding the fault, never to be shown
-    directory: str = ""  # of the innermost kustomization that it names
+    quoted: str = ""  # These are kustomize's own words. They may hold a secret, so never show them.
+    directory: str = ""  # This is the innermost kustomization that the message names.
 
 
 _KNOWN = {
@@ -67,7 +70,7 @@ _KNOWN = {
 
 
 def cause_in(said: str, folder: str, secrets: Iterable[str]) -> Cause:
-    """`folder` is where the build's files were. The reason quotes none of the `secrets`."""
+    """Find the cause in the message of a build in `folder`. Its reason quotes no secret."""
     said = "\n".join(line for line in said.splitlines() if not line.startswith("# Warning"))
     *levels, quoted = re.split(_LEVEL, said.replace(f"{folder}/", "").replace(folder, ".").strip())
     quoted = re.sub(_WRAPPERS, "", quoted).partition("': must build at directory")[0]

@@ -1,4 +1,4 @@
-"""The one run of our own commands: on the objects as kustomize has finished them."""
+"""These hosts run the engine under our own commands, where we know when kustomize has finished."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from helm_inlay.model.data import Map, to_json
 
 
 class BuildHost(KustomizeHost):
-    """A run in our own process, for one of the tree's kustomizations."""
+    """This host serves a run in our own process, for one of the tree's kustomizations."""
 
     def __init__(
         self,
@@ -28,7 +28,7 @@ class BuildHost(KustomizeHost):
         directory: str,
         options: Options,
     ) -> None:
-        # A copy of an old revision is made only for a build that may read its files.
+        # For an old revision, `on_disk` makes a copy. Only a path that uses the function needs one.
         top = tree.on_disk(directory) if tree.uses_function else directory
         super().__init__(items, config, top, options, lambda: tree)
 
@@ -38,9 +38,11 @@ class BuildHost(KustomizeHost):
 
 
 class FinalHost(BuildHost):
-    """`unfinished` are the objects just before the end, with their renames and the local config.
+    """The final host serves the one run that inlines, on the objects that kustomize printed.
 
-    Without them, a reference means exactly the name that it has, as it does for Flux.
+    `unfinished` has the same objects from just before kustomize's last steps. There they still have
+    their earlier names, and local config is still among them. Without `unfinished`, a reference
+    means exactly the name that it has, as it does for Flux.
     """
 
     def __init__(
@@ -78,7 +80,7 @@ class FinalHost(BuildHost):
         return named
 
     def manifests(self) -> list[Item]:
-        """In the order of the build."""
+        """Return the objects that remain, in the order in which kustomize would print them."""
         items = [item for item in self.final if not item.dropped]
         added = [item for item in self.package.items[self._given :] if not item.dropped]
         if not added or self._is_exact or self.inputs.top.listing.get("sortOptions"):
@@ -86,6 +88,7 @@ class FinalHost(BuildHost):
         return in_legacy_order(items + added)
 
     def _notice_hash(self, item: Item) -> None:
+        """Mark an object as generated if its name ends in kustomize's hash of its content."""
         suffix = (
             re.search(HASH_SUFFIX, item.name)
             if self._is_exact and not item.before_hashing
@@ -99,12 +102,15 @@ class FinalHost(BuildHost):
 
 
 def _is_alike(item: Item, other: Item) -> bool:
-    """The same generated ConfigMap in another namespace does not name this one."""
+    """Say whether `other` is this ConfigMap, here or in another namespace, and not a user of it."""
     return other.kind == item.kind and other.quick_name == item.name
 
 
 def _with_twins(items: list[Item], unfinished: str) -> Iterator[Item]:
-    """The final objects and the local config, in the order in which they are listed."""
+    """Yield the final objects and the local config, in the order in which they are listed.
+
+    Each final object gets its unfinished form as its `twin`.
+    """
     by_name: dict[tuple[str, str], list[Item]] = {}
     for item in items:
         by_name.setdefault((item.kind, item.quick_name), []).append(item)

@@ -1,4 +1,4 @@
-"""Say why kustomize has failed: the cause first, and the line that it comes from."""
+"""This module turns a failure of kustomize into an error with its cause, file and line."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ def _bad_files(failure: KustomizeFailedError, tree: KustomizeTree) -> Iterator[I
                     _check_manifest(document, position.location)
         except InlayError as error:
             if isinstance(error, DialectError) and not _is_called_malformed(path, failure):
-                continue  # Go's parser may well have read it
+                continue  # Go's parser accepts more than ours, so this may not be the cause.
             if path in scanned and not error.remedy:
                 error.remedy = "if it is no manifest, list it in .sourceignore"
             elif path in scanned:
@@ -66,7 +66,7 @@ def _is_called_malformed(path: str, failure: KustomizeFailedError) -> bool:
 
 
 def _bad_env_files(failure: KustomizeFailedError, tree: KustomizeTree) -> Iterator[InlayError]:
-    """kustomize prints the line that is not UTF-8, and not its number."""
+    """Find the line of an env file that is not UTF-8. kustomize does not give its number."""
     steps = tree.steps_of(kinds.GENERATOR) if "invalid utf8" in failure.said else []
     for path in filter(None, (path for step in steps for path in step.data["envs"])):
         try:
@@ -78,7 +78,8 @@ def _bad_env_files(failure: KustomizeFailedError, tree: KustomizeTree) -> Iterat
 def _secrets(tree: KustomizeTree) -> Iterator[str]:
     for path in tree.top.all_paths:
         yield from secrets_in_yaml(tree.inputs.text(path))
-    yield from secrets_in_yaml(to_json(tree.top.listing))  # with the Flux Kustomization's patches
+    # The listing includes the Flux Kustomization's patches.
+    yield from secrets_in_yaml(to_json(tree.top.listing))
     for step in tree.steps_of(kinds.GENERATOR):
         if step.data["kind"] == "Secret":
             yield from map(tree.inputs.text, filter(None, step.data["files"].values()))
@@ -129,7 +130,7 @@ def _start_of(node: KustomizeDir, tree: KustomizeTree) -> Location:
 
 
 def _copies(cause: Cause, node: KustomizeDir, tree: KustomizeTree) -> list[str]:
-    """Where objects of its kind and name are written."""
+    """Return the locations of the objects that have the kind and name in the cause."""
     kind, name = cause.subject or ("", "")
     files = dict.fromkeys(file for below in node.nodes for file in below.resources)
     found = [one for file in files for one in tree.file_objects.of(file, kind) if one.name == name]
@@ -148,7 +149,7 @@ def _line_of_field(cause: Cause, node: KustomizeDir, tree: KustomizeTree) -> Loc
 
 
 def _likeliest(cause: Cause, node: KustomizeDir, tree: KustomizeTree) -> FieldRef | None:
-    """The field of the kustomization that has most of the names that the cause gives."""
+    """Return the field of the kustomization that has most of the names that the cause gives."""
     steps = [s for s in node.steps or tree.top.all_steps if cause.step in ("", s.kind)]
     texts = [(step.place, f"{step.file} {step.text or to_json(step.data)}") for step in steps]
     if cause.step in ("", RESOURCE):
@@ -165,5 +166,5 @@ def _likeliest(cause: Cause, node: KustomizeDir, tree: KustomizeTree) -> FieldRe
 
 
 def _words(text: str) -> set[str]:
-    """Names, JSON pointers, and the names of files."""
+    """Split a text into names, JSON pointers and the names of files."""
     return {word.strip(".:") for word in re.findall(r"/[\w/~.-]+|[\w-]+", text)}

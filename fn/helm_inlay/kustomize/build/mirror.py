@@ -1,6 +1,10 @@
-"""Write the copy of a kustomization's inputs that our commands give to kustomize.
+"""A mirror is the copy of a kustomization's inputs that our commands give to kustomize.
 
 kustomize sees nothing else, so a file that Flux would not get cannot reach the result.
+
+Wherever a kustomization lists our function, its copy lists a *stop*: a numbered config for the
+relay, which hands the objects to our own process. For example, `transformers: [inlay.yaml]` becomes
+`transformers: [.helm-inlay-3.yaml]`, and that file is stop 0.
 """
 
 from __future__ import annotations
@@ -29,12 +33,11 @@ AS_LISTED: Map = {"order": "fifo"}
 
 
 class Mirror:
-    """`content` has each file by its path. In it, each of our specs calls back as a numbered stop.
+    """A mirror holds its files in `content`, by path, until `write` puts them on disk.
 
-    With `stop_at_end`, a last stop sees the objects before kustomize
-    hashes them and forgets their renames.
-    Without it they keep the order in which they are listed, as for Flux. Entries in `without` are
-    left out.
+    With `stop_at_end`, one more stop sees the objects before kustomize hashes them and forgets
+    their earlier names. Without it, the objects keep the order in which they are listed, as they do
+    for Flux. The entries in `without` are left out of the kustomizations.
     """
 
     def __init__(
@@ -49,7 +52,7 @@ class Mirror:
         self.fetches = not without.issuperset(tree.remote)
         self.needs_schema = openapi_schema.needs_schema(tree)
         self.stops: list[Step | None] = []
-        # The config and the file that each added file stands for.
+        # For each file that we add, this has the real config and its file.
         self.stands_for: dict[str, tuple[Item, str] | None] = {}
         self.content = {path: tree.files.read(path) for path in tree.top.all_paths}
         for node in tree.top.nodes:
@@ -76,7 +79,7 @@ class Mirror:
                 self.content[node.file or join(node.directory, NAMES[0])] = dump(listing).encode()
 
     def write(self, folder: str) -> str:
-        """Returns the directory to build."""
+        """Write the files, and return the directory to build."""
         write_files(folder, self.content)
         for step in self.tree.foreign:
             self._add_neighbours(step.directory, folder)
@@ -101,7 +104,8 @@ class Mirror:
                 for item, steps in configs:
                     if not steps or steps[0].kind != kinds.OURS:
                         names.append(self._add(node, item.text))
-                    elif field != "validators":  # where it may change nothing
+                    # A validator may change nothing, so it gets no stop.
+                    elif field != "validators":
                         names.append(self._stop(node, steps[0]))
                     else:
                         continue
@@ -121,7 +125,10 @@ class Mirror:
         return name
 
     def _add_neighbours(self, directory: str, folder: str) -> None:
-        """Another function may read any file. A container cannot follow links, so copy its own."""
+        """Add the files around another function's kustomization, because it may read any of them.
+
+        A container cannot follow links, so that directory is copied. The rest is linked.
+        """
 
         def copy_new(source: str, target: str) -> None:
             if not os.path.lexists(target) and os.path.basename(target) not in NAMES:
@@ -161,13 +168,13 @@ def _depth(directory: str) -> int:
 
 
 def _without(listing: Map, entries: frozenset[str]) -> Map:
-    """With `resources`, as kustomize refuses a kustomization that has no field at all."""
+    """Leave out the entries. `resources` stays, as kustomize refuses an empty kustomization."""
     kept = _without_entries(listing, entries) if entries else listing
     return {**kept, "resources": kept.get("resources") or []}
 
 
 def _without_entries(data: Data, entries: frozenset[str]) -> Data:
-    """An entry also stands as a patch's `path`, and as `KEY=ENTRY` among a generator's files."""
+    """Remove the entries, also as a patch's `path` and as `KEY=ENTRY` among a generator's files."""
 
     def is_left_out(value: Data) -> bool:
         name = get(value, ("path",)) if isinstance(value, dict) else value

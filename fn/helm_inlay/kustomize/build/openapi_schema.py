@@ -1,4 +1,8 @@
-"""Whether a build needs kustomize's built-in schema. Parsing it is most of a small build's time."""
+"""This module decides which OpenAPI schema a build gets.
+
+Parsing kustomize's built-in schema is most of a small build's time, so we give it an empty one
+wherever no patch can need it.
+"""
 
 from __future__ import annotations
 
@@ -22,18 +26,18 @@ _THROWAWAY = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "helm-inla
 
 
 def merges_of(tree: KustomizeTree) -> list[tuple[Step, Map]]:
-    """The strategic-merge patches, any of which makes kustomize load the schema."""
+    """List the strategic-merge patches, any of which makes kustomize load the schema."""
     patches = tree.steps_of(kinds.PATCH)
     return [(step, d) for step in patches for d in step.documents if isinstance(d, dict)]
 
 
 def with_schemas_added(top: KustomizeDir, listing: Map) -> tuple[Map, dict[str, bytes]]:
-    """The fields and files with which kustomize treats a kustomization's `openapi` as Flux does.
+    """Return the fields and files that make kustomize treat `openapi` as Flux does.
 
-    Flux adds such a schema to the built-in one, where kustomize alone uses it instead. But
-    kustomize too only adds a schema that it meets later. So a first base makes it load the built-in
-    one, by merging into an object that it then deletes, and the outermost `openapi` moves to a
-    second base. Neither gives an object.
+    Flux adds a kustomization's schema to the built-in one, while kustomize uses it instead. But if
+    the built-in one is loaded already, kustomize adds to it too. So a first base makes it load
+    that, with a patch that deletes a throwaway object, and the outermost `openapi` moves to a
+    second base. Neither base gives an object.
     """
     patch = {**_THROWAWAY, "$patch": "delete"}
     bases: dict[str, Map] = {
@@ -79,6 +83,6 @@ def _has_no_schema(target: Map | None, patch: Data) -> bool:
 
 
 def is_custom_group(group: str) -> bool:
-    """Whether the built-in schema surely has no kind of this API group."""
+    """Say whether the built-in schema surely has no kind of this API group."""
     is_plain = group.replace(".", "").replace("-", "").isalnum()
     return is_plain and "." in group and not group.endswith("k8s.io")

@@ -1,4 +1,4 @@
-"""Where kustomize looks for plugins."""
+"""This module finds the directory in which kustomize looks for plugins."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ PLUGIN_HOME = "KUSTOMIZE_PLUGIN_HOME"
 
 
 def plugin_home() -> str:
-    """kustomize takes the first of these that exists, so a new one would hide the user's."""
+    """Return the one in use. kustomize takes the first that exists, so a new one could hide it."""
     home = os.path.expanduser("~")
     config = os.environ.get("XDG_CONFIG_HOME") or f"{home}/.config"
     homes = [f"{folder}/kustomize/plugin" for folder in (config, f"{home}/.config", home)]

@@ -1,4 +1,4 @@
-"""Start kustomize on a mirror, and answer it at each stop."""
+"""This module starts the real kustomize on a mirror, and answers its stops through the relay."""
 
 from __future__ import annotations
 
@@ -23,8 +23,10 @@ _GO = {"GOGC": "off", "GOMEMLIMIT": "768MiB"}
 
 
 class Buildable(Protocol):
+    """A mirror or a batch is buildable: it can write the files that kustomize is to read."""
+
     def write(self, folder: str) -> str:
-        """Make the folder, and give the directory in it that is to be built."""
+        """Create the folder, and return the directory in it that is to be built."""
 
 
 class KustomizeFailedError(Exception):
@@ -36,7 +38,10 @@ class KustomizeFailedError(Exception):
 
 
 class Kustomize:
-    """Runs builds from any thread. Leaving the context ends them, and removes their files."""
+    """This context manager runs builds, from any thread, in one scratch folder.
+
+    Leaving the context ends the builds that are still running, and removes the folder.
+    """
 
     def __init__(self) -> None:
         self._numbers = itertools.count()
@@ -61,7 +66,7 @@ class Kustomize:
     def build(
         self, mirror: Buildable, answer: Answer | None = None, *, allow_exec: bool = False
     ) -> str:
-        """Without `answer` and `allow_exec`, any plugin or function fails the build."""
+        """Return kustomize's output. Without `answer` or `allow_exec`, any plugin is an error."""
         folder = f"{self.scratch}/{next(self._numbers)}"
         command = [self._program, "build", "--load-restrictor=LoadRestrictionsNone"]
         command += ["--enable-alpha-plugins"] * bool(answer or allow_exec)
@@ -94,7 +99,7 @@ class Kustomize:
     def _program(self) -> str:
         if program := shutil.which("kustomize"):
             return program
-        # No InlayError, which a view would take for the fault of one path, and go on.
+        # This is no InlayError, because a view would blame that on one path, and go on.
         raise FileNotFoundError(
             "kustomize is not on PATH; install version 5 or later: "
             "https://kubectl.docs.kubernetes.io/installation/kustomize/"
@@ -112,6 +117,7 @@ class Kustomize:
         return home
 
     def _install_relay(self, home: str) -> None:
+        """Install the relay as a plugin, which costs kustomize a tenth of what a function does."""
         os.makedirs(folder := f"{home}/{API_VERSION}/{RELAY_KIND.lower()}")
         relay = f"{folder}/{RELAY_KIND}"
         if not self._forbids_programs():
@@ -123,14 +129,14 @@ class Kustomize:
             raise _noexec_error()
 
     def _forbids_programs(self) -> bool:
-        """Whether the scratch folder is on a file system that is mounted `noexec`."""
+        """Say whether the scratch folder is on a file system that is mounted `noexec`."""
         with tempfile.NamedTemporaryFile(dir=self.scratch) as probe:
             os.chmod(probe.name, 0o700)
             return not os.access(probe.name, os.X_OK)
 
 
 def _noexec_error() -> OSError:
-    """No InlayError, which a view would take for the fault of one path."""
+    """This is no InlayError, because a view would blame that on one path, and go on."""
     return PermissionError(
         f"kustomize cannot run a function in {tempfile.gettempdir()}, which is mounted noexec; "
         "set TMPDIR to a directory that allows programs"

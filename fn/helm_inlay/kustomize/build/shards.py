@@ -1,7 +1,9 @@
-"""One large build as several small ones, as kustomize's time grows with the square of its objects.
+"""Shards are small builds that together give the objects of one large build.
 
-This is exact where the outermost kustomization treats each object by itself, and where nothing is
-left for kustomize's last steps: see `batches.py`.
+kustomize's time grows with the square of its objects. So a kustomization with 200 files under
+`resources` is built as four copies of itself that list 50 each. That is exact where the outermost
+kustomization treats each object by itself, and where nothing is left for kustomize's last steps:
+see `batches.py`.
 """
 
 from __future__ import annotations
@@ -29,7 +31,7 @@ _NAMESPACED = {
 
 
 def shards_of(mirror: Mirror) -> list[Mirror]:
-    """None if the build is small, or cannot be split."""
+    """Split the mirror. The list is empty if the build is small, or cannot be split."""
     tree, top = mirror.tree, mirror.tree.top
     count = round(len(tree.resources) / _FILES_OF_A_SHARD)
     if count < 2 or not _treats_each_alone(top) or not has_no_last_steps(mirror):
@@ -45,7 +47,11 @@ def shards_of(mirror: Mirror) -> list[Mirror]:
 
 
 def joined(shards: list[list[Item]]) -> list[Item] | None:
-    """None if two may have the same object, which kustomize refuses, or refer to each other's."""
+    """Return the objects of all shards, or None if the path must be built whole after all.
+
+    That is so if two shards may have the same object, which kustomize refuses, or if one refers to
+    an object of another.
+    """
     identities = [set(map(_identity, shard)) for shard in shards]
     if entangled(shards) or sum(map(len, identities)) > len(set().union(*identities)):
         return None
@@ -53,14 +59,14 @@ def joined(shards: list[list[Item]]) -> list[Item] | None:
 
 
 def _identity(item: Item) -> tuple[str, str, str]:
-    """kustomize passes over the namespace of a built-in kind that has none in a cluster."""
+    """Identify an object as kustomize does, which ignores the namespace of a cluster-wide kind."""
     namespace, name = item.quick_id
     is_namespaced = item.kind in _NAMESPACED or is_custom_group(item.group)
     return item.kind, name, (namespace or "default") if is_namespaced else ""
 
 
 def _keeps_identities(step: kinds.Step) -> bool:
-    """Whether two equal objects are still there, and still equal, after a patch."""
+    """Say whether two objects of one identity are still there, and still collide, after a patch."""
     edits = (edit for document in step.documents for edit in edits_of(document))
     moves = any(meet(edit.path, ("metadata", "namespace")) for edit in edits)
     return step.target is not None and "$patch" not in step.text and not moves

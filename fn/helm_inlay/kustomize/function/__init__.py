@@ -1,1 +1,1 @@
-"""This is the function as plain kustomize starts it, where later steps may follow."""
+"""These modules serve the function when plain kustomize starts it, and later steps may follow."""

@@ -1,4 +1,7 @@
-"""Which generated ConfigMaps something else names, before kustomize has hashed them."""
+"""This module finds the generated ConfigMaps that must stay because something else names them.
+
+It works on the objects as a function sees them, before kustomize has hashed their names.
+"""
 
 from __future__ import annotations
 
@@ -16,14 +19,14 @@ _NEVER_NAMES = ("labels", "matchLabels", "selector", "namespace", "apiVersion", 
 _may_hold_a_name = re.compile(
     r"(?i)conf|secret|exist|volume|mount|source|from|file|(cm|maps?|refs?|names?)$"
 ).search
-# The only fields of a release that can name a ConfigMap or Secret, besides valuesFrom.
+# Only these fields of a release can name a ConfigMap or Secret, besides valuesFrom.
 _RELEASE_FIELDS = ("values", "kubeConfig", "postRenderers")
 
 
 def named_elsewhere(
     candidates: list[Item], package: Package, field_specs: list[tuple[str, Map]]
 ) -> set[Item]:
-    """Those that something names, other than a `valuesFrom` entry.
+    """Return the candidates that something other than a `valuesFrom` entry names.
 
     kustomize rewrites only whole strings to a hashed name, so only those count. `field_specs` are
     the fields that the build's `configurations` add.
@@ -56,13 +59,14 @@ def named_elsewhere(
 
 
 def _mentions(item: Item, configured: set[str]) -> Iterator[tuple[str | None, str]]:
-    """Each string that may be a name, with the kind that stands beside it."""
+    """Yield each string that may be a name, with the `kind` that stands beside it, if any."""
     if item.group == GROUP:
         return
     data = {key: value for key, value in item.data.items() if key != "metadata"}
     spec = data.get("spec")
     yield from ((None, text) for path, text in _fields(data, "") if path in configured)
-    if _is_custom(item):  # `crds` or a configuration that we cannot see may name any of its fields
+    # `crds`, or a configuration that we cannot see, may make any of its fields a reference.
+    if _is_custom(item):
         yield from ((None, text) for _, text in _fields(data, ""))
     if item.kind == "HelmRelease" and isinstance(spec, dict):
         data = {field: spec.get(field) for field in _RELEASE_FIELDS}

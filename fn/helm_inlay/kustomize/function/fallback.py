@@ -1,8 +1,19 @@
-"""Where a release's layers can go when its values may yet be changed.
+"""This module decides where a release's layers go when a later step may still change its values.
 
-The release's own references then stay as they are. Each layer either becomes a reference among
-them, or is lifted into `spec.values`. A reference is safe from patches of `spec.values`, and a
-lifted layer from patches of `valuesFrom`.
+The release's own `valuesFrom` entries then stay as they are. Each layer is either *kept* by
+reference, as one more entry of that list, or *lifted* into `spec.values`. A kept layer is safe from
+patches of `spec.values`, and a lifted layer is safe from patches of `valuesFrom`.
+
+For example, a base runs the function with one layer, and an overlay patches the release afterwards:
+
+    valuesFrom       [ConfigMap defaults]
+    the layer        {replicas: 3}, with priority 1, which puts it above every reference
+    the overlay      appends the Secret `passwords` to valuesFrom
+
+We first try to keep the layer. But the overlay's Secret would come after it in the list, and could
+override `replicas`. So we try to lift it. `spec.values` beats the whole list, whatever is appended,
+so that form is right. Had the overlay also removed `spec.values.replicas`, neither form would be
+right, and the run would fail with an error that names the patch.
 """
 
 from __future__ import annotations
@@ -25,7 +36,10 @@ _NONE_LIFTED = float("inf")
 def fall_back(
     builder: StackBuilder, effects: list[StepEffect], references: FinalValuesFrom, reason: str
 ) -> LaterChange | StepEffect:
-    """A form that is right whatever the effects do, or else the effect that rules the first out."""
+    """Return a form that is right whatever the effects do, or else an effect that prevents it.
+
+    The forms are tried from that which lifts no layer to that which lifts the most.
+    """
     if fatal := next((effect for effect in effects if _spoils_any_form(effect, builder)), None):
         return fatal
     objections = []
@@ -50,12 +64,16 @@ def _spoils_any_form(effect: StepEffect, builder: StackBuilder) -> bool:
         return False
     if effect.what == may.ANYTHING or any(layer.removes for layer in builder.provenances):
         return True
-    # A layer has read the values so far, and so would have to be made again.
+    # A layer that has read the values below it would have to be computed again.
     return stack.was_read and (effect.what != may.INLINE or _finds(effect, stack.written))
 
 
 class _Form:
-    """Layers from one priority upwards are `lifted`, and the others are `kept` by reference."""
+    """A form is one way to divide the layers.
+
+    Those from the rank `lowest_lifted` upwards are `lifted`, and the others are `kept` by
+    reference. The `upper` layers are those that must override the release's own `spec.values`.
+    """
 
     def __init__(
         self, builder: StackBuilder, references: FinalValuesFrom, lowest_lifted: float
@@ -72,7 +90,11 @@ class _Form:
         )
 
     def keeps_order(self) -> bool:
-        """Whether each layer that has changed places passes only what it never meets."""
+        """Say whether Flux's merge still gives the same values.
+
+        Lifting or keeping a layer may move it past other entries. That is harmless only if it
+        shares no key with them.
+        """
         sunk = [layer for layer in self.upper if layer in self.kept]
         if any(_meet(layer.data, self.stack.written) for layer in sunk):
             return False
@@ -89,6 +111,7 @@ class _Form:
         return not any(_may_set(ref, e) for e in self.lifted if _rank(e) == 0 for ref in above)
 
     def is_spoilt_by(self, effect: StepEffect) -> bool:
+        """Say whether the later step may give other values than if it had run before us."""
         ranks = {_rank(layer) for layer in self.kept}
         if effect.what == may.VALUES:
             return any(self._is_disturbed(layer, effect) for layer in {*self.lifted, *self.upper})
@@ -106,20 +129,24 @@ class _Form:
         return False
 
     def _above_layers(self, entries: list[Map]) -> Iterator[Map]:
-        """The entries that may stand above the layers of priority 0."""
+        """Yield the entries that may stand above the layers of priority 0."""
         for ref in reversed(entries):
             if self.references.is_config_map_of_the_build(ref):
                 return
             yield ref
 
     def _highest_rank_below(self, edit: StepEffect) -> float:
-        """Of the layers that belong below what a patch appends. Any other edit may hit them all."""
+        """Return the highest rank of the layers that belong below an entry that a patch appends.
+
+        Any other edit of `valuesFrom` may disturb every kept layer, so the result is then below all
+        ranks.
+        """
         if edit.path != ("-",) or self.references.possible_lists is None:
             return -_NONE_LIFTED
         return 0 if self.references.is_config_map_of_the_build(edit.value) is False else -1
 
     def _is_disturbed(self, layer: Entry, effect: StepEffect) -> bool:
-        """Whether a change to `spec.values` acts otherwise now that the layer has moved."""
+        """Say whether a change to `spec.values` has another result now that the layer has moved."""
         if reach(layer.data, effect.path[:1]) is MISSING:
             return False
         found = [reach(data, effect.path) for data in (layer.data, self.values or {})]
@@ -135,11 +162,15 @@ class _Form:
 
 
 def _rank(layer: Entry) -> int:
-    """Below the references, among them, above them, or above `spec.values` too."""
+    """Return where a layer's priority puts it.
+
+    -1 is below the references, 0 among them, 1 above them, and 2 above `spec.values` too.
+    """
     return max(-1, min(layer.layer.priority if layer.layer else 0, 2))
 
 
 def _finds(effect: StepEffect, data: Data) -> bool:
+    """Say whether the data has the text or the path that the effect looks for."""
     if isinstance(effect.value, str):
         return effect.value in (data if isinstance(data, str) else _text_of(data))
     return reach(data, effect.path) is not MISSING
@@ -148,7 +179,7 @@ def _finds(effect: StepEffect, data: Data) -> bool:
 def _text_of(data: Data) -> str:
     try:
         return to_json(data)
-    except TypeError:  # only the shape of an unread layer
+    except TypeError:  # Of an unread layer, only the shape is known.
         return ""
 
 
@@ -168,11 +199,14 @@ def _is_alike(old: Data, new: Data) -> bool:
 
 
 def _may_set(ref: Map, layer: Entry) -> bool:
-    """Whether a reference may set something at one of the layer's top-level keys."""
+    """Say whether a reference may set something at one of the layer's top-level keys."""
     key = re.match(r"([\w-]+)(?:[.\[]|$)", str(ref.get("targetPath") or ""))
     return not key or reach(layer.data, (key[1],)) is not MISSING
 
 
 def _may_write_into_inline(ref: Map, layer: Entry) -> bool:
-    """Below the top level, a `targetPath` writes into the very maps of `spec.values`."""
+    """Say whether a reference may overwrite the layer's values even in `spec.values`.
+
+    Flux lets a `targetPath` below the top level write into the maps of `spec.values` themselves.
+    """
     return not re.fullmatch(r"[\w-]*", str(ref.get("targetPath") or "")) and _may_set(ref, layer)

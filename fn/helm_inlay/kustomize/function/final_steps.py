@@ -1,4 +1,7 @@
-"""What kustomize does after even the outermost function: `vars`, and configured references."""
+"""This module finds the effects of what kustomize does after even the outermost function.
+
+At that point it fills in `vars`, and updates the fields that `configurations` name.
+"""
 
 from __future__ import annotations
 
@@ -14,13 +17,13 @@ from helm_inlay.model.data import get
 from helm_inlay.model.spec import DATA_KINDS
 from helm_inlay.model.typed_fields import listed
 
-AT_THE_END = "at the end"  # the kind of these steps
+AT_THE_END = "at the end"  # This is the `kind` of the steps that are made here.
 
 
 def effects_at_the_end(
     tree: KustomizeTree, builder: StackBuilder, read: list[Item]
 ) -> Iterator[StepEffect]:
-    """`read` are the objects that its layers have read."""
+    """Yield the effects on one release. `read` are the objects that its layers have read."""
     for node in tree.top.nodes:
         for index, variable in enumerate(listed(node.listing, "vars")):
             place = FieldRef(node.file, ("vars", index))
@@ -36,10 +39,10 @@ def effects_at_the_end(
 def _of_var(
     step: Step, tree: KustomizeTree, builder: StackBuilder, read: list[Item]
 ) -> Iterator[StepEffect]:
-    """It is read from one object, and filled in where `varReference` says."""
+    """Yield the effects of a var, which is read from one object and written into others."""
     sources = [entry for entry in builder.stack.entries if entry.item]
     if any(e.item and get(step.data, ("objref", "name")) in e.item.names for e in sources):
-        yield StepEffect(step, may.CONTENT)  # the object must stay
+        yield StepEffect(step, may.CONTENT)  # The var's source must stay in the build.
     if "spec.values" in str(get(step.data, ("fieldref",))):
         yield StepEffect(step, may.VALUES)
     filled_in = {spec.get("kind") for owner, spec in tree.field_specs if owner == "varReference"}

@@ -1,4 +1,4 @@
-"""The lists that one release's `valuesFrom` may end as, and what their entries will name."""
+"""This module predicts a release's `valuesFrom` as it will be after the later patches."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _MOST_LISTS = 64
 
 
 class FinalValuesFrom:
-    """`edits` are the effects of the release's `valuesFrom`."""
+    """This class knows the lists that one release's `valuesFrom` may end as, and what they name."""
 
     def __init__(
         self, builder: StackBuilder, effects: StepEffects, unseen_objects: UnseenObjects
@@ -31,19 +31,20 @@ class FinalValuesFrom:
 
     @cached_property
     def named(self) -> list[tuple[Map, Item | None]]:
-        """Each entry so far with its object, those that layers have become too."""
+        """This pairs each entry so far with its object, including entries made from layers."""
         of_layers = [(e.ref.fields, e.item) for e in self.builder.results if e.ref]
         return [(each.ref, each.item) for each in self.builder.references] + of_layers
 
     @cached_property
     def edits(self) -> list[StepEffect]:
+        """These are the effects of later steps on the release's `valuesFrom`."""
         return [t for t in self.effects.of_release(self.release) if t.what == REFERENCES]
 
     @cached_property
     def possible_lists(self) -> list[list[Map]] | None:
-        """None if that is not known."""
+        """These are all the lists that the patches may leave, or None if that is not known."""
         if self.edits and len(self.written) != len(self.builder.release.field("valuesFrom")):
-            return None  # an entry with `valuesExpr` is a layer, and no patch will find it
+            return None  # An entry with `valuesExpr` has become a layer, so no patch will find it.
         found = []
         for steps in self.effects.step_lists:
             lists: list[list[Map]] = [self.written]
@@ -57,13 +58,16 @@ class FinalValuesFrom:
         return found
 
     def added(self) -> Iterator[tuple[Step, Map]]:
-        """Each entry that a patch brings."""
+        """Yield each entry that a patch adds, with that patch."""
         for edit in self.edits:
             entries = edit.value if isinstance(edit.value, list) else [edit.value]
             yield from ((edit.step, entry) for entry in entries if _is_reference(entry))
 
     def is_config_map_of_the_build(self, ref: Map) -> bool | None:
-        """Layers stand after the last entry of which this is true. None if it is not known."""
+        """Say whether the build supplies this entry's ConfigMap, or None if that is not known.
+
+        Layers of priority 0 go after the last entry for which this is true.
+        """
         if ref["kind"] != "ConfigMap":
             return False
         item = self.builder.host.referent(ref, self.release)
@@ -80,7 +84,7 @@ class FinalValuesFrom:
 
     @cached_property
     def namespaces(self) -> set[str]:
-        """Those in which the release ends."""
+        """These are the namespaces in which the release ends."""
         return {kinds.namespace_after(self.release.namespace, f) for f in self.effects.step_lists}
 
     def _surely_applies(self, step: Step) -> bool:
@@ -89,6 +93,7 @@ class FinalValuesFrom:
 
 
 def _edited(entries: list[Map], edit: StepEffect) -> list[Map] | None:
+    """Return the list after one edit, or None if we cannot follow that edit."""
     value = edit.value
     if edit.path == () and isinstance(value, list) and all(map(_is_reference, value)):
         return value
@@ -103,7 +108,7 @@ def _edited(entries: list[Map], edit: StepEffect) -> list[Map] | None:
 
 
 def _only_removes(step: Step) -> bool:
-    """Whether those of a JSON patch's operations that set nothing are removals."""
+    """Say whether the patch is a JSON patch that has no operation but add, replace and remove."""
     return bool(step.documents) and all(
         isinstance(document, list)
         and all(get(operation, ("op",)) in ("add", "replace", "remove") for operation in document)

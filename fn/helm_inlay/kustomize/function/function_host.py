@@ -1,4 +1,4 @@
-"""A run that kustomize itself has started."""
+"""This module runs the function when kustomize itself has started it."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 
 def run_as_function(items: list[Item], config: Item | None, directory: str) -> Outcome:
+    """Inline now, unless a later run is sure to follow. In that case, only pick the releases."""
     # kustomize marks the objects that it shows to a transformer, and shows none to a generator.
     objects = (item for item in items if item.kind != "HelmValues")
     under_kustomize = (first := next(objects, None)) is None or KUSTOMIZE_ID in first.annotations
@@ -43,7 +44,10 @@ def run_as_function(items: list[Item], config: Item | None, directory: str) -> O
 
 
 class FunctionHost(KustomizeHost):
-    """A run that is not known to be the last leaves a record."""
+    """This host serves a run in the middle of a build that we do not control.
+
+    A run that is not known to be the last leaves a record, from which a later run can start again.
+    """
 
     def __init__(
         self,
@@ -103,7 +107,11 @@ class FunctionHost(KustomizeHost):
         return min(names)
 
     def _settle_name(self, item: Item, release: Item) -> None:
-        """Without `nameReference`, only we can make a reference and its object agree."""
+        """Give a generated object its final name now.
+
+        Without `nameReference`, kustomize would add a hash to the object's name, but not to the
+        `valuesFrom` entry.
+        """
         from helm_inlay.kustomize.model.hash_suffix import give_final_name, hash_of
 
         changes = self._later_changes

@@ -1,4 +1,4 @@
-"""The rule for plain kustomize: inline only what nothing can change afterwards."""
+"""This module applies the rule for plain kustomize: inline only what no later step can change."""
 
 from __future__ import annotations
 
@@ -20,10 +20,16 @@ from helm_inlay.model.data import get, same
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.spec import DATA_KINDS, ObjectRef
 
-_SHARED_SETTINGS = ("vars", "context", "anchors")  # a later spec sets these for earlier ones too
+# A later spec sets these for the layers of earlier specs too.
+_SHARED_SETTINGS = ("vars", "context", "anchors")
 
 
 class LaterChanges:
+    """This class gathers the effects that later steps may have on a release's values.
+
+    If there are any, `fallback.py` looks for a form of the release that is still right after them.
+    """
+
     def __init__(self, later_steps: LaterSteps) -> None:
         self.later_steps = later_steps
         self.tree = later_steps.tree
@@ -36,7 +42,10 @@ class LaterChanges:
         )
 
     def of(self, builder: StackBuilder) -> LaterChange | None:
-        """Raises an error if the release has no form that is sure to be right."""
+        """Return what keeps the release from being inlined, or None if nothing does.
+
+        This raises an error if the release has no form that is sure to be right.
+        """
         references = FinalValuesFrom(builder, self.effects, self.unseen_objects)
         self._refuse_loose_references(references)
         if not (builder.references or builder.has_layers):
@@ -53,7 +62,7 @@ class LaterChanges:
             *self._of_what_layers_read(builder, read),
             *effects_at_the_end(self.tree, builder, read),
         ]
-        # Some matter only to a layer that has had to move.
+        # The other effects matter only once a layer has had to move.
         causes = [effect for effect in found if _stops_inlining(effect, builder)]
         if not causes:
             return None
@@ -82,11 +91,18 @@ class LaterChanges:
         return f"list the function last in {top}, or use `helm-inlay build`"
 
     def _is_chosen(self, step: Step) -> bool:
-        """Whoever lists another function right after this one wants it to see inline values."""
+        """Say whether this is another function that the same kustomization lists after ours.
+
+        Whoever lists it there wants it to see the inline values, so it does not hold us back.
+        """
         return step.kind == kinds.FOREIGN and step.directory == self.later_steps.node.directory
 
     def _refuse_loose_references(self, references: FinalValuesFrom) -> None:
-        """Without `nameReference`, only the function keeps a reference on its renamed object."""
+        """Refuse an entry whose object kustomize will rename without updating the entry.
+
+        Without `nameReference`, only the function keeps the two in step, and it will have finished
+        by then.
+        """
         builder, release = references.builder, references.release
         unseen = [(None, ref) for ref, item in references.named if not item]
         for step, ref in (*references.added(), *unseen):
@@ -141,7 +157,10 @@ class LaterChanges:
             yield StepEffect(self.unseen_objects.naming(name) or anywhere, may.STANDING)
 
     def _of_what_layers_read(self, builder: StackBuilder, read: list[Item]) -> Iterator[StepEffect]:
-        """A layer is made now, so it would miss any change, and any object that is yet to come."""
+        """Yield the steps that may change or add an object that a layer reads.
+
+        The layer is computed now, so it would miss that.
+        """
         effects_on = self.effects.of_object
         steps = [effect.step for i in read for effect in effects_on(i.kind, i.group, i.names)]
         for wanted in _objects_read_by_layers(builder):
@@ -155,7 +174,8 @@ class LaterChanges:
 def _objects_read_by_layers(builder: StackBuilder) -> Iterator[ObjectRef]:
     for step in builder.steps:
         layer = step.layer
-        if layer.object_ and (layer.object_.kind != "Secret" or layer.secret):  # else a reference
+        # Without `secret`, a Secret is not read, but becomes a reference.
+        if layer.object_ and (layer.object_.kind != "Secret" or layer.secret):
             yield layer.object_
         if layer.source_ref:
             yield layer.source_ref.as_object()
@@ -170,7 +190,7 @@ def _stops_inlining(effect: StepEffect, builder: StackBuilder) -> bool:
     stack = builder.stack
     if effect.what not in (may.INLINE, may.HELD):
         return True
-    if effect.what == may.HELD:  # some values may stay by reference in any case
+    if effect.what == may.HELD:  # Some values may stay by reference in any case.
         return any(effect.value in entry.json for entry in builder.results)
     if isinstance(effect.value, str):
         movable = (e for e in stack.entries if e is not stack.own or stack.was_read)

@@ -1,4 +1,8 @@
-"""What kustomize will do after this run of the function, as far as its arguments show."""
+"""This module finds the steps that kustomize will take after this run of the function.
+
+kustomize does not tell a function. We read the directory from its command line, and the steps from
+the kustomizations there.
+"""
 
 from __future__ import annotations
 
@@ -15,9 +19,10 @@ from helm_inlay.model.data import same
 
 
 class LaterSteps:
-    """`node` lists this run as one of `listings`.
+    """This class holds the steps that follow our run, which `node` lists as one of `listings`.
 
-    `step_lists` has the steps that follow, for each of them and each use of that kustomization.
+    A base may be included several times, and we cannot tell which use is being built. So
+    `step_lists` has one list of steps for each use and each listing.
     """
 
     def __init__(
@@ -37,12 +42,12 @@ class LaterSteps:
 
     @property
     def has_later_run(self) -> bool:
-        """Whether a run that can read this directory's files is sure to follow."""
+        """This is true if a run that can read this directory's files is sure to follow."""
         return all(any(map(self._can_take_over, steps)) for steps in self.step_lists)
 
     @property
     def is_last_step(self) -> bool:
-        """Whether this run sees every object, and kustomize will only hash, sort and print."""
+        """This is true if we see every object, and kustomize will only hash, sort and print."""
         top = self.tree.top
         if self.node is not top or self.generates or any(self.step_lists):
             return False
@@ -58,7 +63,7 @@ class LaterSteps:
 
 
 def find_later_steps(directory: str, config: Item) -> LaterSteps | None:
-    """None in a container, and for a remote base."""
+    """Return None if the steps cannot be known, as in a container or in a remote base."""
     command = kustomize_command()
     if not command:
         return None
@@ -72,8 +77,9 @@ def find_later_steps(directory: str, config: Item) -> LaterSteps | None:
 
 
 def _unread_steps(tree: KustomizeTree, node: KustomizeDir) -> list[Step]:
-    """One for each entry above this kustomization, such as a remote component, that may do
-    anything.
+    """Make a step that may do anything for each entry above `node` that we could not read.
+
+    A remote component is such an entry.
     """
     if not any(other.unread for other in tree.top.nodes):
         return []
@@ -83,7 +89,7 @@ def _unread_steps(tree: KustomizeTree, node: KustomizeDir) -> list[Step]:
 
 
 def _listings_of(config: Item, node: KustomizeDir) -> list[Step]:
-    """Two specs of one kustomization may share a name."""
+    """Find the steps that may be this run. Two specs of one kustomization may share a name."""
     ours = [step for step in (*node.generating, *node.transforming) if step.kind == kinds.OURS]
     named = [step for step in ours if Item(step.data).name == config.name]
     return [step for step in named if same(step.data.get("spec"), config.data.get("spec"))] or named

@@ -1,10 +1,10 @@
-"""The kustomize that has started this process, and what it was asked to build."""
+"""This module finds the kustomize that started this process, and what it was asked to build."""
 
 from __future__ import annotations
 
 import os
 
-_ANCESTORS = 5  # a launcher, a version manager's shim or a shell may stand between
+_ANCESTORS = 5  # A launcher, a version manager's shim or a shell may stand in between.
 # Any other flag of kustomize or kubectl takes the next word as its value.
 _SWITCHES = (
     *("--enable-", "--as-current-user", "--helm-debug", "--stack-trace", "--disable-compression"),
@@ -14,13 +14,15 @@ _TRUE = ("", "=1", "=t", "=true")
 
 
 class Process:
+    """A process is described by its command line and the id of its parent."""
+
     def __init__(self, words: list[str], parent: int) -> None:
         self.program, *self.arguments = words or [""]
         self.parent = parent
 
 
 class Command:
-    """`directory` is the one that is being built."""
+    """A command is a running `kustomize build`. `directory` is the one that it builds."""
 
     def __init__(self, arguments: list[str], cwd: str) -> None:
         self.directory = os.path.join(cwd, [*_operands(arguments), "."][1])
@@ -30,7 +32,7 @@ class Command:
 
 
 def kustomize_command() -> Command | None:
-    """That of the nearest kustomize or kubectl above. None in a container."""
+    """Return the command of the nearest kustomize or kubectl above us. A container has none."""
     has_proc = os.path.exists("/proc/self/cmdline")
     read, cwd_of = (_from_proc, _cwd_from_proc) if has_proc else (_from_ps, _cwd_from_lsof)
     number = os.getppid()
@@ -82,7 +84,7 @@ def _cwd_from_proc(number: int) -> str:
 
 
 def _from_ps(number: int) -> Process:
-    """For macOS. A path with a space comes apart, and then leads to no kustomization."""
+    """Ask `ps`, as on macOS. A path with a space is split, and so leads to no kustomization."""
     parent, *words = _output_of(
         "ps", "-ww", "-o", "ppid=", "-o", "args=", "-p", str(number)
     ).split()

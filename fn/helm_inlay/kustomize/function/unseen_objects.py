@@ -1,4 +1,4 @@
-"""The objects of a build that one run of the function does not see, as their files tell them."""
+"""This module reads from their files the objects that one run of the function is not shown."""
 
 from __future__ import annotations
 
@@ -16,21 +16,24 @@ from helm_inlay.model.spec import DATA_KINDS
 
 
 class UnseenObjects:
+    """These are the objects of the rest of the build, such as an overlay's or another base's."""
+
     def __init__(self, later_steps: LaterSteps) -> None:
         self.later_steps = later_steps
         self.tree = later_steps.tree
-        # A generator is shown nothing. A component is shown more, but the package answers for that.
+        # A generator is shown nothing. A component is also shown the objects of the kustomization
+        # that uses it, but the callers look among the items first.
         self._seen = set() if later_steps.generates else set(later_steps.node.nodes)
         self._unseen = [node for node in self.tree.top.nodes if node not in self._seen]
 
     def declared(self, kind: str, name: str, namespace: str) -> list[DeclaredObject]:
-        """What a reference from a release that ends in this namespace may mean."""
+        """Return the objects that a reference may mean, for a release that ends in `namespace`."""
         found = self._by_name.get((kind, name), [])
         return [e for e in found if not namespace or e.namespace in ("", namespace) or e.may_move]
 
     @cached_property
     def unknown_source(self) -> Step | None:
-        """A remote base, a chart or someone else's generator, which may add any object."""
+        """This is a remote base, a chart or someone else's generator, which may add any object."""
         for node in self._unseen:
             if node.remote or node.listing.get("helmCharts"):
                 return _declaration(node, node.file)
@@ -41,7 +44,7 @@ class UnseenObjects:
 
     @cached_property
     def specs(self) -> list[Map]:
-        """Those under `resources:`, which a later run will apply."""
+        """These are the specs under `resources:`, which a later run will apply."""
         files = (file for node in self._unseen for file in node.resources)
         return [
             each.item.data
@@ -50,7 +53,7 @@ class UnseenObjects:
         ]
 
     def naming(self, name: str, besides: Sequence[Step] = ()) -> Step | None:
-        """A file that may name an object of this run's, other than in these steps."""
+        """Find a file or a step, other than those in `besides`, that may mention this name."""
         mentions = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])").search
         apart = self._with_their_own(name)
         for node in (node for node in self._unseen if node not in apart):
@@ -66,7 +69,7 @@ class UnseenObjects:
         return None
 
     def _with_their_own(self, name: str) -> set[KustomizeDir]:
-        """Where another base generates an object of that name, it means that one."""
+        """Return the other bases that generate an object of this name, and so mean their own."""
         return {
             below
             for node in self._unseen
@@ -98,4 +101,5 @@ class UnseenObjects:
 
 
 def _declaration(node: KustomizeDir, file: str) -> Step:
+    """Make a step that only stands for a file, so that a message can point there."""
     return Step(kinds.GENERATOR, {}, FieldRef(file), node.directory)

@@ -1,1 +1,1 @@
-"""This is what every run of the engine under kustomize has in common."""
+"""These modules hold what every run of the engine under kustomize has in common."""

@@ -1,4 +1,4 @@
-"""What every run for a kustomization has in common."""
+"""This module has the base class of the hosts for kustomize."""
 
 from __future__ import annotations
 
@@ -30,7 +30,10 @@ if TYPE_CHECKING:
 
 
 class KustomizeHost(Host):
-    """`read_tree` gives the kustomization's inputs, which a run in the clear never needs."""
+    """This host does what every run for a kustomization needs, as a function or in our commands.
+
+    `read_tree` reads the kustomization's inputs. It is called only if the run needs them.
+    """
 
     def __init__(
         self,
@@ -129,7 +132,7 @@ class KustomizeHost(Host):
         return tree.on_disk(folder or ".")
 
     def locks(self, directory: str, release: Item | None) -> tuple[str, list[tuple[str, Data]]]:
-        """The lock beside the listing kustomization, and any on the way to the release."""
+        """Find the lock beside the spec's kustomization, and any on the way to the release."""
         near = [d for d in self._locked_on_the_way(release) if d != directory]
         home = directory if lock.exists(directory) else near[-1] if near else directory
         found = [(item.label, item.data) for item in self.package.of_kind(lock.KIND, GROUP)]
@@ -140,7 +143,7 @@ class KustomizeHost(Host):
         return home, found
 
     def _locked_on_the_way(self, release: Item | None) -> list[str]:
-        """Innermost first."""
+        """List the directories with a lock that include the release, innermost first."""
         tree = self.inputs
         if not release or not tree.locked:
             return []

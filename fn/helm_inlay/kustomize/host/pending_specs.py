@@ -1,7 +1,7 @@
-"""What a spec has picked, carried on the release itself until the one run that inlines.
+"""A pending spec has picked a release, and travels on it until the one run that inlines.
 
-The annotation is in kustomize's own name space, which a JSON patch cannot remove, and is
-compressed, so that no `vars` or replacement can reach into it.
+It is kept in an annotation with kustomize's own internal prefix, which a JSON patch cannot remove.
+It is compressed, so that no `vars` or replacement can reach into it.
 """
 
 from __future__ import annotations
@@ -21,7 +21,10 @@ from helm_inlay.sources.source import LiveObject, PackageObject, Source
 
 
 def leave_pending(release: Release, *, with_copy: bool) -> None:
-    """`with_copy` puts it in a field too, for a build that may replace annotations whole."""
+    """Store on the release the specs that have picked it.
+
+    `with_copy` stores them in a field too, for a build that may replace all annotations at once.
+    """
     listings = [
         s for s in release.listings if s.specs or s.settings.variables or s.settings.context
     ]
@@ -60,7 +63,7 @@ def _stored_each(each: Source) -> Map:
 
 
 class PendingSpecs:
-    """Gives releases their listings back. A spec that picked many is decoded once."""
+    """This class gives releases their pending specs back. It decodes each spec only once."""
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog

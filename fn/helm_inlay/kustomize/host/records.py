@@ -1,8 +1,10 @@
-"""The record of a run that cannot know what kustomize does next, as in a container.
+"""A record lets a later run undo the work of a run that could not see the rest of the build.
 
-A later run starts again from it, unless the inlined values or their sources have been touched
-since. kustomize's time grows with the square of the number of objects, so there is only one, and
-its content is one compressed string that no transformer or patch can reach into.
+A run in a container must inline at once. A later run starts again from its record, unless the
+inlined values or their sources have been changed in between.
+
+kustomize's time grows with the square of the number of objects, so one record serves all releases.
+Its content is one compressed string, which no transformer or patch can reach into.
 """
 
 from __future__ import annotations
@@ -39,6 +41,12 @@ if TYPE_CHECKING:
 
 
 class KustomizeRecords:
+    """This class restores releases from the records of earlier runs, and writes this run's.
+
+    The content has one line of JSON for each release, and a last line with the objects that were
+    dropped.
+    """
+
     def __init__(
         self, package: Package, config: Item | None, read_tree: Callable[[], KustomizeTree]
     ) -> None:
@@ -101,7 +109,11 @@ class KustomizeRecords:
         )
 
     def _refuse_steps_since(self, releases: list[Item], consumed: list[Item]) -> None:
-        """A patch that sets what is there already, or misses a dropped object, leaves no trace."""
+        """Refuse a step since the earlier run that is aimed at inlined values or their sources.
+
+        The objects cannot show this: a patch leaves no trace if it sets what is there already, or
+        if its target was dropped.
+        """
         from helm_inlay.kustomize.host.steps_since_record import touched_since_a_run
 
         tree = self._read_tree()
@@ -109,7 +121,7 @@ class KustomizeRecords:
             raise _touched(item).at(where=tree.file_objects.where(step.place))
 
     def _find(self, line: Map, record: Item) -> Item | None:
-        """The release that had this name then, and has been renamed along with the record since."""
+        """Find the release that had this name then, and has been renamed along with the record."""
         then = line["renames"]
         namespace = line["namespace"]
         near = [
@@ -173,7 +185,7 @@ def _restore(release: Release, state: Map, record: Item, catalog: Catalog) -> No
 
 
 def _renamed(item: Item, record: Item, moved: dict[str, str]) -> Item:
-    """A dropped ConfigMap as it would be by now, had it stayed."""
+    """Return a dropped ConfigMap as it would be by now, had it stayed in the build."""
     prefixes, suffixes = record.history("prefixes"), record.history("suffixes")
     name = "".join(reversed(prefixes)) + item.name + "".join(suffixes)
     namespace = moved.get(item.namespace, item.namespace) if item.namespace else record.namespace

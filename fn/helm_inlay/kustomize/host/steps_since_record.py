@@ -1,4 +1,4 @@
-"""What has happened between a run that left a record and this one."""
+"""This module finds the steps that kustomize took between a run that left a record and this one."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from helm_inlay.kustomize.model.steps import Step
 def touched_since_a_run(
     node: KustomizeDir, config: Item | None, releases: list[Item], consumed: list[Item]
 ) -> Iterator[tuple[Item, Step]]:
-    """The inlaid releases and the dropped ConfigMaps that a step may have meant to change."""
+    """Yield each inlaid release and dropped ConfigMap that a step may have meant to change."""
     effects = StepEffects([_steps_since_a_run(node, config)])
     for item in releases:
         # What `images` has changed shows in the values themselves.
@@ -27,7 +27,7 @@ def touched_since_a_run(
 
 
 def _steps_since_a_run(node: KustomizeDir, config: Item | None) -> list[Step]:
-    """The patches and the like between this run and the earlier ones, as far as they are seen."""
+    """List the steps between the earlier runs and this one, as far as the files show them."""
     runs = [index for index, step in enumerate(node.steps) if step.kind == kinds.OURS]
     this_run = [i for i in runs if config and Item(node.steps[i].data).name == config.name]
     end = this_run[-1] if this_run else len(node.steps)

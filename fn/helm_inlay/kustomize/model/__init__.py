@@ -1,1 +1,1 @@
-"""This is our model of a kustomization: its inputs, its steps, and what they may do."""
+"""These modules model a kustomization: its inputs, its steps, and what those may do."""

@@ -1,4 +1,4 @@
-"""A ConfigMap or Secret as its kustomization declares it, and what becomes of it."""
+"""This module predicts the name and namespace that a declared ConfigMap or Secret ends with."""
 
 from __future__ import annotations
 
@@ -18,7 +18,10 @@ from helm_inlay.model.data import get, to_json
 
 
 class DeclaredObject:
-    """`step` says where it is declared, and `after` are the steps that follow."""
+    """A declared object is a ConfigMap or Secret that we know only from a kustomization's files.
+
+    `step` says where it is declared, and `after` are the steps that follow.
+    """
 
     def __init__(
         self, step: Step, kind: str, name: str, namespace: str, after: list[Step], *, is_plain: bool
@@ -33,7 +36,7 @@ class DeclaredObject:
 
     @property
     def may_move(self) -> bool:
-        """Whether it may end elsewhere than in `namespace`, or not in the build at all."""
+        """This is true if it may end elsewhere than in `namespace`, or not in the build at all."""
         effects = StepEffects([self._after]).of_object(self.kind, "", self.names[:1])
         return any(effect.what == STANDING for effect in effects) or any(
             get(step.data, ("kind",)) == "NamespaceTransformer" for step in self._after
@@ -41,12 +44,12 @@ class DeclaredObject:
 
     @property
     def is_as_in_git(self) -> bool:
-        """Whether it surely ends in the build, with content that is not the cluster's to decide."""
+        """This is true if it surely ends in the build, and the cluster does not fill it in."""
         return self._is_plain and not self.may_move
 
 
 def generated_in(node: KustomizeDir, after: list[Step]) -> Iterator[DeclaredObject]:
-    """What one use of a kustomization generates anew."""
+    """Yield the new objects that one use of a kustomization generates."""
     shared = node.listing.get("generatorOptions")
     for index, step in enumerate(node.generating):
         if step.creates:

@@ -1,4 +1,4 @@
-"""Turn a kustomization's files and steps into positions, parsing no more than is asked for."""
+"""This module finds objects and fields in a kustomization's files, and parses only what it must."""
 
 from __future__ import annotations
 
@@ -48,7 +48,10 @@ class FileObject:
 
 
 class FileObjects:
-    """`name` says what to call a file, and `in_flux` finds a field of the Flux Kustomization."""
+    """This class looks up the objects, fields and patches in the files of one tree.
+
+    `name` says what to call a file, and `in_flux` finds a field of the Flux Kustomization.
+    """
 
     def __init__(self, inputs: Inputs, name: Callable[[str], str]) -> None:
         self.inputs = inputs
@@ -59,13 +62,16 @@ class FileObjects:
         self._patches: dict[Step, list[Position]] = {}
 
     def with_flux(self, in_flux: Callable[[KeyPath], Position | None]) -> FileObjects:
-        """The same files, as one Flux Kustomization builds them."""
+        """Return a view of the same files, as one Flux Kustomization builds them."""
         other = FileObjects(self.inputs, self.name)
         other.in_flux, other._objects, other._documents = in_flux, self._objects, self._documents
         return other
 
     def of(self, path: str, kind: str) -> list[FileObject]:
-        """The objects of one kind in a file, as far as it parses: see `Tree.is_understood`."""
+        """Return a file's objects of one kind. Documents that do not parse are left out.
+
+        So the list is complete only if `KustomizeTree.is_understood` is true.
+        """
         if (path, kind) not in self._objects:
             found, offset, text = [], 0, self.inputs.text(path).replace("\r\n", "\n")
             for piece in re.split(DOCUMENT_START, text) if kind in text else ():
@@ -94,7 +100,7 @@ class FileObjects:
         return position.location if position else Location(place.file and self.name(place.file))
 
     def patch(self, step: Step) -> list[Position]:
-        """The documents of a patch, in its file or inline."""
+        """Return the documents of a patch, whether it is in a file or inline."""
         if step not in self._patches:
             text = None if step.file else self.position(step.place)
             self._patches[step] = (
@@ -109,7 +115,7 @@ class FileObjects:
 
 
 def _objects_in(item: Item, within: KeyPath = ()) -> Iterator[tuple[Item, KeyPath]]:
-    """The object itself, or the items of a list, which kustomize takes out."""
+    """Yield the object itself, or the items of a List, which kustomize takes out."""
     if not item.kind.endswith("List") or "items" not in item.data:
         yield item, within
         return

@@ -1,4 +1,4 @@
-"""The hash with which kustomize ends a generated name, and renaming as kustomize does it."""
+"""This module hashes and renames a generated object in the same way as kustomize."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _AS_GO_ESCAPES = str.maketrans({char: f"\\u{ord(char):04x}" for char in "<>&\u20
 
 
 def hash_of(item: Item) -> str:
-    """Of a ConfigMap or Secret. kustomize means to include the name, and does not."""
+    """Compute the suffix of a ConfigMap or Secret. kustomize hashes an empty name, so we do too."""
     data = item.data
     content = {"kind": item.kind, "name": "", "data": data.get("data", "")}
     if item.kind == "Secret":
@@ -25,13 +25,13 @@ def hash_of(item: Item) -> str:
 
 
 def give_final_name(item: Item, name: str) -> None:
-    """In place of kustomize's hash."""
+    """Rename the object, and keep kustomize from adding a hash to that name."""
     rename(item, name)
     item.replace(without_annotations(item.data, NEEDS_HASH))
 
 
 def rename(item: Item, name: str) -> None:
-    """As kustomize does, so that whatever names the object is still put right."""
+    """Rename the object and note its old name, so that kustomize still updates references to it."""
     history = {
         "previousNames": item.names,
         "previousNamespaces": item.namespaces,

@@ -1,4 +1,4 @@
-"""The one reader of a kustomization's tree of inputs."""
+"""This module reads a kustomization and all that it includes. No other module does that."""
 
 from __future__ import annotations
 
@@ -34,15 +34,20 @@ _REMOTE = (
 
 
 class KustomizeDir:
-    """One kustomization. A directory that Flux would scan has no `file`."""
+    """A `KustomizeDir` is one kustomization, with what its entries lead to.
+
+    `listing` is the content of its `file`. A directory without a kustomization has no `file`, and
+    gets the listing that Flux would generate. The code calls these objects the nodes of a tree.
+    """
 
     def __init__(self, directory: str, file: str, listing: Map) -> None:
         self.directory = directory
         self.file = file
         self.listing = listing
-        self.is_edited = not file  # whether `listing` is other than the file's
-        self.from_flux: dict[KeyPath, KeyPath] = {}  # where each field that Flux added is written
-        self.flux_fields: Map = {}  # those of them that apply to any object
+        self.is_edited = not file  # This is true if `listing` differs from the file.
+        # This maps each field that Flux added to its path in the Flux Kustomization.
+        self.from_flux: dict[KeyPath, KeyPath] = {}
+        self.flux_fields: Map = {}  # These are the added fields that apply to every object.
         self.resources: list[str] = []
         self.bases: list[KustomizeDir] = []
         self.components: list[KustomizeDir] = []
@@ -50,12 +55,13 @@ class KustomizeDir:
         self.transforming: list[Step] = []
         self.plugins: dict[str, list[tuple[Item, list[Step]]]] = {}
         self.configurations: list[str] = []
-        self.paths: set[str] = {file} if file else set()  # every file that it names
+        self.paths: set[str] = {file} if file else set()  # These are all the files that it names.
         self.remote: list[str] = []
         self.gaps: list[Gap] = []
-        self.absent: list[str] = []  # the entries that are remote or lie in a gap
+        self.absent: list[str] = []  # These entries are remote, or lie in a gap of the files.
         self.problems: list[tuple[FieldRef, InlayError]] = []
-        self.unread: list[FieldRef] = []  # the entries that may have steps which are not among ours
+        # We could not read these entries, which may have steps of their own.
+        self.unread: list[FieldRef] = []
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -64,7 +70,7 @@ class KustomizeDir:
 
     @cached_property
     def nodes(self) -> list[KustomizeDir]:
-        """Itself and every kustomization below it, each once."""
+        """These are this kustomization and every one below it, each once."""
         below = (node for child in (*self.bases, *self.components) for node in child.nodes)
         return list(dict.fromkeys([self, *below]))
 
@@ -87,7 +93,7 @@ class KustomizeDir:
         return [step for _, steps in configs for step in steps if step.kind == FOREIGN]
 
     def walk(self, after: list[Step] | None = None) -> Iterator[tuple[KustomizeDir, list[Step]]]:
-        """Each use of a kustomization, with the steps that follow once it is finished."""
+        """Yield each use of a kustomization, with the steps that follow once it is finished."""
         after = after or []
         yield self, after
         following = self.steps + after
@@ -100,9 +106,10 @@ class KustomizeDir:
 
 
 class Inputs:
-    """Reads each kustomization once. What is wrong with one is in its `problems`.
+    """This class reads the kustomizations in one view of files, each only once.
 
-    `build` gives the objects of a directory of plugin configs that has steps of its own.
+    It raises no error for a bad kustomization, but notes that in its `problems`. `build` gives the
+    objects of a directory of plugin configs that has steps of its own.
     """
 
     def __init__(
@@ -120,13 +127,13 @@ class Inputs:
         return next(filter(self.files.is_file, paths), "")
 
     def node(self, directory: str, above: tuple[str, ...] = ()) -> KustomizeDir:
-        """A directory's kustomization, or the one that Flux would make for it."""
+        """Return a directory's kustomization, or the one that Flux would generate for it."""
         if directory not in self._nodes:
             self._nodes[directory] = self.filled(self.unfilled(directory), above)
         return self._nodes[directory]
 
     def unfilled(self, directory: str) -> KustomizeDir:
-        """Only the listing, for a caller that edits it before `filled`."""
+        """Read only the listing, for a caller that edits it and then calls `filled`."""
         node = KustomizeDir(directory, self.kustomization_in(directory), {})
         try:
             if not node.file:
@@ -147,11 +154,12 @@ class Inputs:
         return node
 
     def filled(self, node: KustomizeDir, above: tuple[str, ...] = ()) -> KustomizeDir:
+        """Follow the entries of the node's listing, and add what they lead to."""
         _EntryFollower(self, node, (*above, node.directory)).fill()
         return node
 
     def text(self, path: str) -> str:
-        """For searching and locating. A generator's file may be any bytes."""
+        """Return a file's text for searching. Bad bytes are replaced, as a file may be binary."""
         if path not in self._texts:
             content = self.files.read(path)
             # kustomize and Flux also read manifests in UTF-16, which PowerShell's `>` writes.
@@ -176,7 +184,7 @@ class Inputs:
 
 
 class _EntryFollower:
-    """Follows everything that one kustomization names."""
+    """This class follows every entry of one kustomization, and fills in its node."""
 
     def __init__(self, inputs: Inputs, node: KustomizeDir, above: tuple[str, ...]) -> None:
         self.inputs = inputs
@@ -217,7 +225,7 @@ class _EntryFollower:
         return FieldRef("", added) if added else FieldRef(self.node.file, path)
 
     def _plugins(self, field: str) -> list[Step]:
-        """kustomize takes the inline configs first, wherever they stand in the list."""
+        """Read the configs in a field such as `transformers`, inline ones first, like kustomize."""
         inline: list[tuple[Item, FieldRef]] = []
         named: list[tuple[Item, FieldRef]] = []
         for index, entry in enumerate(listed(self.node.listing, field)):
@@ -268,7 +276,11 @@ class _EntryFollower:
     def _find(
         self, entry: Data, place: FieldRef, *, may_be_directory: bool = True
     ) -> str | KustomizeDir:
-        """A file's path or a kustomization. Nothing if it is remote, in a gap or a problem."""
+        """Return the file's path or the kustomization that an entry names.
+
+        The result is empty if the entry is remote, in a gap or wrong. The node then notes which it
+        is.
+        """
         node, name = self.node, str(entry)
         path = join(node.directory, name)
         try:
@@ -313,7 +325,7 @@ class _EntryFollower:
         real = self.files.resolve(path)
         if real in self.above:
             raise InlayError(f"{name} includes this kustomization", remedy="break the cycle")
-        if real != path:  # what it names starts where the link leads
+        if real != path:  # Its own entries are relative to where the link leads.
             self.node.listing = {
                 field: [
                     posixpath.relpath(real, self.node.directory) if e == name else e for e in value

@@ -1,7 +1,9 @@
-"""Two bases that generate a ConfigMap of one name for their releases, in one namespace.
+"""This module keeps two bases from colliding when each generates a ConfigMap of the same name.
 
-kustomize refuses to gather both. As neither is meant to reach the cluster, each base that leaves
-its work to a later run gives its own a suffix.
+Say that the bases `web` and `api` each generate `values` for their release, in one namespace.
+kustomize refuses to gather both, although both will be inlined and neither reaches the cluster. So
+each base that leaves its work to a later run adds a suffix of its own, as in
+`values-inlay-1a2b3c4d`.
 """
 
 from __future__ import annotations
@@ -18,7 +20,7 @@ _SUFFIX = "-inlay-"
 
 
 def colliding_generators(top: KustomizeDir) -> set[Step]:
-    """Those whose ConfigMaps would end with the name and namespace of another's."""
+    """Return the generators whose ConfigMaps would end with another's name and namespace."""
     steps = [step for step in top.all_steps if step.creates and step.data["kind"] == "ConfigMap"]
     if len({str(step.data.get("name")) for step in steps}) == len(steps):
         return set()
@@ -37,10 +39,10 @@ def colliding_generators(top: KustomizeDir) -> set[Step]:
 def set_apart(
     items: list[Item], node: KustomizeDir, top: KustomizeDir, colliding: set[Step]
 ) -> None:
-    """Renames the ConfigMaps that are generated at or below `node`, and would collide later.
+    """Rename the ConfigMaps that are generated at or below `node`, and would collide later.
 
-    All of its objects note the suffix: that is how kustomize, and a later run, tell which of two
-    objects with one former name a reference means.
+    Every object of the node notes the suffix. That is how kustomize, and a later run, tell which of
+    two objects with the same former name a reference means.
     """
     names = {step.data.get("name") for step in colliding.intersection(node.all_steps)}
     config_maps = [

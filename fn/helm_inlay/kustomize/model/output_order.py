@@ -1,4 +1,4 @@
-"""The order in which kustomize prints objects unless it is told otherwise."""
+"""This module sorts objects as kustomize prints them when it has no `sortOptions`."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _RANKS = {
 
 
 def in_legacy_order(items: list[Item]) -> list[Item]:
-    """Names are looked at only among objects of one kind, as few lists have those."""
+    """Sort by kind, and then by name. A name is read only if its kind occurs more than once."""
     by_kind: dict[tuple[int, str], list[Item]] = {}
     for item in items:
         by_kind.setdefault(_kind_key(item), []).append(item)

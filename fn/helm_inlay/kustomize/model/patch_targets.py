@@ -1,4 +1,4 @@
-"""Which objects a patch or a replacement is aimed at, and which of their fields."""
+"""This module works out which objects and fields a patch or a replacement is aimed at."""
 
 from __future__ import annotations
 
@@ -18,7 +18,10 @@ _IDENTITY = (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "nam
 
 
 class Subject:
-    """An object under any of its names. With `item`, its labels and namespaces count too."""
+    """A subject is an object that a step may be aimed at, under any of the names that it has.
+
+    If `item` is given, its labels, annotations and namespaces are compared too.
+    """
 
     def __init__(self, kind: str, group: str, names: list[str], item: Item | None = None) -> None:
         self.kind = kind
@@ -42,7 +45,7 @@ class Subject:
             return True
 
     def patched_by(self, step: Step) -> Iterator[tuple[int, Data]]:
-        """The documents of a patch that apply, each with its number."""
+        """Yield the documents of a patch that apply to this object, each with its index."""
         if step.target is not None and not self.is_selected_by(step.target):
             return
         for index, document in enumerate(step.documents):
@@ -54,7 +57,7 @@ class Subject:
                 yield index, document
 
     def replaced_by(self, step: Step) -> Iterator[tuple[KeyPath, KeyPath]]:
-        """Each field that a replacement writes, and where in the replacement it is named."""
+        """Yield each field that a replacement writes, and where the replacement names it."""
         for index, target in enumerate(listed(step.data, "targets")):
             rejected = self.item and any(map(self.is_selected_by, listed(target, "reject")))
             if self.is_selected_by(get(target, ("select",))) and not rejected:
@@ -63,7 +66,7 @@ class Subject:
 
 
 def field_path(text: str) -> KeyPath:
-    """The steps of a replacement's `a.[b.c].d`."""
+    """Split a replacement's field path, such as `a.[b.c].d`, into its keys."""
     steps = re.findall(r"\[[^\]]*\]|(?:\\\.|[^.])+", text)
     return tuple(step.strip("[]").replace("\\.", ".") for step in steps)
 
@@ -73,7 +76,10 @@ def pointer_path(text: Data) -> KeyPath:
 
 
 class Edit:
-    """A field that a patch writes or reads. `value` is MISSING unless it is simply set to that."""
+    """An edit is a field that a patch writes or reads.
+
+    `value` is `MISSING` unless the field is simply set to that.
+    """
 
     def __init__(self, path: KeyPath, value: Data = MISSING) -> None:
         self.path = path
@@ -81,7 +87,7 @@ class Edit:
 
 
 def edits_of(document: Data) -> Iterator[Edit]:
-    """Of one document of a patch."""
+    """Yield the edits in one document of a patch."""
     if isinstance(document, dict):
         if document.get("$patch") != "delete":
             yield from (edit for edit in _merged(document, ()) if edit.path not in _IDENTITY)
@@ -106,5 +112,5 @@ def _merged(node: Map, path: KeyPath) -> Iterator[Edit]:
 
 
 def meet(one: KeyPath, other: KeyPath) -> bool:
-    """Whether one path leads to the other, or into it."""
+    """Say whether the paths are equal, or one lies inside the other. `*` matches any key."""
     return all(str(a) == str(b) or "*" in (a, b) for a, b in zip(one, other, strict=False))

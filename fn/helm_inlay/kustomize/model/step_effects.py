@@ -1,6 +1,9 @@
-"""How the steps that kustomize has yet to take may change a release's values or their sources.
+"""This module says how steps of kustomize may change a release's values or their sources.
 
-Every answer errs towards "may": labels and namespaces can still change, so they are not compared.
+For example, a patch that sets `spec.values.image.tag` has the effect `VALUES` at the path
+`image.tag`. A generator with `behavior: merge` has the effect `CONTENT` on its ConfigMap.
+
+Every answer errs towards "may". Labels and namespaces can still change, so they are not compared.
 """
 
 from __future__ import annotations
@@ -18,7 +21,7 @@ from helm_inlay.model.data import MISSING, Data, KeyPath, get, to_json
 from helm_inlay.model.spec import RELEASE_GROUP
 from helm_inlay.model.typed_fields import listed
 
-# What a step may change:
+# These are the things that a step may change.
 VALUES = "spec.values, at the effect's path"
 INLINE = "inline values that have the effect's path, or its value as text"
 HELD = "the ConfigMap for what stays by reference, if it has the effect's value as text"
@@ -40,7 +43,10 @@ HARMLESS_BUILTINS = (
 
 
 class StepEffect:
-    """`value` is MISSING unless the step simply sets the path to it."""
+    """An effect is one thing that a step may change. `what` is one of the constants above.
+
+    `value` is `MISSING` unless the step simply sets the path to it, or looks for it as text.
+    """
 
     def __init__(self, step: Step, what: str, path: KeyPath = (), value: Data = MISSING) -> None:
         self.step = step
@@ -50,7 +56,10 @@ class StepEffect:
 
 
 class StepEffects:
-    """`step_lists` has the steps that follow, for each use of a kustomization."""
+    """This class finds the effects of some steps on a given object.
+
+    `step_lists` has the steps that follow each use of a kustomization.
+    """
 
     def __init__(self, step_lists: list[list[Step]]) -> None:
         self.step_lists = step_lists
@@ -80,7 +89,8 @@ class StepEffects:
             is_patched = step.kind == kinds.PATCH and any(subject.patched_by(step))
             if (is_patched and "$patch" in step.text) or not all(map(_only_fills, edits)):
                 yield StepEffect(step, STANDING)
-            elif edits or (is_patched and step.target is None):  # which fails if it is dropped
+            # A patch without a `target` fails if we drop its object.
+            elif edits or (is_patched and step.target is None):
                 yield StepEffect(step, CONTENT)
 
     def _subject(self, kind: str, group: str, names: list[str]) -> Subject:
@@ -89,7 +99,7 @@ class StepEffects:
 
 
 class _AnyName(Subject):
-    """An object that may come to have any name."""
+    """This subject matches every name, because a later step may rename it."""
 
     def is_selected_by(self, target: Data) -> bool:
         return isinstance(target, dict) and super().is_selected_by({**target, "name": ""})
@@ -101,13 +111,13 @@ class _AnyName(Subject):
 
 
 def is_plain_generator(step: Step) -> bool:
-    """Whether its object has data, and nothing that tells Flux to treat it otherwise."""
+    """Say whether the generated object has data, and no mark that Flux treats specially."""
     has_data = any(map(step.data.get, ("files", "envs", "literals")))
     return has_data and not re.search(FLUX_KEYS, to_json(step.data.get("options")))
 
 
 def renames(step: Step, kind: str = "") -> bool:
-    """Whether a step other than a prefix or suffix may rename an object, of this kind if given."""
+    """Say whether a step other than a prefix or suffix may rename an object, of `kind` if given."""
 
     def is_for(target: Data) -> bool:
         wanted = get(target, ("kind",))
@@ -130,12 +140,12 @@ def renames(step: Step, kind: str = "") -> bool:
 
 
 def spec_path(text: Data) -> KeyPath:
-    """The steps of a field spec's `a/b[]/c`."""
+    """Split a field spec's path, such as `a/b[]/c`, into its keys."""
     return tuple(step.removesuffix("[]") for step in str(text).split("/"))
 
 
 def _edits(step: Step, subject: Subject) -> Iterator[Edit]:
-    """The fields of this object that a step writes or reads."""
+    """Yield the fields of this object that a step writes or reads."""
     if step.kind == kinds.PATCH:
         for _, document in subject.patched_by(step):
             yield from edits_of(document)
@@ -149,12 +159,12 @@ def _edits(step: Step, subject: Subject) -> Iterator[Edit]:
         yield from (Edit(path) for path in _own_paths(step) if path[0] != "metadata")
 
 
-# What a replacement leaves in a field: something, of a type that is not known.
+# A replacement leaves some value in its field, of a type that we do not know.
 _SOME_TEXT = object()
 
 
 def _own_paths(step: Step) -> Iterator[KeyPath]:
-    """Those of the field specs in its configuration."""
+    """Yield the paths of the field specs in a step's configuration."""
     return map(spec_path, re.findall(r'"path":"([^"]*)"', to_json(step.data)))
 
 
@@ -165,14 +175,15 @@ def _may_change_anything(step: Step) -> bool:
         return True
     if step.kind in (kinds.MARKS, kinds.BUILTIN):
         return bool(re.search(FLUX_KEYS, to_json(step.data)))
-    if step.kind == kinds.PATCH:  # one that is remote, or that only kustomize can take apart
+    # We cannot follow a patch that is remote, does not parse, or is a List.
+    if step.kind == kinds.PATCH:
         lists = (str(get(document, ("kind",))).endswith("List") for document in step.documents)
         return not step.documents or any(lists)
     return step.kind in (kinds.FOREIGN, kinds.UNREAD)
 
 
 def _of_images(step: Step) -> Iterator[StepEffect]:
-    """kustomize looks for `containers` and `initContainers` everywhere."""
+    """Yield the effects of `images`, which finds `containers` and `initContainers` anywhere."""
     yield StepEffect(step, INLINE, value='ontainers":')
     for path in _own_paths(step):
         if path[:2] == ("spec", "values"):
@@ -193,11 +204,11 @@ def _of_release_field(step: Step, edit: Edit) -> Iterator[StepEffect]:
 
 
 def _is_mere_mark(path: KeyPath) -> bool:
-    """Whether it sets one label or annotation that means nothing to Flux."""
+    """Say whether the path is that of one label or annotation that means nothing to Flux."""
     return len(path) > 2 and path[:2] in _MARKS and not re.search(FLUX_KEYS, str(path[2]))
 
 
 def _only_fills(edit: Edit) -> bool:
-    """Whether the object is the same one afterwards, and still has data."""
+    """Say whether the object keeps its identity after the edit, and still has data."""
     is_data = edit.path[:1] not in ((), ("metadata",), ("*",))
     return is_data and edit.value is not MISSING and edit.value not in (None, {})

@@ -1,4 +1,4 @@
-"""What a kustomization does to its objects, as steps in the order in which kustomize takes them."""
+"""This module turns a kustomization's fields into steps, in the order that kustomize takes them."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from helm_inlay.yamlio.load import Reader
 GENERATOR, PATCH, REPLACEMENT, IMAGES = "generator", "patch", "replacement", "images"
 NAMESPACE, PREFIX, SUFFIX = "namespace", "namePrefix", "nameSuffix"
 MARKS, BUILTIN, OURS, FOREIGN = "labels or annotations", "builtin", "ours", "foreign"
-UNREAD = "unread"  # stands for steps whose files could not be read
+UNREAD = "unread"  # This kind stands for steps whose files could not be read.
 
 # Go reads JSON keys in any case, so each that names a file is brought to its usual spelling.
 FIELDS = [
@@ -65,12 +65,15 @@ _NAMES_US = r"""(?:path|image)["']?:\s*["']?(?:\S*/)?helm-inlay(?![\w./-])"""
 
 
 class FieldRef:
-    """A field in one document of a file. `within` leads to the text that holds the document."""
+    """A `FieldRef` points at a field in one document of a file.
+
+    If that document is inline YAML, `within` is the path of the string that holds it.
+    """
 
     def __init__(
         self, file: str, path: KeyPath = (), document: int = 0, within: KeyPath | None = None
     ) -> None:
-        self.file = file  # empty for a field of the Flux Kustomization
+        self.file = file  # This is empty for a field of the Flux Kustomization.
         self.path = path
         self.document = document
         self.within = within
@@ -91,7 +94,11 @@ Parse = Callable[[str], list[Data]]
 
 
 class Step:
-    """`data` is its configuration. A patch's `text` is inline, or that of its `file`."""
+    """A step is one thing that kustomize does, such as a generator, a patch or a function.
+
+    `data` is its configuration, and `place` is where that is written. A patch also has a `text`,
+    which is inline or comes from its `file`.
+    """
 
     def __init__(
         self, kind: str, data: Data, place: FieldRef, directory: str, parse: Parse = parse_documents
@@ -100,14 +107,14 @@ class Step:
         self.data = data
         self.place = place
         self.directory = directory
-        self.generates = False  # whether it is listed among the generators
+        self.generates = False  # This is true if it is listed among the generators.
         self.file = ""
         self.text = ""
         self._parse = parse
 
     @cached_property
     def documents(self) -> list[Data]:
-        """A patch: maps for a strategic merge, or one list of operations."""
+        """These are a patch's documents: maps for a strategic merge, or one list of operations."""
         return self._parse(self.text)
 
     @property
@@ -117,12 +124,12 @@ class Step:
 
     @property
     def creates(self) -> bool:
-        """Whether it is a generator of a new ConfigMap or Secret."""
+        """This is true for a generator of a new ConfigMap or Secret."""
         return self.kind == GENERATOR and self.data.get("behavior") not in ("merge", "replace")
 
     @property
     def function(self) -> str:
-        """How a function is to be run. Empty for one in the plugin directory."""
+        """This annotation says how to run a function. One in the plugin directory has none."""
         annotations = Item(self.data).annotations
         return str(annotations.get(FUNCTION) or annotations.get("config.k8s.io/function") or "")
 
@@ -131,7 +138,7 @@ class Step:
         return bool(re.search(r"""(?m)^\W*container["']?:""", self.function))
 
 
-# Gives the path from the root and the text of a file that a kustomization names.
+# This takes an entry that names a file, and returns its path from the root and its text.
 Load = Callable[[Data, FieldRef], tuple[str, str]]
 
 
@@ -159,7 +166,7 @@ def is_ours(config: Map) -> bool:
 
 
 class StepReader:
-    """Makes the steps of one kustomization, and asks `load` for each file that they name."""
+    """This class makes the steps of one kustomization, and calls `load` for each file they name."""
 
     def __init__(self, directory: str, load: Load, parse: Parse) -> None:
         self.directory = directory
@@ -227,7 +234,7 @@ class StepReader:
         return Step(kind, data, place, self.directory, self.parse)
 
     def _generator(self, kind: str, arguments: Map, place: FieldRef) -> Step:
-        """Its data gets `kind`, and the root's path of each file: `files` by key, and `envs`."""
+        """Make a generator's step, whose `files` (by key) and `envs` are paths from the root."""
         files, envs = {}, []
         for index, entry in enumerate(listed(arguments, "files")):
             key, _, name = str(entry).rpartition("=")
@@ -272,7 +279,7 @@ class StepReader:
 
 
 def names_through(name: str, steps: list[Step]) -> list[str]:
-    """The names that an object has in turn, as prefixes and suffixes are added."""
+    """List the names that an object has in turn, as prefixes and suffixes are added."""
     names = [name]
     for step in steps:
         if step.kind in (PREFIX, SUFFIX):

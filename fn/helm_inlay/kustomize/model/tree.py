@@ -1,4 +1,4 @@
-"""One kustomization with all that it includes, and the questions that are asked of the whole."""
+"""This module answers questions about a kustomization together with all that it includes."""
 
 from __future__ import annotations
 
@@ -29,7 +29,10 @@ _OUR_WORDS = (*SHORT_FORMS, "valuesExpr", "HelmValues")
 
 
 class KustomizeTree:
-    """`name` says what to call a file in messages. Default: its path in the repository."""
+    """A tree is the kustomization `top` with its bases and components, at any depth.
+
+    `name` says what to call a file in messages. By default that is its path in the repository.
+    """
 
     def __init__(
         self, inputs: Inputs, top: KustomizeDir, name: Callable[[str], str] | None = None
@@ -42,7 +45,7 @@ class KustomizeTree:
 
     @classmethod
     def at(cls, directory: str, root: str) -> KustomizeTree:
-        """For a function, which may read whatever the kustomize that runs it does."""
+        """Read a tree for the function, which may read any file that its kustomize can."""
         inputs = Inputs(Disk("/"))
         path = os.path.realpath(directory).lstrip("/") or "."
         top = inputs.node(path) if inputs.kustomization_in(path) else KustomizeDir(path, "", {})
@@ -58,7 +61,7 @@ class KustomizeTree:
         return FileObjects(self.inputs, self.name)
 
     def problems(self) -> list[InlayError]:
-        """What is wrong with the kustomizations themselves."""
+        """Return the errors in the kustomizations themselves, each with its location."""
         found = []
         for place, error in (problem for node in self.top.nodes for problem in node.problems):
             found.append(error.copy())
@@ -66,9 +69,10 @@ class KustomizeTree:
         return found
 
     def specs_that_belong_to(self, node: KustomizeDir) -> set[str] | None:
-        """The names of those under `resources:` that its run is to take, or None for all it sees.
+        """Name the specs under `resources:` that this node's run applies, or return None for all.
 
-        A component also sees its user's specs, and leaves them if the user lists the function.
+        A component also sees the specs of the kustomization that uses it. It leaves those alone if
+        that kustomization lists the function too.
         """
         if node.listing.get("kind") != "Component":
             return None
@@ -106,19 +110,19 @@ class KustomizeTree:
 
     @property
     def foreign(self) -> list[Step]:
-        """Other people's functions and plugins, validators too."""
+        """These are other people's functions and plugins, validators included."""
         return self.top.foreign_steps
 
     @cached_property
     def is_understood(self) -> bool:
-        """Whether anything may be concluded from the text of its files, without a build."""
+        """This is true if we may draw conclusions from the text of its files, without a build."""
         from helm_inlay.kustomize.model.understood import is_understood
 
         return is_understood(self.inputs, self.top)
 
     @cached_property
     def uses_function(self) -> bool:
-        """Whether Flux could not build it by itself: it has a spec or a short form."""
+        """This is true if it has a spec or a short form, so that Flux could not build it alone."""
         if self.steps_of(kinds.OURS):
             return True
         for step in self.steps_of(kinds.PATCH):
@@ -144,7 +148,10 @@ class KustomizeTree:
 
     @cached_property
     def may_replace_annotations(self) -> bool:
-        """kustomize puts its own back after a JSON patch, but not after these."""
+        """This is true if a step may wipe kustomize's internal annotations, and ours with them.
+
+        kustomize puts them back after a JSON patch, but not after `$patch` or a replacement.
+        """
         return any("$patch" in step.text for step in self.steps_of(kinds.PATCH)) or any(
             re.search(r'"metadata(\.annotations)?"', to_json(step.data))
             for step in self.steps_of(kinds.REPLACEMENT)
@@ -158,7 +165,10 @@ class KustomizeTree:
 
     @cached_property
     def field_specs(self) -> list[tuple[str, Map]]:
-        """The fields that `configurations` add, each with its transformer or referent."""
+        """These are the fields that `configurations` add.
+
+        Each comes with its transformer's name or, for `nameReference`, the kind that it refers to.
+        """
         found: list[tuple[str, Map]] = []
         for file in dict.fromkeys(file for node in self.top.nodes for file in node.configurations):
             config = next(Reader(self.inputs.text(file), self.name(file)).documents(), None)
@@ -170,7 +180,7 @@ class KustomizeTree:
         return found
 
     def fixes_references_to(self, kind: str) -> bool:
-        """Whether kustomize itself renames the `valuesFrom` entries of this kind."""
+        """Say whether kustomize itself renames the `valuesFrom` entries of this kind."""
         return any(
             owner == kind
             and str(spec.get("path")).replace("[]", "") == "spec/valuesFrom/name"
@@ -180,7 +190,7 @@ class KustomizeTree:
 
     @cached_property
     def locked(self) -> list[str]:
-        """The directories among the inputs that have a lock, deepest first."""
+        """These are the directories among the inputs that have a lock, deepest first."""
         folders = {node.directory for node in self.top.nodes}
         for folder in self.folders:
             while folder not in folders and is_within(folder, self.top.directory):
@@ -191,14 +201,14 @@ class KustomizeTree:
         return sorted(found, key=lambda folder: -order.get(folder, len(order)))
 
     def leads_to(self, directory: str, node: KustomizeDir, file: str) -> bool:
-        """Whether a build of this directory would have that kustomization's file too."""
+        """Say whether a build of `directory` would include this file of `node` too."""
         listing = [other for other in self.top.nodes if other.directory == directory]
         return (
             any(node in other.nodes for other in listing) if listing else is_within(file, directory)
         )
 
     def locked_above(self, directory: str, root: str) -> list[str]:
-        """Directories above this one on disk that have a lock and include it, outermost first."""
+        """List the parent directories that have a lock and include this one, outermost first."""
         found, folder = [], directory
         while folder != root and folder.startswith(root):
             folder = os.path.dirname(folder)
@@ -215,7 +225,7 @@ def _has_our_words(text: str) -> bool:
 
 
 def _is_ours(document: Data) -> bool:
-    """Whether an object or a patch is a spec, or sets a short form."""
+    """Say whether an object or a patch is a spec, or sets a short form."""
     if isinstance(document, list):
         return bool(re.search(r'"/spec/values(Files|FromResource)|"valuesExpr"', to_json(document)))
     spec = get(document, ("spec",))

@@ -44,7 +44,7 @@ def is_understood(inputs: Inputs, top: KustomizeDir) -> bool:
 
 
 def has_only_plain_objects(text: str) -> bool:
-    """Whether each document is one object whose kind and name stand in the text."""
+    """Say whether each document is one object whose kind and name stand in the text."""
     if INTERNAL in text:  # With these annotations an object asks for a hash, or claims a name.
         return False
     try:

@@ -1,4 +1,7 @@
-"""What a tree's files tell of its objects without a build. No answer ever leaves one out."""
+"""This module tells from a tree's files what objects it has, without running kustomize.
+
+An answer may include an object that the build lacks, but it never leaves one out.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +19,7 @@ from helm_inlay.model.typed_fields import listed
 
 
 def names_of(tree: KustomizeTree, kind: str) -> list[str] | None:
-    """One for each object of the kind, less any hash. None if only a build can tell."""
+    """Name each object of the kind, without any hash. Return None if only a build can tell."""
     if not tree.is_understood:
         return None
     return tree.caches.table("names").answer(kind, lambda: _names_written(tree, kind))
@@ -49,7 +52,7 @@ def _names_written(tree: KustomizeTree, kind: str) -> list[str] | None:
 
 
 def release_files(tree: KustomizeTree) -> set[str]:
-    """The files in which a release is written, or a spec that makes some."""
+    """Return the files that hold a release, or something that makes releases."""
     files = {step.place.file for step in tree.steps_of(kinds.OURS) if _makes_releases(step.data)}
     for file in tree.resources:
         specs = (written.item.data for written in tree.file_objects.of(file, "HelmValues"))
@@ -62,9 +65,9 @@ def release_files(tree: KustomizeTree) -> set[str]:
 
 
 def without_idle_patches(tree: KustomizeTree, node: KustomizeDir) -> Map:
-    """A kustomization's patches, less those that name only objects that none of the files has.
+    """Return a kustomization's lists of patches, without those whose objects are in no file.
 
-    Those are for a remote base that is left out, and kustomize would fail on them.
+    Such a patch is for a remote base that we leave out, and kustomize would fail on it.
     """
 
     def is_here(patch: Data) -> bool:
@@ -88,7 +91,7 @@ def without_idle_patches(tree: KustomizeTree, node: KustomizeDir) -> Map:
 
 
 def may_delete(tree: KustomizeTree) -> bool:
-    """Whether an object that is written may be missing from the build."""
+    """Say whether an object that is written in a file may be missing from the build."""
     if has_local_config(tree):
         return True
     patches = (
@@ -98,13 +101,13 @@ def may_delete(tree: KustomizeTree) -> bool:
 
 
 def has_local_config(tree: KustomizeTree) -> bool:
-    """Such an object takes part in the build to the very end, and is then dropped."""
+    """Say whether an object may be local config, which kustomize drops only at the very end."""
     texts = (*map(tree.inputs.text, tree.top.all_paths), to_json(tree.top.listing))
     return any("local-config" in text for text in texts)
 
 
 def may_compose_names(tree: KustomizeTree) -> bool:
-    """Whether a reference may come to hold a name that stands in none of the files."""
+    """Say whether a reference may come to hold a name that stands in none of the files."""
     replaced = to_json([step.data for step in tree.steps_of(kinds.REPLACEMENT)])
     return (
         bool(re.search("valuesFrom|valuesFiles|chartRef|sourceRef|spec.chart", replaced))
@@ -114,7 +117,7 @@ def may_compose_names(tree: KustomizeTree) -> bool:
 
 
 def layers_may_read(tree: KustomizeTree, paths: set[str]) -> bool:
-    """Whether a spec or a short form may name one of these files of the repository."""
+    """Say whether a spec or a short form may name one of these files of the repository."""
     if may_compose_names(tree) or any(path.endswith(LOCK_FILE) for path in paths):
         return True
     if tree.steps_of(kinds.REPLACEMENT):  # It may write the name of a file into a spec.
@@ -144,7 +147,7 @@ def _makes_releases(spec: Data) -> bool:
 
 
 def _ending(pattern: str) -> str:
-    """A glob for every path that a layer's `file` may mean, from any directory."""
+    """Return a glob for every path that a layer's `file` may mean, from any directory."""
     _, template, after = pattern.rpartition("}}")
     name = after.rpartition("/")[2]
     return f"*{name}" if template and "/" not in after else f"*/{name}"

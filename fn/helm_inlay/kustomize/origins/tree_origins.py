@@ -1,6 +1,9 @@
-"""Find the file and line of an item's fields.
+"""This module finds the file and line that set each field of a built object.
 
-kustomize does not say, so its inputs are searched.
+kustomize does not say, so we search its inputs. Take `spec.values.replicas: 3` of the release
+`prod-web`. We find the document `web` in a base, because the overlay's `namePrefix` turns that name
+into `prod-web`. Then we go through the patches that are aimed at it, in order. The last one that
+can have written 3 is the origin.
 """
 
 from __future__ import annotations
@@ -25,7 +28,7 @@ from helm_inlay.yamlio.positions import documents as documents_in
 
 
 class ItemHistory:
-    """The document that an item came from, its kustomization, and all that was done to it since."""
+    """An item's history is its document, its kustomization, and the steps that followed."""
 
     def __init__(self, written: FileObject | None, node: KustomizeDir, steps: list[Step]) -> None:
         self.written = written
@@ -34,9 +37,10 @@ class ItemHistory:
 
 
 class _Write:
-    """What one step would put at a field. `value` is `MISSING` if only kustomize knows it.
+    """A write is what one step would put at a field.
 
-    `added` is what a JSON patch puts inside the field.
+    `value` is `MISSING` if only kustomize knows it. `added` is what a JSON patch puts inside the
+    field.
     """
 
     def __init__(self, position: Position, value: Data = MISSING, added: Data = MISSING) -> None:
@@ -46,6 +50,12 @@ class _Write:
 
 
 class TreeOrigins(Origins):
+    """These origins locate the fields of the objects that one tree builds.
+
+    `spec_homes` has the directory of the kustomization that lists each spec. `in_flux` finds a
+    field of the Flux Kustomization.
+    """
+
     def __init__(
         self,
         tree: KustomizeTree,
@@ -73,7 +83,10 @@ class TreeOrigins(Origins):
         return [(position.location, was) for position, was in self.positions(item, path, value)]
 
     def positions(self, item: Item, path: KeyPath, value: Data) -> list[tuple[Position, Data]]:
-        """As `setters`. A step that cannot have given `value` is taken not to have applied."""
+        """Return each position that set the field, with what it set. The last one gave `value`.
+
+        A later step that cannot have given `value` is taken not to have applied.
+        """
         found = [(write.position, write.value) for write in self._writes(item, path)]
         fitting = [i for i, (_, was) in enumerate(found) if was is MISSING or same(was, value)]
         found = found[: fitting[-1] + 1] if fitting else found
@@ -81,7 +94,7 @@ class TreeOrigins(Origins):
         return [*earlier, (found[-1][0], value)] if found else []
 
     def list_entry(self, item: Item, path: KeyPath, entry: Data) -> Position | None:
-        """Where an entry of the list at `path` is written, whichever place it had there."""
+        """Find where an entry of the list at `path` is written, whatever index it had there."""
         entry = _trimmed(entry)
         for write in reversed(list(self._writes(item, path))):
             if write.added is not MISSING and same(_trimmed(write.added), entry):
@@ -102,7 +115,7 @@ class TreeOrigins(Origins):
         return texts[-1][1](line) if texts else NOWHERE
 
     def is_written(self, item: Item) -> bool:
-        """Whether a file or a built-in generator of the tree makes it."""
+        """Say whether the item comes from a file or a built-in generator of the tree."""
         return bool(self.history_of(item).written or any(self._generators(item)))
 
     def history_of(self, item: Item) -> ItemHistory:
@@ -125,6 +138,7 @@ class TreeOrigins(Origins):
         return self._found[item]
 
     def _search(self, item: Item) -> ItemHistory | None:
+        """Find the document that fits the item best, or None if two fit equally well."""
         index = self._index(item.kind)
         found = list(dict.fromkeys(s for name in item.names for s in index.get(name, ())))
         if not found and not item.needs_hash and item.kind not in ("ConfigMap", "Secret"):
@@ -202,7 +216,7 @@ class TreeOrigins(Origins):
                     yield _Write(position)
 
     def _steps_aimed_at(self, item: Item) -> list[tuple[Step, list[tuple[int, Data]]]]:
-        """Those that may set a field, each patch with its documents that apply."""
+        """List the steps that may set a field of the item, each with its documents that apply."""
         if item not in self._aimed:
             history, subject = self._identify(item)
             self._aimed[item] = aimed = []
@@ -224,7 +238,10 @@ class TreeOrigins(Origins):
     def _texts(
         self, item: Item, key: str
     ) -> Iterator[tuple[str | None, Callable[[int], Location]]]:
-        """Each text that the key may have been given, the latest last, with its lines' names."""
+        """Yield each text that a ConfigMap's key may have been given, the latest last.
+
+        Each comes with a function that locates a line of that text.
+        """
         for step, _ in sorted(self._generators(item), key=lambda found: -len(found[1])):
             if file := step.data["files"].get(key):
                 yield self.inputs.text(file), _lines_of(self.file_objects.name(file))
@@ -267,28 +284,30 @@ def _patched(document: Data, root: Position, path: KeyPath) -> Iterator[_Write]:
 
 
 def _trimmed(data: Data) -> Data:
-    """kustomize trims a patch, and with it a text at the patch's end."""
+    """Trim each string, because kustomize trims a patch, and with it a string at its end."""
     return map_strings(data, str.rstrip)
 
 
 def _nowhere() -> Position:
-    """For a patch that cannot be found. The line of an earlier setter would be a wrong answer."""
+    """Stand in for a patch that cannot be found. An earlier setter's line would be wrong."""
     return _Nowhere("", documents_in("{}", "")[0].node, 0)
 
 
 class _Nowhere(Position):
+    """This position has no file or line, and is shown as "a patch"."""
+
     @property
     def location(self) -> Location:
         return Location("a patch")
 
 
 def _closest(root: Position, path: KeyPath) -> Position:
-    """The position at `path`, or the nearest above it: a variable may stand for a key or a map."""
+    """Return the position at `path`, or the nearest above it, as a variable may stand for a map."""
     return next(filter(None, (root.at(path[:n]) for n in range(len(path), 0, -1))), root)
 
 
 def _on_line(position: Position, named: Position) -> Position:
-    """An operation's key is in its `path`, so that line stands for it."""
+    """Move a position to the line of the operation's `path`, which is where its key is written."""
     return type(position)(
         position.file, position.node, named.line, position.offset, is_fixed=position.is_fixed
     )
