@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from helm_inlay.fleet.variables.envsubst import SubstitutionError, substitute
+from helm_inlay.fleet.variables.envsubst import substitute
+from helm_inlay.fleet.variables.envsubst_syntax import SubstitutionError
 from support import flux
 from support.harness import config_map
 from support.programs import need

@@ -9,6 +9,8 @@ import pytest
 from helm_inlay.fleet.resource_sets.expansion import expand
 from helm_inlay.fleet.resource_sets.input_providers import Provider, Values
 from helm_inlay.fleet.resource_sets.inputs import SetContext
+from helm_inlay.fleet.resource_sets.template import Placeholders
+from helm_inlay.model.once import Once
 from support import flux
 from support.harness import manifest
 
@@ -19,10 +21,15 @@ def thing(name="one", annotations=None, **spec):
     return manifest("example.com/v1", "Thing", name, "apps", annotations, spec=spec)
 
 
+def expanded(spec, providers=()):
+    context = SetContext("my-set", "apps", providers, Once())
+    return expand(spec, context, Placeholders(lambda _: False))
+
+
 def summary(**spec):
-    expansion = expand(spec)
+    expansion = expanded(spec)
     made = [
-        (m.template[-1], m.input, m.data["metadata"]["name"], m.applied) for m in expansion.made
+        (m.template[-1], m.input, m.data["metadata"]["name"], m.is_applied) for m in expansion.made
     ]
     return made, [template for template, _ in expansion.unfollowed]
 
@@ -37,7 +44,7 @@ def test_pasted_text_is_typed_as_gos_yaml_types_it():
         if shape == shapes[-1] and text in ("", " a", "a #b"):
             continue  # these depend on where the line folds, which a shorter placeholder moves
         template = thing(field=shape.replace("@", "<< inputs.x >>"))
-        for made in expand({"inputs": [{"x": text}], "resources": [template]}).made:
+        for made in expanded({"inputs": [{"x": text}], "resources": [template]}).made:
             followed[f"k{n}"] = made.data["spec"]["field"]
             written[f"k{n}"] = shape.replace("@", f"${{V{m}}}")
     assert len(followed) > 150
@@ -60,7 +67,7 @@ def test_pasted_text_is_typed_as_gos_yaml_types_it():
     ],
 )
 def test_plain_inputs_are_filled_in(text, value, result):
-    (made,) = expand({"inputs": [{"x": value}], "resources": [thing(field=text)]}).made
+    (made,) = expanded({"inputs": [{"x": value}], "resources": [thing(field=text)]}).made
     assert repr(made.data["spec"]["field"]) == repr(result)
 
 
@@ -144,7 +151,7 @@ RECORDED = json.loads((Path(__file__).parents[1] / "data/resource_sets.json").re
 def test_a_set_makes_what_the_operators_own_builder_made_of_it(case):
     given = case["providers"].items()
     providers = [Provider(name, "apps", {}, Values(data), Values(data)) for name, data in given]
-    expansion = expand(case["spec"], SetContext("my-set", "apps", providers))
+    expansion = expanded(case["spec"], providers)
     assert not expansion.unfollowed
-    made = [one.data for one in expansion.made if one.applied]
+    made = [one.data for one in expansion.made if one.is_applied]
     assert json.dumps(made, sort_keys=True) == json.dumps(case["made"], sort_keys=True)

@@ -14,7 +14,9 @@ import pytest
 
 from helm_inlay.model.errors import InlayError, RunError
 from helm_inlay.tree.output import swap
-from helm_inlay.tree.output.directory import INDEX, MARK, OutputDirectory, OutputFile
+from helm_inlay.tree.output.directory import OutputDirectory
+from helm_inlay.tree.output.file import MARK, OutputFile
+from helm_inlay.tree.output.index import INDEX
 from support.harness import commit, git, run, snapshot, write
 
 OLD = {"same": "1", "changed": "old", "gone/deep/file": "1", "turns/file": "1", "flat": "1"}

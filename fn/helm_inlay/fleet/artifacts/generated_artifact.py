@@ -5,7 +5,6 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
-from functools import cache
 from typing import NamedTuple
 
 from helm_inlay.files import doublestar
@@ -55,6 +54,8 @@ class GeneratedArtifact(Listing):
     ) -> None:
         self.aliases = dict(sources)
         self.inputs: set[str] = set()
+        # source-watcher archives with Flux's defaults, whatever `.sourceignore` it has copied.
+        self._ignores = Ignores("ExternalArtifact", {}, None)
         self._copies: list[Copy] = []
         self._files: dict[str, _Arrival] = {}
         self._as_chart = as_chart
@@ -71,7 +72,7 @@ class GeneratedArtifact(Listing):
             if as_chart and (gaps := (*self.gaps, *self._unsure.values())):
                 raise InlayError(f"the chart cannot be read whole: {gaps[0].reason}")
         self.gaps = (*self.gaps, *self._unsure.values())
-        hides = _defaults().hides
+        hides = self._ignores.hides
         paths = {path for path in self._files if path not in self._unsure and not hides(path)}
         super().__init__(paths, (f for f in self._folders if not hides(f, is_dir=True)))
 
@@ -127,7 +128,7 @@ class GeneratedArtifact(Listing):
 
     def place_for(self, path: str) -> str | None:
         """Where in the repository a file must be to arrive at `path`, unchanged and only there."""
-        if self.is_dir(path) or _defaults().hides(path) or self._is_unknown(path):
+        if self.is_dir(path) or self._ignores.hides(path) or self._is_unknown(path):
             return None
         if not parents_of([path]).isdisjoint(self._files):
             return None
@@ -152,7 +153,7 @@ class GeneratedArtifact(Listing):
 
     def arrivals(self, place: str) -> set[str]:
         """Where a new or changed file of the repository would be copied to."""
-        return {to for _, to, _ in self._routes(place) if not _defaults().hides(to)}
+        return {to for _, to, _ in self._routes(place) if not self._ignores.hides(to)}
 
     def _routes(self, place: str) -> Iterator[tuple[int, str, bool]]:
         for step, copy in enumerate(self._copies):
@@ -300,9 +301,3 @@ def _would_serve(source: Listing, path: str) -> bool:
 
 def _clash(path: str) -> InlayError:
     return InlayError(f"its copies make {path} both a file and a directory")
-
-
-@cache
-def _defaults() -> Ignores:
-    """source-watcher archives with these, whatever `.sourceignore` it has copied."""
-    return Ignores("ExternalArtifact", {}, None)

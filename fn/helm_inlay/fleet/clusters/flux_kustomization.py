@@ -18,6 +18,7 @@ from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get
 from helm_inlay.model.errors import InlayError, UserError
 from helm_inlay.model.location import Location
 from helm_inlay.model.once import Once
+from helm_inlay.model.typed_fields import as_map
 from helm_inlay.yamlio.positions import Position
 
 FLUX_GROUP = "kustomize.toolkit.fluxcd.io"
@@ -223,8 +224,7 @@ class ClusterObject:
 
     @property
     def spec(self) -> Map:
-        spec = self.item.data.get("spec")
-        return spec if isinstance(spec, dict) else {}
+        return as_map(self.item.data.get("spec"))
 
     @property
     def written_in(self) -> ClusterObject:

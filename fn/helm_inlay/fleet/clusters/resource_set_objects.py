@@ -132,7 +132,8 @@ class SetInCluster:
         return expand(spec, self._setting(providers), Placeholders(is_unknown))
 
     def _setting(self, providers: list[Provider]) -> SetContext:
-        return SetContext(self.maker.item.name, self.maker.item.namespace, providers)
+        item, caches = self.maker.item, self.maker.kustomization.path_build.builds.options.caches
+        return SetContext(item.name, item.namespace, providers, caches.table("parsed templates"))
 
     def _as_seen_here(self, provider: Provider) -> Provider:
         """Another path's unknown variable must not be taken for this path's of the same name."""

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
 from typing import NamedTuple
 
 from helm_inlay.fleet.clusters.cluster import Cluster, path_of, source_of
@@ -75,16 +74,6 @@ class Flux(NamedTuple):
     controllers: dict[str, Controller]
     doubts: list[str]
 
-    @property
-    def minor(self) -> Minor:
-        """For comparing, as in `flux.minor >= (2, 8)`."""
-        return minor_of(self.version) or NEWEST
-
-    def has_gate(self, controller: str, gate: str) -> bool:
-        return controller in self.controllers and self.controllers[controller].gates.get(
-            gate, False
-        )
-
 
 class _Install(NamedTuple):
     """What the repository says: a version or a range, and each controller's arguments and tag."""
@@ -95,7 +84,6 @@ class _Install(NamedTuple):
     tags: dict[str, str]
 
 
-@cache
 def flux_of(cluster: Cluster) -> Flux:
     """For a cluster whose walk has ended. It builds only the paths that may install Flux."""
     doubts: list[str] = []

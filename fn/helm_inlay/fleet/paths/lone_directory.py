@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from functools import cached_property
 
 from helm_inlay.files.checkouts import Checkouts
 from helm_inlay.files.confined import real_content
@@ -34,6 +33,7 @@ class Workspace(Disk):
         self._check = check
         self._checkouts = checkouts
         checkout, _ = self._checkouts.find_directory(self.root)
+        self._served: tuple[str, ServedFiles] | None = None
         # A sparse work tree has a copy with the files that are not checked out.
         self._whole = Disk(checkout.on_disk() if checkout and checkout.root == self.root else root)
 
@@ -58,7 +58,7 @@ class Workspace(Disk):
         return super().read(path)
 
     def names_in(self, directory: str) -> list[str]:
-        start, served = self._served
+        start, served = self._served = self._served or self._list_served_files()
         self.gaps = served.gaps if start == "." else ()
         return served.names_in(os.path.relpath(directory, start))
 
@@ -66,8 +66,7 @@ class Workspace(Disk):
     def _is_sparse(self) -> bool:
         return self._whole.root != self.root
 
-    @cached_property
-    def _served(self) -> tuple[str, ServedFiles]:
+    def _list_served_files(self) -> tuple[str, ServedFiles]:
         checkout, place = self._checkouts.find_directory(self.root)
         if not checkout or place != ".":
             checkout = self._checkouts.open(self.root)

@@ -11,12 +11,12 @@ from helm_inlay.fleet.resource_sets.template import Placeholders, is_fixed, run
 from helm_inlay.fleet.resource_sets.template_functions import NotFollowedError
 from helm_inlay.model.data import Data, KeyPath, Map, get, strings
 from helm_inlay.model.flux_fields import why_not_understood
-from helm_inlay.model.typed_fields import listed
+from helm_inlay.model.once import Once
+from helm_inlay.model.typed_fields import listed, text_at
 
 _FILLED_IN_THE_CLUSTER = ("copyFrom", "convertKubeConfigFrom")
 _IDENTITY = (("kind",), ("metadata", "namespace"), ("metadata", "name"))
 _SELECTED = "its selector may also match input providers that only the cluster has"
-_ALONE, _NO_PLACEHOLDERS = SetContext(), Placeholders()
 
 
 @dataclass
@@ -46,9 +46,7 @@ class Expansion:
     unfollowed: list[tuple[Map | str, str]] = field(default_factory=list)
 
 
-def expand(
-    spec: Map, setting: SetContext = _ALONE, placeholders: Placeholders = _NO_PLACEHOLDERS
-) -> Expansion:
+def expand(spec: Map, setting: SetContext, placeholders: Placeholders) -> Expansion:
     """A template is followed for all of its inputs or for none."""
     steps: dict[KeyPath, Data] = {("steps", n): s for n, s in enumerate(listed(spec, "steps"))}
     if reason := _why_not_followed(spec):
@@ -101,7 +99,7 @@ def _expand_step(
     for path, template in templates.items():
         try:
             inputs = _inputs_for(template, spec, setting)
-            made = list(_made(path, template, inputs, placeholders))
+            made = list(_made(path, template, inputs, placeholders, setting.parsed_templates))
             for one in made:
                 _check(one.data, spec)
                 if any(_may_make(earlier, one.data) for earlier in skipped):
@@ -135,12 +133,16 @@ def _inputs_for(template: Data, spec: Map, setting: SetContext) -> list[Map | No
 
 
 def _made(
-    path: KeyPath, template: Data, inputs: list[Map | None], placeholders: Placeholders
+    path: KeyPath,
+    template: Data,
+    inputs: list[Map | None],
+    placeholders: Placeholders,
+    parsed: Once,
 ) -> Iterator[Made]:
     is_text = path[-1] == "resourcesTemplate"
     if not isinstance(template, str if is_text else dict):
         raise NotFollowedError("a template is not of the type that the operator wants")
-    for index, documents in enumerate(run(template, inputs, placeholders)):
+    for index, documents in enumerate(run(template, inputs, placeholders, parsed)):
         objects = _objects_among(documents) if is_text else documents
         if not is_text and len(objects) != 1:
             raise NotFollowedError("an entry of resources makes several documents")
@@ -151,18 +153,18 @@ def _objects_among(documents: list[Data]) -> list[Data]:
     """The operator unwraps a list, and passes over empty documents and kustomize's own."""
     objects = []
     for document in documents:
-        is_kustomizes = _text(document, ("apiVersion",)).startswith("kustomize.config.k8s.io/")
-        if _text(document, ("kind",)) and isinstance(document.get("items"), list):
+        is_kustomizes = text_at(document, ("apiVersion",)).startswith("kustomize.config.k8s.io/")
+        if text_at(document, ("kind",)) and isinstance(document.get("items"), list):
             objects += document["items"]
         elif document is not None and not (
-            is_kustomizes and _text(document, ("kind",)).lower() == "kustomization"
+            is_kustomizes and text_at(document, ("kind",)).lower() == "kustomization"
         ):
             objects.append(document)
     return objects
 
 
 def _check(data: Data, spec: Map) -> None:
-    if not all(_text(data, path) for path in (("apiVersion",), ("kind",), _IDENTITY[2])):
+    if not all(text_at(data, path) for path in (("apiVersion",), ("kind",), _IDENTITY[2])):
         raise NotFollowedError("it lacks an apiVersion, a kind or a name that is text")
     common = {"metadata": spec.get("commonMetadata")}
     if any(_annotation(one, name) for one in (data, common) for name in _FILLED_IN_THE_CLUSTER):
@@ -173,16 +175,16 @@ def _check(data: Data, spec: Map) -> None:
 
 
 def _identity(data: Map) -> tuple[str, ...]:
-    return data["apiVersion"].rpartition("/")[0], *(_text(data, path) for path in _IDENTITY)
+    return data["apiVersion"].rpartition("/")[0], *(text_at(data, path) for path in _IDENTITY)
 
 
 def _may_make(template: Data, data: Map) -> bool:
     """Of two objects with one identity the first wins, even if we cannot tell what it holds."""
-    if not _text(template, ("kind",)):
+    if not text_at(template, ("kind",)):
         return False
     is_open = isinstance(template.get("metadata"), str)
     for path in _IDENTITY[:1] if is_open else _IDENTITY:
-        pattern, text = _text(template, path), _text(data, path)
+        pattern, text = text_at(template, path), text_at(data, path)
         start, opening, rest = pattern.partition("<<")
         end = rest.rpartition(">>")[2]
         fits = text.startswith(start.strip()) and text.endswith(end.strip())
@@ -192,12 +194,7 @@ def _may_make(template: Data, data: Map) -> bool:
 
 
 def _annotation(data: Map, name: str) -> str:
-    return _text(data, ("metadata", "annotations", f"{OPERATOR_GROUP}/{name}"))
-
-
-def _text(data: Data, path: tuple[str, ...]) -> str:
-    value = get(data, path)
-    return value if isinstance(value, str) else ""
+    return text_at(data, ("metadata", "annotations", f"{OPERATOR_GROUP}/{name}"))
 
 
 def _shown(template: Data) -> Map | str:

@@ -15,6 +15,7 @@ from helm_inlay.fleet.resource_sets.template_functions import Int64, NotFollowed
 from helm_inlay.krm.selectors import Selector
 from helm_inlay.model.data import Data, Map, get
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.once import Once
 from helm_inlay.model.typed_fields import listed
 
 _VERSION = f"{OPERATOR_GROUP}/v1"
@@ -26,9 +27,10 @@ _ID = UnknownText("inputs.id comes from the UID that the cluster gives the provi
 class SetContext(NamedTuple):
     """Where a set stands: its name, its namespace, and the providers in that namespace."""
 
-    name: str = ""
-    namespace: str = ""
-    providers: Sequence[Provider] = ()
+    name: str
+    namespace: str
+    providers: Sequence[Provider]
+    parsed_templates: Once
 
 
 def inputs_of(spec: Map, setting: SetContext) -> list[Map | None]:

@@ -10,7 +10,6 @@ from __future__ import annotations
 import re
 from collections import ChainMap
 from collections.abc import Callable, Iterator
-from functools import cache
 from typing import NamedTuple
 
 from helm_inlay.expr.go_template import (
@@ -31,6 +30,7 @@ from helm_inlay.krm.resource_list import DOCUMENT_START
 from helm_inlay.model import limits
 from helm_inlay.model.data import Data, Map, describe, strings
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.once import Once
 from helm_inlay.yamlio.go_marshal import InexactError, marshal
 from helm_inlay.yamlio.load import ValuesReader
 
@@ -49,7 +49,7 @@ class UnknownText(NamedTuple):
 class Placeholders(NamedTuple):
     """What tells a text that stands for another, such as `${VAR}`. It can be printed, not used."""
 
-    are_in: Callable[[str], bool] = lambda _: False
+    are_in: Callable[[str], bool]
     may_be_quoted: bool = True
 
 
@@ -57,12 +57,15 @@ def is_fixed(template: Data) -> bool:
     return not any("<<" in text for text in strings(template))
 
 
-def run(template: Data, inputs: list[Map | None], placeholders: Placeholders) -> list[list[Data]]:
+def run(
+    template: Data, inputs: list[Map | None], placeholders: Placeholders, parsed: Once
+) -> list[list[Data]]:
     """The documents that each input makes. A text is a `resourcesTemplate`."""
     if not isinstance(template, str) and is_fixed(template):
         return [[template] for _ in inputs]
     try:
-        body = _parsed(template if isinstance(template, str) else marshal(template))
+        text = template if isinstance(template, str) else marshal(template)
+        body = parsed.answer(text, lambda: _parsed(text))
         return [list(_documents(_Run(one, placeholders).text(body))) for one in inputs]
     except InexactError as error:
         raise NotFollowedError(f"it writes {error}") from None
@@ -96,7 +99,6 @@ def _documents(text: str) -> Iterator[Data]:
             raise NotFollowedError("what it makes is not valid YAML") from None
 
 
-@cache
 def _parsed(text: str) -> Body:
     try:
         template = parse_exactly(text)

@@ -10,8 +10,6 @@ from contextlib import suppress
 from helm_inlay.fleet.variables.envsubst_glob import trim
 from helm_inlay.fleet.variables.envsubst_syntax import Expression, SubstitutionError, parse
 
-__all__ = ["Lookup", "SubstitutionError", "substitute"]
-
 Lookup = Callable[[str], str | None]
 
 _DEFAULTS = ("=", ":=", ":-", ":+", ":?")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cache
 
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.paths.ignore_rules import is_ignored
@@ -22,7 +21,9 @@ def why_not_exact(kustomization: FluxKustomization) -> str:
         return reason
     if kustomization.find_build_errors():
         return "this kustomize refuses a field that Flux skips"
-    return _why_not_rebuilt_alike(kustomization.path_build)
+    path_build = kustomization.path_build
+    answers = path_build.builds.options.caches.table("why a path is not rebuilt alike")
+    return answers.answer(path_build, lambda: _why_not_rebuilt_alike(path_build))
 
 
 def are_same_objects(ones: Iterable[Item], others: Iterable[Item]) -> bool:
@@ -32,7 +33,6 @@ def are_same_objects(ones: Iterable[Item], others: Iterable[Item]) -> bool:
     return by_name(ones) == by_name(others)
 
 
-@cache
 def _why_not_rebuilt_alike(path_build: PathBuild) -> str:
     top, fields = path_build.tree.top, path_build.fields or {}
     options = set(map(str, listed(top.listing, "buildMetadata"))) - {"originAnnotations"}

@@ -11,7 +11,7 @@ from helm_inlay.files.paths import from_root
 from helm_inlay.krm.resource_list import DOCUMENT_START
 from helm_inlay.model.data import Data, Map, get
 from helm_inlay.model.errors import InlayError
-from helm_inlay.model.typed_fields import listed
+from helm_inlay.model.typed_fields import as_map, listed
 from helm_inlay.sources.source import has_ciphertext
 from helm_inlay.yamlio.load import Reader
 
@@ -66,7 +66,7 @@ def mentions_in(document: Data) -> Iterator[NamedPath]:
     if isinstance(document, list):
         yield from _in_operations(document)
         return
-    kind, spec = get(document, ("kind",)), _map(get(document, ("spec",)))
+    kind, spec = get(document, ("kind",)), as_map(get(document, ("spec",)))
     for item in (*listed(document, "items"), *listed(spec, "resources")):
         yield from mentions_in(item)
     if kind == "Kustomization":
@@ -79,12 +79,12 @@ def mentions_in(document: Data) -> Iterator[NamedPath]:
     elif kind == "ArtifactGenerator":
         yield from _in_generator(spec)
     elif kind == "HelmRelease":
-        yield from _in_reader(_map(get(spec, ("chart", "spec"))))
-        if ref := _map(spec.get("chartRef")):
+        yield from _in_reader(as_map(get(spec, ("chart", "spec"))))
+        if ref := as_map(spec.get("chartRef")):
             yield NamedPath(".", ref)
     elif kind == "GitRepository":
         for entry in listed(spec, "include"):
-            ref = {**_map(get(entry, ("repository",))), "kind": kind}
+            ref = {**as_map(get(entry, ("repository",))), "kind": kind}
             yield NamedPath(_readable(str(get(entry, ("fromPath",)) or ".")), ref)
     elif "sourceRef" in spec:
         yield from _in_reader(spec)
@@ -95,11 +95,11 @@ def _in_reader(spec: Map) -> Iterator[NamedPath]:
     named = (spec.get("chart"), spec.get("path"), spec.get("valuesFile"))
     for path in (*named, *listed(spec, "valuesFiles")):
         if isinstance(path, str):
-            yield NamedPath(_readable(path), _map(spec.get("sourceRef")))
+            yield NamedPath(_readable(path), as_map(spec.get("sourceRef")))
 
 
 def _in_kustomization(spec: Map) -> Iterator[NamedPath]:
-    ref = _map(spec.get("sourceRef"))
+    ref = as_map(spec.get("sourceRef"))
     # One without a path builds the top. One without `prune` either is only a patch.
     if "path" in spec or (ref and "prune" in spec):
         path = _readable(str(spec.get("path") or "."))
@@ -116,7 +116,7 @@ def mentions_in_patches(spec: Map) -> Iterator[NamedPath]:
 
 def _in_generator(spec: Map) -> Iterator[NamedPath]:
     """Nothing tells what reads its artifacts, so their inputs count as built."""
-    sources = {f"@{get(ref, ('alias',))}": _map(ref) for ref in listed(spec, "sources")}
+    sources = {f"@{get(ref, ('alias',))}": as_map(ref) for ref in listed(spec, "sources")}
     for artifact in listed(spec, "artifacts"):
         for copy in listed(artifact, "copy"):
             alias, _, path = str(get(copy, ("from",))).partition("/")
@@ -132,7 +132,3 @@ def _in_operations(operations: list[Data]) -> Iterator[NamedPath]:
 
 def _readable(path: str) -> str:
     return ANY if has_ciphertext(path) else path
-
-
-def _map(value: Data) -> Map:
-    return value if isinstance(value, dict) else {}

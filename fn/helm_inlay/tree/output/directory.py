@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from helm_inlay.model.errors import InlayError, RunError
-from helm_inlay.tree.output.file import MARK, OutputFile
+from helm_inlay.tree.output.file import OutputFile
 from helm_inlay.tree.output.index import (
     INDEX,
     IndexEntry,
@@ -20,8 +20,6 @@ from helm_inlay.tree.output.index import (
     read_index,
 )
 from helm_inlay.tree.output.swap import NOTICE, commit, exclusively
-
-__all__ = ["INDEX", "MARK", "OutputDirectory", "OutputFile"]
 
 
 class OutputDirectory:
