@@ -1,1 +1,1 @@
-"""This is the model of a Flux repository: its clusters, sources, artifacts and variables."""
+"""The fleet is our model of a Flux repository: its clusters, sources, artifacts and variables."""

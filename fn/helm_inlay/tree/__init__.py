@@ -1,1 +1,1 @@
-"""This is the rendered tree, which Flux can use in place of the repository."""
+"""These modules make the rendered tree, which Flux can use in place of the repository."""

@@ -1,4 +1,4 @@
-"""What `build -o` must not write: whatever may be secret, and is not in Git in the clear.
+"""This finds what `build -o` must not write: whatever may be secret and is not in Git in the clear.
 
 A patch, a replacement or a layer can carry a file's content into any object. So a file that Git
 ignores or encrypts counts as soon as the build reads it.
@@ -17,7 +17,7 @@ from helm_inlay.kustomize.origins.tree_origins import TreeOrigins
 from helm_inlay.model.errors import InlayError
 from helm_inlay.sources.source import is_all_sops
 
-Found = Iterator[tuple[str, str]]  # what each is, and where it comes from
+Found = Iterator[tuple[str, str]]  # Each pair says what is found, and where it comes from.
 
 
 def plain_secrets(kustomization: FluxKustomization) -> Iterator[InlayError]:
@@ -38,6 +38,7 @@ def plain_secrets(kustomization: FluxKustomization) -> Iterator[InlayError]:
 
 
 def _of_layers(kustomization: FluxKustomization) -> Found:
+    """Find the layers that put something secret into a release in the clear."""
     built = kustomization.built()
     for one in filter(
         None, (built.before, built) if kustomization.path_build.needs_function else ()
@@ -54,14 +55,15 @@ def _of_layers(kustomization: FluxKustomization) -> Found:
 
 
 def _of_inputs(kustomization: FluxKustomization) -> Found:
+    """Find the files that the build reads, and that Git ignores or encrypts."""
     path_build = kustomization.path_build
-    if path_build.fields is not None:  # for a cluster, the hosts get only what Git stores
+    if path_build.fields is not None:  # For a cluster, the build gets only what Git stores.
         return
     files, why_private = path_build.files, path_build.builds.options.reads.why_private
     inputs = {path: files.read(path) for path in path_build.tree.top.all_paths}
-    package = kustomization.built().before or kustomization.built()
-    if isinstance(package, KptBuilt):
-        given = package.rendering.inputs
+    built = kustomization.built().before or kustomization.built()
+    if isinstance(built, KptBuilt):
+        given = built.package.inputs
         inputs.update({join(path_build.directory, path): text for path, text in given.items()})
     for path, content in sorted(inputs.items()):
         # A lock holds no secret, and an emitted Secret is judged by the layer that makes it anew.
@@ -73,7 +75,7 @@ def _of_inputs(kustomization: FluxKustomization) -> Found:
 
 
 def _of_others(kustomization: FluxKustomization) -> Found:
-    """A function such as ksops decrypts, and a remote base may be private."""
+    """Find Secrets that no file gives: ksops may have decrypted one, or a base may be private."""
     tree = kustomization.path_build.tree
     for item in kustomization.built().items if tree.foreign or tree.remote else ():
         if (

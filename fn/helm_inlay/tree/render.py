@@ -1,4 +1,4 @@
-"""`build`: the files of a tree that Flux can use in place of the repository."""
+"""This collects what `build` writes, and renders directories that are built without `--flux`."""
 
 from __future__ import annotations
 
@@ -18,13 +18,17 @@ from helm_inlay.tree.output.file import MARK, OutputFile
 
 
 class RenderedTree:
-    """`files` are by owner: a cluster's directory, or the one that was built."""
+    """A rendered tree has the files that `build` writes, and the notes and counts that it prints.
+
+    `files` are grouped by their owner, which is a cluster's directory, or `.` without `--flux`.
+    """
 
     def __init__(self) -> None:
         self.files: dict[str, dict[str, OutputFile]] = {}
-        self.manifests: dict[str, bytes] = {}  # by place
-        self.sources: dict[str, str] = {}  # the directory on disk that each place is built from
-        self.kustomizations: list[FluxKustomization] = []  # those that are rendered
+        self.manifests: dict[str, bytes] = {}  # These are by their path in the tree.
+        # This has the directory on disk that each place is built from.
+        self.sources: dict[str, str] = {}
+        self.kustomizations: list[FluxKustomization] = []  # These are the ones that are rendered.
         self.notes: list[str] = []
         self.left = 0
         self.unfollowed = 0
@@ -46,7 +50,7 @@ class RenderedTree:
         )
 
     def releases(self) -> Counter[bool]:
-        """How many releases are wholly inline, and how many are not."""
+        """Count the releases that are wholly inline under True, and the others under False."""
         items = (
             item
             for kustomization in self.kustomizations
@@ -63,14 +67,14 @@ class RenderedTree:
 
 
 def render_alone(directories: list[str], builds: Builds) -> RenderedTree:
-    """One directory fills the output itself. Several keep their paths from the root."""
+    """One directory is rendered at the output's top. Several keep their paths from the root."""
     paths = [os.path.realpath(directory) for directory in directories]
     root = os.path.commonpath([*map(root_of, paths), *paths]) if paths[1:] else paths[0]
-    rendering, errors = RenderedTree(), list[InlayError]()
-    kustomization = [Cluster.alone(path_build_alone(path, builds)).root for path in paths]
-    for one in kustomization:
+    tree, errors = RenderedTree(), list[InlayError]()
+    kustomizations = [Cluster.alone(path_build_alone(path, builds)).root for path in paths]
+    for one in kustomizations:
         one.path_build.start()
-    for path, one in zip(paths, kustomization, strict=True):
+    for path, one in zip(paths, kustomizations, strict=True):
         with Collect(errors, lambda: one.place, scope=one.place if paths[1:] else ""):  # noqa: B023
             if file := one.path_build.decrypted_first:
                 raise InlayError(
@@ -82,10 +86,10 @@ def render_alone(directories: list[str], builds: Builds) -> RenderedTree:
                     ),
                 )
             place = os.path.relpath(path, root)
-            rendering.sources[place] = path
+            tree.sources[place] = path
             files = files_for(as_text(one.built().manifests()))
-            rendering.add(".", one, {join(place, name): text for name, text in files.items()})
-            rendering.add_notes(one, with_place=bool(paths[1:]))
+            tree.add(".", one, {join(place, name): text for name, text in files.items()})
+            tree.add_notes(one, with_place=bool(paths[1:]))
     if errors:
         raise RunError(errors)
-    return rendering
+    return tree

@@ -1,4 +1,4 @@
-"""`build --flux`: a tree that Flux can use in place of the repository."""
+"""This is the work of `build --flux`: it builds the clusters, and lays out their rendered tree."""
 
 from __future__ import annotations
 
@@ -22,9 +22,9 @@ from helm_inlay.tree.render import RenderedTree
 def checked_clusters(
     directories: list[str], sources: list[str], builds: Builds
 ) -> tuple[Repository, list[Cluster], list[str]]:
-    """Build the clusters, and give them with the notes about what none of them reaches.
+    """Build the clusters, and return them with notes about what none of them reaches.
 
-    Each directory is a cluster's, unless it only holds those of others.
+    Each directory is a cluster's, unless it only holds the directories of clusters.
     """
     checkout = Checkouts.of(builds.options.caches).open(root_of([*directories, "."][0]))
     repository = Repository(checkout, builds, sources)
@@ -42,29 +42,29 @@ def checked_clusters(
 def render_fleet(
     repository: Repository, clusters: list[Cluster], other_clusters: OtherClustersFiles
 ) -> RenderedTree:
-    layout, rendering = Layout(repository, clusters, other_clusters), RenderedTree()
+    layout, tree = Layout(repository, clusters, other_clusters), RenderedTree()
     errors: dict[Cluster, list[InlayError]] = {cluster: [] for cluster in clusters}
     for kustomization, reason in layout.left.items():
         errors[layout.paths[kustomization]] += _unless_flux_can_build(kustomization, reason)
     _raise_any(errors, *layout.errors)
-    rendering.files = {cluster.name: {} for cluster in clusters}
+    tree.files = {cluster.name: {} for cluster in clusters}
     for kustomization, cluster in layout.paths.items():
         if reason := layout.left.get(kustomization, ""):
-            rendering.notes.append(f"{kustomization.label} is left for Flux to build: {reason}")
+            tree.notes.append(f"{kustomization.label} is left for Flux to build: {reason}")
         else:
-            rendering.add(cluster.name, kustomization, layout.files_of(kustomization))
-            rendering.add_notes(kustomization, with_place=True)
-    rendering.left = len(layout.left)
+            tree.add(cluster.name, kustomization, layout.files_of(kustomization))
+            tree.add_notes(kustomization, with_place=True)
+    tree.left = len(layout.left)
     for cluster in clusters:
         unfollowed = cluster.unfollowed
-        rendering.notes += [f"{o.item.label} is not followed: {why}" for o, why, _ in unfollowed]
-        rendering.unfollowed += len({one.subject for one in unfollowed})
-    add_copies(rendering.files, clusters, layout, repository.checkout)
-    return rendering
+        tree.notes += [f"{o.item.label} is not followed: {why}" for o, why, _ in unfollowed]
+        tree.unfollowed += len({one.subject for one in unfollowed})
+    add_copies(tree.files, clusters, layout, repository.checkout)
+    return tree
 
 
 def _raise_any(errors: dict[Cluster, list[InlayError]], *others: InlayError) -> None:
-    """An error that several clusters share is given once, with their names."""
+    """Raise the errors, if any. One that several clusters share is given once, with their names."""
     distinct: dict[str, InlayError] = {}
     names: dict[str, dict[str, None]] = {}
     for cluster, found in errors.items():
@@ -84,7 +84,7 @@ def _some_of(names: list[str]) -> str:
 
 
 def _errors_in(cluster: Cluster) -> list[InlayError]:
-    """Builds and inlines every path."""
+    """Build and inline every path of a cluster, and return the errors."""
     broken = [error for one in cluster.broken for error in one.errors]
     return broken + [
         error for kustomization in cluster.kustomizations for error in _errors_of(kustomization)
@@ -105,7 +105,7 @@ def _errors_of(kustomization: FluxKustomization) -> list[InlayError]:
 
 
 def _may_flux_succeed(kustomization: FluxKustomization) -> bool:
-    """Where our build has failed. Such a path is left to Flux, not refused."""
+    """Whether Flux may build a path on which our build fails. Such a path is left to Flux."""
     path_build = kustomization.path_build
     lacks_files = any(
         not gap.filled_by_flux for node in path_build.tree.top.nodes for gap in node.gaps
@@ -122,6 +122,7 @@ def _may_flux_succeed(kustomization: FluxKustomization) -> bool:
 
 
 def _unless_flux_can_build(kustomization: FluxKustomization, why_left: str) -> list[InlayError]:
+    """Return an error if a path that is left to Flux needs the function, which Flux cannot run."""
     if not kustomization.path_build.needs_function:
         return []
     remedy = "move the part that needs the function into a path of its own"

@@ -13,7 +13,7 @@ from helm_inlay.files.listing import Listing
 from helm_inlay.fleet.clusters.cluster import Cluster
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.clusters.own_sources import ObjectKey, key_of
-from helm_inlay.fleet.clusters.post_build import holders_of
+from helm_inlay.fleet.clusters.post_build import substitute_from_of
 from helm_inlay.fleet.clusters.resource_set_objects import ResourceSetObject
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.build.final_run import FinalHost
@@ -159,7 +159,7 @@ class ReleaseView:
         refs = listed(self.manifest.mapping_at("spec"), "valuesFrom")
         keys = [key_of({**ref, "namespace": ""}, self.manifest) for ref in refs]
         manifest = self.kustomization.manifest
-        return keys + (holders_of(manifest) if manifest else [])
+        return keys + (substitute_from_of(manifest) if manifest else [])
 
     def find(self, key: ObjectKey) -> Item | None:
         """Return an object of the release's cluster, with its variables substituted."""

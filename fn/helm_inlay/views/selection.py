@@ -143,7 +143,7 @@ class Selection:
                     self.unseen.append(
                         f"{kustomization.label} is declared in two ways: both are shown"
                     )
-            is_needed = kustomization.may_lead_on and not fails_without_its_base(
+            is_needed = kustomization.may_declare_more_paths and not fails_without_its_base(
                 cluster, kustomization
             )
             if is_needed and kustomization.find_build_errors():

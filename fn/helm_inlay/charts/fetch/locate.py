@@ -119,7 +119,7 @@ class Locator:
             found
             for kustomization in view.around.cluster.kustomizations
             if kustomization.kube_config == view.kustomization.kube_config
-            and kustomization.may_lead_on
+            and kustomization.may_declare_more_paths
             for found in kustomization.objects("ArtifactGenerator")
             if found.item.namespace == key.namespace
         )

@@ -1,4 +1,4 @@
-"""One `copy` of an ArtifactGenerator: which files source-watcher takes, and where it puts them.
+"""This tells which files one `copy` of an ArtifactGenerator takes, and where it puts them.
 
 | `from`       | `to`           | `a/b/c.yaml` arrives at                                    |
 |--------------|----------------|------------------------------------------------------------|
@@ -29,7 +29,7 @@ _GLOB_CHARS = frozenset("*?[]")
 
 
 class Copy:
-    """Paths below `base` in the source arrive below `target`."""
+    """A copy takes the paths below `base` in a source to below `target` in the artifact."""
 
     def __init__(self, spec: Map) -> None:
         origin, to = field(spec, "from", str), field(spec, "to", str)
@@ -63,7 +63,7 @@ class Copy:
             self.target = self.to
 
     def route(self, path: str) -> str | None:
-        """Where a file or a directory of the source arrives, if it does in any version."""
+        """Return where a file or a directory of the source arrives, if any version copies it."""
         if self._is_file:
             return self.target if path == self.base and not self.excludes(path) else None
         if not is_within(path, self.base) or not self.leads_to(path):
@@ -81,7 +81,7 @@ class Copy:
         return join(self.target, relative(path, self.base))
 
     def source_of(self, path: str) -> str | None:
-        """The path in the source that would arrive at `path`."""
+        """Return the path in the source that would arrive at `path`."""
         if self.strategy == "Extract" or not is_within(path, self.target):
             return None
         source = join(self.base, relative(path, self.target))
@@ -97,7 +97,7 @@ class Copy:
         return self.strategy == "Merge" and named
 
     def excludes(self, path: str) -> bool:
-        """By its whole path, which every version tries for what `from` itself names."""
+        """Whether `exclude` matches the path as it is given, without a look at its parents."""
         name = f"{posixpath.basename(path)}/"
         return any(
             regex.fullmatch(f"{path}/") or (by_name and regex.fullmatch(name))
@@ -105,10 +105,10 @@ class Copy:
         )
 
     def _verdicts(self, path: str) -> tuple[bool, bool]:
-        """Whether it or a parent is excluded: since source-watcher 2.2, and before.
+        """Whether a path or its parent is excluded: since source-watcher 2.2, and before that.
 
-        Now a pattern starts at the source's top or at `base`. Inside a directory that `from`
-        names, it used to start at that directory.
+        Since 2.2, a pattern starts at the source's top or at `base`. Before, inside a directory
+        that `from` names, it started at that directory.
         """
         if not self._exclude or path == self.base:
             return False, False
@@ -124,7 +124,7 @@ class Copy:
         names = self.pattern.split("/")
         if self.strategy == "Extract":
             return []
-        if names[0] == "." and _is_glob(names[1]):  # before a plain name, `./` matches nothing
+        if names[0] == "." and _is_glob(names[1]):  # Before a plain name, `./` matches nothing.
             del names[0]
         return [re.compile(name_regex(name) or NEVER) for name in names]
 

@@ -1,4 +1,8 @@
-"""The artifacts that an ArtifactGenerator makes from this repository."""
+"""This replays an ArtifactGenerator's copies, to tell which files each of its artifacts has.
+
+Nothing is copied on disk. After a copy from `@repo/apps/base/**` to `@artifact/base/`, the artifact
+only notes that its `base/shop.yaml` is the repository's `apps/base/shop.yaml`.
+"""
 
 from __future__ import annotations
 
@@ -23,6 +27,8 @@ _REMEDY = "keep what needs inlining out of the paths that read it"
 
 
 class _Arrival(NamedTuple):
+    """An arrival says that copy number `step` brings `path` from `source`."""
+
     step: int
     source: Listing
     path: str
@@ -31,7 +37,10 @@ class _Arrival(NamedTuple):
 def artifacts_of(
     generator_spec: Map, sources: Mapping[str, ServedFiles | GeneratedArtifact | None]
 ) -> dict[str, GeneratedArtifact]:
-    """By name. There are none if a `pathPattern` looks for them in another repository."""
+    """Return a generator's artifacts by name.
+
+    There are none if its `pathPattern` looks for directories in another repository.
+    """
     specs = expand(generator_spec, sources)
     artifacts = {field(spec, "name", str): GeneratedArtifact(spec, sources) for spec in specs}
     if len(artifacts) < len(specs):
@@ -40,10 +49,11 @@ def artifacts_of(
 
 
 class GeneratedArtifact(Listing):
-    """`sources` has the files of each alias, or None for a source that is not this repository.
+    """A generated artifact lists the files that an ArtifactGenerator puts into one artifact.
 
-    `inputs` are the files of the repository that the copies read or need. A file whose content
-    only Flux knows is not among `paths`; a gap covers it, or has its very path.
+    `sources` has the files of each alias, or None for a source that is not this repository.
+    `inputs` are the files of the repository that the copies read or need. A file whose content only
+    Flux knows is not among `paths`: one of `gaps` covers it.
 
     A merged file is such a gap, because Flux writes its text anew. For a chart only the data
     matters. So with `as_chart` the caller merges the `layers`, and any gap is an error.
@@ -61,7 +71,8 @@ class GeneratedArtifact(Listing):
         self._as_chart = as_chart
         self._merged_onto: dict[str, list[_Arrival]] = {}
         self._folders: dict[str, list[_Arrival]] = {".": []}
-        self._unsure: dict[str, Gap] = {}  # single files, until a later copy overwrites them
+        # Only Flux knows these single files, unless a later copy overwrites them.
+        self._unsure: dict[str, Gap] = {}
         self._first_steps: dict[str, int] = {}
         for entry in items(spec, "copy", dict):
             try:
@@ -127,13 +138,13 @@ class GeneratedArtifact(Listing):
         return "no copy of the ArtifactGenerator brings it"
 
     def place_for(self, path: str) -> str | None:
-        """Where in the repository a file must be to arrive at `path`, unchanged and only there."""
+        """Find where in the repository a file must be to arrive unchanged, and only at `path`."""
         if self.is_dir(path) or self._ignores.hides(path) or self._is_unknown(path):
             return None
         if not parents_of([path]).isdisjoint(self._files):
             return None
         last = self._files[path].step if path in self._files else 0
-        candidates = sorted(  # rather in a directory that is there already
+        candidates = sorted(  # A place in a directory that exists already comes first.
             self._candidates(path),
             key=lambda one: not one.source.is_dir(posixpath.dirname(one.path) or "."),
         )
@@ -142,7 +153,7 @@ class GeneratedArtifact(Listing):
             if place and self._leads_only_to(place, path, step):
                 return place
             if place and source.is_dir(posixpath.dirname(there) or "."):
-                break  # what is rendered there would overwrite what an earlier copy brings
+                break  # What is rendered there would overwrite what an earlier copy brings.
         return None
 
     def _leads_only_to(self, place: str, path: str, step: int) -> bool:
@@ -152,10 +163,11 @@ class GeneratedArtifact(Listing):
         return {to for _, to, _ in routes} == {path} and not merged
 
     def arrivals(self, place: str) -> set[str]:
-        """Where a new or changed file of the repository would be copied to."""
+        """Return where a new or changed file of the repository would be copied to."""
         return {to for _, to, _ in self._routes(place) if not self._ignores.hides(to)}
 
     def _routes(self, place: str) -> Iterator[tuple[int, str, bool]]:
+        """Yield each copy that takes this file: its number, its target, and whether it merges."""
         for step, copy in enumerate(self._copies):
             source = self.aliases[copy.alias]
             if source is None or copy.strategy == "Extract":
@@ -210,7 +222,7 @@ class GeneratedArtifact(Listing):
         step = len(self._copies) - 1
         found = False
         if source.is_file(copy.base) and not copy.is_glob:
-            self._need(source, copy.base)  # even if it is excluded
+            self._need(source, copy.base)  # The copy fails without it, even if it is excluded.
             files, found = [copy.base], True
         else:
             files = source.below(copy.base)
@@ -270,7 +282,7 @@ class GeneratedArtifact(Listing):
         return bool(found)
 
     def _leave(self, path: str, cause: Gap) -> None:
-        """Whatever is there already may be overwritten."""
+        """Mark a path as known only to Flux, which may overwrite whatever is there already."""
         gap = Gap(path, cause.reason, cause.remedy, filled_by_flux=cause.filled_by_flux)
         self.gaps = (*self.gaps, gap)
         self._files = {to: one for to, one in self._files.items() if not is_within(to, path)}

@@ -1,4 +1,8 @@
-"""An ArtifactGenerator's `pathPattern`: it repeats the artifacts for each directory that fits."""
+"""An ArtifactGenerator's `pathPattern` repeats its artifacts for each directory that matches.
+
+With `@repo/apps/{app}` and the directories `apps/shop` and `apps/blog`, an artifact named `{app}`
+becomes the two artifacts `shop` and `blog`.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +20,7 @@ _NAME = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*"
 
 
 def expand(spec: Map, sources: Mapping[str, Listing | None]) -> list[Map]:
-    """The entries of `artifacts`, with the captures filled in."""
+    """Return the entries of `artifacts`, with the captures filled in."""
     artifacts, pattern = items(spec, "artifacts", dict), field(spec, "pathPattern", str)
     if not pattern:
         return artifacts
@@ -60,7 +64,7 @@ def _fill(template: str, captures: dict[str, str]) -> str:
 
 
 def _split(template: str) -> tuple[list[str], list[str]]:
-    """The plain parts, and the names of the captures between them."""
+    """Split a text into its plain parts, and the names of the captures between them."""
     parts = re.split(_CAPTURE, template)
     if any("{" in text or "}" in text for text in parts[::2]):
         raise InlayError(f"{template} has a brace that is no capture", remedy="write {name}")

@@ -1,1 +1,1 @@
-"""Which clusters there are, and what Flux applies to each."""
+"""These modules work out what Flux applies to one cluster. `walk.py` is the place to start."""

@@ -1,4 +1,7 @@
-"""The Kustomization that applies a cluster's own directory, and so itself."""
+"""These functions recognise the Kustomization that applies a cluster's own directory.
+
+It is usually `flux-system`, which `flux bootstrap` writes into that same directory.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,10 @@ from helm_inlay.krm.item import Item
 
 
 def own_among(declared: list[ClusterObject], cluster: Cluster) -> ClusterObject | None:
-    """One of another repository may have the same path, above all if that is `./`."""
+    """Choose the likeliest of the Kustomizations whose path is the cluster's directory.
+
+    A Kustomization of another repository may have the same path, above all if that is `./`.
+    """
     found = [one for one in declared if _has_path(one, cluster.name)]
     likeliest = [
         *(one for one in found if one.item.name == BOOTSTRAP),
@@ -23,6 +29,7 @@ def own_among(declared: list[ClusterObject], cluster: Cluster) -> ClusterObject 
 
 
 def builds_alike(one: Item, other: Item) -> bool:
+    """Whether two Kustomizations would make the same objects of one path."""
     specs = one.mapping_at("spec"), other.mapping_at("spec")
     return build_fields(specs[0]) == build_fields(specs[1]) and all(
         specs[0].get(name) == specs[1].get(name) for name in ("postBuild", "sourceRef")

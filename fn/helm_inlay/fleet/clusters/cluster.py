@@ -1,4 +1,4 @@
-"""A cluster: the Flux Kustomizations that Flux would reach from its directory."""
+"""A cluster is the set of Flux Kustomizations that Flux reaches from one directory."""
 
 from __future__ import annotations
 
@@ -19,11 +19,15 @@ from helm_inlay.model.errors import InlayError, UserError
 
 
 class EntryPoint(NamedTuple):
-    """Where a cluster starts, with the Kustomization and source of a FluxInstance that syncs it."""
+    """An entry point is the directory at which a cluster starts.
+
+    If a FluxInstance syncs it, `sync` has the source and the Kustomization that flux-operator
+    makes.
+    """
 
     directory: str
     sync: tuple[Item, ...] = ()
-    doubt: str = ""  # why the operator's may differ from those
+    doubt: str = ""  # This says why the operator may make other objects than `sync`.
 
     @property
     def manifest(self) -> Item | None:
@@ -31,7 +35,11 @@ class EntryPoint(NamedTuple):
 
 
 class Unfollowed(NamedTuple):
-    """`may_read` is what may name paths of this repository all the same."""
+    """An unfollowed object is one whose results we cannot work out, and `reason` says why.
+
+    Flux may still read this repository for it. `may_read` is the manifest or template to search for
+    such paths.
+    """
 
     subject: ClusterObject
     reason: str
@@ -39,7 +47,10 @@ class Unfollowed(NamedTuple):
 
 
 class UnreadablePath(NamedTuple):
-    """A Kustomization whose path cannot even be read."""
+    """This records a Kustomization or an ArtifactGenerator that fails before any build.
+
+    For example, its path is missing. `place` is the directory that the failure belongs to.
+    """
 
     id: str
     place: str
@@ -47,35 +58,44 @@ class UnreadablePath(NamedTuple):
 
 
 class Cluster:
-    """`name` is its directory, and empty for a directory that is built alone."""
+    """A cluster holds all that `walk` has found by following Flux from one directory.
+
+    `name` is that directory, and is empty for a directory that is built alone. Where a key starts
+    with a string, that is the `kube_config` of a remote cluster, or empty for this cluster.
+    """
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.kustomizations: list[FluxKustomization] = []
         self.unfollowed: list[Unfollowed] = []
         self.broken: list[UnreadablePath] = []
-        self.repeated: set[str] = set()  # Kustomizations that more than one path declares
-        self.sources: dict[tuple[str, ObjectKey], Listing] = {}  # by realm: this repository's
-        self.apart: set[ObjectKey] = set()  # those of them that will not serve the rendered tree
-        self.generators: dict[Listing, ClusterObject] = {}  # the ArtifactGenerator of each artifact
-        self.given: dict[ObjectKey, Item] = {}  # what a FluxInstance makes
+        self.repeated: set[str] = set()  # More than one path declares each of these Kustomizations.
+        # These are the sources that are this repository, with the files that each serves.
+        self.sources: dict[tuple[str, ObjectKey], Listing] = {}
+        # These of them differ in address from the source of the cluster's directory, and so will
+        # not serve the rendered tree.
+        self.not_serving_the_tree: set[ObjectKey] = set()
+        # This has the ArtifactGenerator of each generated artifact.
+        self.generators: dict[Listing, ClusterObject] = {}
+        self.sync_objects: dict[ObjectKey, Item] = {}  # A FluxInstance makes these objects.
         self.source_files: Callable[[ObjectKey, str], Listing | None] = lambda *_: None
         self._found: dict[tuple[str, ObjectKey], ClusterObject] = {}
         self._searched: dict[tuple[str, ObjectKey], int] = {}
 
     @classmethod
     def alone(cls, path_build: PathBuild) -> Cluster:
+        """Make a stand-in cluster for a directory that is built without Flux."""
         cluster = cls("")
         cluster.kustomizations.append(FluxKustomization(None, None, path_build, expand_sets))
         return cluster
 
     @property
     def root(self) -> FluxKustomization:
-        """Its own directory."""
+        """The Kustomization that applies the cluster's own directory."""
         return self.kustomizations[0]
 
     def find(self, key: ObjectKey, kube_config: str = "") -> ClusterObject | None:
-        """Builds only the paths that may hold it."""
+        """Find an object of the cluster. Only the paths that may apply it are built."""
         known = kube_config, key
         start, self._searched[known] = self._searched.get(known, 0), len(self.kustomizations)
         for kustomization in () if known in self._found else self.kustomizations[start:]:
@@ -85,11 +105,11 @@ class Cluster:
                 ):
                     return self._found.setdefault(known, found)
             except UserError:
-                continue  # The views report it: see `FluxKustomization.find_flux_errors`.
+                continue  # The views report it, from `find_flux_errors`.
         return self._found.get(known)
 
     def why_contested(self, key: ObjectKey, kube_config: str = "") -> str:
-        """A phrase, if several paths give a ConfigMap different content, so that either may win."""
+        """Name two paths that apply this ConfigMap with different content, if there are two."""
         found = []
         for kustomization in self.kustomizations if key.kind == "ConfigMap" else ():
             with suppress(UserError):
@@ -103,11 +123,11 @@ class Cluster:
 
     def manifest(self, key: ObjectKey, kube_config: str = "") -> Item | None:
         found = self.find(key, kube_config)
-        return found.item if found else self.given.get(key)
+        return found.item if found else self.sync_objects.get(key)
 
 
 def path_of(manifest: Item) -> str:
-    """Flux joins it to the root, which no `..` can leave."""
+    """Return a Kustomization's `path`, normalised as Flux does it."""
     path = str(get(manifest.data, ("spec", "path")) or ".")
     return from_root(path)
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from helm_inlay.fleet.clusters.cluster import Cluster
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.clusters.own_sources import ObjectKey
-from helm_inlay.fleet.clusters.post_build import holders_of
+from helm_inlay.fleet.clusters.post_build import substitute_from_of
 from helm_inlay.model.data import get
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.typed_fields import listed
@@ -45,7 +45,7 @@ def _may_share_a_config_map(paths: list[FluxKustomization]) -> bool:
 def _objects_used_by(kustomization: FluxKustomization) -> list[ObjectKey]:
     """The `valuesFrom` of its releases, and its `substituteFrom` if that may steer other paths."""
     manifest = kustomization.manifest
-    keys = holders_of(manifest) if manifest and kustomization.may_lead_on else []
+    keys = substitute_from_of(manifest) if manifest and kustomization.may_declare_more_paths else []
     return keys + [
         ObjectKey(str(get(ref, ("kind",))), release.item.namespace, str(get(ref, ("name",))))
         for release in kustomization.objects("HelmRelease")

@@ -1,4 +1,4 @@
-"""The source and the Kustomization that flux-operator makes for a FluxInstance's `sync`."""
+"""This predicts the source and the Kustomization that flux-operator makes for a FluxInstance."""
 
 from __future__ import annotations
 
@@ -18,12 +18,15 @@ from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.model.spec import SOURCE_GROUP
 from helm_inlay.model.typed_fields import listed
 
-# Where the chart that makes a FluxInstance has its spec: in a release, or in a file of values.
+# The chart that makes a FluxInstance takes its spec from here, in a release or a file of values.
 _IN_VALUES = (("spec", "values", "instance"), ("instance",))
 
 
 class Instance(NamedTuple):
-    """A FluxInstance. Of one that cannot be parsed, `spec` has only the path that it syncs."""
+    """An instance is a FluxInstance, written as an object or as the values of its chart.
+
+    If its file cannot be parsed, `spec` has only the path that it syncs.
+    """
 
     namespace: str
     spec: Map
@@ -32,13 +35,13 @@ class Instance(NamedTuple):
 
     @property
     def path(self) -> str:
-        """As it is written. Empty if it syncs nothing."""
+        """Its `sync.path` as it is written, which is empty if it syncs nothing."""
         path = get(self.spec, ("sync", "path"))
         return path if isinstance(path, str) else ""
 
 
 class SyncObject(Item):
-    """The source or the Kustomization that the operator makes for `instance`."""
+    """A sync object is the source or the Kustomization that the operator makes for `instance`."""
 
     def __init__(self, data: Map, instance: Instance) -> None:
         super().__init__(data)
@@ -46,6 +49,7 @@ class SyncObject(Item):
 
 
 def entry_of(instance: Instance, repository: Repository) -> EntryPoint:
+    """Work out where the instance's cluster starts. kustomize applies the instance's patches."""
     items = _made_for(instance)
     patches = [p for p in listed(instance.spec.get("kustomize"), "patches") if _is_for(p, items)]
     doubt = "" if instance.is_parsed else f"its FluxInstance cannot be parsed ({instance.where})"
@@ -58,7 +62,10 @@ def entry_of(instance: Instance, repository: Repository) -> EntryPoint:
 
 
 def as_applied(entry: EntryPoint, cluster: Cluster, repository: Repository) -> EntryPoint:
-    """One file may show only a part of a FluxInstance: overlays and variables give the rest."""
+    """Work out the entry point again, from the FluxInstance as its cluster builds it.
+
+    The file in which it was found may show only a part: overlays and variables give the rest.
+    """
     has_variables = any("${" in to_json(item.data) for item in entry.sync)
     for kustomization in cluster.kustomizations if entry.sync else ():
         if kustomization.kube_config or not (
@@ -81,7 +88,7 @@ def _may_patch_an_instance(kustomization: FluxKustomization) -> bool:
 
 
 def instances_applied_by(kustomization: FluxKustomization) -> Iterator[Instance]:
-    """As they are built, with patches and variables."""
+    """Build a path, and yield its FluxInstances with their patches and variables applied."""
     if not re.search("FluxInstance|flux-instance", kustomization.path_build.text):
         return
     for one in (*kustomization.objects("FluxInstance"), *kustomization.objects("HelmRelease")):
@@ -89,7 +96,7 @@ def instances_applied_by(kustomization: FluxKustomization) -> Iterator[Instance]
             if instance := instance_of(one.item.data, NOWHERE):
                 yield instance._replace(where=one.locate())
         except UserError:
-            continue  # Flux cannot apply this path either, and the views report that
+            continue  # Flux cannot apply this path either, and the views report that.
 
 
 def instance_of(document: Data, where: Location) -> Instance | None:
@@ -128,7 +135,11 @@ def _made_for(instance: Instance) -> list[Item]:
 
 
 def _is_for(patch: Data, items: list[Item]) -> bool:
-    """Most patches are for the controllers, and one without a target fails if it has no object."""
+    """Whether a patch of a FluxInstance may be for the source or the Kustomization.
+
+    Most are for the controllers. They must be left out, as a patch without a target fails if its
+    object is missing.
+    """
     target = get(patch, ("target",))
     if not isinstance(target, dict):
         return any(f"kind: {item.kind}" in str(get(patch, ("patch",))) for item in items)

@@ -1,4 +1,8 @@
-"""One Flux Kustomization of a cluster, with the objects that it applies. It is built on demand."""
+"""A `FluxKustomization` applies one path to a cluster, and a `ClusterObject` is what it applies.
+
+Each refers to the other: an object takes its variables from its Kustomization, and a Kustomization
+is itself an object that another one applies.
+"""
 
 from __future__ import annotations
 
@@ -22,11 +26,14 @@ from helm_inlay.model.typed_fields import as_map
 from helm_inlay.yamlio.positions import Position
 
 FLUX_GROUP = "kustomize.toolkit.fluxcd.io"
-_LEADS_ON = re.compile(r"Kustomization|ResourceSet|ArtifactGenerator")
+_DECLARES_MORE_PATHS = re.compile(r"Kustomization|ResourceSet|ArtifactGenerator")
 
 
 class ExpandedSet(NamedTuple):
-    """A ResourceSet with what it makes, and with each template that is not followed and why."""
+    """An expanded set is a ResourceSet (`maker`) with the objects that flux-operator makes of it.
+
+    `unfollowed` has each template whose objects we cannot work out, with the reason.
+    """
 
     maker: ClusterObject
     made: list[ClusterObject]
@@ -34,9 +41,14 @@ class ExpandedSet(NamedTuple):
 
 
 class FluxKustomization:
-    """`declared` is its object. A cluster's own may have none, nor has a directory that is alone.
+    """A Flux Kustomization is one path as one cluster applies it. It is built when first needed.
 
-    `kube_config` names the other cluster to which a `kubeConfig` sends its objects.
+    `manifest` is the Kustomization with its variables substituted, and `declared` is the object
+    that gives it. A cluster's own directory may lack both, and so does a directory that is built
+    alone.
+
+    `kube_config` names the remote cluster to which a `kubeConfig` sends its objects, if any.
+    `expand_sets` works out what its ResourceSets make.
     """
 
     def __init__(
@@ -48,13 +60,15 @@ class FluxKustomization:
     ) -> None:
         self.manifest = manifest
         self.declared = declared
-        # A cluster's own is declared by itself, so its fields are located in the build before.
+        # A cluster's own Kustomization applies itself, so the walk replaces its `declared` with an
+        # object of this very build. Its fields are located through the earlier object.
         self._first_declared = declared
         self.path_build = path_build
         self.variables = Variables()
         self.kube_config = ""
-        self.doubt = ""  # why Flux may build it from other fields than those that we see
-        self.doubted_kinds: frozenset[str] | None = None  # that this may change, if not any
+        self.doubt = ""  # This says why Flux may build it with other fields than we see.
+        # The doubt affects only these kinds of object. None means that it may affect any.
+        self.doubted_kinds: frozenset[str] | None = None
         self._expand_sets = expand_sets
         self._objects: dict[str, list[ClusterObject]] = {}
         self._sets: list[ExpandedSet] | None = None
@@ -70,12 +84,12 @@ class FluxKustomization:
 
     @property
     def place(self) -> str:
-        """Its directory in the repository."""
+        """The directory of the repository that its path stands for."""
         return self.path_build.files.origin(self.path_build.directory)
 
     @property
     def is_inexact(self) -> bool:
-        """Whether its objects here may differ from those that Flux makes."""
+        """Whether the objects that we build may differ from those that Flux builds."""
         return bool(self.doubt or self.path_build.unseen)
 
     def may_alter(self, kind: str) -> bool:
@@ -86,7 +100,7 @@ class FluxKustomization:
 
     @cached_property
     def _lacks_a_step(self) -> bool:
-        """Whether a component, a patch or a generator's file is among what only Flux gets."""
+        """Whether our build lacks a component, a patch or a generator's file that Flux gets."""
         return bool(self.path_build.unseen) and any(
             node.unread for node in self.path_build.tree.top.nodes
         )
@@ -130,34 +144,37 @@ class FluxKustomization:
         return found
 
     def in_context(self, failure: UserError) -> list[InlayError]:
+        """Return the errors of a failure, each with this Kustomization's name and a location."""
         scope = self.label if self.id else ""
         return [error.at(scope=scope, where=self._locate(error)) for error in failure.errors]
 
     def _locate(self, error: InlayError) -> Location:
-        """An error without a line is about the Kustomization itself."""
+        """An error that has no location yet is about the Kustomization itself."""
         if error.where or not self.declared:
             return error.where or Location(self.place)
         from helm_inlay.kustomize.build.locate_failure import FluxFieldError
 
-        spot = self.declared.spot(error.field) if isinstance(error, FluxFieldError) else None
-        return spot.location if spot else self.declared.locate()
+        position = (
+            self.declared.position_of(error.field) if isinstance(error, FluxFieldError) else None
+        )
+        return position.location if position else self.declared.locate()
 
     def load_origins(self) -> Origins:
         """Build the path, and return what tells where each field of its objects is written."""
-        in_flux = self._first_declared.spot if self._first_declared else None
+        in_flux = self._first_declared.position_of if self._first_declared else None
         return self._once.answer("origins", lambda: self.built().origins(in_flux))
 
     @cached_property
-    def may_lead_on(self) -> bool:
-        """Whether it may hold further Kustomizations, or what makes them or their sources."""
+    def may_declare_more_paths(self) -> bool:
+        """Whether it may apply a Kustomization, a ResourceSet or an ArtifactGenerator."""
         path_build = self.path_build
         texts = map(path_build.inputs.text, path_build.tree.resources)
-        return not path_build.is_understood or any(map(_LEADS_ON.search, texts))
+        return not path_build.is_understood or any(map(_DECLARES_MORE_PATHS.search, texts))
 
     def names(self, kind: str) -> list[str] | None:
-        """The names that its objects of this kind will have, less any hash.
+        """Read from its files the names of its objects of this kind, without any hash suffix.
 
-        None if it takes a build.
+        The result is None if only a build can tell.
         """
         found = names_of(self.path_build.tree, kind) if self.path_build.is_understood else None
         try:
@@ -168,10 +185,12 @@ class FluxKustomization:
             return None
 
     def may_hold(self, kind: str, is_wanted: Callable[[str], object]) -> bool:
+        """Tell without a build whether it may apply an object of this kind with a wanted name."""
         names = self.names(kind)
         return names is None or any(map(is_wanted, names))
 
     def named(self, kind: str, namespace: str, name: str) -> ClusterObject | None:
+        """Find one of its objects. The path is built only if its files may give that name."""
         if not self.may_hold(kind, {name, re.sub(HASH_SUFFIX, "", name)}.__contains__):
             return None
         near = (
@@ -180,7 +199,10 @@ class FluxKustomization:
         return next((o for o in near if (o.item.namespace, o.item.name) == (namespace, name)), None)
 
     def objects(self, kind: str, group: str | None = None) -> list[ClusterObject]:
-        """Those of a ResourceSet too. None at all if the build fails."""
+        """Return the objects of this kind that it applies, or that its ResourceSets make.
+
+        There are none if the build fails.
+        """
         if kind not in self._objects:
             made = [o for one in self.resource_sets() for o in one.made if o.raw.kind == kind]
             self._objects[kind] = [*self.built_objects(kind), *made]
@@ -199,7 +221,15 @@ class FluxKustomization:
 
 
 class ClusterObject:
-    """`raw` is as kustomize builds it, and `item` as Flux applies it."""
+    """A cluster object is one that a cluster gets from this repository.
+
+    It comes in three forms. Say that `${REGION}` is `eu` in a ConfigMap of the repository, and that
+    a later entry of `substituteFrom` names a Secret that only the cluster has:
+
+        raw      region: ${REGION}    as kustomize builds it
+        shown    region: eu           with every value that the repository gives; `item` is this
+        sure     region: ${REGION}    with only the values that nothing else can override
+    """
 
     def __init__(self, raw: Item, kustomization: FluxKustomization) -> None:
         self.raw = raw
@@ -211,7 +241,7 @@ class ClusterObject:
 
     @cached_property
     def sure(self) -> Substituted:
-        """With the placeholder of each variable that something outside may override."""
+        """The object with a placeholder left for each variable that the cluster may override."""
         return (
             self._substituted(surely=True)
             if self.kustomization.variables.has_doubts
@@ -235,15 +265,16 @@ class ClusterObject:
         return self.kustomization.load_origins()
 
     def is_sure(self, *path: str) -> bool:
+        """Whether no unknown or overridable variable affects the field at this path."""
         value = get(self.sure.item.data, path)
         return value is MISSING or not self.sure.is_unknown(value)
 
     def locate(self, *path: str | int) -> Location:
         return self.load_origins().locate(self.raw, path)
 
-    def spot(self, path: KeyPath) -> Position | None:
-        """Where a field of its spec is written, in its own file or in a patch."""
-        return _spot(self.load_origins(), self.raw, path)
+    def position_of(self, path: KeyPath) -> Position | None:
+        """Find where a field of its spec is written, in its own file or in a patch."""
+        return _position_in(self.load_origins(), self.raw, path)
 
     def _substituted(self, *, surely: bool) -> Substituted:
         try:
@@ -252,12 +283,12 @@ class ClusterObject:
             raise error.at(where=self.locate()) from None
 
 
-def _spot(origins: Origins, item: Item, path: KeyPath) -> Position | None:
+def _position_in(origins: Origins, item: Item, path: KeyPath) -> Position | None:
     if not isinstance(origins, TreeOrigins):
         return None
-    if len(path) > 2 and isinstance(path[2], int):  # a patch may have moved the entry in its list
+    if len(path) > 2 and isinstance(path[2], int):  # A patch may have moved the entry in its list.
         entry: Data = get(item.data, path[:3])
         if found := origins.list_entry(item, path[:2], entry):
             return found.at(path[3:])
-    spots = origins.positions(item, path, get(item.data, path))
-    return spots[-1][0] if spots else None
+    positions = origins.positions(item, path, get(item.data, path))
+    return positions[-1][0] if positions else None

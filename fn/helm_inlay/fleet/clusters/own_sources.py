@@ -1,4 +1,4 @@
-"""Which of a cluster's Flux sources are this repository."""
+"""These functions name and compare Flux sources, to tell which of them are this repository."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ _REF_PREFIXES = {"tag": "refs/tags/", "branch": "refs/heads/"}
 
 
 class ObjectKey(NamedTuple):
+    """An object key identifies an object within one cluster."""
+
     kind: str
     namespace: str
     name: str
@@ -30,13 +32,13 @@ BOOTSTRAP_SOURCE = ObjectKey("GitRepository", BOOTSTRAP, BOOTSTRAP)
 
 
 def key_of(ref: Data, user: Item) -> ObjectKey:
-    """What a reference in this object means."""
+    """Resolve a reference such as a `sourceRef`. The namespace defaults to that of `user`."""
     kind, namespace, name = (str(get(ref, (field,)) or "") for field in ObjectKey._fields)
     return ObjectKey(kind, namespace or user.namespace, name)
 
 
 def is_named(key: ObjectKey, names: list[str]) -> bool:
-    """`names` are NAME, NAMESPACE/NAME or KIND/NAMESPACE/NAME."""
+    """Whether the user has named this source, as NAME, NAMESPACE/NAME or KIND/NAMESPACE/NAME."""
     return key.kind in KINDS and any("/".join(key[start:]) in names for start in range(3))
 
 
@@ -45,20 +47,20 @@ def is_bootstrap(key: ObjectKey) -> bool:
 
 
 def address_of(kind: str, spec: Map) -> tuple[str, ...]:
-    """Equal for sources that serve the same revision of one repository."""
+    """Return a value that is equal for sources that serve the same revision of one repository."""
     if kind == "Bucket":
         return kind, str(spec.get("endpoint")), str(spec.get("bucketName"))
     return kind, repository_of(spec.get("url")), *_revision_of(kind, spec)
 
 
 def repository_of(url: Data) -> str:
-    """The host and path, which the SSH and HTTPS addresses of one repository share."""
+    """Return the host and path, which the SSH and HTTPS addresses of a repository share."""
     bare = re.sub(r"^(\w+://)?([^@/]+@)?|(\.git)?/*$", "", str(url or "").lower())
     return bare.replace(":22/", "/").replace(":", "/")
 
 
 def _revision_of(kind: str, spec: Map) -> tuple[str, str]:
-    """The field of `ref` that Flux goes by, and its value."""
+    """Return the field of `ref` that takes precedence in Flux, and its value."""
     for field in _REF_FIELDS[kind]:
         if value := get(spec, ("ref", field)):
             prefix = _REF_PREFIXES.get(field) if kind == "GitRepository" else None

@@ -1,4 +1,7 @@
-"""A Kustomization's variables, by Flux's rules: `substituteFrom` in order, then `substitute`."""
+"""This collects the variables that a Kustomization's `postBuild` defines.
+
+As in Flux, the entries of `substituteFrom` count in order, and `substitute` overrides them all.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +18,8 @@ from helm_inlay.model.typed_fields import field, items
 from helm_inlay.sources.source import has_ciphertext
 
 
-def holders_of(manifest: Item) -> list[ObjectKey]:
+def substitute_from_of(manifest: Item) -> list[ObjectKey]:
+    """Return the ConfigMaps and Secrets that a Kustomization's `substituteFrom` names."""
     post_build = field(manifest.mapping_at("spec"), "postBuild", dict)
     return [
         ObjectKey(str(ref.get("kind")), manifest.namespace, str(ref.get("name")))
@@ -29,13 +33,14 @@ def variables_of(
     find: Callable[[ObjectKey], ClusterObject | None],
     fields: Map,
 ) -> Variables:
+    """`find` looks an object up in the cluster, and `fields` are those that shape the build."""
     variables = Variables()
-    for key in holders_of(manifest):
+    for key in substitute_from_of(manifest):
         holder = find(key)
         if not holder or holder.raw.may_be_filled:
             variables.add_outside(f"{key.kind} {key.name}")
             continue
-        if holder.kustomization.may_alter(key.kind):  # it may have other keys
+        if holder.kustomization.may_alter(key.kind):  # It may have other keys in the cluster.
             variables.add_outside(holder.kustomization.label)
         for name in {**holder.item.mapping_at("data"), **holder.item.mapping_at("stringData")}:
             if key.kind == "Secret":
@@ -57,7 +62,8 @@ def variables_of(
     if declared and variables.is_on and declared.raw.is_cluster_owned:
         variables.add_outside(f"the cluster's own {manifest.label}")
     if declared and variables.is_on:
-        # What its parent could not fill in stands in its patches, and so in its objects.
+        # A variable that its parent could not substitute stays in its patches, and so gets into its
+        # objects. It is unknown there too.
         for name in declared.shown.unknown.intersection(names_in(to_json(fields))):
             variables.define(
                 name, VariableSetting(None, partial(Location, declared.kustomization.label))

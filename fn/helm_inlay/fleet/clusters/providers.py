@@ -33,7 +33,8 @@ def provider_of(found: ClusterObject) -> Provider:
         for one in (found.shown, found.sure)
     )
     written = found.written_in.raw
-    # A schedule delays a change, and a variable is for the provider's own path to fill in.
+    # Its values cannot be copied into a ResourceSet if a schedule delays their changes, or if they
+    # have a variable, which only the provider's own Kustomization can substitute.
     is_plain = "$" not in to_json([written.data, item.data]) and not found.spec.get("schedule")
     return Provider(
         item.name,
@@ -49,6 +50,7 @@ def provider_of(found: ClusterObject) -> Provider:
 
 
 def _problem(found: ClusterObject) -> str:
+    """Say why Git does not tell what a provider exports. The phrase follows its name."""
     item, spec = found.item, found.spec
     if spec.get("type") != "Static" or not found.is_sure("spec", "type"):
         return "is not Static"

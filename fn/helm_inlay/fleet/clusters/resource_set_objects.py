@@ -1,4 +1,8 @@
-"""A ResourceSet in its cluster, where Flux substitutes variables in it and in its providers."""
+"""This works out the objects that a ResourceSet makes in a cluster.
+
+`fleet/resource_sets/` runs the templates. This module adds what the cluster brings: Flux first
+substitutes its variables in the ResourceSet and in its input providers.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +15,7 @@ from helm_inlay.fleet.clusters.flux_kustomization import (
     FluxKustomization,
 )
 from helm_inlay.fleet.clusters.providers import provider_of
-from helm_inlay.fleet.resource_sets.expansion import Expansion, Made, expand
+from helm_inlay.fleet.resource_sets.expansion import Expansion, MadeObject, expand
 from helm_inlay.fleet.resource_sets.input_providers import (
     OPERATOR_GROUP,
     PROVIDER,
@@ -45,14 +49,19 @@ def expand_sets(
 
 
 def _expanded(maker: ClusterObject, providers: list[Provider]) -> ExpandedSet:
-    resource_set = SetInCluster(maker, providers)
+    resource_set = ResourceSetInCluster(maker, providers)
     made = resource_set.made()
     nested = [(o.raw.data, "it makes a ResourceSet") for o in made if o.raw.kind == "ResourceSet"]
     return ExpandedSet(maker, made, [*resource_set.unfollowed(), *nested])
 
 
-class SetInCluster:
-    """It is expanded up to three times: as Flux applies it, without doubts, and as written."""
+class ResourceSetInCluster:
+    """This stands for one ResourceSet, with the input providers of its namespace.
+
+    It is expanded up to three times. The first two give the `shown` and the `sure` form of each
+    object (see `ClusterObject`). The third leaves Flux's variables as they are written, so that the
+    rendered tree can put the objects in the place of their template.
+    """
 
     def __init__(self, maker: ClusterObject, providers: list[Provider]) -> None:
         self.maker = maker
@@ -69,15 +78,19 @@ class SetInCluster:
         return [ResourceSetObject(self, one) for one in self._shown.made if one.is_applied]
 
     def unfollowed(self) -> list[tuple[Map | str, str]]:
-        """If a variable in doubt steers a template, the cluster may have other objects of it."""
+        """Return the templates whose objects are not known, each with the reason.
+
+        Among them is any that computes with a variable which the cluster may override.
+        """
         reasons = {reason for _, reason in self._shown.unfollowed}
         doubted = [one for one in self._sure.unfollowed if one[1] not in reasons]
         return [*self._shown.unfollowed, *doubted]
 
-    def shown(self, made: Made) -> Substituted:
+    def shown(self, made: MadeObject) -> Substituted:
         return Substituted(self._as_applied(made.data, self.maker.item), self._unknown)
 
-    def sure(self, made: Made) -> Substituted:
+    def sure(self, made: MadeObject) -> Substituted:
+        """If the template cannot run on sure values alone, the object's fields are unknown."""
         if self._sure is self._shown:
             return self.shown(made)
         if not (data := self._sure_data.get(made.origin)):
@@ -90,10 +103,10 @@ class SetInCluster:
                 data["spec"] = {**Item(made.data).mapping_at("spec"), "path": anything}
         return Substituted(self._as_applied(data, self.maker.sure.item), self._sure_unknown)
 
-    def written_out(self, made: Made) -> list[Made]:
-        """All that its template makes, with Flux's variables still to be substituted.
+    def written_out(self, made: MadeObject) -> list[MadeObject]:
+        """Return all that the object's template makes, with Flux's variables left in.
 
-        It is empty unless the operator would make the same objects of those as of the template.
+        The result is empty unless it can replace the template without changing any object.
         """
         template = get(self.maker.raw.data, ("spec", *made.template))
         found = [one for one in self._written.made if one.template == made.template]
@@ -116,27 +129,33 @@ class SetInCluster:
 
     @cached_property
     def _written(self) -> Expansion:
-        """We fill inputs in before Flux substitutes them, and the operator does so after."""
+        """This fills in the inputs before the variables, and the cluster does the reverse.
+
+        So a text with a `$` may only be passed on as it is.
+        """
         raw = self.maker.raw
         providers = [
             one if one.may_be_copied else one._replace(problem="cannot be copied")
             for one in self._providers
         ]
         placeholders = Placeholders(lambda text: "$" in text, may_be_quoted=False)
-        return expand(raw.mapping_at("spec"), self._setting(providers), placeholders)
+        return expand(raw.mapping_at("spec"), self._context(providers), placeholders)
 
     def _expand(self, spec: Map, providers: list[Provider], unknown: frozenset[str]) -> Expansion:
         def is_unknown(text: str) -> bool:
             return has_ciphertext(text) or not unknown.isdisjoint(names_in(text))
 
-        return expand(spec, self._setting(providers), Placeholders(is_unknown))
+        return expand(spec, self._context(providers), Placeholders(is_unknown))
 
-    def _setting(self, providers: list[Provider]) -> SetContext:
+    def _context(self, providers: list[Provider]) -> SetContext:
         item, caches = self.maker.item, self.maker.kustomization.path_build.builds.options.caches
         return SetContext(item.name, item.namespace, providers, caches.table("parsed templates"))
 
     def _as_seen_here(self, provider: Provider) -> Provider:
-        """Another path's unknown variable must not be taken for this path's of the same name."""
+        """Hide the values of a provider that have unknown variables of another Kustomization.
+
+        The ResourceSet's own Kustomization may have a different variable of the same name.
+        """
         unknown = provider.shown.unknown
         if provider.owner == self.maker.kustomization.id or not unknown:
             return provider
@@ -151,7 +170,7 @@ class SetInCluster:
         return provider._replace(shown=Values(hidden(provider.shown.data)), sure=sure)
 
     def _as_applied(self, data: Map, maker: Item) -> Item:
-        """With the operator's labels, and the set's `commonMetadata`."""
+        """Add the operator's labels and the ResourceSet's `commonMetadata` to an object."""
         common = maker.mapping_at("spec", "commonMetadata")
         prefix = f"resourceset.{OPERATOR_GROUP}"
         labels = {f"{prefix}/name": maker.name, f"{prefix}/namespace": maker.namespace}
@@ -163,9 +182,9 @@ class SetInCluster:
 
 
 class ResourceSetObject(ClusterObject):
-    """One that a ResourceSet makes. Its variables were substituted in the set."""
+    """A ResourceSet makes this object. Flux has substituted the variables in that ResourceSet."""
 
-    def __init__(self, resource_set: SetInCluster, made: Made) -> None:
+    def __init__(self, resource_set: ResourceSetInCluster, made: MadeObject) -> None:
         self._shown = resource_set.shown(made)
         super().__init__(self._shown.item, resource_set.maker.kustomization)
         self.resource_set = resource_set
@@ -187,14 +206,17 @@ class ResourceSetObject(ClusterObject):
     def load_origins(self) -> Origins:
         return _InTemplate(self)
 
-    def spot(self, path: KeyPath) -> Position | None:
+    def position_of(self, path: KeyPath) -> Position | None:
         if self.made.is_of_text:
             return None
-        return self.maker.spot(("spec", *self.made.template, *path))
+        return self.maker.position_of(("spec", *self.made.template, *path))
 
 
 class _InTemplate(Origins):
-    """Where the fields of a made object are written. A text template is named as a whole."""
+    """This locates the fields of a ResourceSet's object in the template that makes it.
+
+    For a `resourcesTemplate`, every field is located at the start of that text.
+    """
 
     def __init__(self, one: ResourceSetObject) -> None:
         self.one = one
@@ -204,5 +226,5 @@ class _InTemplate(Origins):
         return self.one.maker.locate("spec", *made.template, *(() if made.is_of_text else path))
 
     def locate_text(self, item: Item, key: str, line: int) -> Location:
-        spot = self.one.spot(("data", key))
-        return spot.line_of_text(line) if spot else NOWHERE
+        position = self.one.position_of(("data", key))
+        return position.line_of_text(line) if position else NOWHERE

@@ -1,4 +1,8 @@
-"""The files that each source of one cluster serves, if that source is this repository."""
+"""This decides which sources of a cluster are this repository, and which files each one serves.
+
+A source is this repository if it is `flux-system/flux-system`, if the user names it with
+`--source`, or if it has the address and the revision of the source of the cluster's directory.
+"""
 
 from __future__ import annotations
 
@@ -18,45 +22,55 @@ from helm_inlay.model.typed_fields import items
 
 
 class Find(Protocol):
+    """This is a function that looks up an object of the cluster, such as `_Walk._find`."""
+
     def __call__(
         self, key: ObjectKey, kube_config: str, *, needed: bool = False
     ) -> ClusterObject | None: ...
 
 
 class SourceFiles:
+    """This fills in a cluster's `sources` during one walk, with the artifacts made of them."""
+
     def __init__(self, repository: Repository, cluster: Cluster, find: Find) -> None:
         self.repository = repository
         self.cluster = cluster
-        self.generators: list[ClusterObject] = []  # those that wait for their sources
+        self.generators: list[ClusterObject] = []  # These wait for their sources to be found.
         self._find = find
-        self._serving: ObjectKey | None = None  # the source of the cluster's own directory
+        self._serving: ObjectKey | None = None  # This source serves the cluster's own directory.
         cluster.source_files = self.of
 
     def before_bootstrap(self, directory: str) -> ServedFiles:
-        """Its own source's `ignore` may be what lets the cluster's directory build at all."""
+        """Return the files for the first build of a cluster's directory.
+
+        They follow the `ignore` of the source that is written there, as the build may fail without
+        it.
+        """
         spec = self._written_in(directory, BOOTSTRAP_SOURCE)
         return self.repository.served("GitRepository", spec)
 
     def serve_cluster(self, key: ObjectKey) -> ServedFiles:
+        """Take this source for the one that serves the cluster's own directory."""
         self._serving = key
         return self._take(key, "")
 
     def of(self, key: ObjectKey, kube_config: str = "") -> Listing | None:
+        """Return the files that a source serves, or None if it is not this repository."""
         if (kube_config, key) in self.cluster.sources:
             return self.cluster.sources[kube_config, key]
         if own_sources.is_named(key, self.repository.named_sources):
             return self._take(key, kube_config)
         is_same = self._has_the_clusters_address(key, kube_config)
         if own_sources.is_bootstrap(key) and is_same is False:
-            if kube_config:  # another cluster's bootstrap, from a repository of its own
+            if kube_config:  # A remote cluster is bootstrapped from a repository of its own.
                 return None
-            self.cluster.apart.add(key)
+            self.cluster.not_serving_the_tree.add(key)
         return self._take(key, kube_config) if is_same or own_sources.is_bootstrap(key) else None
 
     def adopt_only_source(self, waiting: list[ClusterObject]) -> bool:
-        """Take one more source for this repository, when no Kustomization can be followed.
+        """Try to take one more source for this repository, when the walk can go no further.
 
-        If nothing says which source is this repository, and there is but one, it is.
+        If nothing says which source is this repository and only one is in use, it is that one.
         """
         if any(map(self._adopt_if_it_applies_itself, waiting)):
             return True
@@ -69,7 +83,8 @@ class SourceFiles:
             return False
         key = keys.pop()
         ours, theirs = self._spec(BOOTSTRAP_SOURCE, ""), self._spec(key, "")
-        if ours and theirs and key.kind == BOOTSTRAP_SOURCE.kind:  # and its address is another
+        # The addresses of the two are known to differ.
+        if ours and theirs and key.kind == BOOTSTRAP_SOURCE.kind:
             return False
         self.serve_cluster(key)
         return True
@@ -77,7 +92,7 @@ class SourceFiles:
     def generate(self, *, partly: bool) -> None:
         """Make the artifacts of each ArtifactGenerator that copies only from this repository.
 
-        With `partly`, also of those whose other sources have not turned out to be it.
+        With `partly`, do so too for a generator that also copies from other sources.
         """
         while ready := [one for one in self.generators if self._is_ready(one, partly=partly)]:
             generator = ready[0]
@@ -99,12 +114,12 @@ class SourceFiles:
         spec = self._written_in(path, key) if own and self.repository.files.is_dir(path) else None
         if not own or not spec or address_of(key.kind, spec) != address_of(key.kind, own):
             return False
-        self._find(key, "", needed=True)  # the next walk has it as it is built
+        self._find(key, "", needed=True)  # The next walk gets the source as it is built.
         self.cluster.sources["", key] = self.repository.served(key.kind, spec)
         return True
 
     def _written_in(self, directory: str, key: ObjectKey) -> Map | None:
-        """The spec of a source as the files of a directory have it, before any build."""
+        """Read the spec of a source from the files of a directory, without a build."""
         inputs = self.repository.inputs(self.repository.files)
         tree = KustomizeTree(inputs, inputs.node(directory))
         for written in (w for file in tree.resources for w in tree.file_objects.of(file, key.kind)):
@@ -119,7 +134,7 @@ class SourceFiles:
                 for key in _aliases(generator).values()
             ]
         except InlayError:
-            return True  # to be reported
+            return True  # `generate` meets the error again, and reports it.
         return any(ours) and (partly or all(ours))
 
     def _generate(self, generator: ClusterObject) -> None:
@@ -130,7 +145,7 @@ class SourceFiles:
         for alias, key in _aliases(generator).items():
             files = self.of(key, kube_config)
             sources[alias] = files if isinstance(files, ServedFiles | GeneratedArtifact) else None
-            if not files:  # a later path may yet show that it is this repository
+            if not files:  # A later path may yet show that it is this repository.
                 self._find(key, kube_config, needed=True)
         for name, artifact in artifacts_of(generator.spec, sources).items():
             if artifact.inputs:
@@ -139,7 +154,7 @@ class SourceFiles:
                 self.cluster.generators[artifact] = generator
 
     def _has_the_clusters_address(self, key: ObjectKey, kube_config: str) -> bool | None:
-        """None if the repository does not define both sources."""
+        """Compare a source with that of the cluster's directory. None means that one is missing."""
         serving = self._serving or BOOTSTRAP_SOURCE
         if key.kind != serving.kind and not own_sources.is_bootstrap(key):
             return False
@@ -159,7 +174,7 @@ class SourceFiles:
 
     def _spec(self, key: ObjectKey, kube_config: str, *, needed: bool = False) -> Map | None:
         found = self._find(key, kube_config, needed=needed)
-        given = self.cluster.given.get(key)
+        given = self.cluster.sync_objects.get(key)
         return found.spec if found else given.mapping_at("spec") if given else None
 
 

@@ -1,4 +1,7 @@
-"""Why Flux may build a Kustomization from another path, or other fields, than we see."""
+"""These functions say why Flux may build a Kustomization with other fields than those we see.
+
+For example, one of its patches has a variable that a Secret of the cluster may override.
+"""
 
 from __future__ import annotations
 
@@ -18,14 +21,20 @@ _UNSETTLED = "a variable that the repository does not settle"
 
 
 class Doubt(NamedTuple):
-    """`kinds` are those of the objects that may differ for it, or None for any."""
+    """A doubt is a reason why Flux's objects may differ from ours. An empty reason means none.
+
+    `kinds` are the kinds of object that it can affect, or None if it can affect any.
+    """
 
     reason: str = ""
     kinds: frozenset[str] | None = None
 
 
 def why_path_is_unknown(declared: ClusterObject, *, is_there: bool) -> str:
-    """A path that is only in doubt is followed as it stands, if it is there."""
+    """Say why a Kustomization's `path` cannot be followed.
+
+    If the cluster may override a variable in it, it is still followed as long as it exists.
+    """
     path = path_of(declared.item)
     if has_ciphertext(str(declared.spec.get("path"))):
         return "its path is encrypted"
@@ -51,7 +60,7 @@ def doubt_about_source(source: Item) -> Doubt:
 
 
 def doubt_about_root(root: FluxKustomization, entry: EntryPoint) -> Doubt:
-    """The path of a cluster's own Kustomization is known, whatever it says."""
+    """This leaves out `path`, which for a cluster's own Kustomization is known already."""
     if root.declared:
         return _about_fields(root.declared, ("ignore", *BUILD_FIELDS))
     if "${" in to_json(root.path_build.fields):

@@ -1,4 +1,15 @@
-"""Follow Flux from a cluster's directory to every path of this repository that it applies."""
+"""The walk follows Flux from a cluster's directory to every path that it applies.
+
+It builds a path, finds the Kustomizations among its objects, and goes on with their paths. Flux
+reconciles again and again, so a path may depend on something that is applied after it:
+
+    clusters/prod    declares `apps`, whose `substituteFrom` names the ConfigMap `settings`
+    apps             declares `shop`, with the path ./shop/${TIER}, and `config`
+    config           applies the ConfigMap `settings`, which sets TIER
+
+The first walk reaches `settings` too late for `apps`. So the walk starts again with what it has
+found, until a walk finds nothing new. The walks share their builds.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +33,7 @@ from helm_inlay.fleet.clusters.flux_kustomization import (
     FluxKustomization,
 )
 from helm_inlay.fleet.clusters.own_sources import ObjectKey
-from helm_inlay.fleet.clusters.post_build import holders_of, variables_of
+from helm_inlay.fleet.clusters.post_build import substitute_from_of, variables_of
 from helm_inlay.fleet.clusters.providers import providers_applied_by
 from helm_inlay.fleet.clusters.resource_set_objects import expand_sets
 from helm_inlay.fleet.clusters.source_files import SourceFiles
@@ -42,25 +53,25 @@ from helm_inlay.model.errors import InlayError, UserError
 _MOST_WALKS = 12
 
 
-class _Learnt(NamedTuple):
-    """What one walk finds too late for itself, as Flux would only have it on a later round."""
+class _Findings(NamedTuple):
+    """Findings are what one walk learns too late to use, and hands to the next walk."""
 
     entry: EntryPoint
-    own: ClusterObject | None  # the Kustomization that applies the cluster's own directory
-    objects: dict[
-        tuple[str, ObjectKey], ClusterObject
-    ]  # by realm: holders of variables, and sources
-    providers: tuple[Provider, ...] | None = None  # None until a ResourceSet asks for some
+    own: ClusterObject | None  # This Kustomization applies the cluster's own directory.
+    # These are sources and the objects of `substituteFrom`, by `kube_config` and key.
+    objects: dict[tuple[str, ObjectKey], ClusterObject]
+    # This is None until a ResourceSet asks for input providers.
+    providers: tuple[Provider, ...] | None = None
 
 
 def walk(repository: Repository, entry: EntryPoint, *, eager: bool = False) -> Cluster:
-    """With `eager`, every path's build is set off as soon as it is known."""
-    known = _Learnt(entry, None, {})
+    """With `eager`, every path starts to build in the background as soon as it is found."""
+    known = _Findings(entry, None, {})
     for _ in range(_MOST_WALKS):
         one = _Walk(repository, known, eager=eager)
-        if (learnt := one.run()) == known:
+        if (found := one.run()) == known:
             return one.cluster
-        known = learnt
+        known = found
     error = InlayError(
         "the cluster's own Kustomization changes each time that Flux applies it",
         known.own.locate() if known.own else entry.directory,
@@ -71,29 +82,33 @@ def walk(repository: Repository, entry: EntryPoint, *, eager: bool = False) -> C
 
 
 class _Walk:
-    def __init__(self, repository: Repository, known: _Learnt, *, eager: bool) -> None:
+    """A walk is one pass over a cluster, which starts with the findings of the pass before."""
+
+    def __init__(self, repository: Repository, known: _Findings, *, eager: bool) -> None:
         self.repository = repository
         self.known = known
         self.eager = eager
         self.cluster = Cluster(known.entry.directory)
-        self.cluster.given = {ObjectKey(i.kind, i.namespace, i.name): i for i in known.entry.sync}
+        self.cluster.sync_objects = {
+            ObjectKey(i.kind, i.namespace, i.name): i for i in known.entry.sync
+        }
         self.sources = SourceFiles(repository, self.cluster, self._find)
         self._own = known.own
-        self._earlier = dict(known.objects)
+        self._found_earlier = dict(known.objects)
         self._missed: set[tuple[str, ObjectKey]] = set()
         self._waiting: list[ClusterObject] = []
         self._seen: dict[tuple[str, str], list[Item]] = {}
         self._providers: list[Provider] = []
         self._expand_sets = partial(expand_sets, providers=known.providers)
-        self._asks = False  # whether a ResourceSet has inputsFrom
+        self._needs_providers = False  # It does once a ResourceSet has `inputsFrom`.
 
-    def run(self) -> _Learnt:
+    def run(self) -> _Findings:
         cluster, explored = self.cluster, 0
         self._start()
         while True:
             for kustomization in cluster.kustomizations[explored:]:
                 explored += 1
-                if kustomization.may_lead_on:
+                if kustomization.may_declare_more_paths:
                     self._explore(kustomization)
             if self._own is not self.known.own:
                 return self.known._replace(own=self._own)
@@ -102,21 +117,24 @@ class _Walk:
         cluster.unfollowed += map(_of_another_source, self._waiting)
         entry = flux_instance.as_applied(self.known.entry, cluster, self.repository)
         objects = {**self.known.objects, **self._found_late()}
-        return _Learnt(entry, self._own, objects, tuple(self._providers) if self._asks else None)
+        return _Findings(
+            entry, self._own, objects, tuple(self._providers) if self._needs_providers else None
+        )
 
     def _found_late(self) -> dict[tuple[str, ObjectKey], ClusterObject]:
-        """What was needed before its path was built, and is not as it was taken to be."""
+        """Return the objects that were needed before their path was built, if they are news."""
         late = {}
         for kube_config, key in self._missed:
             found, taken = (
                 self.cluster.find(key, kube_config),
-                self._earlier.get((kube_config, key)),
+                self._found_earlier.get((kube_config, key)),
             )
             if found and not (taken and _are_alike(found, taken)):
                 late[kube_config, key] = found
         return late
 
     def _start(self) -> None:
+        """Add the Kustomization of the cluster's own directory."""
         entry, own = self.known.entry, self._own
         manifest = own.item if own else entry.manifest
         if not manifest:
@@ -124,21 +142,22 @@ class _Walk:
             path_build = self.repository.path_build(files, entry.directory, {})
             self._add(FluxKustomization(None, None, path_build, self._expand_sets))
             return
-        if own:  # its variables and its source may be in its own directory
-            for key in (*holders_of(manifest), source_of(manifest)):
+        if own:  # Its variables and its source may be in its own directory.
+            for key in (*substitute_from_of(manifest), source_of(manifest)):
                 if found := own.kustomization.named(*key):
-                    self._earlier.setdefault(("", key), found)
+                    self._found_earlier.setdefault(("", key), found)
         files = self.sources.serve_cluster(source_of(manifest))
-        root = self._applied(manifest, own, files, entry.directory)
+        root = self._kustomization_of(manifest, own, files, entry.directory)
         root.doubt, root.doubted_kinds = doubt_about_root(root, entry)
         self._add(root)
 
     def _explore(self, kustomization: FluxKustomization) -> None:
+        """Build a path, and take note of the objects in it that lead to further paths."""
         cluster = self.cluster
         try:
             for maker, _, unfollowed in kustomization.resource_sets():
                 cluster.unfollowed += [Unfollowed(maker, why, what) for what, why in unfollowed]
-                self._asks |= bool(maker.spec.get("inputsFrom"))
+                self._needs_providers |= bool(maker.spec.get("inputsFrom"))
             self._providers += providers_applied_by(kustomization)
             self.sources.generators += kustomization.objects("ArtifactGenerator")
             declared = kustomization.objects("Kustomization", FLUX_GROUP)
@@ -154,7 +173,11 @@ class _Walk:
             )
 
     def _own_among(self, declared: list[ClusterObject]) -> ClusterObject | None:
-        """It applies itself, so its own patches and variables may change how it builds."""
+        """Find the Kustomization that applies the cluster's own directory.
+
+        It applies itself, so its patches and variables may change it. If they do, `_own` is
+        replaced, and the walk starts again.
+        """
         root = self.cluster.root
         if not root.manifest:
             self._own = self._own or bootstrap.own_among(declared, self.cluster)
@@ -169,7 +192,7 @@ class _Walk:
         return own
 
     def _notice(self, declared: ClusterObject) -> None:
-        """Where two paths declare one Kustomization, either may win: both are followed."""
+        """Queue a Kustomization. If two paths declare it differently, both forms are followed."""
         item = declared.item
         if error := _lacks_a_source(declared):
             self.cluster.broken.append(
@@ -184,13 +207,17 @@ class _Walk:
             self._waiting.append(declared)
 
     def _follow_some(self) -> bool:
-        """Those whose variables and source are all found go first: they may hold the others'."""
+        """Follow the waiting Kustomizations that are ready, and return whether to go on.
+
+        Those whose source and variables are all found go first, as they may apply what the others
+        lack.
+        """
         self.sources.generate(partly=False)
-        if not self._with_files():
+        if not self._waiting_with_files():
             self.sources.generate(partly=True)
-        if not (ours := self._with_files()):
+        if not (ours := self._waiting_with_files()):
             return self.sources.adopt_only_source(self._waiting)
-        chosen = {one: files for one, files in ours.items() if self._has_holders(one)} or ours
+        chosen = {one: files for one, files in ours.items() if self._has_its_variables(one)} or ours
         self._waiting = [declared for declared in self._waiting if declared not in chosen]
         for declared, files in chosen.items():
             try:
@@ -201,18 +228,18 @@ class _Walk:
                 self.cluster.broken.append(UnreadablePath(item.id, path_of(item), errors))
         return True
 
-    def _with_files(self) -> dict[ClusterObject, Listing]:
+    def _waiting_with_files(self) -> dict[ClusterObject, Listing]:
         found = {
             o: self.sources.of(source_of(o.item), o.kustomization.kube_config)
             for o in self._waiting
         }
         return {declared: files for declared, files in found.items() if files}
 
-    def _has_holders(self, declared: ClusterObject) -> bool:
+    def _has_its_variables(self, declared: ClusterObject) -> bool:
         try:
             return all(
                 self._find(key, declared.kustomization.kube_config)
-                for key in holders_of(declared.item)
+                for key in substitute_from_of(declared.item)
             )
         except InlayError:
             return True
@@ -223,7 +250,7 @@ class _Walk:
         if reason := why_path_is_unknown(declared, is_there=is_there):
             self.cluster.unfollowed.append(Unfollowed(declared, reason, declared.sure.item.data))
         elif is_there:
-            kustomization = self._applied(declared.item, declared, files, path)
+            kustomization = self._kustomization_of(declared.item, declared, files, path)
             kustomization.doubt, kustomization.doubted_kinds = doubt_about(declared)
             self._add(kustomization)
         elif declared.spec.get("suspend") is True:
@@ -232,7 +259,7 @@ class _Walk:
         else:
             raise _missing_path(declared, files, self.cluster)
 
-    def _applied(
+    def _kustomization_of(
         self, item: Item, declared: ClusterObject | None, files: Listing, path: str
     ) -> FluxKustomization:
         spec, kube_config = (
@@ -252,7 +279,7 @@ class _Walk:
     def _add(self, kustomization: FluxKustomization) -> None:
         self._doubt_its_source(kustomization)
         self.cluster.kustomizations.append(kustomization)
-        if self.eager or kustomization.may_lead_on:
+        if self.eager or kustomization.may_declare_more_paths:
             kustomization.path_build.start()
 
     def _doubt_its_source(self, kustomization: FluxKustomization) -> None:
@@ -268,10 +295,11 @@ class _Walk:
     def _find(
         self, key: ObjectKey, kube_config: str, *, needed: bool = False
     ) -> ClusterObject | None:
+        """With `needed`, a miss is noted, so that the next walk has the object if it turns up."""
         found = self.cluster.find(key, kube_config)
         if needed and not found:
             self._missed.add((kube_config, key))
-        return found or self._earlier.get((kube_config, key))
+        return found or self._found_earlier.get((kube_config, key))
 
 
 def _are_alike(one: ClusterObject, other: ClusterObject) -> bool:
@@ -286,7 +314,10 @@ def _apply_alike(one: Item, other: Item) -> bool:
 
 
 def _lacks_a_source(declared: ClusterObject) -> InlayError | None:
-    """To take it for another repository's would leave its path out of the tree."""
+    """Refuse an incomplete `sourceRef`.
+
+    If we took it for another repository, its path would silently be left out of the rendered tree.
+    """
     ref = declared.spec.get("sourceRef")
     is_whole = all(isinstance(get(ref, (name,)), str) for name in ("kind", "name"))
     if (

@@ -1,4 +1,4 @@
-"""The Flux Kustomizations and FluxInstances as a repository's files have them, before any build.
+"""Declarations are the Flux Kustomizations and FluxInstances in a repository's files, unbuilt.
 
 A document that cannot be parsed still counts, with the name and path that its text shows. So a
 syntax error makes a cluster fail, and does not make it vanish.
@@ -35,21 +35,24 @@ _MAY_BE_AN_INSTANCE = re.compile(r"kind\W+FluxInstance|\binstance['\"]?:\s*(?:[{
 
 
 class Document(NamedTuple):
-    """One YAML document of a file. `offset` is the number of lines before it."""
+    """A document is one of the YAML documents of a file. `offset` counts the lines before it."""
 
     file: str
     offset: int
     item: Item
 
     def locate(self, pattern: str = r"(?m)^[^#\s]") -> Location:
-        """The `file:line` of the first match. By default, that is where the object starts."""
+        """Locate the first match of a pattern, or by default the start of the object."""
         found = re.search(pattern, self.item.text)
         line = self.offset + self.item.text.count("\n", 0, found.start() if found else 0) + 1
         return Location(self.file, line)
 
 
 class Declaration(NamedTuple):
-    """A Flux Kustomization, or a patch of one. What it does not say is empty or None."""
+    """A declaration is a Flux Kustomization as a file has it, or a patch of one.
+
+    A field that the document does not give is empty or None.
+    """
 
     document: Document
     name: str
@@ -62,9 +65,9 @@ class Declaration(NamedTuple):
 
 
 class Declarations:
-    """What one repository declares.
+    """This reads the declarations of one repository.
 
-    `syntax_errors` has, by file, why a possible Kustomization or FluxInstance cannot be parsed.
+    `syntax_errors` has the error of each file that may hold one and cannot be parsed.
     """
 
     def __init__(self, repository: Repository) -> None:
@@ -85,14 +88,14 @@ class Declarations:
         ]
 
     def _read_instances(self) -> list[Instance]:
-        """The FluxInstances that sync a path, written as objects or as the values of a chart."""
+        """Read the FluxInstances that sync a path, written as objects or as a chart's values."""
         documents = self.documents_with("sync")
         likely = (one for one in documents if _MAY_BE_AN_INSTANCE.search(one.item.text))
         return [one for one in map(self._instance_in, likely) if one and one.path]
 
     @cached_property
     def manifests(self) -> list[str]:
-        """The YAML files, less the templates of charts."""
+        """The YAML and JSON files, except for the templates of charts."""
         paths = self.files.paths
         charts = (folder_of(path) for path in paths if posixpath.basename(path) == "Chart.yaml")
         templates = tuple(f"{chart}/templates/".removeprefix("./") for chart in charts)
@@ -112,7 +115,7 @@ class Declarations:
                 offset += piece.count("\n") + 1
 
     def held_by(self, directory: str) -> list[Declaration]:
-        """The Kustomizations that a build of the directory reads, or may read."""
+        """Return the Kustomizations that a build of the directory reads, or may read."""
         if directory not in self._held:
             top = self.inputs.node(directory)
             files = {file for node in top.nodes for file in node.paths}
@@ -125,7 +128,7 @@ class Declarations:
         return self._held[directory]
 
     def directories_at(self, path: str) -> list[str]:
-        """The directories that a path may mean. A variable may stand for any one name."""
+        """Return the directories that a path may mean. A variable may stand for any one name."""
         if "$" not in path:
             return [path] if self.files.is_dir(path) else []
         pattern = re.sub(r"\$\{[^}]*\}", "*", path)
@@ -175,7 +178,7 @@ class Declarations:
             return [_declared(document, one) for one in items if one.group == FLUX_GROUP]
         except InlayError as error:
             if posixpath.basename(document.file) in NAMES and "sourceRef" not in item.text:
-                return []  # kustomize's own kind, which fails wherever it is built
+                return []  # This is kustomize's own kind, which fails wherever it is built.
             self._note(document, error)
         path = _shown("path", item.text)
         path = path and path_of(Item({"spec": {"path": path}}))
@@ -209,6 +212,6 @@ def _declared(document: Document, item: Item) -> Declaration:
 
 
 def _shown(key: str, text: str) -> str:
-    """The first value of this key in a text that cannot be parsed."""
+    """Find the first value of this key in a text that cannot be parsed."""
     found = re.search(rf"(?m)^[^#\n]*?\b{key}['\"]?:[ \t]*['\"]?((?:\$\{{\w+\}}|[\w./-])+)", text)
     return found[1] if found else ""

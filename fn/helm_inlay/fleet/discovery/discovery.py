@@ -1,4 +1,4 @@
-"""Find a repository's clusters, which are not configured, and what none of them reaches."""
+"""Discovery finds a repository's clusters, and the Kustomizations that none of them reaches."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from helm_inlay.fleet.clusters.flux_instance import entry_of
 from helm_inlay.fleet.clusters.walk import walk
 from helm_inlay.fleet.discovery.declarations import Declaration, Declarations
 from helm_inlay.fleet.discovery.self_sync import Reason, SelfSync
-from helm_inlay.fleet.discovery.unsynced_clusters import orphans
+from helm_inlay.fleet.discovery.unsynced_clusters import find_unsynced_clusters
 from helm_inlay.fleet.paths.repository import Repository
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.location import Location
@@ -19,9 +19,9 @@ _NAMED_IN_NOTES = 3
 
 
 class Unreached(NamedTuple):
-    """A Flux Kustomization that no cluster reaches, or a file that cannot be parsed.
+    """This names a Flux Kustomization that no cluster reaches, or a file that cannot be parsed.
 
-    Such a file has no `name`, and `error` says what is wrong with it. `where` is `file:line`.
+    Such a file has no `name`, and `error` says what is wrong with it.
     """
 
     name: str
@@ -34,9 +34,9 @@ class Unreached(NamedTuple):
 
 
 class Discovery:
-    """The clusters of one repository. Each is walked once, when it is first asked for.
+    """This finds the clusters of one repository, and walks each when it is first asked for.
 
-    With `eager`, every path's build is set off as soon as it is known.
+    With `eager`, every path starts to build in the background as soon as it is found.
     """
 
     def __init__(self, repository: Repository, *, eager: bool = False) -> None:
@@ -50,7 +50,9 @@ class Discovery:
     def find_reasons(self) -> dict[str, Reason]:
         """Find the clusters' directories, each with the reason why it counts as one."""
         if self._reasons is None:
-            self._reasons = self._sync.find_reasons() | orphans(self._sync, self.cluster)
+            self._reasons = self._sync.find_reasons() | find_unsynced_clusters(
+                self._sync, self.cluster
+            )
         return self._reasons
 
     def find_directories(self) -> list[str]:
@@ -69,7 +71,11 @@ class Discovery:
         return self._clusters[directory]
 
     def meant_by(self, directory: str) -> list[str]:
-        """The clusters below a directory that has no manifests of its own, or else itself."""
+        """Return the clusters that a user means by naming this directory.
+
+        That is the directory itself, unless it has no manifests of its own and clusters lie below
+        it.
+        """
         declared = self._declared
         if (
             declared.inputs.kustomization_in(directory)
@@ -82,7 +88,7 @@ class Discovery:
         ]
 
     def unreached(self) -> list[Unreached]:
-        """The Kustomizations that no cluster reaches, then the files that cannot be parsed.
+        """List the Kustomizations that no cluster reaches, then the files that cannot be parsed.
 
         The clusters are those that are found, and any other that `cluster` was asked for.
         """
@@ -99,7 +105,7 @@ class Discovery:
         return found + [Unreached("", error.where, error.reason) for error in errors.values()]
 
     def notes(self) -> list[str]:
-        """What every answer says about that. Empty if everything is reached."""
+        """Sum up `unreached` in the notes that commands print. There are none if it is empty."""
         unreached = self.unreached()
         files = [one.where for one in unreached if one.error]
         notes = []
@@ -117,7 +123,7 @@ class Discovery:
         return notes
 
     def _read_by_no_cluster(self) -> list[Declaration]:
-        """A cluster is walked only while its own directory leaves something to look for."""
+        """Walks are slow, so this stops walking once every declaration is accounted for."""
         declared = self._declared
         directories = list(dict.fromkeys([*self._clusters, *self.find_directories()]))
         read = {one.file for directory in directories for one in declared.held_by(directory)}
@@ -138,7 +144,11 @@ class Discovery:
                     for kustomization in self.cluster(directory).kustomizations
                 ]
             except InlayError:
-                continue  # such a cluster reaches nothing, and fails wherever it is asked for
-            read = {r.files.origin(file) for r in path_builds for file in r.tree.top.all_paths}
+                continue  # Such a cluster reaches nothing, and fails wherever it is asked for.
+            read = {
+                build.files.origin(file)
+                for build in path_builds
+                for file in build.tree.top.all_paths
+            }
             left = [one for one in left if one.file not in read]
         return left

@@ -1,10 +1,10 @@
-"""What we know of Flux's releases: their controllers' versions, and the defaults of their gates."""
+"""These tables give the controllers' versions and default feature gates of each Flux release."""
 
 from __future__ import annotations
 
 import re
 
-# A Flux release without its patch number, such as (2, 9).
+# This is a Flux release without its patch number, such as (2, 9).
 Minor = tuple[int, int]
 
 NEWEST: Minor = (2, 9)
@@ -14,7 +14,7 @@ KUSTOMIZE, HELM, SOURCE = CONTROLLERS = (
     "source-controller",
 )
 
-# For each gate, its default from each minor release of Flux 2 on.
+# Each gate maps a minor release of Flux 2 to the default that it has from then on.
 _IN_ALL = {"CacheSecretsAndConfigMaps": {0: False}, "ObjectLevelWorkloadIdentity": {6: False}}
 _IN_APPLIERS = {
     "AdditiveCELDependencyCheck": {7: False},
@@ -52,7 +52,7 @@ _DEFAULTS: dict[str, dict[str, dict[int, bool]]] = {
 
 
 def default_gates(controller: str, release: Minor) -> dict[str, bool]:
-    """None are listed for Flux before 2.0, or for controllers that do not build or install."""
+    """We list no gates for Flux before 2.0, or for controllers other than `CONTROLLERS`."""
     return {
         gate: defaults[max(since)]
         for gate, defaults in sorted(_DEFAULTS.get(controller, {}).items())
@@ -66,7 +66,7 @@ def minor_of(version: str) -> Minor | None:
 
 
 def release_with(controller: str, version: str) -> Minor | None:
-    """The release of Flux 2 that came with this version of a controller."""
+    """Return the release of Flux 2 that came with this version of a controller."""
     minor = minor_of(version)
     if not minor or controller not in CONTROLLERS:
         return None

@@ -1,4 +1,4 @@
-"""The version of Flux that a cluster runs, and the feature gates of its controllers.
+"""This finds the version of Flux that a cluster runs, and the feature gates of its controllers.
 
 They come from the first of these that the cluster has: a FluxInstance, the Deployments of
 gotk-components.yaml, or a Kustomization that installs one of Flux's published releases.
@@ -42,14 +42,14 @@ _NAMES = (
 )
 _GATES = "--feature-gates"
 _REMOTE_RELEASE = re.compile(r"github\.com/fluxcd/flux2\b.*?[=/](v\d+\.\d+\.\d+)")
-# How Go's strconv.ParseBool reads the value of a gate.
+# Go's strconv.ParseBool accepts these as the value of a gate.
 _BOOLEANS = dict.fromkeys(("1", "t", "T", "true", "True", "TRUE"), True) | dict.fromkeys(
     ("0", "f", "F", "false", "False", "FALSE"), False
 )
 
 
 class Controller(NamedTuple):
-    """One of Flux's controllers. `version` is empty unless its image gives it.
+    """This describes one of Flux's controllers. `version` is empty unless its image gives it.
 
     `gates` has every gate that we know it to have, and `set_gates` those that the repository sets.
     """
@@ -60,11 +60,12 @@ class Controller(NamedTuple):
 
 
 class Flux(NamedTuple):
-    """The Flux that one cluster runs.
+    """This describes the Flux that one cluster runs.
 
-    `version` is such as `2.8.3`, or `2.8` if the patch number is not known. If `is_assumed`, it is
-    the newest that we know and that `wanted`, the range in the repository, allows. `where` is the
-    `file:line` of what says so. `doubts` say what may set the version or a gate, and is not known.
+    `version` is such as `2.8.3`, or `2.8` if the patch number is not known. `wanted` is the version
+    or range in the repository, and `where` locates it. If `is_assumed`, `version` is the newest
+    that we know within that range. `doubts` name what may set the version or a gate, and could not
+    be read.
     """
 
     version: str
@@ -76,7 +77,7 @@ class Flux(NamedTuple):
 
 
 class _Install(NamedTuple):
-    """What the repository says: a version or a range, and each controller's arguments and tag."""
+    """An install is what the repository says of Flux: its version or range, arguments and tags."""
 
     wanted: str
     where: Location
@@ -85,7 +86,7 @@ class _Install(NamedTuple):
 
 
 def flux_of(cluster: Cluster) -> Flux:
-    """For a cluster whose walk has ended. It builds only the paths that may install Flux."""
+    """Describe the Flux of a walked cluster. Only the paths that may install it are built."""
     doubts: list[str] = []
     install = _install_of(cluster, doubts) or _Install("", NOWHERE, {}, {})
     version, is_assumed = _version_of(install)
@@ -106,7 +107,9 @@ def _install_of(cluster: Cluster, doubts: list[str]) -> _Install | None:
         kustomization for kustomization in cluster.kustomizations if not kustomization.kube_config
     ]
     likely = [
-        a for a in paths if re.search("FluxInstance|flux-instance|/kustomize-c", a.path_build.text)
+        one
+        for one in paths
+        if re.search("FluxInstance|flux-instance|/kustomize-c", one.path_build.text)
     ]
     doubts += [
         f"{one.label} may install Flux, and cannot be built"
@@ -130,11 +133,11 @@ def _install_of(cluster: Cluster, doubts: list[str]) -> _Install | None:
 
 
 def _instance_of(cluster: Cluster, paths: list[FluxKustomization]) -> Instance | None:
-    """As the cluster builds it, or else as it is written for a script or Terraform to apply."""
+    """Find the FluxInstance as the cluster builds it, or else as it is written for a script."""
     built = (
         instance for kustomization in paths for instance in instances_applied_by(kustomization)
     )
-    written = (one.instance for one in cluster.given.values() if isinstance(one, SyncObject))
+    written = (one.instance for one in cluster.sync_objects.values() if isinstance(one, SyncObject))
     return next(built, None) or next(written, None)
 
 
@@ -168,7 +171,7 @@ def _by_deployments(kustomization: FluxKustomization) -> _Install | None:
         tags[name] = tag[1] if tag else ""
     label = str(found[KUSTOMIZE].item.labels.get("app.kubernetes.io/version") or "")
     wanted, by_image = label if minor_of(label) else "", release_with(KUSTOMIZE, tags[KUSTOMIZE])
-    if by_image and by_image != minor_of(wanted):  # a patch of the image leaves the label as it is
+    if by_image and by_image != minor_of(wanted):  # A patch of the image leaves the label as it is.
         wanted = "{}.{}.x".format(*by_image)
     return _Install(wanted, found[KUSTOMIZE].locate(), arguments, tags)
 
@@ -180,7 +183,7 @@ def _manager_of(deployment: ClusterObject) -> Data:
 
 
 def _by_published_artifact(cluster: Cluster) -> Iterator[_Install]:
-    """A Kustomization of the artifact `flux-manifests` or of Flux's own Git repository."""
+    """Find Kustomizations of the artifact `flux-manifests` or of Flux's own Git repository."""
     for subject in (one.subject for one in cluster.unfollowed):
         if subject.kustomization.kube_config or subject.raw.kind != "Kustomization":
             continue
@@ -213,7 +216,10 @@ def _as_steps(patches: list[Data]) -> Iterator[Step]:
 
 
 def _added_by(patches: Iterable[Step]) -> dict[str, list[str]]:
-    """The texts that patches put into each controller's Deployment, which we do not have."""
+    """Return the strings that patches put into each controller's Deployment.
+
+    We do not have those Deployments, so the patches are matched against stand-ins.
+    """
     with_gates = [step for step in patches if _GATES in step.text]
     added = {}
     for name in _NAMES:
@@ -227,7 +233,7 @@ def _added_by(patches: Iterable[Step]) -> dict[str, list[str]]:
 
 
 def _gates_in(arguments: list[str], controller: str, doubts: list[str]) -> dict[str, bool]:
-    """The flag may be repeated, and the last value of a gate wins."""
+    """Read `--feature-gates`. The flag may be repeated, and the last value of a gate wins."""
     gates = {}
     for before, argument in zip(["", *arguments], arguments, strict=False):
         if before != _GATES and not argument.startswith(f"{_GATES}="):
@@ -242,7 +248,7 @@ def _gates_in(arguments: list[str], controller: str, doubts: list[str]) -> dict[
 
 
 def _version_of(install: _Install) -> tuple[str, bool]:
-    """The version, and whether it is assumed."""
+    """Return the version, and whether it is assumed."""
     if semver.parse(install.wanted):
         return install.wanted.removeprefix("v"), False
     allowed = _releases_in(install.wanted) if _is_a_range(install.wanted) else []
@@ -252,7 +258,7 @@ def _version_of(install: _Install) -> tuple[str, bool]:
 
 
 def _releases_in(wanted: str) -> list[Minor]:
-    """The minor releases of Flux 2 that a range allows, future ones too."""
+    """List the minor releases of Flux 2 that a range allows, future ones too."""
     tags = (f"2.{minor}.{patch}" for minor in range(NEWEST[1] + 10) for patch in range(20))
     return sorted({(2, one.numbers[1]) for one in semver.matching(wanted, tags).values()})
 

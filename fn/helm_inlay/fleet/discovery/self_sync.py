@@ -1,10 +1,14 @@
-"""The directories that sync themselves, which is what makes a cluster.
+"""A directory that syncs itself is a cluster, and this module finds such directories.
 
-A FluxInstance names such a directory, or a Kustomization applies the file that declares it:
+Either a FluxInstance names the directory, or a Kustomization's path holds the file that declares
+that Kustomization:
 
-    flux/config/cluster.yaml    Kustomization cluster, with path ./flux     flux is a cluster
+    flux/config/cluster.yaml    Kustomization cluster, with path ./flux
     flux/apps.yaml              Kustomization apps, with path ./apps
-    apps/shop/sync.yaml         Kustomization shop, with path ./apps/shop   apps is wider
+    apps/shop/sync.yaml         Kustomization shop, with path ./apps/shop
+
+Here `flux` is a cluster. `apps/shop` syncs itself too, but is no cluster, as `apps` also applies
+it.
 """
 
 from __future__ import annotations
@@ -31,14 +35,14 @@ from helm_inlay.model.once import Once
 
 
 class Reason(NamedTuple):
-    """Why a directory counts as a cluster, and the `file:line` that shows it."""
+    """A reason says why a directory counts as a cluster, and where that is written."""
 
     text: str
     where: Location
 
 
 class SelfSync:
-    """The directories of one repository that Flux is told to sync."""
+    """This searches the declarations of one repository for directories that sync themselves."""
 
     def __init__(self, declared: Declarations) -> None:
         self.declared = declared
@@ -55,7 +59,8 @@ class SelfSync:
     def _synced_by_instances(self) -> dict[str, tuple[EntryPoint, Reason]]:
         declared = self.declared
         found = [(entry_of(one, declared.repository), one) for one in declared.instances]
-        found.sort(key=lambda pair: "$" not in pair[0].directory)  # a literal path wins
+        # A literal path comes last, and so wins over one with a variable.
+        found.sort(key=lambda pair: "$" not in pair[0].directory)
         return {
             directory: (
                 entry._replace(directory=directory),
@@ -71,7 +76,10 @@ class SelfSync:
         return self._under_other_names(set(evident)) | evident
 
     def is_of_this_repository(self, one: Declaration) -> bool:
-        """As far as the files tell. Another repository may have a path of the same name."""
+        """Whether a Kustomization's source is this repository, as far as the files tell.
+
+        It is not enough that its path exists here, as another repository may have the same path.
+        """
         source = one.source
         if not source or source.name == BOOTSTRAP:
             return True
@@ -93,7 +101,7 @@ class SelfSync:
                 )
 
     def _bootstrapped(self) -> dict[str, Reason]:
-        """The paths of `flux-system`, even where a script or Terraform applies that object."""
+        """Find the paths of `flux-system`, even where a script or Terraform applies that object."""
         declared = self.declared
         named = [one for one in declared.kustomizations if one.name == BOOTSTRAP and one.path]
         found: dict[str, Reason] = {}
@@ -106,14 +114,18 @@ class SelfSync:
         return found
 
     def _is_a_cluster(self, directory: str) -> bool:
-        """A Kustomization of another repository, or for a namespace, may be named so too."""
-        other_clusters = {one.name for one in self.declared.held_by(directory)}
-        if BOOTSTRAP in other_clusters or not other_clusters:
-            return bool(other_clusters)
+        """Whether the path of a `flux-system` that is declared elsewhere looks like a cluster.
+
+        A Kustomization of another repository, or one for that namespace, may have the same name.
+        """
+        held = {one.name for one in self.declared.held_by(directory)}
+        if BOOTSTRAP in held or not held:
+            return bool(held)
         others = self.declared.kustomizations
         return not any(one.name != BOOTSTRAP and one.path == directory for one in others)
 
     def _under_other_names(self, evident: set[str]) -> dict[str, Reason]:
+        """Find the directories that sync themselves by a Kustomization not named `flux-system`."""
         declared = self.declared
         in_a_cluster = {one.file for d in evident for one in declared.held_by(d)}
         found = {
@@ -133,11 +145,11 @@ class SelfSync:
         }
 
     def _is_applied_by_a_wider(self, one: Declaration, directory: str) -> bool:
-        """Whether another Kustomization applies it, from outside or along with more."""
-        declared, other_clusters = self.declared, self.declared.held_by(directory)
+        """Whether another Kustomization applies it, from outside or along with further ones."""
+        declared, held = self.declared, self.declared.held_by(directory)
         return any(
             one in declared.held_by(wider)
-            and (other not in other_clusters or len(declared.held_by(wider)) > len(other_clusters))
+            and (other not in held or len(declared.held_by(wider)) > len(held))
             and self.is_of_this_repository(other)
             for other in declared.kustomizations
             if other.path and other.name != one.name
@@ -145,12 +157,12 @@ class SelfSync:
         )
 
     def _is_an_app(self, one: Declaration, directory: str, synced: set[str]) -> bool:
-        """An app may apply its own file too, and nothing else does once it is switched off.
+        """Whether a directory that syncs itself is only an app, perhaps one that is switched off.
 
-        It holds neither its source nor another Kustomization, and it lies among other apps.
+        An app holds neither its source nor another Kustomization, and it lies among other apps.
         """
-        declared, other_clusters = self.declared, self.declared.held_by(directory)
-        if any(other.path not in ("", one.path) for other in other_clusters):
+        declared, held = self.declared, self.declared.held_by(directory)
+        if any(other.path not in ("", one.path) for other in held):
             return False
         files = set(declared.inputs.node(directory).all_paths)
         if any(
@@ -160,7 +172,7 @@ class SelfSync:
             return False
         listers = (top for top in declared.outermost_overlays if top.directory != directory)
         if any(
-            len(declared.held_by(top.directory)) > len(other_clusters) and one.file in top.all_paths
+            len(declared.held_by(top.directory)) > len(held) and one.file in top.all_paths
             for top in listers
         ):
             return True
@@ -181,7 +193,7 @@ class SelfSync:
                         (ObjectKey(item.kind, item.namespace, item.name), document.file, address)
                     )
             except InlayError:
-                continue  # without its address, the paths of its Kustomizations decide
+                continue  # Without its address, the paths of its Kustomizations decide.
         return found
 
     def _addresses_of(self, source: ObjectKey) -> set[str]:
@@ -197,7 +209,10 @@ class SelfSync:
 
     @cached_property
     def _sources_with_paths_here(self) -> set[str]:
-        """Every repository has the path `./`, so that tells only where there is but one source."""
+        """The names of the sources whose Kustomizations have paths that exist here.
+
+        Every repository has the path `./`, so that path counts only if there is just one source.
+        """
         declared = self.declared
         used = [(one.source.name, one.path) for one in declared.kustomizations if one.source]
         names = {name for name, _ in used}

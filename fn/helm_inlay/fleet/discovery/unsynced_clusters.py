@@ -1,8 +1,11 @@
-"""Clusters that do not sync themselves, such as those that Terraform bootstraps.
+"""This finds the clusters that do not sync themselves, such as those that Terraform bootstraps.
 
-Beside a known cluster only its siblings count. Anywhere else, a Kustomization that nothing applies
-is more likely an app that is switched off. In a repository with no known cluster, the directory
-that leads to the most Kustomizations is the first.
+The sign of one is a directory with Kustomizations that nothing applies. If `clusters/prod` is a
+known cluster, then `clusters/staging` counts, because it is a sibling. `apps/old` does not: there
+it is more likely an app that is switched off.
+
+In a repository with no known cluster, the directory that leads to the most Kustomizations is taken
+for the first.
 """
 
 from __future__ import annotations
@@ -24,8 +27,8 @@ _SET_ASIDE = re.compile(
 )
 
 
-def orphans(sync: SelfSync, walk: Callable[[str], Cluster]) -> dict[str, Reason]:
-    """By directory, why each counts."""
+def find_unsynced_clusters(sync: SelfSync, walk: Callable[[str], Cluster]) -> dict[str, Reason]:
+    """Return the directory of each such cluster, with the reason why it counts as one."""
     declared, synced = sync.declared, set(sync.find_reasons())
     loose = {
         one.file
@@ -35,18 +38,18 @@ def orphans(sync: SelfSync, walk: Callable[[str], Cluster]) -> dict[str, Reason]
     found: dict[str, Reason] = {}
     for directory in _candidates(sync, loose):
         clusters = sorted({*synced, *found})
-        other_clusters = [one for one in declared.held_by(directory) if one.file in loose]
+        held = [one for one in declared.held_by(directory) if one.file in loose]
         beside = [c for c in clusters if _are_siblings(c, directory, are_guessed=not synced)]
-        if not other_clusters or (clusters and not beside):
+        if not held or (clusters and not beside):
             continue
         if beside and _is_a_folder_of_apps(sync, directory, beside):
             continue
         if any(is_within(path, directory) for c in clusters for path in _paths_from(sync, c)):
-            continue  # even if a broken file keeps the walk from getting there
-        if not _is_part_of(map(walk, clusters), directory, {one.file for one in other_clusters}):
+            continue  # A cluster names it, even if a broken file keeps the walk from getting there.
+        if not _is_part_of(map(walk, clusters), directory, {one.file for one in held}):
             text = "nothing else applies its Kustomizations"
             text += f", and it lies beside {beside[0]}" if synced else ""
-            own = min(other_clusters, key=lambda one: not is_within(one.file, directory))
+            own = min(held, key=lambda one: not is_within(one.file, directory))
             found[directory] = Reason(text, own.document.locate())
     return found
 
@@ -60,19 +63,15 @@ def _are_siblings(cluster: str, directory: str, *, are_guessed: bool) -> bool:
 
 
 def _is_a_folder_of_apps(sync: SelfSync, directory: str, clusters: list[str]) -> bool:
-    """Most of its Kustomizations have lost their paths, or each applies a folder of its own.
+    """Whether most of its Kustomizations have a missing path, or apply only their own folder.
 
-    A directory with a Kustomization that a cluster has too is a cluster, even a broken one.
+    A directory that shares the name of a Kustomization with a cluster is a cluster, even if broken.
     """
     declared = sync.declared
-    other_clusters = declared.held_by(directory)
-    if {one.name for one in other_clusters} & {
-        one.name for c in clusters for one in declared.held_by(c)
-    }:
+    held = declared.held_by(directory)
+    if {one.name for one in held} & {one.name for c in clusters for one in declared.held_by(c)}:
         return False
-    has_top = directory in declared.overlays or any(
-        folder_of(o.file) == directory for o in other_clusters
-    )
+    has_top = directory in declared.overlays or any(folder_of(o.file) == directory for o in held)
 
     def is_of_an_app(one: Declaration) -> bool:
         if not declared.directories_at(one.path):
@@ -83,7 +82,7 @@ def _is_a_folder_of_apps(sync: SelfSync, directory: str, clusters: list[str]) ->
     sources = {o.source.name for c in clusters for o in declared.held_by(c) if o.source}
     ours = [
         one
-        for one in other_clusters
+        for one in held
         if one.path
         and (sync.is_of_this_repository(one) or (one.source and one.source.name in sources))
     ]
@@ -91,7 +90,7 @@ def _is_a_folder_of_apps(sync: SelfSync, directory: str, clusters: list[str]) ->
 
 
 def _paths_from(sync: SelfSync, directory: str) -> set[str]:
-    """The directories that the files lead to from this one, as they are written."""
+    """Follow the paths of Kustomizations from this directory as they are written, with no build."""
     declared, waiting = sync.declared, [directory]
     paths: set[str] = set()
     while waiting:
@@ -103,24 +102,29 @@ def _paths_from(sync: SelfSync, directory: str) -> set[str]:
     return paths
 
 
-def _is_part_of(clusters: Iterable[Cluster], directory: str, other_clusters: set[str]) -> bool:
-    """Whether a cluster builds from the directory.
+def _is_part_of(clusters: Iterable[Cluster], directory: str, files: set[str]) -> bool:
+    """Whether one of the clusters builds from the directory.
 
-    `other_clusters` are the files with Kustomizations that a build of the directory would read.
+    `files` are the files with Kustomizations that a build of the directory would read.
     """
     paths = [kustomization for cluster in clusters for kustomization in cluster.kustomizations]
     if any(is_within(kustomization.place, directory) for kustomization in paths):
         return True
     read = {
-        a.path_build.files.origin(file) for a in paths for file in a.path_build.tree.top.all_paths
+        one.path_build.files.origin(file)
+        for one in paths
+        for file in one.path_build.tree.top.all_paths
     }
     # Clusters may share all their Kustomizations, and differ only in what they patch.
-    own = {file for file in other_clusters if is_within(file, directory)} or other_clusters
+    own = {file for file in files if is_within(file, directory)} or files
     return own <= read and any(is_within(file, directory) for file in read)
 
 
 def _candidates(sync: SelfSync, loose: set[str]) -> list[str]:
-    """The likeliest first: those that no Kustomization's path covers, and that lead furthest."""
+    """List the directories that may be clusters, with the likeliest first.
+
+    Those are the ones that no Kustomization's path covers, and then those that lead to most paths.
+    """
     declared, synced = sync.declared, set(sync.find_reasons())
     found = _siblings(declared, synced, loose) if synced else _outermost(declared, loose)
     found = {directory for directory in found if not _SET_ASIDE.search(directory)}
@@ -137,20 +141,19 @@ def _candidates(sync: SelfSync, loose: set[str]) -> list[str]:
 
 
 def _siblings(declared: Declarations, synced: set[str], loose: set[str]) -> set[str]:
-    homes = set(map(folder_of, synced)) - {"."}  # the top has all sorts of directories
+    # The top of the repository has all sorts of directories, so it does not count.
+    homes = set(map(folder_of, synced)) - {"."}
     folders = (parents_of(loose) | declared.overlays) - synced
     return {folder for folder in folders if folder_of(folder) in homes}
 
 
 def _outermost(declared: Declarations, loose: set[str]) -> set[str]:
-    """For each file, the outermost kustomizations that include it, or else its directory."""
+    """For each file, find the outermost kustomizations that include it, or else its directory."""
     with_files = set(map(folder_of, loose))
     found, included = set(), set()
     for top in declared.outermost_overlays if loose else []:
-        if other_clusters := loose.intersection(
-            one.file for one in declared.held_by(top.directory)
-        ):
-            included |= other_clusters
+        if held := loose.intersection(one.file for one in declared.held_by(top.directory)):
+            included |= held
             # Flux scans a cluster's directory, and so finds the kustomization of its own parts.
             parent = folder_of(top.directory)
             is_part = posixpath.basename(top.directory) == BOOTSTRAP and parent in with_files

@@ -1,4 +1,8 @@
-"""The builds of one command: each done once, however many clusters and revisions need it."""
+"""This schedules the builds of one command on a pool of threads.
+
+Each build runs once, however many clusters and revisions need it. Small ones share a kustomize
+process (a batch), and a large one is cut into several (shards).
+"""
 
 from __future__ import annotations
 
@@ -17,22 +21,25 @@ from helm_inlay.kustomize.build.process import Kustomize
 from helm_inlay.kustomize.build.shards import joined, shards_of
 from helm_inlay.model.errors import UserError
 
-# Told how many builds have ended, how many have begun, and the directory of the latest.
+# This callback gets the numbers of finished and of started builds, and the latest directory.
 Progress = Callable[[int, int, str], None]
-# A kustomization that is ready for kustomize, or a build that takes more than that.
+# A job is a mirror that kustomize can build at once, or a function that does a longer build.
 Job = Mirror | Callable[[], Built]
 _OPEN_BATCHES = 32
 
 
 class Builds:
-    """Leaving the context stops every build at once, and removes its files."""
+    """This owns the running and the finished builds, and only one thread may call it.
+
+    Leaving its context stops every build at once, and removes their files.
+    """
 
     def __init__(self, options: Options, progress: Progress = lambda *_: None) -> None:
         self.options = options
         self.kustomize = Kustomize()
         self.driver = Driver(self.kustomize, options)
         self._progress = progress
-        # One more than there are cores, as each thread also waits for Python between builds.
+        # There is one more thread than cores, as each also waits for Python between builds.
         self._pool = ThreadPoolExecutor((os.cpu_count() or 1) + 1)
         self._started: dict[Hashable, Future[Built]] = {}
         self._waiting: dict[Batch, list[Future[Built]]] = {}
@@ -48,14 +55,17 @@ class Builds:
         self.kustomize.__exit__()
 
     def sharing(self, options: Options) -> Builds:
-        """The same builds, for runs with other options."""
+        """Return a view of the same builds that starts new ones with other options."""
         other = copy(self)
         other.options, other.driver = options, Driver(self.kustomize, options)
         options.reads.trust(self.scratch)
         return other
 
     def start(self, key: Hashable, directory: str, prepare: Callable[[], Job]) -> Future[Built]:
-        """A small build may wait for others to share its process, until a result is asked for."""
+        """Start a build, unless one with this key has started already.
+
+        A small build may wait for others to share its process, until `result` is called.
+        """
         if key not in self._started:
             self._started[key] = future = Future[Built]()
             future.add_done_callback(lambda _: self._report(directory))
@@ -88,7 +98,7 @@ class Builds:
         def build() -> None:
             try:
                 future.set_result(self.driver.build(job) if isinstance(job, Mirror) else job())
-            except Exception as failure:  # for whoever asks for the result
+            except Exception as failure:  # Whoever asks for the result gets it.
                 future.set_exception(failure)
 
         self._pool.submit(build)
@@ -99,7 +109,7 @@ class Builds:
         def build() -> None:
             try:
                 builds = self.driver.build_together(batch)
-            except Exception:  # each meets it again by itself
+            except Exception:  # Each is then built alone, and gets its own error.
                 builds = [None] * len(futures)
             for mirror, future, built in zip(batch.mirrors, futures, builds, strict=True):
                 if built:
@@ -113,7 +123,7 @@ class Builds:
             self._submit(batch.mirrors[0], futures[0])
 
     def _submit_shards(self, whole: Mirror, shards: list[Mirror], future: Future[Built]) -> None:
-        """If a shard fails, the whole is built after all, and says why."""
+        """If a shard fails, the whole path is built after all, to get the real error."""
         parts = [Future[Built]() for _ in shards]
 
         def join() -> Built:
@@ -125,7 +135,8 @@ class Builds:
 
         for shard, part in zip(shards, parts, strict=True):
             self._submit(shard, part)
-        self._submit(join, future)  # the pool starts it after them, so it waits for no queued one
+        # The pool starts this after the shards, so it never waits for one that is still queued.
+        self._submit(join, future)
 
     def _report(self, directory: str) -> None:
         ended = next(self._ended)

@@ -1,4 +1,8 @@
-"""The kustomization that Flux makes of a path and the fields of its Kustomization."""
+"""Flux writes a Kustomization's fields into the kustomization.yaml of its path, and so does this.
+
+For example, `targetNamespace` replaces the file's `namespace`, and the entries of `patches` go
+after the file's own.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +16,8 @@ from helm_inlay.model.typed_fields import field, items, listed
 from helm_inlay.yamlio.scalars import key_text
 
 BUILD_FIELDS = fields_that_mean("Kustomization", BUILD)
-# These mean something else once a path is rendered, so they move into its build.
+# Flux would apply these fields to a rendered path a second time, and after the inlining. So we
+# apply them in our build, and the rendered Kustomization loses them.
 # `targetNamespace` is applied in the build too, but stays: applying it twice changes nothing.
 MOVED = ("patches", "components", "ignoreMissingComponents", "images", "namePrefix", "nameSuffix")
 _REPLACED = {"namespace": "targetNamespace", "namePrefix": "namePrefix", "nameSuffix": "nameSuffix"}
@@ -22,13 +27,16 @@ _IMAGE = ("name", "newName", "newTag", "digest")
 
 
 def build_fields(spec: Map) -> Map:
-    """The fields of a Kustomization on which the build of its path depends."""
+    """Return the fields of a Kustomization on which the build of its path depends."""
     fields = {name: spec.get(name) for name in BUILD_FIELDS} | {"ignore": rules_of(spec)}
     return {name: value for name, value in fields.items() if value}
 
 
 def as_flux_edits(inputs: Inputs, plain: KustomizeDir, fields: Map) -> KustomizeDir:
-    """Flux adds to the path's own kustomization. A wrapper would apply them in another order."""
+    """Return the path's own kustomization with the fields added.
+
+    An overlay around the path would not do, as it would apply them in another order than Flux.
+    """
     listing = _as_flux_reads(plain.listing)
     if not fields and listing == plain.listing and listing.get("resources"):
         return plain
@@ -68,7 +76,11 @@ def as_flux_edits(inputs: Inputs, plain: KustomizeDir, fields: Map) -> Kustomize
 
 
 def why_versions_differ(plain: KustomizeDir, fields: Map) -> str:
-    """Since kustomize-controller 1.9.4 an `images` entry merges by field. Before, it replaced."""
+    """Say why different versions of Flux would build this path differently, if they would.
+
+    Since kustomize-controller 1.9.4 an `images` entry merges by field. Before, it replaced the
+    whole entry.
+    """
     listing = _as_flux_reads(plain.listing)
     for image in (_only(image, _IMAGE) for image in items(fields, "images", dict)):
         own = _same_image(listing, image)
@@ -106,7 +118,10 @@ def _as_text(value: Data) -> Data:
 
 
 def _patch(patch: Map, *, aimed: bool) -> Map:
-    """`aimed` gives a patch of a release a target: a spec may not have made that release yet."""
+    """With `aimed`, a patch of a HelmRelease gets a target if it has none.
+
+    One without a target fails if its release is missing, and a spec may not have made that yet.
+    """
     made = {"patch": field(patch, "patch", str)}
     if isinstance(target := patch.get("target"), dict):
         return {**made, "target": _only(target, _TARGET)}

@@ -1,4 +1,4 @@
-"""Build one directory with the host that it is written for."""
+"""These helpers tell whether kpt or kustomize builds a directory, and prepare it for that host."""
 
 from __future__ import annotations
 
@@ -31,24 +31,27 @@ def is_kpt_package(files: Files, directory: str) -> bool:
 
 
 class KptBuilt(Built):
-    """With a kustomization, the package is then given to kustomize: see `rendered_inputs`."""
+    """This is the build of a kpt package, which is rendered as soon as the object is made.
+
+    If the package has a kustomization too, kustomize then builds `rendered_inputs`.
+    """
 
     def __init__(self, inputs: Inputs, directory: str, driver: Driver) -> None:
         from helm_inlay.kpt.render import render
 
         root = inputs.files.on_disk()
-        self.rendering: RenderedPackage = render(
+        self.package: RenderedPackage = render(
             posixpath.join(root, inputs.files.origin(directory)),
             driver.options,
             root,
             as_flux=not isinstance(inputs.files, Disk),
         )
-        super().__init__(self.rendering.manifests)
-        self.early_locks = self.rendering.locks
+        super().__init__(self.package.manifests)
+        self.early_locks = self.package.locks
         self._inputs, self._directory, self._driver = inputs, directory, driver
 
     def run(self) -> Outcome:
-        return self.rendering.outcome
+        return self.package.outcome
 
     def manifests(self) -> list[Item]:
         return self.items
@@ -60,15 +63,15 @@ class KptBuilt(Built):
     @cached_property
     def rendered_inputs(self) -> Inputs:
         """The files as `kpt fn render` would leave them."""
-        files = {join(self._directory, path): text for path, text in self.rendering.files.items()}
-        gone = {join(self._directory, path) for path in self.rendering.deleted}
+        files = {join(self._directory, path): text for path, text in self.package.files.items()}
+        gone = {join(self._directory, path) for path in self.package.deleted}
         return Inputs(Overlaid(self._inputs.files, files, gone), self._driver.configs)
 
 
 def without_values_files(inputs: Inputs, node: KustomizeDir) -> KustomizeDir:
-    """A scanned directory, less the files that are plainly no manifests.
+    """Drop the files that are plainly not manifests from a directory without a kustomization.
 
-    Flux would fail on them.
+    Flux takes every YAML file of such a directory, and would fail on a file of values.
     """
     kept = [file for file in node.resources if _may_be_manifest(inputs.text(file))]
     if node.file or len(kept) == len(node.resources):

@@ -35,7 +35,7 @@ _FIELDS_WE_RELY_ON: dict[str, list[KeyPath]] = {
 
 
 def rules_of(spec: Map) -> list[Map]:
-    """The Kustomization's rules that matter to us, in the form of `spec.ignore`."""
+    """Return the Kustomization's rules that matter to us, in the form of `spec.ignore`."""
     if Item({"metadata": spec.get("commonMetadata")}).is_cluster_owned:
         return [_EVERYTHING]
     if isinstance(spec.get("ignore"), str):  # A variable that is not known stands for the list.
@@ -53,6 +53,7 @@ def is_ignored(item: Item, rules: list[Map]) -> bool:
 
 
 def _reaches(rule: Data, kind: str) -> bool:
+    """Whether a rule's paths may cover a field that we rely on in this kind."""
     return any(
         "${" in str(pointer) or meet(pointer_path(pointer), field)
         for pointer in listed(rule, "paths")
@@ -61,7 +62,7 @@ def _reaches(rule: Data, kind: str) -> bool:
 
 
 def _sure_part(target: Data, spec: Map) -> Map:
-    """A target without the conditions that we cannot judge, so that it selects more, not less."""
+    """Drop the conditions of a target that we cannot judge, so that it selects more, not less."""
     unsure = ("labelSelector", "annotationSelector") if spec.get("commonMetadata") else ()
     conditions = target.items() if isinstance(target, dict) else ()
     return {name: text for name, text in conditions if name not in unsure and "${" not in str(text)}

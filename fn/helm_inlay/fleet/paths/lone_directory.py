@@ -1,4 +1,4 @@
-"""The files of a directory that is built by itself, as kustomize would, and not for a cluster."""
+"""This prepares the build of a lone directory, as plain kustomize would see it without Flux."""
 
 from __future__ import annotations
 
@@ -19,10 +19,10 @@ from helm_inlay.model.errors import InlayError
 
 
 class Workspace(Disk):
-    """The files of a directory that is built alone.
+    """A workspace gives the files on disk to a directory that is built alone.
 
-    A kustomization may name any file below the root, and gets the same content as a layer would.
-    A scan sees those that Flux would.
+    A kustomization may name any file below the root, and gets the same content as a layer would. A
+    directory without a kustomization lists only the files that Flux would get.
     """
 
     def __init__(
@@ -100,7 +100,7 @@ def _is_all_ignored(directory: str, checkouts: Checkouts) -> bool:
 
 
 def _holding_all_inputs(directory: str) -> str:
-    """Outside a repository, the root is as far up as the kustomizations name something."""
+    """Outside a repository, the root is the closest directory that holds every input."""
     inputs, place = Inputs(Disk("/")), directory.lstrip("/") or "."
     if not inputs.kustomization_in(place):
         return directory

@@ -1,4 +1,4 @@
-"""One directory with the fields that Flux adds: what can be told of it unbuilt, and its build."""
+"""A path build is one directory together with the fields that a Flux Kustomization adds to it."""
 
 from __future__ import annotations
 
@@ -25,7 +25,11 @@ _ABOUT_VALUES = r"\bvalues(From|Files|FromResource)?\b|ConfigMap|\bSecret\b|(/|~
 
 
 class PathBuild:
-    """With `fields` None the directory is built alone, and not as Flux would build it."""
+    """A path build answers what it can from the files alone, and builds only when asked to.
+
+    Kustomizations with the same path and fields share one. If `fields` is None, the directory is
+    built alone, as plain kustomize or kpt would build it.
+    """
 
     def __init__(self, inputs: Inputs, directory: str, fields: Map | None, builds: Builds) -> None:
         self.inputs = inputs
@@ -51,12 +55,15 @@ class PathBuild:
 
     @cached_property
     def key(self) -> Hashable:
-        """Equal for recipes whose builds are. A layer may read any file, so those are unequal."""
+        """Path builds with equal keys share one result.
+
+        A path that needs the function shares with none, as its layers may read any file.
+        """
         return self if self.needs_function else self.fingerprint
 
     @cached_property
     def fingerprint(self) -> Hashable:
-        """All that kustomize reads."""
+        """Everything that kustomize reads, in a form that can be compared."""
         files, top = self.files, self.tree.top
         content = tuple((path, files.origin(path), files.read(path)) for path in top.all_paths)
         problems = tuple(error.reason for node in top.nodes for _, error in node.problems)
@@ -64,19 +71,19 @@ class PathBuild:
 
     @cached_property
     def text(self) -> str:
-        """Everything that it is made of, for searching."""
+        """The text of all its files and fields, for a quick search."""
         texts = map(self.inputs.text, self.tree.top.all_paths)
         return "\n".join([*texts, to_json(self.fields).replace("\\n", "\n")])
 
     @cached_property
     def fetches(self) -> bool:
-        """Whether its remote bases are fetched. If not, they are Flux's to fetch."""
+        """Whether we fetch its remote bases. If not, they are left for Flux to fetch."""
         wanted = self.fields is None or self.needs_function
         return wanted and self.builds.options.reads.fetches_bases
 
     @cached_property
     def unseen(self) -> str:
-        """What its build here lacks, or has otherwise than Flux's."""
+        """The reason why our build lacks something or differs from Flux's, if there is one."""
         tree = self.tree
         if tree.remote and not self.fetches:
             return f"it has the remote base {re.sub(_MAY_BE_A_CREDENTIAL, '', tree.remote[0])}"
@@ -90,7 +97,10 @@ class PathBuild:
 
     @cached_property
     def decrypted_first(self) -> str:
-        """An encrypted patch or `envs` file, which cannot be decrypted once it is built."""
+        """The name of an encrypted patch or `envs` file, which Flux decrypts before it builds.
+
+        Once such a file is built into an object, Flux can no longer decrypt it.
+        """
         tree = self.tree
         patches = [step.file for step in tree.steps_of(kinds.PATCH)]
         envs = [file for step in tree.steps_of(kinds.GENERATOR) for file in step.data["envs"]]

@@ -1,4 +1,8 @@
-"""What the commands that only look at a checkout may read. Someone else may have written it."""
+"""These policies decide what a command may read on behalf of a checkout.
+
+`build` trusts the checkout. Commands that only look, such as `diff`, are cautious, because someone
+else may have written it.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +20,7 @@ from helm_inlay.sources.flux.bucket_endpoint import is_amazon_s3, url_of
 
 
 class TrustingPolicy(ReadPolicy):
-    """Reads anything, but knows which files Git does not hold in the clear."""
+    """The trusting policy reads anything, but knows which files Git does not hold in the clear."""
 
     def __init__(self, caches: Caches) -> None:
         self._checkouts = Checkouts.of(caches)
@@ -39,9 +43,11 @@ class TrustingPolicy(ReadPolicy):
 
 
 class CautiousPolicy(TrustingPolicy):
-    """No secret of a cluster or a source, no file that Git ignores or encrypts, and no remote base.
+    """The cautious policy withholds whatever may be secret, and fetches no remote base.
 
-    With `allowed`, no other remote read than those either. `wanted` has those that were asked for.
+    That covers the secrets of a cluster or a source, and the files that Git ignores or encrypts.
+    With `allowed`, it also withholds every remote read that is not in that set, and collects in
+    `wanted` all that were asked for.
     """
 
     fetches_bases = starts_early = False
@@ -65,7 +71,7 @@ class CautiousPolicy(TrustingPolicy):
             raise WithheldError(path, why)
 
     def package_file(self, file: str, *, as_flux: bool) -> bytes | None:
-        """A view sees the package as a fresh clone has it."""
+        """Read a file of a kpt package as a fresh clone would have it."""
         if self._checkouts.is_ignored(file) and not file.startswith(self._trusted):
             return super().package_file(file, as_flux=True)
         if not as_flux:

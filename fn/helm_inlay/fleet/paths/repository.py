@@ -1,4 +1,4 @@
-"""The repository at one revision: its files as each source serves them, and their recipes."""
+"""A repository is the user's Git repository at one revision, as Flux's sources serve it."""
 
 from __future__ import annotations
 
@@ -18,7 +18,10 @@ from helm_inlay.model.errors import InlayError
 
 
 class Repository:
-    """`named_sources` are those that the user says are this repository."""
+    """A repository hands out its files and the builds of its paths, and makes each only once.
+
+    `named_sources` are the Flux sources that the user says are this repository.
+    """
 
     def __init__(self, checkout: Checkout, builds: Builds, named_sources: list[str]) -> None:
         self.checkout = checkout
@@ -30,7 +33,7 @@ class Repository:
 
     @cached_property
     def files(self) -> ServedFiles:
-        """As a source serves them of which nothing is known."""
+        """The files that a GitRepository with default settings would serve."""
         return self.served("GitRepository", None)
 
     def served(self, kind: str, spec: Map | None) -> ServedFiles:
@@ -52,7 +55,7 @@ class Repository:
         return self._path_builds[key]
 
     def place_of(self, directory: str) -> str:
-        """A directory of the command line, as a path from the root."""
+        """Turn a directory of the command line into a path from the root."""
         place = os.path.relpath(os.path.realpath(directory), self.checkout.root)
         if place.partition("/")[0] == "..":
             raise InlayError("this is outside the repository", directory)

@@ -1,4 +1,8 @@
-"""The objects that flux-operator makes of a ResourceSet, as far as Git alone tells."""
+"""This expands a ResourceSet into the objects that flux-operator makes, as far as Git tells.
+
+The operator runs each template once for each input. If we cannot be sure of a template's objects,
+we make none of them, and list the template as not followed.
+"""
 
 from __future__ import annotations
 
@@ -20,12 +24,15 @@ _SELECTED = "its selector may also match input providers that only the cluster h
 
 
 @dataclass
-class Made:
-    """An object as its template makes it, before the set's `commonMetadata`."""
+class MadeObject:
+    """A made object is the result of a template, before the ResourceSet's `commonMetadata`.
 
-    template: KeyPath  # within the set's spec, such as ("resources", 0)
-    input: int  # the index among the combined inputs, and 0 if there are none
-    document: int  # its index among those that a resourcesTemplate makes of this input
+    `is_applied` is false if the operator drops it, as a duplicate or because it is disabled.
+    """
+
+    template: KeyPath  # This is a path in the spec, such as ("resources", 0).
+    input: int  # This is the index among the combined inputs, or 0 if there are none.
+    document: int  # This is its index among the objects that the template makes of this input.
     data: Map
     is_applied: bool = True
 
@@ -40,13 +47,16 @@ class Made:
 
 @dataclass
 class Expansion:
-    """What a set makes, and each template of which we may not know all objects, with the reason."""
+    """An expansion has the objects that a ResourceSet makes.
 
-    made: list[Made] = field(default_factory=list)
+    `unfollowed` has each template that may make further objects, with the reason.
+    """
+
+    made: list[MadeObject] = field(default_factory=list)
     unfollowed: list[tuple[Map | str, str]] = field(default_factory=list)
 
 
-def expand(spec: Map, setting: SetContext, placeholders: Placeholders) -> Expansion:
+def expand(spec: Map, context: SetContext, placeholders: Placeholders) -> Expansion:
     """A template is followed for all of its inputs or for none."""
     steps: dict[KeyPath, Data] = {("steps", n): s for n, s in enumerate(listed(spec, "steps"))}
     if reason := _why_not_followed(spec):
@@ -54,7 +64,7 @@ def expand(spec: Map, setting: SetContext, placeholders: Placeholders) -> Expans
     expansion = Expansion()
     of_earlier_steps: set[tuple[str, ...]] = set()
     for path, step in (steps or {(): spec}).items():
-        part = _expand_step(dict(_templates(step, path)), spec, setting, placeholders)
+        part = _expand_step(dict(_templates(step, path)), spec, context, placeholders)
         identities = {_identity(one.data) for one in part.made if one.is_applied}
         if identities & of_earlier_steps:
             return _not_followed(spec, "the operator refuses an object that two steps make")
@@ -82,7 +92,7 @@ def _not_followed(spec: Map, reason: str) -> Expansion:
 
 
 def _templates(step: Data, path: KeyPath) -> Iterator[tuple[KeyPath, Data]]:
-    """Those of a step, or of a spec without steps, in the order in which they win."""
+    """Yield the templates of a step, or of a spec without steps, in order of precedence."""
     resources = get(step, ("resources",)) or []
     for number, template in enumerate(resources if isinstance(resources, list) else [resources]):
         yield (*path, "resources", number), template
@@ -91,15 +101,15 @@ def _templates(step: Data, path: KeyPath) -> Iterator[tuple[KeyPath, Data]]:
 
 
 def _expand_step(
-    templates: dict[KeyPath, Data], spec: Map, setting: SetContext, placeholders: Placeholders
+    templates: dict[KeyPath, Data], spec: Map, context: SetContext, placeholders: Placeholders
 ) -> Expansion:
     expansion = Expansion()
     seen: set[tuple[str, ...]] = set()
     skipped: list[Data] = []
     for path, template in templates.items():
         try:
-            inputs = _inputs_for(template, spec, setting)
-            made = list(_made(path, template, inputs, placeholders, setting.parsed_templates))
+            inputs = _inputs_for(template, spec, context)
+            made = list(_made(path, template, inputs, placeholders, context.parsed_templates))
             for one in made:
                 _check(one.data, spec)
                 if any(_may_make(earlier, one.data) for earlier in skipped):
@@ -121,9 +131,9 @@ def _expand_step(
     return expansion
 
 
-def _inputs_for(template: Data, spec: Map, setting: SetContext) -> list[Map | None]:
+def _inputs_for(template: Data, spec: Map, context: SetContext) -> list[Map | None]:
     try:
-        return inputs_of(spec, setting)
+        return inputs_of(spec, context)
     except NotFollowedError:
         # Whatever the providers export, the set's own inputs are sure to make a fixed object.
         is_flat = (get(spec, ("inputStrategy", "name")) or "Flatten") == "Flatten"
@@ -138,7 +148,7 @@ def _made(
     inputs: list[Map | None],
     placeholders: Placeholders,
     parsed: Once,
-) -> Iterator[Made]:
+) -> Iterator[MadeObject]:
     is_text = path[-1] == "resourcesTemplate"
     if not isinstance(template, str if is_text else dict):
         raise NotFollowedError("a template is not of the type that the operator wants")
@@ -146,7 +156,7 @@ def _made(
         objects = _objects_among(documents) if is_text else documents
         if not is_text and len(objects) != 1:
             raise NotFollowedError("an entry of resources makes several documents")
-        yield from (Made(path, index, number, data) for number, data in enumerate(objects))
+        yield from (MadeObject(path, index, number, data) for number, data in enumerate(objects))
 
 
 def _objects_among(documents: list[Data]) -> list[Data]:
@@ -179,7 +189,10 @@ def _identity(data: Map) -> tuple[str, ...]:
 
 
 def _may_make(template: Data, data: Map) -> bool:
-    """Of two objects with one identity the first wins, even if we cannot tell what it holds."""
+    """Whether a template that is not followed may make an object with this kind and name.
+
+    Of two such objects the operator takes the first, even if we cannot tell what that one holds.
+    """
     if not text_at(template, ("kind",)):
         return False
     is_open = isinstance(template.get("metadata"), str)

@@ -1,4 +1,4 @@
-"""A ResourceSetInputProvider of a cluster, as far as Git tells what it exports."""
+"""These types describe a ResourceSetInputProvider. `clusters/providers.py` fills them in."""
 
 from __future__ import annotations
 
@@ -11,21 +11,24 @@ PROVIDER = "ResourceSetInputProvider"
 
 
 class Values(NamedTuple):
-    """A provider's `defaultValues`, with the variables whose placeholders are still in them."""
+    """These are a provider's `defaultValues`, in which `unknown` variables stay as written."""
 
     data: Data
     unknown: frozenset[str] = frozenset()
 
 
 class Provider(NamedTuple):
-    """One provider. It is plain data, so that two walks of a cluster can compare theirs."""
+    """A provider supplies inputs to ResourceSets.
+
+    It is plain data, so that two walks of a cluster can tell whether they found the same ones.
+    """
 
     name: str
     namespace: str
     labels: Map
     shown: Values
-    sure: Values  # with the placeholder of each variable that something outside may override
-    problem: str = ""  # why Git does not tell what it exports
-    may_be_copied: bool = True  # whether its values may be written into a set in its stead
-    owner: str = ""  # the Kustomization that applies it
+    sure: Values  # Here a variable that the cluster may override stays as written.
+    problem: str = ""  # This says why Git does not tell what it exports.
+    may_be_copied: bool = True  # If so, the rendered tree may write its values into a ResourceSet.
+    owner: str = ""  # This is the Kustomization that applies it.
     kube_config: str = ""

@@ -1,4 +1,8 @@
-"""The inputs of a ResourceSet: its own and its providers', combined as flux-operator does it."""
+"""This combines a ResourceSet's own inputs with those of its providers, as flux-operator does.
+
+With the inputs a and b, and a provider that exports c, the strategy Flatten runs each template for
+a, for b and for c. Permute runs it for a with c, and for b with c.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +29,10 @@ _ID = UnknownText("inputs.id comes from the UID that the cluster gives the provi
 
 
 class SetContext(NamedTuple):
-    """Where a set stands: its name, its namespace, and the providers in that namespace."""
+    """The context has what the expansion of a ResourceSet needs besides its spec.
+
+    `providers` are those of its namespace, and `parsed_templates` is a cache that a run shares.
+    """
 
     name: str
     namespace: str
@@ -33,14 +40,14 @@ class SetContext(NamedTuple):
     parsed_templates: Once
 
 
-def inputs_of(spec: Map, setting: SetContext) -> list[Map | None]:
-    """One entry for each time that the operator runs a template. None stands for no input."""
+def inputs_of(spec: Map, context: SetContext) -> list[Map | None]:
+    """Return one entry for each time that the operator runs a template. None means no input."""
     if not all(isinstance(spec.get(name), list | None) for name in ("inputs", "inputsFrom")):
         raise NotFollowedError("its inputs or inputsFrom are not a list")
-    own = [_input(one, "ResourceSet", setting.name, setting) for one in listed(spec, "inputs")]
-    groups = [(setting.name, own)]
-    for provider in _providers(listed(spec, "inputsFrom"), setting.providers):
-        exported = _input(provider.shown.data, PROVIDER, provider.name, setting)
+    own = [_input(one, "ResourceSet", context.name, context) for one in listed(spec, "inputs")]
+    groups = [(context.name, own)]
+    for provider in _providers(listed(spec, "inputsFrom"), context.providers):
+        exported = _input(provider.shown.data, PROVIDER, provider.name, context)
         groups.append((provider.name, [{**exported, "id": _ID}]))
     strategy = get(spec, ("inputStrategy", "name")) or "Flatten"
     combined: list[Map | None]
@@ -59,7 +66,7 @@ def has_selector(spec: Map) -> bool:
 
 
 def _providers(refs: list[Data], known: Sequence[Provider]) -> list[Provider]:
-    """Each one once, in the order of their names."""
+    """Find the providers that `inputsFrom` selects, each once and in the order of their names."""
     chosen: dict[str, Provider] = {}
     for ref in refs:
         if (get(ref, ("kind",)) or PROVIDER) != PROVIDER:
@@ -94,7 +101,7 @@ def _selector(written: Data) -> Selector:
     raise NotFollowedError("an entry of its inputsFrom has neither a name nor a valid selector")
 
 
-def _input(written: Data, kind: str, name: str, setting: SetContext) -> Map:
+def _input(written: Data, kind: str, name: str, context: SetContext) -> Map:
     if not isinstance(written, dict):
         raise NotFollowedError(f"an input of {kind} {name} is not a map")
     # The API server may drop a null here, and the operator cannot read one that stays.
@@ -102,7 +109,7 @@ def _input(written: Data, kind: str, name: str, setting: SetContext) -> Map:
         key: UnknownText(f"inputs.{key} is null") if value is None else _as_go_reads(value)
         for key, value in written.items()
     }
-    namespace = setting.namespace or UnknownText("the set has no namespace")
+    namespace = context.namespace or UnknownText("the set has no namespace")
     provider = {"apiVersion": _VERSION, "kind": kind, "name": name, "namespace": namespace}
     return {**values, "provider": provider}
 
@@ -120,7 +127,7 @@ def _as_go_reads(value: Data) -> Data:
 
 
 def _permuted(groups: list[tuple[str, list[Map]]]) -> list[Map | None]:
-    """Each choice of one input from every group. An input stands under its group's name."""
+    """List every choice of one input from each group. An input stands under its group's name."""
     if math.prod(len(inputs) for _, inputs in groups) > _MOST_PERMUTATIONS:
         raise NotFollowedError("it has more permutations than the operator allows")
     keys = [re.sub(r"[^a-z0-9]+", "_", name).strip("_") for name, _ in groups]

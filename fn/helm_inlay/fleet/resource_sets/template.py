@@ -1,4 +1,4 @@
-"""Run one template of a ResourceSet, where we can tell exactly what flux-operator makes of it.
+"""This runs one template of a ResourceSet, if we can tell exactly what flux-operator makes of it.
 
 The operator writes an entry of `resources` as YAML, runs that text as a Go template and parses the
 result. So a string's quoting decides what an input does: `replicas: << inputs.count >>` becomes a
@@ -41,26 +41,31 @@ _KEEP_PLACEHOLDERS = ("quote", "squote", "toYaml", "mustToYaml", "indent", "nind
 
 
 class UnknownText(NamedTuple):
-    """An input whose value Git does not tell. A template that uses it is not followed."""
+    """This stands for an input that Git does not tell. A template that uses it is not followed."""
 
     reason: str
 
 
 class Placeholders(NamedTuple):
-    """What tells a text that stands for another, such as `${VAR}`. It can be printed, not used."""
+    """A placeholder is a text that stands for an unknown one, such as `${VAR}` or a ciphertext.
+
+    A template may print it, but may not compute with it. `are_in` tells whether a text has any, and
+    `may_be_quoted` whether one may go through functions such as `quote` and `toYaml`.
+    """
 
     are_in: Callable[[str], bool]
     may_be_quoted: bool = True
 
 
 def is_fixed(template: Data) -> bool:
+    """Whether a template has no action, and so makes the same for every input."""
     return not any("<<" in text for text in strings(template))
 
 
 def run(
     template: Data, inputs: list[Map | None], placeholders: Placeholders, parsed: Once
 ) -> list[list[Data]]:
-    """The documents that each input makes. A text is a `resourcesTemplate`."""
+    """Return the documents that each input makes. A string is a `resourcesTemplate`."""
     if not isinstance(template, str) and is_fixed(template):
         return [[template] for _ in inputs]
     try:
@@ -74,7 +79,7 @@ def run(
 
 
 class _Reader(ValuesReader):
-    """Kubernetes reads YAML with the same library as Helm."""
+    """This reads what a template makes. Kubernetes reads YAML with the same library as Helm."""
 
     def with_dollar(self, value: str, event: Data) -> str:
         return value
@@ -137,7 +142,7 @@ def _check_names(pipeline: Pipeline, variables: set[str]) -> None:
 
 
 class _Run:
-    """One run of a template, for one input. That is None if the set has no inputs."""
+    """A run evaluates a template for one input, which is None if the ResourceSet has no inputs."""
 
     def __init__(self, inputs: Map | None, placeholders: Placeholders) -> None:
         self.inputs = inputs
@@ -149,6 +154,7 @@ class _Run:
         return "".join(self._body(body, ChainMap({".": None, "$": None})))
 
     def _spend(self, value: Data = None) -> None:
+        """Count one step and the size of its text, so that no template can run without end."""
         self._steps += 1
         self._size += len(value) if isinstance(value, str) else 0
         if self._steps > limits.TEMPLATE_STEPS or self._size > limits.FILE_BYTES:

@@ -1,6 +1,7 @@
-"""The functions of a ResourceSet's templates that we can run exactly as flux-operator does.
+"""These are the template functions that we can run exactly as flux-operator does.
 
-They are Go's own, slim-sprig's and the operator's. Any other leaves its template not followed.
+They come from Go, from slim-sprig and from the operator. A template that uses any other function is
+not followed.
 """
 
 from __future__ import annotations
@@ -38,7 +39,7 @@ class NotFollowedError(Exception):
 
 
 class Int64(int):
-    """A whole number of an input or of arithmetic. Go refuses it where a function wants an int."""
+    """Inputs and arithmetic give Go's int64, which a function that wants an int refuses."""
 
 
 def call(name: str, arguments: list[Data]) -> Data:
@@ -57,7 +58,7 @@ def call(name: str, arguments: list[Data]) -> Data:
 
 
 def printed(value: Data) -> str:
-    """A scalar as Go prints it."""
+    """Print a scalar as Go does."""
     if isinstance(value, str):
         return value
     if isinstance(value, bool):
@@ -73,7 +74,7 @@ def _require(condition: object) -> None:
 
 
 def _ascii(text: str) -> str:
-    """Go and Python differ on the case and the white space of other characters."""
+    """Refuse a text that is not ASCII, as Go and Python differ on its case and white space."""
     _require(re.fullmatch(r"[ -~\t\r\n]*", text))
     return text
 
@@ -193,7 +194,7 @@ def _from_base64(text: str) -> str:
     return data.decode()
 
 
-# For each function the types of its parameters, as letters of `_TYPES`. A star repeats the last.
+# Each function has the types of its parameters, as letters of `_TYPES`. A star repeats the last.
 FUNCTIONS: dict[str, tuple[str, Callable[..., Data]]] = {
     "not": ("a", operator.not_),
     "eq": ("aaa*", _equals),

@@ -1,1 +1,1 @@
-"""These are Flux's post-build variables, and its substitution of them."""
+"""These modules hold a Kustomization's `postBuild` variables, and substitute them as Flux does."""

@@ -1,5 +1,8 @@
-"""Flux's post-build substitution. It looks like the shell's and is not: `$VAR` is plain text, and
-`:+` and `:?` give a default like `:=`. Flux counts bytes, so the operators here do too."""
+"""This substitutes variables in a text as Flux does after a build.
+
+The syntax looks like the shell's, but differs: `$VAR` is plain text, and `:+` and `:?` give a
+default like `:=`. Flux counts bytes, so the operators here do too.
+"""
 
 from __future__ import annotations
 
@@ -25,11 +28,11 @@ class _BackwardsError(Exception):
 
 
 def substitute(text: str, lookup: Lookup) -> str:
-    """`text` as Flux leaves it. An expression that needs an unknown value stays as written.
+    """Return `text` as Flux leaves it. An expression that needs an unknown value stays as written.
 
     `lookup` gives a variable's value: "" if it is unset, and None if it is not known.
     """
-    text = text.partition("\0")[0]  # Flux takes a NUL for the end
+    text = text.partition("\0")[0]  # Flux takes a NUL for the end.
     if "$" not in text:
         return text
     out: list[bytes] = []
@@ -66,7 +69,7 @@ def _evaluate(part: Expression | str, lookup: Lookup) -> bytes:
     operator, arguments = part.operator, part.arguments
     text = lookup(part.name)
     if text is None:
-        _values(arguments, lookup)  # the result may use these too
+        _values(arguments, lookup)  # The result may use these too.
         raise _UnknownError
     value = _bytes(text)
     if operator in _DEFAULTS:
@@ -92,7 +95,7 @@ def _try_substrings(arguments: list[Expression | str], lookup: Lookup) -> None:
 
 
 def _values(arguments: list[Expression | str], lookup: Lookup) -> list[bytes]:
-    """Each argument's value. All are looked up, even after one that is unknown."""
+    """Evaluate each argument. All are looked up, even after one that is unknown."""
     values = []
     for argument in arguments:
         with suppress(_UnknownError):

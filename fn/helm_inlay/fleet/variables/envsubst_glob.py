@@ -1,20 +1,21 @@
-"""`${VAR#glob}` and `${VAR%glob}`, with Flux's own matcher.
+"""This trims a value for `${VAR#glob}` and `${VAR%glob}`, with the same matching as Flux.
 
-No library matches as it does: it tries cuts inside a character, finds a bad pattern only when it
-gets that far, and for a suffix reads the pattern backwards, brackets and all.
+No library matches as Flux does. It tries to cut the value at every byte, even inside a character.
+It notices a bad pattern only when the match gets that far. For a suffix it reverses both the value
+and the pattern, brackets included.
 """
 
 from __future__ import annotations
 
 import re
 
-# Stars, then all up to the next star that is neither escaped nor in brackets.
+# A chunk is any stars, and then all up to the next star that is neither escaped nor in brackets.
 _CHUNK = re.compile(rb"(\**)((?:\\.?|\[(?:\\.?|[^\]])*+\]?|[^*])*+)", re.DOTALL)
 _INVALID = dict.fromkeys(range(0xDC80, 0xDD00), 0xFFFD)
 
 
 class _BadPatternError(Exception):
-    pass
+    """The pattern is malformed, in which case Flux leaves the value as it is."""
 
 
 def trim(value: bytes, operator: str, pattern: bytes) -> bytes:
@@ -23,7 +24,7 @@ def trim(value: bytes, operator: str, pattern: bytes) -> bytes:
     chunks = [(bool(stars), chunk) for stars, chunk in _CHUNK.findall(pattern) if stars or chunk]
     cut = 0
     try:
-        for end in range(len(value), 0, -1):  # an empty prefix is never tried
+        for end in range(len(value), 0, -1):  # Flux never tries an empty prefix.
             if _matches(chunks, value[:end]):
                 cut = end
                 if operator == "##":
@@ -53,7 +54,7 @@ def _matches(chunks: list[tuple[bool, bytes]], name: bytes) -> bool:
 
 
 def _match_chunk(chunk: bytes, name: bytes, at: int) -> int | None:
-    """Where in `name` the match ends."""
+    """Match a piece of a pattern without stars at `at`, and return where the match ends."""
     while chunk:
         if at == len(name):
             return None
@@ -98,6 +99,6 @@ def _class_member(chunk: bytes) -> tuple[int, bytes]:
 
 
 def _character(data: bytes) -> tuple[int, int]:
-    """The first character and its width. A stray byte is U+FFFD."""
+    """Return the first character's code and its width in bytes. A stray byte is U+FFFD."""
     char = data[:4].decode(errors="surrogateescape")[0]
     return (0xFFFD, 1) if ord(char) in _INVALID else (ord(char), len(char.encode()))

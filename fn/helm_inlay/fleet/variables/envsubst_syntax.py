@@ -1,4 +1,4 @@
-"""Split a text into plain parts and `${...}` expressions, as Flux's substitution reads it."""
+"""This parser splits a text into plain parts and `${...}` expressions, as Flux reads it."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _CLOSING = re.compile("}")
 
 
 class SubstitutionError(InlayError):
-    """A text that Flux refuses. `line` counts from 1, and the message quotes nothing."""
+    """Flux would refuse the text. `line` counts from 1, and the message quotes none of the text."""
 
     def __init__(self, reason: str, text: str, index: int, remedy: str) -> None:
         super().__init__(f"Flux cannot substitute this: {reason}", remedy=remedy, public=True)
@@ -32,7 +32,10 @@ class SubstitutionError(InlayError):
 
 
 class Expression:
-    """`${name OPERATOR arguments}`, which is `text[start:end]`. A length is `#` with none."""
+    """An expression is one `${name OPERATOR arguments}`, and stands at `text[start:end]`.
+
+    The length `${#name}` has the operator `#` and no arguments.
+    """
 
     __slots__ = ("arguments", "end", "name", "operator", "start")
 
@@ -57,6 +60,8 @@ def parse(text: str) -> Iterator[Expression | str]:
 
 
 class _ExpressionParser:
+    """This parses the expression that starts at `start`, with those that are nested in it."""
+
     def __init__(self, text: str, start: int) -> None:
         self.text = text
         self.start = self.index = start

@@ -1,4 +1,4 @@
-"""The variables of one Flux Kustomization, as far as the repository tells them."""
+"""This holds the variables of one Flux Kustomization, as far as the repository gives them."""
 
 from __future__ import annotations
 
@@ -17,16 +17,19 @@ from helm_inlay.yamlio.load import ValuesReader
 
 
 class VariableSetting(NamedTuple):
-    """`value` is None if it is not known. `doubt` names an object that may override it."""
+    """A setting is the value of one variable, which is None if it is not known.
+
+    `doubt` names an object that may override the value in the cluster.
+    """
 
     value: str | None
     locate: Callable[[], Location]
     doubt: str = ""
-    draft: str = ""  # its text, if only other variables in that are not known
+    draft: str = ""  # This is its text, if it is unknown only because of other variables in it.
 
 
 class Substituted(NamedTuple):
-    """An object as Flux applies it. The placeholders of `unknown` variables are still in it."""
+    """This is an object after Flux's substitution, in which `unknown` variables stay as written."""
 
     item: Item
     unknown: frozenset[str] = frozenset()
@@ -36,14 +39,21 @@ class Substituted(NamedTuple):
 
 
 class Variables:
+    """These are the `postBuild` variables of one Kustomization.
+
+    A variable may be known, unknown (it comes from a Secret, say), or doubted: the repository gives
+    a value, but a later entry of `substituteFrom`, which only the cluster has, may override it.
+    """
+
     def __init__(self) -> None:
         self.settings: dict[str, VariableSetting] = {}
-        self.outside = ""  # an object that the repository lacks, and that may set any variable
+        # This names an object that only the cluster has, and that may set any variable.
+        self.outside = ""
         self.is_always_on = False
 
     @property
     def is_on(self) -> bool:
-        """Without any variable, Flux does not substitute at all."""
+        """Whether Flux substitutes at all. By default it does not if there is no variable."""
         return bool(self.settings or self.outside or self.is_always_on)
 
     @property
@@ -55,17 +65,19 @@ class Variables:
         self.settings[name] = setting._replace(value=value)
 
     def add_outside(self, label: str) -> None:
+        """Add an object whose keys are not known. It may override every variable so far."""
         self.outside = label
         self.settings = {
             name: s._replace(doubt=s.doubt or label) for name, s in self.settings.items()
         }
 
     def effect_of(self, name: str) -> tuple[str | None, str]:
+        """Return a variable's value, or None if it is unknown, and what may override it."""
         setting = self.settings.get(name)
         return (setting.value, setting.doubt) if setting else (None if self.outside else "", "")
 
     def apply(self, item: Item, *, surely: bool = False) -> Substituted:
-        """`surely` counts a value with a doubt as unknown."""
+        """Substitute in an object as Flux does. With `surely`, doubted values are unknown."""
         text = item.text if item.text and not item.changed else dump(item.data)
         if not self.is_on or "$" not in text or not item.is_substituted_by_flux:
             return Substituted(item)
@@ -82,7 +94,7 @@ class Variables:
         return Substituted(substituted, frozenset(unknown))
 
     def text(self, text: str) -> tuple[str, bool]:
-        """The text after substitution, and whether all of its variables are known."""
+        """Return the text after substitution, and whether all of its variables are known."""
         unknown: set[str] = set()
         return (self._fill(text, unknown, False) if self.is_on else text), not unknown
 
@@ -96,7 +108,7 @@ class Variables:
         return Variable(name, value, Location(self.outside), doubt)
 
     def drafted(self, text: str) -> str:
-        """A substituted text, with what is known of the variables that are still in it."""
+        """Replace each unknown variable in a substituted text by its `draft`, if it has one."""
         for name in names_in(text):
             if (setting := self.settings.get(name)) and setting.draft:
                 text = text.replace(f"${{{name}}}", setting.draft)

@@ -1,4 +1,4 @@
-"""The files of the rendered tree other than its rendered paths."""
+"""This adds the files of the tree that are not rendered: copies, and markers that Flux needs."""
 
 from __future__ import annotations
 
@@ -20,20 +20,21 @@ from helm_inlay.tree.output.file import OutputFile
 
 _NO_DEFAULTS = b"# Any pattern turns off Flux's own, which would hide a file of this tree.\n!*\n"
 
-Tree = dict[str, dict[str, OutputFile]]  # by cluster, and then by path
+Tree = dict[str, dict[str, OutputFile]]  # The files are by cluster, and then by path.
 
 
 def add_copies(tree: Tree, clusters: list[Cluster], layout: Layout, checkout: Checkout) -> None:
     rendered = {path: file for files in tree.values() for path, file in files.items()}
     for cluster in clusters:
         files = tree[cluster.name]
-        claimed = [path for path, users in layout.claims.files.items() if cluster.name in users]
+        kept = [path for path, users in layout.kept.files.items() if cluster.name in users]
         # A generator fails if its inputs are gone, even where Flux now builds rendered files.
         inputs = _generator_inputs(cluster)
         files.update({path: rendered[path] for path in inputs if path in rendered})
         spare = [path for path in inputs if _has_room(path, rendered, layout, checkout)]
-        for path in (*claimed, *spare):
-            # What it hides is not copied, and it could hide what is new.
+        for path in (*kept, *spare):
+            # A `.sourceignore` is not copied. What it hides is left out anyway, and it could hide a
+            # rendered file.
             if posixpath.basename(path) != IGNORE_FILE:
                 files[path] = OutputFile(checkout.read(path), checkout.is_executable(path))
         _add_markers(files, cluster, layout)
@@ -48,6 +49,7 @@ def _generator_inputs(cluster: Cluster) -> list[str]:
 def _has_room(
     path: str, rendered: dict[str, OutputFile], layout: Layout, checkout: Checkout
 ) -> bool:
+    """Whether a copy of this file would clash with nothing that is in the tree already."""
     if path in rendered or layout.other_clusters.differs(path, checkout.read(path)):
         return False
     if posixpath.basename(path) not in NAMES:
@@ -57,17 +59,19 @@ def _has_room(
 
 
 def _add_markers(files: dict[str, OutputFile], cluster: Cluster, layout: Layout) -> None:
+    """Add `.keep` to empty directories, a `.sourceignore` if needed, and the cluster's record."""
     served = [source for source in cluster.sources.values() if isinstance(source, ServedFiles)]
-    folders = [folder for folder, users in layout.claims.folders.items() if cluster.name in users]
+    folders = [folder for folder, users in layout.kept.folders.items() if cluster.name in users]
     for source in served:
-        if source.settings.kind == "GitRepository":  # a sparse checkout fails without them
+        # A sparse checkout fails without its directories.
+        if source.settings.kind == "GitRepository":
             folders += [prefix.rstrip("/") for prefix in source.settings.prefixes]
     for folder in folders:
         if not any(is_within(path, folder) for path in files):
             files[join(folder, ".keep")] = OutputFile(b"")
     if any(s.is_file(path) and not s.would_serve(path) for path in files for s in served):
         files[IGNORE_FILE] = OutputFile(_NO_DEFAULTS)
-    record = record_of(cluster.name, layout.claims.scans_of(cluster.name))
+    record = record_of(cluster.name, layout.kept.scans_of(cluster.name))
     files.update({path: OutputFile(content) for path, content in record.items()})
 
 

@@ -1,4 +1,4 @@
-"""The places in the rendered tree from which Flux could get a path's two files."""
+"""This lists the places in the rendered tree from which Flux could get a rendered path."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from helm_inlay.fleet.artifacts.generated_artifact import GeneratedArtifact
 from helm_inlay.fleet.clusters.cluster import Cluster
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.kustomize.model.inputs import NAMES
-from helm_inlay.tree.layout.kustomization_edits import Serve
+from helm_inlay.tree.layout.kustomization_edits import AddCopy
 from helm_inlay.tree.layout.other_clusters import MOVED_TO
 from helm_inlay.tree.layout.path_files import MANIFESTS
 
@@ -21,15 +21,19 @@ _FILES = (NAMES[0], MANIFESTS)
 
 
 class Destination(NamedTuple):
-    """`path` leads a Kustomization there. An ArtifactGenerator may first have to `serve` it."""
+    """A destination is a directory of the tree (`place`) to which a path can move.
+
+    `path` is what its Kustomization must then say. If that reads an artifact, `add_copy` is the
+    edit that brings the directory into the artifact.
+    """
 
     place: str
     path: str
-    serve: Serve | None = None
+    add_copy: AddCopy | None = None
 
 
 def own_place(kustomization: FluxKustomization) -> str:
-    """Where its files must be for its Kustomization to find them unchanged, if anywhere."""
+    """Return where a path's files must be if its Kustomization is not edited, if anywhere."""
     files, directory = kustomization.path_build.files, kustomization.path_build.directory
     if not isinstance(files, GeneratedArtifact):
         return directory if _serves(files, directory) else ""
@@ -42,8 +46,8 @@ def own_place(kustomization: FluxKustomization) -> str:
     return place if all(folder_of(files.origin(path)) == place for path in present) else ""
 
 
-def other_sites(kustomization: FluxKustomization, cluster: Cluster) -> Iterator[Destination]:
-    """The usual one first. The others are for a source that serves only some directories."""
+def other_destinations(kustomization: FluxKustomization, cluster: Cluster) -> Iterator[Destination]:
+    """Yield the usual destination, then those for a source that serves only some directories."""
     declared = kustomization.declared
     name = f"{declared.kustomization.kube_config if declared else ''}/{kustomization.id}"
     places = (
@@ -66,9 +70,10 @@ def _through_generator(
     name = next(key.name for (_, key), other in cluster.sources.items() if other is files)
     names = [artifact.get("name") for artifact in generator.spec["artifacts"]]
     for alias, source in files.aliases.items():
-        if name in names and _serves(source, place):  # a `pathPattern` makes other names
+        # An artifact that a `pathPattern` has named is not among `names`, and cannot be edited.
+        if name in names and _serves(source, place):
             copy = {"from": f"@{alias}/{place}/**", "to": f"@artifact/{to}/"}
-            yield Destination(place, f"./{to}", Serve(generator, names.index(name), copy))
+            yield Destination(place, f"./{to}", AddCopy(generator, names.index(name), copy))
 
 
 def _serves(files: Files | None, place: str) -> bool:

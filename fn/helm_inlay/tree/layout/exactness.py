@@ -1,4 +1,4 @@
-"""Whether a path's rendered objects would be exactly those that Flux builds from its files."""
+"""This decides whether Flux would get the same objects from a rendered path as from its source."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from helm_inlay.sources.source import has_ciphertext
 
 
 def why_not_exact(kustomization: FluxKustomization) -> str:
+    """Say why a path must be left to Flux, wherever it would stand. Empty if it can be rendered."""
     if reason := kustomization.doubt or kustomization.path_build.unseen:
         return reason
     if kustomization.find_build_errors():
@@ -34,6 +35,7 @@ def are_same_objects(ones: Iterable[Item], others: Iterable[Item]) -> bool:
 
 
 def _why_not_rebuilt_alike(path_build: PathBuild) -> str:
+    """Say why Flux, which builds the rendered files again, would get other objects from them."""
     top, fields = path_build.tree.top, path_build.fields or {}
     options = set(map(str, listed(top.listing, "buildMetadata"))) - {"originAnnotations"}
     if ("buildMetadata" in fields or options) and not path_build.needs_function:
@@ -59,7 +61,10 @@ def _may_override_namespace(top: KustomizeDir) -> bool:
 
 
 def _read_once_decrypted(tree: KustomizeTree) -> str:
-    """An encrypted file of a secretGenerator can wait, as long as it only lands in the Secret."""
+    """Name an encrypted file of a secretGenerator whose content the build uses elsewhere.
+
+    A file that only lands in its Secret is no obstacle, as Flux can decrypt it there.
+    """
     generators = [step.data for step in tree.steps_of(kinds.GENERATOR)]
     in_secrets, in_config_maps = (
         {file for data in generators if data["kind"] == kind for file in data["files"].values()}

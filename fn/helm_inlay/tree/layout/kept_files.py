@@ -1,4 +1,4 @@
-"""The files that Flux must find in the rendered tree just as the repository has them."""
+"""Kept files are those that Flux must find in the rendered tree just as the repository has them."""
 
 from __future__ import annotations
 
@@ -14,22 +14,30 @@ from helm_inlay.tree.layout.path_files import MANIFESTS
 
 
 class Scan(NamedTuple):
-    """A directory in which Flux takes whatever it finds, but for what is in `skipped`."""
+    """A scan is a directory in which Flux takes every file that it finds, except in `skipped`.
+
+    So a rendered path must not be put there.
+    """
 
     folder: str
-    skipped: tuple[str, ...] = ()  # those with a kustomization, which says what to take
+    skipped: tuple[str, ...] = ()  # These have a kustomization, which says what to take.
 
     def covers(self, file: str) -> bool:
         return is_within(file, self.folder) and not any(is_within(file, s) for s in self.skipped)
 
 
 class KeptFiles:
-    """Each claim has the names of the clusters that make it. Paths are the repository's."""
+    """This collects the kept files, directories and scans, each with the clusters that need it.
+
+    The paths of `files` and `folders` are those of the repository.
+    """
 
     def __init__(self) -> None:
         self.files: dict[str, set[str]] = defaultdict(set)
-        self.folders: dict[str, set[str]] = defaultdict(set)  # that must exist, even if empty
-        self._scans: dict[Listing, dict[Scan, set[str]]] = {}  # by paths in the listing
+        # These directories must exist, even if they are empty.
+        self.folders: dict[str, set[str]] = defaultdict(set)
+        # These scans have the paths of their listing, which may be an artifact.
+        self._scans: dict[Listing, dict[Scan, set[str]]] = {}
 
     def add_files(self, cluster: str, files: Listing, paths: Iterable[str]) -> None:
         for path in paths:
@@ -39,13 +47,14 @@ class KeptFiles:
         self._scans.setdefault(files, {}).setdefault(scan, set()).add(cluster)
 
     def would_disturb(self, place: str) -> bool:
-        """Whether Flux would read a rendered path there for something else."""
+        """Whether a rendered path at this place would change what Flux reads for something else."""
         written = [join(place, name) for name in (*NAMES, MANIFESTS)]
         return any(path in self.files for path in written) or any(
             map(self.would_find, (written[0], written[-1]))
         )
 
     def would_find(self, new_file: str) -> bool:
+        """Whether a scan would pick up a new file of the repository."""
         return any(
             self.is_scanned(files, path)
             for files in self._scans
@@ -58,7 +67,10 @@ class KeptFiles:
         return any(scan.covers(path) for scan in self._scans.get(files, ()))
 
     def scans_of(self, cluster: str) -> list[Scan]:
-        """As directories of the repository. An artifact's may be made up of several."""
+        """Return a cluster's scans as directories of the repository.
+
+        A single scan of an artifact may come from several of them.
+        """
         found = set()
         for files, scans in self._scans.items():
             for scan in (scan for scan, clusters in scans.items() if cluster in clusters):

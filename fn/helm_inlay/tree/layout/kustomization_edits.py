@@ -1,4 +1,4 @@
-"""The edits that point Flux at paths that have moved."""
+"""These edits of Kustomizations and ArtifactGenerators point Flux at the paths that have moved."""
 
 from __future__ import annotations
 
@@ -13,7 +13,10 @@ from helm_inlay.model.typed_fields import listed
 
 
 class Repoint(NamedTuple):
-    """A Kustomization whose fields are now in its path's build. Without `path`, that stays."""
+    """This edit takes from a Kustomization the fields that our build has applied already.
+
+    It also sets the Kustomization's `path`, unless `path` is empty.
+    """
 
     target: ClusterObject
     path: str
@@ -23,8 +26,8 @@ class Repoint(NamedTuple):
         return {**kept, "path": self.path} if self.path else kept
 
 
-class Serve(NamedTuple):
-    """One more copy for an ArtifactGenerator's artifact."""
+class AddCopy(NamedTuple):
+    """This edit adds a copy to an ArtifactGenerator, so that an artifact gets a moved path."""
 
     target: ClusterObject
     artifact: int
@@ -37,11 +40,11 @@ class Serve(NamedTuple):
         return {**spec, "artifacts": artifacts}
 
 
-Edit = Repoint | Serve
+Edit = Repoint | AddCopy
 
 
 def can_edit(declared: ClusterObject) -> bool:
-    """Whether the cluster would get just the change that is made to its manifest."""
+    """Whether an edit of the object's manifest would reach the cluster, and change nothing else."""
     whole = declared.written_in
     if whole.raw.is_encrypted or whole.raw.is_cluster_owned:
         return False
@@ -54,7 +57,7 @@ def can_edit(declared: ClusterObject) -> bool:
 
 
 def _keeps_its_shape(manifest: Map) -> bool:
-    """A variable may stand for a whole list, in which an edit would find no entry."""
+    """Whether no variable stands for a whole map or list that an edit must look into."""
     spec = manifest.get("spec")
     entries = [*listed(spec, "resources"), *listed(spec, "artifacts")]
     lists = [get(spec, (name,)) for name in ("resources", "inputs", "artifacts")]
@@ -85,12 +88,14 @@ def _edited(item: Item, edits: list[Edit]) -> Item:
 
 
 def _written_out(spec: Map, edits: list[Edit]) -> Map:
-    """A ResourceSet's spec, in which each edited object is an entry of `resources`.
+    """Return a ResourceSet's spec in which each edited object is an entry of `resources`.
 
-    An entry of `resources` gives way to all that it makes, and the operator drops duplicates. A
-    `resourcesTemplate` stays, as the operator prefers an entry of `resources` to what that makes.
+    A template in `resources` is replaced by all the objects that it makes, and the operator drops
+    duplicates. A `resourcesTemplate` stays, as the operator prefers an entry of `resources` to what
+    that makes.
     """
-    entries: dict[KeyPath, dict[object, Map]] = {}  # by template, and then by origin
+    # The objects are grouped by template, and then by origin.
+    entries: dict[KeyPath, dict[object, Map]] = {}
     for edit in edits:
         assert isinstance(edit.target, ResourceSetObject)
         made = edit.target.made

@@ -1,10 +1,22 @@
-"""Where each path of the fleet stands in the rendered tree, or why it is left for Flux to build.
+"""The layout decides where each path stands in the rendered tree, or why it is left to Flux.
 
-A path keeps its place unless its Kustomization must change, or something else needs that place.
-Then it moves, if its Kustomization can be pointed elsewhere. Otherwise its files are copied.
+Say that the cluster `clusters/prod` declares four Kustomizations in the namespace `flux-system`:
 
-Each decision may undo others: a left path claims places, and a move changes the parent's files.
-But none is ever taken back, so deciding again until nothing changes comes to an end.
+| Name    | Path        | Of note             | In the rendered tree                              |
+|---------|-------------|---------------------|---------------------------------------------------|
+| `infra` | `./infra`   |                     | stays in `infra/`                                 |
+| `apps`  | `./apps`    | has `patches`       | moves to `_inlay/clusters/prod/flux-system/apps/` |
+| `crds`  | `./crds`    | has a remote base   | is left to Flux: its files are copied as they are |
+| `certs` | `./certs`   | is a base of `crds` | moves as `apps` does                              |
+
+`apps` moves because its patches must apply before values are inlined. They go into our build, and
+its Kustomization in the rendered `clusters/prod/` loses them and gets the new `path`. `certs` moves
+because Flux needs the original files in `certs/` to build `crds`. If a path must move and its
+Kustomization cannot be edited, as when that is encrypted, the path is left to Flux too.
+
+One decision may force others: a path that is left keeps further places taken, and a move changes
+the files of the path that declares it. A path that is left or displaced stays so, and therefore
+deciding again until nothing changes comes to an end.
 """
 
 from __future__ import annotations
@@ -18,20 +30,26 @@ from helm_inlay.fleet.clusters.flux_kustomization import ClusterObject, FluxKust
 from helm_inlay.fleet.paths.flux_edits import MOVED
 from helm_inlay.fleet.paths.repository import Repository
 from helm_inlay.model.errors import InlayError
-from helm_inlay.tree.layout.destinations import Destination, other_sites, own_place
+from helm_inlay.tree.layout.destinations import Destination, other_destinations, own_place
 from helm_inlay.tree.layout.exactness import why_not_exact
 from helm_inlay.tree.layout.kept_files import KeptFiles
 from helm_inlay.tree.layout.kustomization_edits import Edit, Repoint, can_edit
 from helm_inlay.tree.layout.other_clusters import OtherClustersFiles
 from helm_inlay.tree.layout.path_files import MANIFESTS
-from helm_inlay.tree.layout.path_variants import Twice, Variants
+from helm_inlay.tree.layout.path_variants import PathVariants, SecondBuild
 from helm_inlay.tree.layout.read_by_flux import ReadByFlux
 
-# Only these can apply to a rendered path once more, and change nothing.
+# Only these fields may change nothing when Flux applies them to a rendered path again.
 _REPEATABLE = {"patches", "images", "ignoreMissingComponents"}
 
 
 class Layout:
+    """A layout has the decision for every path of some clusters, which it takes when it is made.
+
+    Each Kustomization of `paths` ends up either in `places` or in `left`. `kept` has the files that
+    must be copied as they are.
+    """
+
     def __init__(
         self, repository: Repository, clusters: list[Cluster], other_clusters: OtherClustersFiles
     ) -> None:
@@ -41,52 +59,59 @@ class Layout:
             for kustomization in cluster.kustomizations
         }
         self.other_clusters = other_clusters
-        self.claims = KeptFiles()
-        self.left: dict[FluxKustomization, str] = {}  # each with the reason
-        self.places: dict[FluxKustomization, str] = {}  # of all others
+        self.kept = KeptFiles()
+        self.left: dict[FluxKustomization, str] = {}  # Each has the reason why it is left.
+        self.places: dict[FluxKustomization, str] = {}  # Every other path has a place.
         self._read_by_flux = {
-            cluster: ReadByFlux(repository, cluster, self.claims) for cluster in clusters
+            cluster: ReadByFlux(repository, cluster, self.kept) for cluster in clusters
         }
-        self._variants = Variants()
-        self._edits: dict[FluxKustomization, list[Edit]] = defaultdict(
-            list
-        )  # of the objects of each
-        self._displaced: set[FluxKustomization] = set()  # by other files for the same place
-        self._stripped: set[FluxKustomization] = set()  # in their place, but without their fields
-        self._keeping: list[FluxKustomization] = []  # in their place, and with their fields
-        self._claim()
+        self._variants = PathVariants()
+        # These are the edits of the objects that each path applies.
+        self._edits: dict[FluxKustomization, list[Edit]] = defaultdict(list)
+        # These lost their own place to a path with other files.
+        self._displaced: set[FluxKustomization] = set()
+        self._without_fields: set[FluxKustomization] = (
+            set()
+        )  # These stay in their own place, and their Kustomization loses its fields.
+        # These stay in their own place, and Flux applies their fields once more.
+        self._with_fields: list[FluxKustomization] = []
+        self._keep_what_flux_reads()
         while self._place_each() or self._settle_rivals() or self._check_kept_fields():
             pass
 
     @property
     def errors(self) -> list[InlayError]:
-        needed = (error for needs in self._read_by_flux.values() for error in needs.errors)
-        return [*needed, *self.other_clusters.in_the_way(self.claims)]
+        needed = (
+            error for read_by_flux in self._read_by_flux.values() for error in read_by_flux.errors
+        )
+        return [*needed, *self.other_clusters.in_the_way(self.kept)]
 
     def files_of(self, kustomization: FluxKustomization) -> dict[str, bytes]:
         files = self._variants.files(kustomization, self._edits[kustomization])
         return {join(self.places[kustomization], name): content for name, content in files.items()}
 
     def is_free(self, place: str) -> bool:
-        return not (self.claims.would_disturb(place) or self.other_clusters.would_disturb(place))
+        """Whether a rendered path can stand here without changing what Flux reads for another."""
+        return not (self.kept.would_disturb(place) or self.other_clusters.would_disturb(place))
 
-    def _claim(self) -> None:
+    def _keep_what_flux_reads(self) -> None:
+        """Leave the paths that cannot be rendered exactly, and keep the files that Flux reads."""
         for kustomization, cluster in self.paths.items():
             if reason := why_not_exact(kustomization):
                 self._leave(kustomization, reason)
             if not kustomization.find_build_errors():
                 self._read_by_flux[cluster].add_readers(kustomization)
-        for cluster, needs in self._read_by_flux.items():
+        for cluster, read_by_flux in self._read_by_flux.items():
             for unfollowed in cluster.unfollowed:
-                needs.add_unfollowed(unfollowed)
+                read_by_flux.add_unfollowed(unfollowed)
 
     def _leave(self, kustomization: FluxKustomization, reason: str) -> None:
         self.left[kustomization] = reason
         self._read_by_flux[self.paths[kustomization]].add_left(kustomization)
 
     def _place_each(self) -> bool:
-        """Returns whether one had to be left, which may have taken the place of another."""
-        self.places, self._keeping, count = {}, [], len(self.left)
+        """Place every path anew. Return whether one was left, which may take another's place."""
+        self.places, self._with_fields, count = {}, [], len(self.left)
         self._edits.clear()
         for kustomization in self.paths:
             if kustomization not in self.left and (obstacle := self._place(kustomization)):
@@ -94,13 +119,13 @@ class Layout:
         return len(self.left) > count
 
     def _place(self, kustomization: FluxKustomization) -> str:
-        """Returns what stands in the way."""
+        """Give a path its place, or else return what stands in the way."""
         place, fields = own_place(kustomization), _moved_fields(kustomization)
         may_stay = bool(place) and self.is_free(place) and kustomization not in self._displaced
         if may_stay and not fields:
             self.places[kustomization] = place
             return ""
-        if not (obstacle := self._why_fixed(kustomization)):
+        if not (obstacle := self._why_it_cannot_move(kustomization)):
             return self._move(kustomization)
         is_worth_it = (
             kustomization.path_build.needs_function
@@ -109,14 +134,14 @@ class Layout:
         if not (may_stay and is_worth_it and _REPEATABLE.issuperset(fields)):
             return obstacle
         self.places[kustomization] = place
-        if kustomization in self._stripped and kustomization.declared:
+        if kustomization in self._without_fields and kustomization.declared:
             self._edit(Repoint(kustomization.declared, ""))
         else:
-            self._keeping.append(kustomization)
+            self._with_fields.append(kustomization)
         return ""
 
-    def _why_fixed(self, kustomization: FluxKustomization) -> str:
-        """Why its Kustomization cannot be pointed elsewhere."""
+    def _why_it_cannot_move(self, kustomization: FluxKustomization) -> str:
+        """Say why its Kustomization cannot be pointed at another path, if it cannot."""
         cluster, declared = self.paths[kustomization], kustomization.declared
         if kustomization is cluster.root or not declared:
             return "a cluster's own directory cannot move"
@@ -124,7 +149,7 @@ class Layout:
             return "more than one path declares it"
         if declared.kustomization in self.left:
             return f"{declared.kustomization.label}, which declares it, is left to Flux"
-        if (source := source_of(declared.item)) in cluster.apart:
+        if (source := source_of(declared.item)) in cluster.not_serving_the_tree:
             return f"{source} serves something else than the source of the cluster's directory"
         return "" if self._can_edit(declared) else "the rendered tree cannot change it"
 
@@ -136,28 +161,32 @@ class Layout:
 
     def _move(self, kustomization: FluxKustomization) -> str:
         assert kustomization.declared
-        sites = other_sites(kustomization, self.paths[kustomization])
-        if not (site := next((one for one in sites if self._is_open(kustomization, one)), None)):
+        destinations = other_destinations(kustomization, self.paths[kustomization])
+        if not (
+            destination := next(
+                (one for one in destinations if self._is_open(kustomization, one)), None
+            )
+        ):
             return "Flux would get it from no other place"
-        self.places[kustomization] = site.place
-        self._edit(Repoint(kustomization.declared, site.path))
-        if site.serve:
-            self._edit(site.serve)
+        self.places[kustomization] = destination.place
+        self._edit(Repoint(kustomization.declared, destination.path))
+        if destination.add_copy:
+            self._edit(destination.add_copy)
         return ""
 
-    def _is_open(self, kustomization: FluxKustomization, site: Destination) -> bool:
+    def _is_open(self, kustomization: FluxKustomization, destination: Destination) -> bool:
         files = kustomization.path_build.files
-        if site.serve and isinstance(files, GeneratedArtifact):
-            is_scanned = self.claims.is_scanned(files, join(site.path, MANIFESTS))
-            if is_scanned or not self._can_edit(site.serve.target):
+        if destination.add_copy and isinstance(files, GeneratedArtifact):
+            is_scanned = self.kept.is_scanned(files, join(destination.path, MANIFESTS))
+            if is_scanned or not self._can_edit(destination.add_copy.target):
                 return False
-        return self.is_free(site.place)
+        return self.is_free(destination.place)
 
     def _edit(self, edit: Edit) -> None:
         self._edits[edit.target.kustomization].append(edit)
 
     def _settle_rivals(self) -> bool:
-        """Paths share a place only if their files are equal. Returns whether one must yield."""
+        """Displace paths that want one place for different files. Return whether there were any."""
         by_place: dict[str, dict[tuple[bytes, ...], list[FluxKustomization]]] = defaultdict(dict)
         for kustomization, place in self.places.items():
             content = tuple(self.files_of(kustomization).values())
@@ -181,34 +210,42 @@ class Layout:
         if any(self.other_clusters.differs(*file) for file in self.files_of(users[0]).items()):
             return False
         rivals = [other for other in variants if other is not users]
-        return all(self._right_of(users) > self._right_of(other) for other in rivals)
+        return all(self._priority_of(users) > self._priority_of(other) for other in rivals)
 
-    def _right_of(self, users: list[FluxKustomization]) -> int:
-        """Highest for a variant that cannot move, and then for the path as it is written."""
-        if any(map(self._why_fixed, users)):
+    def _priority_of(self, users: list[FluxKustomization]) -> int:
+        """Rank rivals for a place: first one that cannot move, then one without fields or edits."""
+        if any(map(self._why_it_cannot_move, users)):
             return 2
         return any(not one.path_build.fields and not self._edits[one] for one in users)
 
     def _check_kept_fields(self) -> bool:
-        """Flux applies them to the rendered files once more. Returns whether that matters."""
-        count = len(self.left) + len(self._stripped)
-        for kustomization in self._keeping:
-            twice = self._variants.with_fields_twice(kustomization, self._edits[kustomization])
-            if twice is Twice.SAME:
+        """Check the paths that stay with their `patches` or `images`, which Flux applies again.
+
+        Return whether that changes the objects of any, so that the layout must be decided anew.
+        """
+        count = len(self.left) + len(self._without_fields)
+        for kustomization in self._with_fields:
+            second_build = self._variants.build_again(kustomization, self._edits[kustomization])
+            if second_build is SecondBuild.SAME:
                 continue
             # A cluster's own Kustomization can drop them, if it gets as far as applying itself.
             is_root, declared = (
                 kustomization is self.paths[kustomization].root,
                 kustomization.declared,
             )
-            if twice is Twice.DIFFERS and is_root and declared and self._can_edit(declared):
-                self._stripped.add(kustomization)
+            if (
+                second_build is SecondBuild.DIFFERS
+                and is_root
+                and declared
+                and self._can_edit(declared)
+            ):
+                self._without_fields.add(kustomization)
             else:
                 self._leave(
                     kustomization,
-                    f"{_need_of(kustomization)}, but {self._why_fixed(kustomization)}",
+                    f"{_need_of(kustomization)}, but {self._why_it_cannot_move(kustomization)}",
                 )
-        return len(self.left) + len(self._stripped) > count
+        return len(self.left) + len(self._without_fields) > count
 
 
 def _moved_fields(kustomization: FluxKustomization) -> list[str]:

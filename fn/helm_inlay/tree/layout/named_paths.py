@@ -1,4 +1,8 @@
-"""The paths of a source that an object names, as far as can be told without building it."""
+"""These functions find the paths of a source that a manifest, a patch or a template names.
+
+They work on the text as it is written, for objects that we cannot build. A Kustomization with
+`path: ./tenants/${NAME}` names a path of which only the `fixed_part`, `tenants`, is known.
+"""
 
 from __future__ import annotations
 
@@ -15,18 +19,22 @@ from helm_inlay.model.typed_fields import as_map, listed
 from helm_inlay.sources.source import has_ciphertext
 from helm_inlay.yamlio.load import Reader
 
-ANY = "${any}"  # stands for what a template or a cipher hides
+ANY = "${any}"  # This stands for a part that a template or encryption hides.
 _ACTION = r"<<.*?>>"
 _VALUE = r"""["']?:[ \t]*["']?((?:\$\{\w+\}|[^\s"',}])+)"""
-_PATH_FIELDS = {"/spec/path": True, "/spec/chart/spec/chart": False}  # and whether it is built
+# A JSON patch may set a path in these fields. Each says whether Flux builds that path.
+_PATH_FIELDS = {"/spec/path": True, "/spec/chart/spec/chart": False}
 
 
 class NamedPath(NamedTuple):
-    """`ref` is the source's, and empty in a patch that leaves it as it is."""
+    """A named path is a path that may have placeholders, with the reference to its source.
+
+    `ref` is empty if the text does not give the source, as in a patch that only sets the path.
+    """
 
     path: str
     ref: Map
-    is_built: bool = False  # by a Kustomization, and not read as it is
+    is_built: bool = False  # If so, a Kustomization builds it. Otherwise it is only read.
 
     @property
     def fixed_part(self) -> str:
@@ -36,8 +44,8 @@ class NamedPath(NamedTuple):
         return from_root(path)
 
 
-def mentions_in_text(text: str) -> Iterator[NamedPath]:
-    """Manifests, patches, or a ResourceSet's text template."""
+def paths_named_in_text(text: str) -> Iterator[NamedPath]:
+    """The text may hold manifests, patches, or a ResourceSet's `resourcesTemplate`."""
     if not re.search(r"sourceRef|Kustomization|ArtifactGenerator|HelmRelease|/spec/", text):
         return
     for piece in re.split(DOCUMENT_START, text):
@@ -48,11 +56,11 @@ def mentions_in_text(text: str) -> Iterator[NamedPath]:
         if documents is None:
             yield from _in_template(piece)
         for document in documents or ():
-            yield from mentions_in(document)
+            yield from paths_named_by(document)
 
 
 def _in_template(text: str) -> Iterator[NamedPath]:
-    """Text that is no YAML until it is filled in: any path in it, with any source in it."""
+    """Search a text that is not YAML until it is filled in. Any path may go with any source."""
     text = re.sub(_ACTION, ANY, text)
     names = re.findall(rf"(?s)sourceRef.*?\bname{_VALUE}", text)
     is_built = bool(re.search(r"kind\W+Kustomization", text))
@@ -62,20 +70,20 @@ def _in_template(text: str) -> Iterator[NamedPath]:
         yield NamedPath(path, {}, is_built=True)
 
 
-def mentions_in(document: Data) -> Iterator[NamedPath]:
+def paths_named_by(document: Data) -> Iterator[NamedPath]:
     if isinstance(document, list):
         yield from _in_operations(document)
         return
     kind, spec = get(document, ("kind",)), as_map(get(document, ("spec",)))
     for item in (*listed(document, "items"), *listed(spec, "resources")):
-        yield from mentions_in(item)
+        yield from paths_named_by(item)
     if kind == "Kustomization":
         yield from _in_kustomization(spec)
     elif kind == "ResourceSet":
         for step in (spec, *listed(spec, "steps")):
-            yield from mentions_in_text(str(get(step, ("resourcesTemplate",)) or ""))
+            yield from paths_named_in_text(str(get(step, ("resourcesTemplate",)) or ""))
             for template in listed(step, "resources") if step is not spec else ():
-                yield from mentions_in(template)
+                yield from paths_named_by(template)
     elif kind == "ArtifactGenerator":
         yield from _in_generator(spec)
     elif kind == "HelmRelease":
@@ -91,7 +99,7 @@ def mentions_in(document: Data) -> Iterator[NamedPath]:
 
 
 def _in_reader(spec: Map) -> Iterator[NamedPath]:
-    """A HelmChart's spec, or that of another controller's object."""
+    """Search the spec of a HelmChart, or that of another controller's object with a `sourceRef`."""
     named = (spec.get("chart"), spec.get("path"), spec.get("valuesFile"))
     for path in (*named, *listed(spec, "valuesFiles")):
         if isinstance(path, str):
@@ -106,16 +114,16 @@ def _in_kustomization(spec: Map) -> Iterator[NamedPath]:
         yield NamedPath(path, ref, is_built=True)
         for component in listed(spec, "components"):
             yield NamedPath(posixpath.normpath(f"{path}/{component}"), ref, is_built=True)
-    yield from mentions_in_patches(spec)
+    yield from paths_named_in_patches(spec)
 
 
-def mentions_in_patches(spec: Map) -> Iterator[NamedPath]:
+def paths_named_in_patches(spec: Map) -> Iterator[NamedPath]:
     for patch in listed(spec, "patches"):
-        yield from mentions_in_text(str(get(patch, ("patch",))))
+        yield from paths_named_in_text(str(get(patch, ("patch",))))
 
 
 def _in_generator(spec: Map) -> Iterator[NamedPath]:
-    """Nothing tells what reads its artifacts, so their inputs count as built."""
+    """We cannot tell what reads a generator's artifacts, so their inputs count as built."""
     sources = {f"@{get(ref, ('alias',))}": as_map(ref) for ref in listed(spec, "sources")}
     for artifact in listed(spec, "artifacts"):
         for copy in listed(artifact, "copy"):

@@ -1,4 +1,4 @@
-"""What earlier builds of other clusters have put into the tree. It stays byte for byte."""
+"""This protects the files that earlier builds of other clusters have put into the same tree."""
 
 from __future__ import annotations
 
@@ -18,7 +18,10 @@ _SCANS = "scanned.json"
 
 
 class OtherClustersFiles:
-    """`digests` has the sha256 of each of their files, and `root` is the tree."""
+    """The other clusters' files stay byte for byte, and nothing may be added where they scan.
+
+    `digests` has the sha256 of each of their files, and `root` is the tree.
+    """
 
     def __init__(self, digests: dict[str, str], root: Path = Path()) -> None:
         self.digests = digests
@@ -29,17 +32,17 @@ class OtherClustersFiles:
         return path in self.digests and self.digests[path] != digest(content)
 
     def would_disturb(self, place: str) -> bool:
-        """Whether one of them would read a rendered path there for something else."""
+        """Whether a rendered path at this place would change what another cluster builds."""
         return any(join(place, name) in self.digests for name in NAMES[1:]) or any(
             scan.covers(join(place, NAMES[0])) for scan in self._scans
         )
 
-    def in_the_way(self, claims: KeptFiles) -> Iterator[InlayError]:
-        """Their files that would change what Flux builds by itself for the claims' clusters."""
-        for path in sorted(self.digests.keys() - claims.files.keys()):
+    def in_the_way(self, kept: KeptFiles) -> Iterator[InlayError]:
+        """Yield an error for each of their files that would change a path that we leave to Flux."""
+        for path in sorted(self.digests.keys() - kept.files.keys()):
             folder, name = posixpath.split(path)
-            is_rival = name in NAMES and any(join(folder or ".", n) in claims.files for n in NAMES)
-            if is_rival or (name.endswith((".yaml", ".yml", *NAMES)) and claims.would_find(path)):
+            is_rival = name in NAMES and any(join(folder or ".", n) in kept.files for n in NAMES)
+            if is_rival or (name.endswith((".yaml", ".yml", *NAMES)) and kept.would_find(path)):
                 yield InlayError(
                     "another cluster holds this file, in a directory that is left to Flux",
                     path,
@@ -48,7 +51,7 @@ class OtherClustersFiles:
 
 
 def record_of(cluster: str, scans: list[Scan]) -> dict[str, bytes]:
-    """Tells a later build of another cluster where it must add nothing."""
+    """Make the file that tells a later build of another cluster where it must add nothing."""
     text = json.dumps({"scanned": [scan._asdict() for scan in scans]}, indent=1) + "\n"
     return {join(MOVED_TO, f"{cluster}/{_SCANS}"): text.encode()} if scans else {}
 

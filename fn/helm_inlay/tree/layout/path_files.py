@@ -1,4 +1,4 @@
-"""The two files of a rendered path."""
+"""A rendered path has two files: manifests.yaml, and a kustomization.yaml that lists it."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ MANIFESTS = "manifests.yaml"
 _KUSTOMIZATION = (
     "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources: [{}]\n"
 )
-# Flux fails on it, and so prunes nothing.
+# This marks the old place of a moved path. Flux fails to build it, and so prunes nothing.
 SIGNPOST = (MARK + _KUSTOMIZATION.format("this-path-has-moved-to-_inlay")).encode()
 
 

@@ -1,4 +1,12 @@
-"""What one cluster's Flux reads from the repository by itself, and so claims in the tree."""
+"""This finds the files that Flux itself will read from the rendered tree, so that they are kept.
+
+Those are the inputs of the paths that are left to Flux, the charts that releases take from this
+repository, and whatever an object that we do not follow may name. For a Kustomization with the path
+`./tenants/${NAME}`, all of `tenants` is kept, with whatever its files name in their turn.
+
+Keeping the whole source would be simpler. But a kept file takes the place of a rendered one, so a
+single such object would leave every path of its cluster to Flux.
+"""
 
 from __future__ import annotations
 
@@ -23,70 +31,80 @@ from helm_inlay.model.errors import InlayError
 from helm_inlay.tree.layout.kept_files import KeptFiles, Scan
 from helm_inlay.tree.layout.named_paths import (
     NamedPath,
-    mentions_in,
-    mentions_in_patches,
-    mentions_in_text,
+    paths_named_by,
+    paths_named_in_patches,
+    paths_named_in_text,
 )
 
 _PLACEHOLDER = r"\$\{[^}]*\}|<<.*?>>"
 _VALUES = re.compile(r"(?m)^  values:\n(?:(?:    .*)?\n)*")
 _NAMES_A_SOURCE = "GitRepository|Bucket|OCIRepository|ExternalArtifact"
-# The first two are followed, and the others only mention a source.
+# The walk follows the first two of these kinds, and the others only mention a source.
 _NO_READERS = {"Kustomization", "ArtifactGenerator", "ResourceSet", "CustomResourceDefinition"}
 
 
 class ReadByFlux:
-    """`errors` are about what Flux may read, and no tree could give it."""
+    """This adds to `kept` what the Flux of one cluster reads.
 
-    def __init__(self, repository: Repository, cluster: Cluster, claims: KeptFiles) -> None:
+    `errors` are about what Flux may read, and what no rendered tree could give it.
+    """
+
+    def __init__(self, repository: Repository, cluster: Cluster, kept: KeptFiles) -> None:
         self.repository = repository
         self.cluster = cluster
-        self.claims = claims
+        self.kept = kept
         self.errors: list[InlayError] = []
         self._done: set[tuple[Listing, str, bool]] = set()
 
     def add_left(self, kustomization: FluxKustomization) -> None:
-        """All that Flux needs to build a path by itself."""
+        """Keep all that Flux needs to build a path by itself."""
         path_build, declared = kustomization.path_build, kustomization.declared
         assert isinstance(path_build.files, Listing)
         self._add_tree(path_build.files, path_build.tree.top)
-        if kustomization.find_build_errors():  # so what it applies is not known
-            self._guess(_mentions_of(path_build.tree), declared)
-        elif path_build.tree.remote:  # whose objects its patches may point at this repository
-            self._guess(self._not_followed(_mentions_of_patches(path_build.tree)), declared)
+        if kustomization.find_build_errors():  # We do not know what it applies.
+            self._add_named(_named_in_files(path_build.tree), declared)
+        # Its patches may point the objects of a remote base at this repository.
+        elif path_build.tree.remote:
+            self._add_named(self._not_followed(_named_in_patches_of(path_build.tree)), declared)
         if declared and kustomization.doubt:
-            self._guess(_unsure_mentions(declared), declared)
+            self._add_named(_named_in_unsure_fields(declared), declared)
 
     def add_unfollowed(self, unfollowed: Unfollowed) -> None:
+        """Keep whatever an object that is not followed may name."""
         written = unfollowed.may_read
-        found = mentions_in_text(written) if isinstance(written, str) else mentions_in(written)
-        self._guess(found, unfollowed.subject)
+        found = (
+            paths_named_in_text(written) if isinstance(written, str) else paths_named_by(written)
+        )
+        self._add_named(found, unfollowed.subject)
 
     def add_readers(self, kustomization: FluxKustomization) -> None:
-        """Charts, and whatever else another controller reads from this repository."""
+        """Keep the charts, and any other files, that the objects of a path name in a source."""
         for reader in _readers(kustomization):
             item = _as_applied(reader)
-            for mention in (one for one in mentions_in(item.data) if one.ref):
+            for named in (one for one in paths_named_by(item.data) if one.ref):
                 for files in self._sources(
-                    mention, item, kustomization.kube_config, is_placed=True
+                    named, item, kustomization.kube_config, is_in_its_namespace=True
                 ):
-                    self._add_read(files, mention.fixed_part, reader)
+                    self._add_read(files, named.fixed_part, reader)
 
-    def _not_followed(self, mentions: Iterable[NamedPath]) -> Iterator[NamedPath]:
+    def _not_followed(self, named_paths: Iterable[NamedPath]) -> Iterator[NamedPath]:
         followed = {
             kustomization.path_build.directory for kustomization in self.cluster.kustomizations
         }
-        return (one for one in mentions if one.fixed_part not in followed)
+        return (one for one in named_paths if one.fixed_part not in followed)
 
     def _sources(
-        self, mention: NamedPath, user: Item, kube_config: str, *, is_placed: bool
+        self, named: NamedPath, user: Item, kube_config: str, *, is_in_its_namespace: bool
     ) -> set[Listing]:
-        """Those of this repository that it may mean. `is_placed`: it is in `user`'s namespace."""
-        cluster, ref = self.cluster, mention.ref
+        """Return the sources of this repository that a named path may lie in.
+
+        With `is_in_its_namespace`, a reference without a namespace is known to mean that of `user`.
+        """
+        cluster, ref = self.cluster, named.ref
         key = key_of(ref, user)
         if files := cluster.source_files(key, kube_config):
             return {files}
-        if (is_placed or ref.get("namespace")) and not re.search(_PLACEHOLDER, str(key)):
+        if (is_in_its_namespace or ref.get("namespace")) and not re.search(_PLACEHOLDER, str(key)):
             return set()
         kind, name = (_as_glob(ref.get(field)) for field in ("kind", "name"))
         return {
@@ -95,15 +113,15 @@ class ReadByFlux:
             if fnmatchcase(other.kind, kind) and fnmatchcase(other.name, name)
         }
 
-    def _guess(self, mentions: Iterable[NamedPath], subject: ClusterObject | None) -> None:
+    def _add_named(self, named_paths: Iterable[NamedPath], subject: ClusterObject | None) -> None:
         user = subject.item if subject else Item({"metadata": {"namespace": BOOTSTRAP}})
         kube_config = subject.kustomization.kube_config if subject else ""
-        for mention in mentions:
-            for files in self._sources(mention, user, kube_config, is_placed=False):
-                if mention.is_built and files.is_dir(mention.fixed_part):
-                    self._add_built(files, mention.fixed_part, subject)
+        for named in named_paths:
+            for files in self._sources(named, user, kube_config, is_in_its_namespace=False):
+                if named.is_built and files.is_dir(named.fixed_part):
+                    self._add_built(files, named.fixed_part, subject)
                 else:
-                    self._add_read(files, mention.fixed_part, subject)
+                    self._add_read(files, named.fixed_part, subject)
 
     def _add_whole(self, files: Listing, folder: str, subject: ClusterObject | None) -> list[str]:
         for gap in files.gaps:
@@ -111,13 +129,13 @@ class ReadByFlux:
                 where = subject.locate() if subject else self.cluster.name
                 self.errors.append(InlayError(gap.reason, where, remedy=gap.remedy))
         below = [folder] if files.is_file(folder) else files.below(folder)
-        self.claims.add_files(self.cluster.name, files, below)
+        self.kept.add_files(self.cluster.name, files, below)
         if files.is_dir(folder):
-            self.claims.add_scan(self.cluster.name, files, Scan(folder))
+            self.kept.add_scan(self.cluster.name, files, Scan(folder))
         return below
 
     def _add_read(self, files: Listing, path: str, reader: ClusterObject | None) -> None:
-        """A file or a directory, with the charts that its charts depend on."""
+        """Keep a file or a directory, with the charts that its charts depend on."""
         if not self._is_new(files, path, is_built=False):
             return
         for file in self._add_whole(files, path, reader):
@@ -126,7 +144,7 @@ class ReadByFlux:
                     self._add_read(files, near, reader)
 
     def _add_built(self, files: Listing, folder: str, subject: ClusterObject | None) -> None:
-        """Any path at or below a directory, and whatever those may name in their turn."""
+        """Keep what Flux needs to build any path in a directory, and whatever those paths name."""
         if not self._is_new(files, folder, is_built=True):
             return
         below = self._add_whole(files, folder, subject)
@@ -135,21 +153,21 @@ class ReadByFlux:
         trees = [KustomizeTree(inputs, inputs.node(one)) for one in sorted({folder, *folders})]
         for tree in trees:
             self._add_tree(files, tree.top)
-            self._guess(_mentions_of(tree), subject)
-        if needy := [tree for tree in trees if tree.uses_function]:
-            self.errors.append(self._needs_function(needy[-1], subject))
+            self._add_named(_named_in_files(tree), subject)
+        if with_function := [tree for tree in trees if tree.uses_function]:
+            self.errors.append(self._needs_function(with_function[-1], subject))
 
     def _add_tree(self, files: Listing, top: KustomizeDir) -> None:
         cluster = self.cluster.name
-        self.claims.add_files(cluster, files, top.all_paths)
+        self.kept.add_files(cluster, files, top.all_paths)
         if not top.file:
             skipped = tuple(base.directory for base in top.bases)
-            self.claims.add_scan(cluster, files, Scan(top.directory, skipped))
+            self.kept.add_scan(cluster, files, Scan(top.directory, skipped))
             if not top.all_paths and not top.gaps:
-                self.claims.folders[files.origin(top.directory)].add(cluster)
+                self.kept.folders[files.origin(top.directory)].add(cluster)
         if isinstance(files, GeneratedArtifact) and any(node.gaps for node in top.nodes):
             for path in files.inputs:
-                self.claims.files[path].add(cluster)
+                self.kept.files[path].add(cluster)
 
     def _is_new(self, files: Listing, path: str, *, is_built: bool) -> bool:
         is_new = (files, path, is_built) not in self._done
@@ -170,25 +188,25 @@ def _as_glob(text: object) -> str:
     return re.sub(_PLACEHOLDER, "*", text) if isinstance(text, str) else "*"
 
 
-def _mentions_of(tree: KustomizeTree) -> Iterator[NamedPath]:
+def _named_in_files(tree: KustomizeTree) -> Iterator[NamedPath]:
     for file in tree.resources:
-        yield from mentions_in_text(tree.inputs.text(file))
-    yield from _mentions_of_patches(tree)
+        yield from paths_named_in_text(tree.inputs.text(file))
+    yield from _named_in_patches_of(tree)
 
 
-def _mentions_of_patches(tree: KustomizeTree) -> Iterator[NamedPath]:
+def _named_in_patches_of(tree: KustomizeTree) -> Iterator[NamedPath]:
     for step in tree.steps_of(PATCH):
-        yield from mentions_in_text(step.text)
+        yield from paths_named_in_text(step.text)
 
 
-def _unsure_mentions(declared: ClusterObject) -> Iterator[NamedPath]:
-    """What a Kustomization names besides, if its variables have other values."""
+def _named_in_unsure_fields(declared: ClusterObject) -> Iterator[NamedPath]:
+    """Yield what else a Kustomization may name, if the cluster overrides its variables."""
     data = declared.sure.item.data
-    in_patches = list(mentions_in_patches(data["spec"]))
+    in_patches = list(paths_named_in_patches(data["spec"]))
     if not declared.is_sure("spec", "patches"):
         yield from in_patches
     if not all(declared.is_sure("spec", name) for name in ("path", "components", "sourceRef")):
-        yield from (one for one in mentions_in(data) if one not in in_patches)
+        yield from (one for one in paths_named_by(data) if one not in in_patches)
 
 
 def _as_applied(reader: ClusterObject) -> Item:
@@ -199,11 +217,12 @@ def _as_applied(reader: ClusterObject) -> Item:
             rest = Item(text=_VALUES.sub("", raw.text), listed=False)
             return reader.kustomization.variables.apply(rest, surely=True).item
         return reader.sure.item
-    except InlayError:  # Flux fails on it in any tree, unless it has no variable to substitute
+    except InlayError:  # Flux fails on it in any tree, unless it has no variable to substitute.
         return raw
 
 
 def _readers(kustomization: FluxKustomization) -> list[ClusterObject]:
+    """Return the objects of a path that may make a controller read from a source."""
     path_build = kustomization.path_build
     if path_build.is_understood and not (
         path_build.needs_function or re.search(_NAMES_A_SOURCE, path_build.text)

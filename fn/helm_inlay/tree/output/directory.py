@@ -1,4 +1,4 @@
-"""The directory that `build -o` writes. It is shared by clusters, and with people."""
+"""This updates the directory that `build -o` writes, which other clusters and people also use."""
 
 from __future__ import annotations
 
@@ -23,7 +23,10 @@ from helm_inlay.tree.output.swap import NOTICE, commit, exclusively
 
 
 class OutputDirectory:
-    """An owner is a cluster's directory, or a built one. A file may have several."""
+    """An output directory holds a rendered tree, and an index of who owns each of its files.
+
+    An owner is the directory of a cluster, or one that was built alone. A file may have several.
+    """
 
     def __init__(self, directory: str) -> None:
         self.directory = directory
@@ -46,32 +49,32 @@ class OutputDirectory:
                 self.is_locked = False
 
     def owners(self) -> set[str]:
-        """Those that have files here. Writing no files for one removes it."""
+        """Return the owners that have files here. To remove one, `write` no files for it."""
         with self.locked(), self._reporting():
-            records = read_index(TreeOnDisk(str(self.root)))
-        return {owner for record in records.values() for owner in record.owners}
+            index = read_index(TreeOnDisk(str(self.root)))
+        return {owner for entry in index.values() for owner in entry.owners}
 
     def held_by_others(self, owners: Collection[str]) -> dict[str, str]:
-        """The sha256 of each file that belongs to an owner who is not among these."""
+        """Return the sha256 of each file that has an owner who is not among these."""
         mine = set(map(self._portable, owners))
         with self.locked(), self._reporting():
             disk = TreeOnDisk(str(self.root))
             return {
                 name: found
-                for name, record in read_index(disk).items()
-                if record.owners - mine and (found := disk.digest(name))
+                for name, entry in read_index(disk).items()
+                if entry.owners - mine and (found := disk.digest(name))
             }
 
     def write(self, files: dict[str, dict[str, OutputFile]]) -> list[str]:
-        """Replace these owners' files. Gives those that would have gone, had nobody edited them."""
+        """Replace these owners' files. Return the obsolete ones that stay, as they were edited."""
         with self.locked(), self._reporting():
             change = _Change(self.directory, TreeOnDisk(str(self.root)))
             change.plan({self._portable(owner): tree for owner, tree in files.items()})
             if change.errors:
                 raise RunError(change.errors)
-            index = dump_index(change.records)
-            if change.written or index != change.disk.read(INDEX):
-                commit(self.root, {**change.written, INDEX: OutputFile(index)}, change.removed)
+            text = dump_index(change.index)
+            if change.written or text != change.disk.read(INDEX):
+                commit(self.root, {**change.written, INDEX: OutputFile(text)}, change.removed)
             return change.edited
 
     def _portable(self, owner: str) -> str:
@@ -89,13 +92,13 @@ class OutputDirectory:
 
 
 class _Change:
-    """All that a write will do, and all that stands in its way, before any of it is done."""
+    """A change is the plan of one write, with all that stands in its way. It touches no file."""
 
     def __init__(self, directory: str, disk: TreeOnDisk) -> None:
         self.directory = directory
         self.disk = disk
         self.before = read_index(disk)
-        self.records: dict[str, IndexEntry] = {}
+        self.index: dict[str, IndexEntry] = {}
         self.written: dict[str, OutputFile] = {}
         self.removed: set[str] = set()
         self.edited: list[str] = []
@@ -103,13 +106,13 @@ class _Change:
 
     def plan(self, files: dict[str, dict[str, OutputFile]]) -> None:
         wanted = self.gather(files)
-        for name, record in self.before.items():
-            others = record.owners - files.keys()
+        for name, entry in self.before.items():
+            others = entry.owners - files.keys()
             if name in wanted or not stat.S_ISREG(self.disk.mode(name)):
                 continue
             if others:
-                self.records[name] = IndexEntry(record.sha256, others)
-            elif self.disk.digest(name) == record.sha256:
+                self.index[name] = IndexEntry(entry.sha256, others)
+            elif self.disk.digest(name) == entry.sha256:
                 self.removed.add(name)
             else:
                 self.edited.append(name)
@@ -117,10 +120,10 @@ class _Change:
             self.place(name, file, owners, files.keys())
         for parent in sorted({str(Path(name).parent) for name in wanted}):
             for name in map(str, (Path(parent), *Path(parent).parents)[:-1]):
-                if name in self.records:
+                if name in self.index:
                     self.refuse(name, "both a file and a directory belong here", "rename one")
                 elif not stat.S_ISDIR(self.disk.mode(name) or stat.S_IFDIR):
-                    self.need_gone(name)
+                    self.require_free(name)
 
     def gather(
         self, files: dict[str, dict[str, OutputFile]]
@@ -143,31 +146,31 @@ class _Change:
     def place(
         self, name: str, file: OutputFile, owners: set[str], writers: Collection[str]
     ) -> None:
-        new, found, record = digest(file.content), self.disk.digest(name), self.before.get(name)
-        others = record.owners.difference(writers) if record and found else frozenset()
-        self.records[name] = IndexEntry(new, others | owners)
-        if not record or found not in (record.sha256, new):
-            self.need_gone(name)
+        new, found, entry = digest(file.content), self.disk.digest(name), self.before.get(name)
+        others = entry.owners.difference(writers) if entry and found else frozenset()
+        self.index[name] = IndexEntry(new, others | owners)
+        if not entry or found not in (entry.sha256, new):
+            self.require_free(name)
         elif others and found != new:
             reason = f"{' and '.join(sorted(others))} holds another version of this file"
             self.refuse(name, reason, "build them together, or choose another -o")
         if found != new or bool(self.disk.mode(name) & stat.S_IXUSR) != file.executable:
             self.written[name] = file
 
-    def need_gone(self, name: str) -> None:
+    def require_free(self, name: str) -> None:
         mode = self.disk.mode(name)
         if stat.S_ISLNK(mode):
             self.refuse(name, "a link is in the way", "remove it, or choose another -o")
-        elif mode and not self.goes(name):
+        elif mode and not self.will_be_removed(name):
             reason = "a file that helm-inlay did not write is in the way"
             edited = " (it was edited after the last build)" if name in self.before else ""
             self.refuse(name, reason + edited, "move it, or choose another -o")
 
-    def goes(self, name: str) -> bool:
+    def will_be_removed(self, name: str) -> bool:
         if not stat.S_ISDIR(self.disk.mode(name)):
             return name in self.removed
         entries = os.listdir(f"{self.disk.root}/{name}")
-        return bool(entries) and all(self.goes(f"{name}/{entry}") for entry in entries)
+        return bool(entries) and all(self.will_be_removed(f"{name}/{entry}") for entry in entries)
 
     def refuse(self, name: str, reason: str, remedy: str) -> None:
         self.errors.append(InlayError(reason, os.path.join(self.directory, name), remedy=remedy))

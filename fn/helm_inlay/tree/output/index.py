@@ -1,4 +1,4 @@
-"""The index of a rendered tree: which files we wrote, what they held, and for whom."""
+"""The index of a rendered tree lists the files that we wrote, with their digests and owners."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ _VERSION = 2
 
 @dataclass(frozen=True)
 class IndexEntry:
+    """An entry has the digest of a file as we wrote it, and the owners that need the file."""
+
     sha256: str
     owners: frozenset[str]
 
@@ -26,14 +28,14 @@ def digest(content: bytes) -> str:
 
 
 class TreeOnDisk:
-    """A look at a tree that follows no link."""
+    """This reads a tree on disk without following any link. It looks up each file's mode once."""
 
     def __init__(self, root: str) -> None:
         self.root = root
         self.modes = {"": stat.S_IFDIR}
 
     def mode(self, name: str) -> int:
-        """0 if there is nothing, or if the way to it leads through anything but directories."""
+        """Return the file's mode, or 0 if it is missing or a parent is not a real directory."""
         if name not in self.modes:
             is_reached = stat.S_ISDIR(self.mode(name.rpartition("/")[0]))
             try:
@@ -71,8 +73,8 @@ def read_index(disk: TreeOnDisk) -> dict[str, IndexEntry]:
             reason = "another version of helm-inlay wrote this tree"
             raise InlayError(reason, where, remedy="upgrade helm-inlay, or choose another -o")
         return {
-            name: IndexEntry(record["sha256"], frozenset(map(str, record["owners"])))
-            for name, record in index["files"].items()
+            name: IndexEntry(entry["sha256"], frozenset(map(str, entry["owners"])))
+            for name, entry in index["files"].items()
             if is_inside(name)
         }
     except (ValueError, LookupError, TypeError, AttributeError):
@@ -81,7 +83,7 @@ def read_index(disk: TreeOnDisk) -> dict[str, IndexEntry]:
 
 
 def _first_version(disk: TreeOnDisk, text: str) -> dict[str, IndexEntry]:
-    """Each build of 0.1.0 replaced the whole tree, so its files go to whoever builds next."""
+    """Read an index of 0.1.0. It names no owners, so the next build takes over all its files."""
     contents = {name: disk.read(name) for name in text.splitlines()[1:] if is_inside(name)}
     return {
         name: IndexEntry(digest(content), frozenset())
@@ -90,11 +92,11 @@ def _first_version(disk: TreeOnDisk, text: str) -> dict[str, IndexEntry]:
     }
 
 
-def dump_index(records: dict[str, IndexEntry]) -> bytes:
-    """JSON with a line for each file, so that it diffs well."""
+def dump_index(index: dict[str, IndexEntry]) -> bytes:
+    """Write the index as JSON with a line for each file, so that it diffs well."""
     lines = ",\n".join(
         f"  {json.dumps(name)}: "
-        + json.dumps({"owners": sorted(record.owners), "sha256": record.sha256})
-        for name, record in sorted(records.items())
+        + json.dumps({"owners": sorted(entry.owners), "sha256": entry.sha256})
+        for name, entry in sorted(index.items())
     )
     return f'{{"version": {_VERSION}, "files": {{\n{lines}\n}}}}\n'.encode()

@@ -1,8 +1,8 @@
-"""Change a directory so that it is seen whole, as it was or as it will be.
+"""This changes a directory in such a way that readers see all of the old tree or all of the new.
 
-The new tree is made beside the old, with hard links to what stays, and the two change places in
-one step. A directory that cannot move (a mount point, or one that we are working in) is updated
-in place: all new files are written aside first, and a notice stands in it while they move in.
+The new tree is made beside the old, with hard links to what stays, and the two change places in one
+step. A directory that cannot move (a mount point, or one that we are working in) is updated in
+place: all new files are written aside first, and a notice stands in it while they move in.
 """
 
 from __future__ import annotations
@@ -40,8 +40,8 @@ def exclusively(root: Path) -> Iterator[None]:
             root.parent.mkdir(parents=True, exist_ok=True)
         for parent in reversed(missing):
             stack.callback(_remove_if_empty, parent)
-        _lock(root, stack)  # two containers that mount it do not share its parent
-        _settle(root)
+        _lock(root, stack)  # Two containers that mount it do not share its parent.
+        _finish_or_undo(root)
         yield
 
 
@@ -56,16 +56,16 @@ def _lock(directory: Path, stack: ExitStack) -> bool:
 
 
 def commit(root: Path, written: dict[str, OutputFile], removed: set[str]) -> None:
-    """`written` has the new index too."""
+    """Write and remove these files as one change. `written` must include the new index."""
     try:
         if not _swap(root, written, removed):
-            _settle(root)
+            _finish_or_undo(root)
             _stage_inside(root, written)
     finally:
         try:
-            _settle(root)
+            _finish_or_undo(root)
         except KeyboardInterrupt:
-            _settle(root)
+            _finish_or_undo(root)
             raise
 
 
@@ -74,17 +74,18 @@ def _beside(root: Path) -> Path:
 
 
 def _swap(root: Path, written: dict[str, OutputFile], removed: set[str]) -> bool:
+    """Replace the whole directory, or return False if it cannot be moved."""
     exists = root.exists()
     if exists and (os.path.ismount(root) or Path.cwd().is_relative_to(root)):
         return False
     new = _beside(root) / "new"
     try:
         new.mkdir(parents=True)
-        twin = _Twin(written, removed)
+        linked = _LinkedCopy(written, removed)
         if exists:
-            twin.fill(str(root), str(new))
+            linked.fill(str(root), str(new))
         _write(new, written)
-        for directory, mode in reversed(twin.read_only.items()):
+        for directory, mode in reversed(linked.read_only.items()):
             os.chmod(directory, mode)
         if not exists:
             new.rename(root)
@@ -99,15 +100,15 @@ def _swap(root: Path, written: dict[str, OutputFile], removed: set[str]) -> bool
 
 
 @dataclass
-class _Twin:
-    """Makes a second tree of what stays."""
+class _LinkedCopy:
+    """A linked copy is a second tree, with hard links to the files that stay as they are."""
 
     written: dict[str, OutputFile]
     removed: set[str]
     read_only: dict[str, int] = field(default_factory=dict)
 
     def fill(self, old: str, new: str, prefix: str = "") -> bool:
-        """Whether the directory stays: one that we emptied does not."""
+        """Copy one directory, and return whether it stays. One that we empty does not."""
         self.copy_attributes(old, new)
         entries = list(os.scandir(old))
         stays = not entries
@@ -128,7 +129,7 @@ class _Twin:
 
     def copy_attributes(self, old: str, new: str) -> None:
         status, made = os.stat(old), os.stat(new)
-        if status.st_dev != made.st_dev:  # removing the old tree would empty what is mounted
+        if status.st_dev != made.st_dev:  # Removing the old tree would empty what is mounted here.
             raise OSError(errno.EXDEV, os.strerror(errno.EXDEV), old)
         if (status.st_uid, status.st_gid) != (made.st_uid, made.st_gid):
             os.chown(new, status.st_uid, status.st_gid)
@@ -145,7 +146,8 @@ def _link(entry: os.DirEntry[str], target: str) -> None:
         is_mine = entry.stat(follow_symlinks=False).st_uid == os.geteuid()
         if not is_mine or error.errno not in (errno.EPERM, errno.EMLINK, *_UNSUPPORTED):
             raise
-        shutil.copy2(entry.path, target, follow_symlinks=False)  # no hard links here
+        # This file system has no hard links.
+        shutil.copy2(entry.path, target, follow_symlinks=False)
 
 
 def _write(directory: Path, files: dict[str, OutputFile]) -> None:
@@ -162,7 +164,7 @@ def _exchange(one: Path, other: Path) -> bool:
     import ctypes
 
     library = ctypes.CDLL(None, use_errno=True)
-    here, swap = -100, 2  # AT_FDCWD; RENAME_EXCHANGE and RENAME_SWAP
+    here, swap = -100, 2  # These are AT_FDCWD, and RENAME_EXCHANGE or RENAME_SWAP.
     if sys.platform == "darwin":
         failed = library.renamex_np(bytes(one), bytes(other), swap)
     elif hasattr(library, "renameat2"):
@@ -175,17 +177,18 @@ def _exchange(one: Path, other: Path) -> bool:
 
 
 def _stage_inside(root: Path, written: dict[str, OutputFile]) -> None:
-    """From the notice on there is no way back: `_settle` moves the files in."""
+    """Write the new files aside, and then the notice, after which the change is always finished."""
     work = root / _WORK / _HIDDEN
     _write(work / "new", written)
     _write(work, {NOTICE: OutputFile(_NOTICE)})
     (work / NOTICE).rename(root / NOTICE)
 
 
-def _settle(root: Path) -> None:
+def _finish_or_undo(root: Path) -> None:
     """Finish or undo whatever was begun, by this run or a killed one. It can be run again."""
     beside, inside = _beside(root), root / _WORK / _HIDDEN
-    if (beside / "old").exists() and (beside / "new").exists():  # between the two renames
+    # A run was killed between the two renames.
+    if (beside / "old").exists() and (beside / "new").exists():
         if root.exists() and any(root.iterdir()):
             reason = f"a build was killed while the tree was at {beside / 'old'}"
             raise InlayError(reason, str(root), remedy="move this directory away, and build again")
@@ -201,12 +204,12 @@ def _settle(root: Path) -> None:
 
 
 def _move_in(new: Path, root: Path) -> None:
-    """Whatever a person has changed since a killed run began this is left alone."""
+    """Move the staged files in. What a person has changed since a killed run is left alone."""
     disk, staged = TreeOnDisk(str(root)), TreeOnDisk(str(new))
     before, after = read_index(disk), read_index(staged)
-    for name, record in before.items():
+    for name, entry in before.items():
         if name not in after:
-            if disk.digest(name) == record.sha256:
+            if disk.digest(name) == entry.sha256:
                 (root / name).unlink()
             for parent in Path(name).parents[:-1]:
                 if stat.S_ISDIR(disk.mode(str(parent))):
@@ -225,7 +228,7 @@ def _move_in(new: Path, root: Path) -> None:
 def _remove_tree(directory: Path) -> None:
     try:
         shutil.rmtree(directory)
-    except PermissionError:  # it has the twin of a read-only directory
+    except PermissionError:  # It has the linked copy of a read-only directory.
         for parent, names, _ in os.walk(directory):
             for path in (Path(parent, name) for name in names):
                 if not path.is_symlink():
