@@ -265,5 +265,5 @@ def test_a_full_disk_and_mount_points(tmp_path):
     alone = ["unshare", "--map-root-user", "--mount"]
     if not shutil.which("unshare") or run(*alone, "mount", "-t", "tmpfs", "none", tmp_path).code:
         pytest.skip("this machine lets no process mount a file system of its own")
-    script = "import sys, test_output_tree as t; t.on_real_mounts(sys.argv[1])"
+    script = "import sys, tree.test_output_tree as t; t.on_real_mounts(sys.argv[1])"
     run(*alone, sys.executable, "-c", script, tmp_path, cwd=Path(__file__).parents[1]).ok()
