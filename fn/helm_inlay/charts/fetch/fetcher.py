@@ -19,7 +19,7 @@ from helm_inlay.sources.flux.download_cache import Revision
 from helm_inlay.sources.flux.registry import Registry
 from helm_inlay.sources.flux.served import include_error, included, served, shape_of
 from helm_inlay.sources.flux.source_spec import fetching, spec_of, text_field
-from helm_inlay.sources.http.client import Access, Reply, Web, origin_of
+from helm_inlay.sources.http.client import Access, HttpClient, Reply, origin_of
 from helm_inlay.sources.http.reachable import ReachableServers
 
 # Helm used the second media type before 3.7.
@@ -40,7 +40,7 @@ class Fetcher:
     def __init__(self, offline: bool) -> None:
         self._downloads = Downloads(offline)
         self._servers = ReachableServers()
-        self._web = Web(self._servers)
+        self._web = HttpClient(self._servers)
 
     def from_repository(self, repository: Map, chart: str, version: str) -> Path:
         """Fetch a HelmRepository's chart. `version` may be a range, or empty."""

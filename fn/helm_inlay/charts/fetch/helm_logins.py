@@ -9,7 +9,9 @@ from pathlib import Path
 from helm_inlay.files.confined import read_text
 from helm_inlay.model.typed_fields import items
 from helm_inlay.sources.flux.source_spec import text_field
-from helm_inlay.sources.http.client import Access, Tls, basic, login_in, origin_of
+from helm_inlay.sources.http.client import Access, origin_of
+from helm_inlay.sources.http.credentials import basic, login_in
+from helm_inlay.sources.http.tls import TlsFiles
 from helm_inlay.yamlio.load import load_one
 
 
@@ -29,7 +31,9 @@ def repository_access(url: str) -> Access:
             authority, certificate, key = (
                 text_field(entry, field) for field in ("caFile", "certFile", "keyFile")
             )
-            tls = Tls(authority, certificate, key, entry.get("insecure_skip_tls_verify") is True)
+            tls = TlsFiles(
+                authority, certificate, key, entry.get("insecure_skip_tls_verify") is True
+            )
             return Access(origin, basic(user, password) if user else login_in(url), tls)
     return Access(origin, login_in(url))
 

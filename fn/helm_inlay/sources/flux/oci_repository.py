@@ -12,7 +12,7 @@ from helm_inlay.sources.flux import semver
 from helm_inlay.sources.flux.download_cache import Revision
 from helm_inlay.sources.flux.registry import DIGEST, Registry
 from helm_inlay.sources.flux.source_spec import text_field
-from helm_inlay.sources.http.client import Web
+from helm_inlay.sources.http.client import HttpClient
 from helm_inlay.sources.http.reachable import ReachableServers
 
 CHART_LAYER = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
@@ -20,11 +20,11 @@ _STABLE_SORT = 12  # Go's sort keeps equal elements in order only up to this len
 
 
 def resolve(spec: Map, reach: ReachableServers) -> Revision:
-    registry = registry_of(spec, Web(reach))
+    registry = registry_of(spec, HttpClient(reach))
     return revision_at(registry, reference_of(spec, registry), media_types_of(spec))
 
 
-def registry_of(spec: Map, web: Web, logins: Sequence[Path] = ()) -> Registry:
+def registry_of(spec: Map, web: HttpClient, logins: Sequence[Path] = ()) -> Registry:
     url = text_field(spec, "url", required=True)
     return Registry(url, web, insecure=bool(spec.get("insecure")), logins=logins)
 

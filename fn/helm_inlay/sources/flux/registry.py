@@ -16,14 +16,14 @@ from helm_inlay.model.typed_fields import items
 from helm_inlay.sources.flux.docker_login import HUB, HUB_NAMES, Login, docker_config, find_login
 from helm_inlay.sources.http.client import (
     Access,
+    HttpClient,
     NoTlsError,
     Reply,
-    Web,
-    basic,
     is_loopback,
     json_map,
     origin_of,
 )
+from helm_inlay.sources.http.credentials import basic
 from helm_inlay.sources.http.network import UnreachableError
 
 DIGEST = r"sha256:[0-9a-f]{64}"
@@ -44,7 +44,7 @@ class Registry:
     """
 
     def __init__(
-        self, url: str, web: Web, *, insecure: bool = False, logins: Sequence[Path] = ()
+        self, url: str, web: HttpClient, *, insecure: bool = False, logins: Sequence[Path] = ()
     ) -> None:
         match = re.fullmatch(r"oci://([\w.:\[\]-]+)/([a-z0-9]+(?:[._/-]+[a-z0-9]+)*)", url)
         if not match:

@@ -1,18 +1,16 @@
-"""HTTP for registries and chart repositories: timeouts, proxies, and who gets a password."""
+"""The HTTP client fetches from registries and chart repositories, and follows their redirects."""
 
 from __future__ import annotations
 
-import base64
 import hashlib
 import io
 import json
 import ssl
 import threading
-import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, NamedTuple
-from urllib.parse import unquote, urljoin
+from urllib.parse import urljoin
 
 import urllib3
 from urllib3 import exceptions
@@ -22,7 +20,10 @@ from helm_inlay.model import limits
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError
 from helm_inlay.sources.http import network
+from helm_inlay.sources.http.pool import ConnectionPool
+from helm_inlay.sources.http.proxy import proxy_for
 from helm_inlay.sources.http.reachable import ReachableServers
+from helm_inlay.sources.http.tls import TlsFiles
 
 _REDIRECTS = 10
 _PORTS = {"http": 80, "https": 443}
@@ -32,25 +33,16 @@ class NoTlsError(InlayError):
     """The server does not speak TLS at all."""
 
 
-class Tls(NamedTuple):
-    """Files, beyond the system's authorities."""
-
-    authority: str = ""
-    certificate: str = ""
-    key: str = ""
-    is_unverified: bool = False
-
-
 class Access(NamedTuple):
-    """What is shown to one origin, and to no other."""
+    """These are the credentials for one origin. A redirect to another origin gets none of them."""
 
     origin: str = ""
     authorization: str = ""
-    tls: Tls = Tls()
+    tls: TlsFiles = TlsFiles()
 
 
 class Reply(NamedTuple):
-    """An answer from `url`, where any redirects ended, whose body is still to be read."""
+    """A reply is an answer whose body is still to be read. `url` is where any redirects ended."""
 
     url: str
     response: urllib3.BaseHTTPResponse
@@ -63,7 +55,11 @@ class Reply(NamedTuple):
         return self.response.headers.get(name, "")
 
     def save(self, file: IO[bytes], limit: int = limits.SOURCE_BYTES, *, raw: bool = False) -> str:
-        """Returns the body's SHA-256, with `file` rewound. Servers call a .tgz gzip-encoded."""
+        """Write the body to `file`, rewind that, and return the body's SHA-256.
+
+        `raw` ignores Content-Encoding. Some servers say that a .tgz is gzip-encoded, and decoding
+        it would change its digest.
+        """
         digest = hashlib.sha256()
         with self.response, _as_inlay_errors(self.url):
             for chunk in self.response.stream(limits.MIB, decode_content=not raw):
@@ -81,36 +77,29 @@ class Reply(NamedTuple):
         self.response.close()
 
 
-class Web:
-    """Safe to share between threads."""
+class HttpClient:
+    """The client sends requests and keeps their connections open. Threads may share it."""
 
     def __init__(self, reach: ReachableServers) -> None:
         self.reach = reach
         self._lock = threading.Lock()
-        self._pools: dict[tuple[str, Tls], urllib3.PoolManager] = {}
+        self._pools: dict[tuple[str, TlsFiles], ConnectionPool] = {}
 
     def request(
         self, url: str, access: Access, headers: dict[str, str] | None = None, form: str = ""
     ) -> Reply:
-        """A GET that follows redirects, or with `form` a POST that follows none."""
+        """Send a GET and follow its redirects or, with `form`, send a POST and follow none."""
         for _ in range(_REDIRECTS):
             origin = origin_of(url)
-            shown = access if origin == access.origin else Access()
+            allowed = access if origin == access.origin else Access()
             sent = {"User-Agent": f"helm-inlay/{__version__}", **(headers or {})}
-            if shown.authorization:
-                sent["Authorization"] = shown.authorization
+            if allowed.authorization:
+                sent["Authorization"] = allowed.authorization
             if form:
                 sent["Content-Type"] = "application/x-www-form-urlencoded"
             with self.reach.visit(origin), _as_inlay_errors(url):
-                response = self._pool(origin, shown.tls).urlopen(
-                    "POST" if form else "GET",
-                    network.without_credentials(url),
-                    body=form or None,
-                    headers=sent,
-                    redirect=False,
-                    preload_content=False,
-                    timeout=network.timeout(),
-                    retries=network.retry_policy().new(connect=1),
+                response = self._pool(origin, allowed.tls).send(
+                    network.without_credentials(url), sent, form, stream=True, connect_retries=1
                 )
             location = response.get_redirect_location()
             if form or not location:
@@ -120,19 +109,16 @@ class Web:
                 url = urljoin(url, location)
         raise InlayError(f"{origin} redirects more than {_REDIRECTS} times")
 
-    def _pool(self, origin: str, tls: Tls) -> urllib3.PoolManager:
-        scheme, _, host = origin.partition("://")
-        proxy = urllib.request.getproxies().get(scheme, "")
-        if is_loopback(host) or urllib.request.proxy_bypass(host):
-            proxy = ""
+    def _pool(self, origin: str, tls: TlsFiles) -> ConnectionPool:
+        proxy = proxy_for(origin)
         with self._lock:
             if (proxy, tls) not in self._pools:
-                self._pools[proxy, tls] = _connect(proxy, tls)
+                self._pools[proxy, tls] = ConnectionPool(proxy, tls.load())
             return self._pools[proxy, tls]
 
 
 def origin_of(url: str) -> str:
-    """`scheme://host:port`, as the library that connects reads it."""
+    """Return `scheme://host:port`. urllib3 parses it, so that it is where a request really goes."""
     with _as_inlay_errors(""):
         parts = urllib3.util.parse_url(url)
     if parts.scheme not in _PORTS or not parts.host:
@@ -146,16 +132,6 @@ def is_loopback(host: str) -> bool:
     )
 
 
-def basic(user: str, password: str) -> str:
-    return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
-
-
-def login_in(url: str) -> str:
-    """The authorization that a URL's own `user:password@` stands for, or nothing."""
-    user, _, password = (urllib3.util.parse_url(url).auth or "").partition(":")
-    return user and basic(unquote(user), unquote(password))
-
-
 def json_map(content: bytes | str, subject: str) -> Map:
     try:
         if isinstance(data := json.loads(content), dict):
@@ -165,30 +141,9 @@ def json_map(content: bytes | str, subject: str) -> Map:
     raise InlayError(f"{subject} is not a JSON object")
 
 
-def _connect(proxy: str, tls: Tls) -> urllib3.PoolManager:
-    context = ssl.create_default_context()
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Python 3.13 refuses CAs that Go accepts
-    if tls.authority:
-        context.load_verify_locations(tls.authority)
-    if tls.certificate:
-        context.load_cert_chain(tls.certificate, tls.key or None, password="")
-    if tls.is_unverified:
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    options: Map = {"ssl_context": context, "maxsize": 8, "num_pools": 64}
-    if not proxy:
-        return urllib3.PoolManager(**options)
-    proxy = proxy if "://" in proxy else f"http://{proxy}"
-    if proxy.startswith("socks"):
-        raise InlayError("a SOCKS proxy is not supported", remedy="set HTTPS_PROXY to an HTTP one")
-    headers = {"Proxy-Authorization": login} if (login := login_in(proxy)) else {}
-    return urllib3.ProxyManager(
-        network.without_credentials(proxy), proxy_headers=headers, **options
-    )
-
-
 @contextmanager
 def _as_inlay_errors(url: str) -> Iterator[None]:
-    """Messages name only the origin: a redirect's query is often a signature."""
+    """Translate urllib3's errors. Only the origin is named, as a query often holds a signature."""
     try:
         yield
     except (exceptions.LocationValueError, ValueError):

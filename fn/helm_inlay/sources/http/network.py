@@ -6,7 +6,6 @@ import os
 import re
 
 from helm_inlay.model import limits
-from helm_inlay.model.data import Data
 from helm_inlay.model.errors import InlayError
 
 TIMEOUT_VARIABLE = "HELM_INLAY_TIMEOUT"
@@ -24,22 +23,6 @@ def timeout() -> float:
     if not re.fullmatch(r"\d+(\.\d+)?", text) or float(text) == 0:
         raise InlayError(f"{TIMEOUT_VARIABLE} must be a number of seconds, such as 30", public=True)
     return float(text)
-
-
-def retry_policy() -> Data:
-    """For urllib3: a few retries of what may pass, each after the server's `Retry-After`."""
-    import urllib3
-
-    return urllib3.Retry(
-        total=RETRIES,
-        read=1,
-        other=0,
-        redirect=False,
-        status_forcelist=(429, 500, 502, 503, 504),
-        backoff_factor=0.2,
-        retry_after_max=int(timeout()) + 1,
-        raise_on_status=False,
-    )
 
 
 def without_credentials(text: str) -> str:

@@ -1,4 +1,14 @@
-"""The proxy through which kubectl would reach a cluster."""
+"""This module picks a server's proxy as Go does, and so as Helm, Flux and kubectl do.
+
+Python's own rules for NO_PROXY know no address ranges, and read a leading dot differently. These
+are Go's:
+
+    example.com       example.com and all names below it
+    .example.com      only the names below it
+    example.com:8443  the same as the first, but only on that port
+    10.0.0.0/8        a server that is named by an address in that range
+    *                 every server
+"""
 
 from __future__ import annotations
 
@@ -7,16 +17,12 @@ import re
 from ipaddress import ip_address, ip_network
 from urllib.parse import urlsplit
 
-from helm_inlay.sources.kube.context import Context
 
-
-def proxy_for(context: Context) -> str:
-    """Its URL, or nothing."""
-    if named := context.cluster.text("proxy-url"):
-        return named
-    server = urlsplit(context.server)
+def proxy_for(url: str) -> str:
+    """Return the URL of the proxy that the environment names for `url`, or "" to go direct."""
+    server = urlsplit(url)
     proxy = _variable(f"{server.scheme}_proxy")
-    host, port = server.hostname or "", server.port or (443 if context.is_secure else 80)
+    host, port = server.hostname or "", server.port or (443 if server.scheme == "https" else 80)
     exempt = ["127.0.0.0/8", "::1", *_variable("no_proxy").lower().split(",")]
     if not proxy or host == "localhost" or any(_covers(e.strip(), host, port) for e in exempt):
         return ""
@@ -28,7 +34,7 @@ def _variable(name: str) -> str:
 
 
 def _covers(entry: str, host: str, port: int) -> bool:
-    """Go's rules for NO_PROXY. Python's own know no networks, and read a leading dot otherwise."""
+    """Say whether one entry of NO_PROXY exempts the server."""
     if entry == "*":
         return True
     if with_port := re.fullmatch(r"(?:\[(.*)\]|([^:]*)):([0-9]+)", entry):

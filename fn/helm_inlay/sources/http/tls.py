@@ -1,4 +1,4 @@
-"""TLS that accepts the certificates which kubectl accepts."""
+"""This module sets up TLS, so that it accepts the certificates that Helm and kubectl accept."""
 
 from __future__ import annotations
 
@@ -7,47 +7,51 @@ import ssl
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
-from helm_inlay.sources.kube.context import Context
-from helm_inlay.sources.kube.kubeconfig import Section
-
-
-def settings(context: Context, key_pair: bytes) -> ssl.SSLContext:
-    # `ssl.create_default_context` is stricter than Go since Python 3.13: a CA needs a keyUsage.
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # what is trusted need not be a root
-    tls.hostname_checks_common_name = False
-    _trust(tls, context.cluster)
-    try:
-        if key_pair:
-            _present(tls, key_pair)
-    except ssl.SSLError:
-        raise context.user.error(
-            "its client certificate and key are not a pair in PEM without a password"
-        ) from None
-    return tls
+_NO_PASSWORD = ""  # Without this, OpenSSL would ask the terminal for an encrypted key's password.
 
 
-def _trust(tls: ssl.SSLContext, cluster: Section) -> None:
-    authority = cluster.content("certificate-authority")
-    if cluster.flag("insecure-skip-tls-verify"):
-        if authority:
-            raise cluster.error(
-                "it has both a certificate authority and `insecure-skip-tls-verify`", "remove one"
-            )
-        tls.check_hostname = False
-        tls.verify_mode = ssl.CERT_NONE
+class TlsFiles(NamedTuple):
+    """A chart repository can have TLS files of its own, which `helm repo add` has recorded.
+
+    The `authority` is trusted in addition to the system's certificate authorities.
+    """
+
+    authority: str = ""
+    certificate: str = ""
+    key: str = ""
+    is_unverified: bool = False
+
+    def load(self) -> ssl.SSLContext:
+        context = new_context(is_unverified=self.is_unverified)
+        if self.authority:
+            context.load_verify_locations(self.authority)
+        if self.certificate:
+            context.load_cert_chain(self.certificate, self.key or None, _NO_PASSWORD)
+        return context
+
+
+def new_context(authority: bytes = b"", *, is_unverified: bool = False) -> ssl.SSLContext:
+    """Trust only the `authority`, which is in PEM, or else the system's certificate authorities."""
+    # Since Python 3.13, `ssl.create_default_context` is stricter than Go: a CA needs a keyUsage.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # A trusted CA need not be a root.
+    if is_unverified:
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
     elif authority:
-        try:
-            tls.load_verify_locations(cadata=authority.decode("ascii", "ignore"))
-        except (ssl.SSLError, ValueError):
-            raise cluster.error("its certificate authority is not a certificate in PEM") from None
+        context.load_verify_locations(cadata=authority.decode("ascii", "ignore"))
     else:
-        tls.load_default_certs()
+        context.load_default_certs()
+    return context
 
 
-def _present(tls: ssl.SSLContext, key_pair: bytes) -> None:
-    """`ssl` takes a key only from a file. On Linux that need not be on a disk."""
+def load_key_pair(context: ssl.SSLContext, key_pair: bytes) -> None:
+    """Add a client certificate and its key, both in PEM.
+
+    `ssl` takes a key only from a file. On Linux that file is in memory, and never on a disk.
+    """
     with ExitStack() as stack:
         if hasattr(os, "memfd_create"):
             descriptor = os.memfd_create("key")
@@ -56,4 +60,4 @@ def _present(tls: ssl.SSLContext, key_pair: bytes) -> None:
         else:
             path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "key")
         path.write_bytes(key_pair)
-        tls.load_cert_chain(path, password="")  # else OpenSSL would ask the terminal for one
+        context.load_cert_chain(path, password=_NO_PASSWORD)

@@ -5,17 +5,15 @@ from __future__ import annotations
 import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from urllib.parse import unquote, urlsplit
 
 import urllib3
 
-from helm_inlay.model.data import Data, Map, to_json
-from helm_inlay.sources.http import network, tls
+from helm_inlay.model.data import to_json
+from helm_inlay.sources.http import tls
+from helm_inlay.sources.http.pool import CONNECTIONS_PER_SERVER, ConnectionPool, ProxyUrlError
 from helm_inlay.sources.http.proxy import proxy_for
 from helm_inlay.sources.kube.context import Context
 from helm_inlay.sources.kube.identity import Identity
-
-_WORKERS = 16
 
 _guard = threading.Lock()
 _connections: dict[str, Connection] = {}
@@ -26,7 +24,7 @@ def connect(context: Context) -> Connection:
     try:
         if urllib3.util.parse_url(context.server).scheme not in ("http", "https"):
             raise ValueError
-        proxy = proxy_for(context)
+        proxy = context.cluster.text("proxy-url") or proxy_for(context.server)
     except ValueError:
         raise context.cluster.error("its `server` is not an http or https URL") from None
     sections = [[part.file, part.fields] for part in (context.cluster, context.user)]
@@ -41,14 +39,14 @@ def connect(context: Context) -> Connection:
 
 class Connection:
     def __init__(self, context: Context, proxy: str) -> None:
-        self.threads = ThreadPoolExecutor(_WORKERS)
+        self.threads = ThreadPoolExecutor(CONNECTIONS_PER_SERVER)
         self.proxy = proxy
         self._context = context
         self._identity = Identity(context)
         self._guard = threading.Lock()
-        self._pools: dict[bytes, urllib3.PoolManager] = {}
+        self._pools: dict[bytes, ConnectionPool] = {}
 
-    def prepare(self) -> tuple[urllib3.PoolManager, urllib3.HTTPHeaderDict]:
+    def prepare(self) -> tuple[ConnectionPool, urllib3.HTTPHeaderDict]:
         headers, key_pair = self._identity.current()
         with self._guard:
             if key_pair not in self._pools:
@@ -58,65 +56,46 @@ class Connection:
     def get(self, path: str) -> urllib3.BaseHTTPResponse:
         pool, headers = self.prepare()
         headers.update({"Accept": "application/json", "User-Agent": "helm-inlay"})
-        # A ProxyManager's own `urlopen` would join the headers of several groups into one.
-        return urllib3.PoolManager.urlopen(
-            pool,
-            "GET",
-            self._context.server + path,
-            headers=headers,
-            redirect=False,
-            retries=network.retry_policy(),
-            timeout=network.timeout(),
-        )
+        return pool.send(self._context.server + path, headers)
 
-    def _new_pool(self, key_pair: bytes) -> urllib3.PoolManager:
-        options: Map = {"maxsize": _WORKERS}
-        if self._context.is_secure:
-            settings = tls.settings(self._context, key_pair)
-            options |= {
-                "ssl_context": settings,
-                "cert_reqs": settings.verify_mode,
-                "server_hostname": self._context.cluster.text("tls-server-name") or None,
-            }
+    def _new_pool(self, key_pair: bytes) -> ConnectionPool:
+        context = self._context
+        server_tls = _tls_of(context, key_pair) if context.is_secure else None
+        server_name = context.cluster.text("tls-server-name") if context.is_secure else ""
+        # kubectl checks a proxy against the cluster's certificate authority too.
+        proxy_tls = _tls_of(context, b"") if self.proxy.lower().startswith("https:") else None
         try:
-            pool = self._through_proxy(options) if self.proxy else urllib3.PoolManager(**options)
-        except ValueError:
-            raise self._context.cluster.error(
+            pool = ConnectionPool(
+                self.proxy, server_tls, server_name=server_name, proxy_tls=proxy_tls
+            )
+        except ProxyUrlError:
+            raise context.cluster.error(
                 "its proxy is not an http, https or socks5 URL",
                 "fix `proxy-url`, or else HTTPS_PROXY",
             ) from None
-        if self._context.cluster.flag("insecure-skip-tls-verify"):
-            _without_warning(pool)
+        if context.cluster.flag("insecure-skip-tls-verify"):
+            pool.silence_unverified_warning()
         return pool
 
-    def _through_proxy(self, options: Map) -> urllib3.PoolManager:
-        url = urlsplit(self.proxy)
-        address = url.netloc.rpartition("@")[2]
-        user, password = unquote(url.username or ""), unquote(url.password or "")
-        if url.scheme in ("socks5", "socks5h"):
-            from urllib3.contrib.socks import SOCKSProxyManager
 
-            # With the `h`, the proxy looks the server's name up, as it always does for kubectl.
-            return SOCKSProxyManager(
-                f"socks5h://{address}", user or None, password or None, **options
-            )
-        login = urllib3.make_headers(proxy_basic_auth=f"{user}:{password}") if user else None
-        trust: ssl.SSLContext | None = None
-        if url.scheme == "https":  # kubectl checks a proxy against the cluster's authority too
-            trust = tls.settings(self._context, b"")
-        return urllib3.ProxyManager(
-            f"{url.scheme}://{address}", proxy_headers=login, proxy_ssl_context=trust, **options
+def _tls_of(context: Context, key_pair: bytes) -> ssl.SSLContext:
+    cluster = context.cluster
+    authority = cluster.content("certificate-authority")
+    is_unverified = cluster.flag("insecure-skip-tls-verify")
+    if authority and is_unverified:
+        raise cluster.error(
+            "it has both a certificate authority and `insecure-skip-tls-verify`", "remove one"
         )
-
-
-def _without_warning(manager: urllib3.PoolManager) -> None:
-    """urllib3 prints one for each unverified server, unless the whole process turns that off."""
-    pool: Data = manager.pool_classes_by_scheme["https"]
-
-    class Accepted(pool.ConnectionCls):  # type: ignore[misc]
-        def connect(self) -> None:
-            super().connect()
-            self.is_verified = True
-
-    quiet = type(pool.__name__, (pool,), {"ConnectionCls": Accepted})
-    manager.pool_classes_by_scheme = {**manager.pool_classes_by_scheme, "https": quiet}
+    try:
+        settings = tls.new_context(authority, is_unverified=is_unverified)
+    except (ssl.SSLError, ValueError):
+        raise cluster.error("its certificate authority is not a certificate in PEM") from None
+    settings.hostname_checks_common_name = False  # kubectl reads only the alternative names.
+    try:
+        if key_pair:
+            tls.load_key_pair(settings, key_pair)
+    except ssl.SSLError:
+        raise context.user.error(
+            "its client certificate and key are not a pair in PEM without a password"
+        ) from None
+    return settings

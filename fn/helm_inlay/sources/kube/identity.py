@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import base64
 import os
 from urllib.parse import quote
 
 from urllib3 import HTTPHeaderDict
 
+from helm_inlay.sources.http.credentials import basic
 from helm_inlay.sources.kube.context import Context
 from helm_inlay.sources.kube.exec_plugin import Plugin
 from helm_inlay.sources.kube.kubeconfig import Section
@@ -41,8 +41,7 @@ class Identity:
         if user.text("username"):
             if token:
                 raise user.error("it has both a token and a `username`", "remove one")
-            pair = f"{user.text('username')}:{user.text('password')}"
-            return f"Basic {base64.b64encode(pair.encode()).decode()}", key_pair
+            return basic(user.text("username"), user.text("password")), key_pair
         if not token and not key_pair and user.fields.get("exec") is not None:
             grant = self._plugin.grant()
             token, key_pair = grant.token, grant.key_pair
