@@ -1,1 +1,1 @@
-"""Selecting and computing values: CEL, `${{ }}`, JSONPath and JSON Pointer."""
+"""This package holds the small languages: CEL, `${{ }}`, JSONPath, JSON Pointer, Go templates."""

@@ -1,12 +1,15 @@
-"""CEL as its callers see it. `cel_runtime.py` does the work, in a worker unless it is trivial."""
+"""This module evaluates CEL, and turns its failures into errors that quote no data.
+
+`cel_runtime.py` does the work. It runs in a worker process, unless the expression is trivial.
+"""
 
 from __future__ import annotations
 
 import re
-from functools import cache
+from functools import lru_cache
 
 from helm_inlay.expr.cel_cost import is_trivial
-from helm_inlay.expr.cel_protocol import NUL, VARIABLES, CelOutcome, to_input
+from helm_inlay.expr.cel_protocol import NUL, VARIABLES, CelOutcome
 from helm_inlay.expr.cel_syntax import (
     EvaluationError,
     MissingKeyError,
@@ -19,8 +22,6 @@ from helm_inlay.model.data import Data, Map
 from helm_inlay.model.dollars import unpack
 from helm_inlay.model.errors import AbsentError, InlayError
 
-__all__ = ["evaluate", "matches_whole", "to_input"]
-
 # The library's run-time messages quote data, so only these fixed parts are passed on.
 _PROBLEMS = (
     r"No matching overloads found : [^\"']*|divide by zero|modulus by zero|integer overflow"
@@ -29,13 +30,15 @@ _PROBLEMS = (
     r"|[Dd]uplicate key|[Ii]nvalid map key type|malformed UTF-8"
 )
 
+# There is one worker process for all of our process. It starts at the first call.
 _worker = Worker("helm_inlay.expr.cel_runtime")
 
 
 def evaluate(text: str, variables: Map, ingredients: list[str]) -> Data:
-    """The expression's value, with maps in key order. Strings that it parses join `ingredients`.
+    """Return the expression's value, with maps in key order. `variables` come from `to_input`.
 
-    `variables` come from `to_input`.
+    `ingredients` are the strings that the value is made from. Those that `fromYaml` parses are
+    added to them, so that the caller can tell which `$` in the value Flux may substitute.
     """
     if any("\0" in string for string in ingredients):
         raise _error(text, NUL)
@@ -58,11 +61,11 @@ def evaluate(text: str, variables: Map, ingredients: list[str]) -> Data:
 
 
 def matches_whole(pattern: str, texts: list[str]) -> bool:
-    """Whether an RE2 expression, as kustomize takes one, matches all of any of the texts."""
+    """Say whether an RE2 pattern, as in a kustomize target, matches one of the texts in full."""
     return any(_matches(str.__str__(pattern), str.__str__(text)) for text in texts)
 
 
-@cache
+@lru_cache(maxsize=16384)
 def _matches(pattern: str, text: str) -> bool:
     try:
         found = _worker.call("matches", f"^(?:{pattern})$", text)
@@ -103,7 +106,7 @@ def _syntax_error(text: str, message: str) -> InlayError:
 
 
 def _missing_key(text: str, key: str) -> AbsentError:
-    """The key is shown only if the expression spells it: a computed one is data."""
+    """Name the key only if the expression spells it out. A computed key may be a secret."""
     for token in tokens(text):
         if token[0].strip("'\"") == key:
             waiting = any("status" in chain[:3] for chain in chains(text))

@@ -1,38 +1,39 @@
-"""Which CEL expressions are so small that they need no limits, and so no worker.
+"""A trivial CEL expression is so cheap that it can run in our own process, without limits.
 
-Asking the worker takes ten times as long as a usual expression. When in doubt, the answer is no.
+Asking the worker takes ten times as long as a usual expression. So `vars.name + '-db'` is trivial
+if the variables are small, while two nested loops never are. Any doubt means that it is not.
 """
 
 from __future__ import annotations
 
 import marshal
-from functools import cache
+from functools import lru_cache
 
 from helm_inlay.expr.cel_protocol import VARIABLES
 from helm_inlay.expr.cel_syntax import MACROS, tokens
 from helm_inlay.model.data import Map
 
 _LONGEST_TEXT = 200
-_LARGEST_INPUT = 1000  # in bytes, counted once for each time that a variable is named
+_LARGEST_INPUT = 1000  # The input's bytes count once for each mention of a variable.
 
-# The results of these are about as large as their arguments, or smaller.
+# The results of these functions are about as large as their arguments, or smaller.
 _LINEAR = frozenset(
     "bool bytes charAt contains decode double dyn endsWith has hasValue in int lowerAscii or "  # noqa: SIM905
     "orValue size split startsWith string substring trim type uint upperAscii value".split()
 )
-# One of these can square the size, which leaves it under a million. Two could square that.
+# One of these can square the input's size, to a million bytes. A second could square that again.
 _GROWING = frozenset((*MACROS, "encode", "join", "replace", "toJson", "toYaml"))
 
 
 def is_trivial(text: str, variables: Map) -> bool:
-    copies = _copies(text)
-    # Version 2 writes a repeated object out each time.
-    return copies is not None and copies * len(marshal.dumps(variables, 2)) <= _LARGEST_INPUT
+    mentions = _variable_mentions(text)
+    # Version 2 of the format writes a repeated object out each time, and so gives the full size.
+    return mentions is not None and mentions * len(marshal.dumps(variables, 2)) <= _LARGEST_INPUT
 
 
-@cache
-def _copies(text: str) -> int | None:
-    """How often the expression names a variable. None if it may be costly on any input."""
+@lru_cache(maxsize=4096)
+def _variable_mentions(text: str) -> int | None:
+    """Count how often a variable is named. Return None if even a small input may be costly."""
     if len(text) > _LONGEST_TEXT:
         return None
     words = ["", "", *(token[0] for token in tokens(text))]
@@ -48,5 +49,5 @@ def _copies(text: str) -> int | None:
 
 
 def _is_plain_format(word: str) -> bool:
-    """Whether it is a literal without a precision, which could ask for any number of digits."""
+    """Say whether a format is a literal with no precision, which could ask for endless digits."""
     return word.endswith(("'", '"')) and "%." not in word and "\\" not in word

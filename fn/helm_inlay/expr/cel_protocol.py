@@ -1,4 +1,7 @@
-"""What `cel.py` and `cel_runtime.py` agree on. It imports nothing, so the worker starts quickly."""
+"""`cel.py` and `cel_runtime.py` share these names, although they may run in two processes.
+
+This module imports nothing, so that the worker starts quickly.
+"""
 
 from __future__ import annotations
 
@@ -22,17 +25,17 @@ NUL = "CEL cannot carry a string with a NUL character; use sourcePath or valuesK
 
 
 class CelOutcome:
-    """How an evaluation ended, and so what comes with it."""
+    """An outcome says how an evaluation ended."""
 
-    VALUE = 0  # the value
-    NO_VALUE = 1  # nothing: the result is an empty optional
-    NOT_COMPILED = 2  # the library's message
-    FAILED = 3  # the library's message, which may quote data
-    REFUSED = 4  # our own message, which does not
+    VALUE = 0  # The value comes with it.
+    NO_VALUE = 1  # The result is an empty optional, so nothing comes with it.
+    NOT_COMPILED = 2  # The library's message comes with it.
+    FAILED = 3  # The library's message comes with it, and may quote data.
+    REFUSED = 4  # Our own message comes with it, and quotes no data.
 
 
 def to_input(value: Data) -> Data:
-    """The library takes only exact built-in types, and integers of 64 bits."""
+    """Convert data for the library, which takes no subclasses and no integers over 64 bits."""
     if isinstance(value, dict):
         return {str.__str__(key): to_input(item) for key, item in value.items()}
     if isinstance(value, list):

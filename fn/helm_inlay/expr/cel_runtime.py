@@ -1,4 +1,4 @@
-"""The only module that knows the CEL library, and it closes each of its traps.
+"""Only this module calls the CEL library, and it works around that library's quirks.
 
 It also runs in the worker, which should start quickly. Most expressions need neither JSON nor YAML,
 so these are imported late.
@@ -18,35 +18,44 @@ if TYPE_CHECKING:
     from helm_inlay.model.data import Data, Map
 
 _EXTENSIONS = ("strings", "sets", "encoders", "optional", "bindings")
+_KEPT_PROGRAMS = 4096  # This bounds the memory. `lru_cache` would slow the worker's start.
 _LIBRARY_ERRORS = (RuntimeError, SystemError, ValueError)
 
 
 class _StopError(Exception):
+    """An evaluation ends without a value. The caller gets the `outcome` and the `message`."""
+
     def __init__(self, message: str, outcome: int = CelOutcome.REFUSED) -> None:
         self.message, self.outcome = message, outcome
 
 
 class _Runtime:
+    """The runtime holds the CEL environment and compiled programs. It runs one at a time."""
+
     def __init__(self) -> None:
-        self._turn = allocate_lock()
+        self._lock = allocate_lock()
         self._programs: dict[str, Data] = {}
         self._environment = self._new_environment()
-        # The library passes our functions nothing but their argument, and hides their errors.
+        # The library passes our functions only their argument, and hides their errors. So they
+        # leave the strings that they parse, and their failure, in these two attributes.
         self._parsed: list[str] = []
         self._failure: _StopError | MemoryError | None = None
 
     def evaluate(self, text: str, ordered: str, variables: Map) -> tuple[int, Data, list[str]]:
-        """An `CelOutcome`, what comes with it, and the strings that `fromYaml` read, packed."""
-        with self._turn:
+        """Return a `CelOutcome`, its value or message, and the strings that `fromYaml` read.
+
+        `text` is what the user wrote, and `ordered` is the same after `with_ordered_walks`.
+        """
+        with self._lock:
             self._parsed, self._failure = [], None
             try:
-                self._compile(text)  # for an error with the columns that the user wrote
+                self._compile(text)  # A syntax error must give the columns that the user wrote.
                 return CelOutcome.VALUE, _plain(self._run(ordered, variables)), self._parsed
             except _StopError as stop:
                 return stop.outcome, stop.message, []
 
     def matches(self, pattern: str, text: str) -> bool | None:
-        """None if the pattern is not a regular expression."""
+        """Say whether the pattern matches, or return None if it is no regular expression."""
         result = self._compile("data.matches(self)").eval(data={"self": pattern, "data": text})
         return None if result.type() == cel.Type.ERROR else bool(result.plain_value())
 
@@ -69,7 +78,7 @@ class _Runtime:
 
     def _result(self, text: str, variables: Map) -> Data:
         result = self._compile(text).eval(data=variables)
-        if isinstance(self._failure, MemoryError):  # even if `|| true` has hidden it
+        if isinstance(self._failure, MemoryError):  # It counts even if `|| true` has hidden it.
             raise self._failure
         value = result.plain_value()
         if result.type() == cel.Type.ERROR:
@@ -78,6 +87,8 @@ class _Runtime:
 
     def _compile(self, text: str) -> Data:
         if text not in self._programs:
+            if len(self._programs) >= _KEPT_PROGRAMS:
+                self._programs.clear()
             try:
                 self._programs[text] = self._environment.compile(text)
             except RuntimeError as error:
@@ -103,7 +114,7 @@ class _Runtime:
                         f"{name}_{index}",
                         return_type=result,
                         parameters=[kind],
-                        impl=self._guarded(function),
+                        impl=self._recording_failure(function),
                     )
                     for index, kind in enumerate(parameters)
                 ],
@@ -117,7 +128,7 @@ class _Runtime:
             functions=declarations,
         )
 
-    def _guarded(self, function: Data) -> Data:
+    def _recording_failure(self, function: Data) -> Data:
         def call(value: Data) -> Data:
             try:
                 return function(value)
@@ -144,7 +155,7 @@ class _Runtime:
             raise _StopError(f"fromYaml was given bad YAML{place}") from None
         if any("\0" in string for string in strings(documents)):
             raise _StopError(NUL)
-        # Only a string that Flux would substitute has a meaning to hand on to the result.
+        # The caller must know which strings of the result Flux may substitute variables in.
         self._parsed += pack(list(filter(is_substitutable, strings(documents))))
         if len(documents) > 1 and not all(isinstance(document, dict) for document in documents):
             raise _StopError("fromYaml merges several documents only if each is a map")
@@ -170,7 +181,7 @@ def _sorted_keys(mapping: Map) -> list[Data]:
 
 
 def _plain(result: Data) -> Data:
-    """The library's value as data that values can hold, with maps in key order."""
+    """Convert the library's result to data that Helm values can hold, with maps in key order."""
     nodes_left = limits.NODES
 
     def convert(value: Data, depth: int) -> Data:

@@ -1,10 +1,14 @@
-"""What can be told from a CEL expression's text: what it reads, where it ends, what it walks."""
+"""This module works out from a CEL expression's text what it reads and where it ends.
+
+A chain is a path of fields that starts at a variable. `vars.db.host + data['port']` has the chains
+`vars.db.host` and `data.port`, so only those parts of the variables need to be read.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 
 from helm_inlay.expr.cel_protocol import VARIABLES
 from helm_inlay.model.data import KeyPath
@@ -22,10 +26,12 @@ _KEYWORDS = ("in", "true", "false", "null")
 
 
 class EvaluationError(InlayError):
-    """An expression failed, in a way that its library does not name."""
+    """An expression failed for a reason that we cannot name without quoting data."""
 
 
 class MissingKeyError(AbsentError):
+    """An expression selected a `key` that its map does not have."""
+
     key = ""
 
 
@@ -33,17 +39,17 @@ def tokens(text: str, start: int = 0) -> Iterator[re.Match[str]]:
     return (match for match in re.compile(_TOKEN).finditer(text, start) if match.lastgroup)
 
 
-@cache
+@lru_cache(maxsize=4096)
 def plain_chain(text: str) -> KeyPath | None:
-    """The path, if the expression only selects fields, as `release.metadata.name` does."""
+    """Return the chain if the expression only selects fields, as `release.metadata.name` does."""
     steps = text.strip().split(".")
     simple = text.isascii() and all(s.isidentifier() and s not in _KEYWORDS for s in steps)
     return tuple(steps) if simple and steps[0] in VARIABLES else None
 
 
-@cache
+@lru_cache(maxsize=4096)
 def chains(text: str) -> tuple[KeyPath, ...]:
-    """Paths that cover everything the expression can read, each starting with a variable."""
+    """Return chains that together cover everything that the expression can read."""
     if chain := plain_chain(text):
         return (chain,)
     words = [token[0] for token in tokens(text)] + [""] * 4
@@ -59,12 +65,13 @@ def chains(text: str) -> tuple[KeyPath, ...]:
 
 
 def _ends_value(words: list[str], dot: int) -> bool:
-    """Whether the dot selects from a value. A leading one, as in `.vars`, names a variable."""
+    """Say whether a value stands before the dot. In `.vars` none does: that is a variable."""
     previous = words[dot - 2] if words[dot] == "?" else words[dot - 1]
     return previous != "in" and (previous[-1:].isalnum() or previous[-1:] in "_)]}'\"`")
 
 
 def _steps(words: list[str], index: int) -> Iterator[str]:
+    """Yield the field names and literal keys that are selected from `index` on."""
     while words[index] in (".", "["):
         at = index + 1 + (words[index + 1] == "?")
         word, after = words[at], words[at + 1]
@@ -81,7 +88,7 @@ def _steps(words: list[str], index: int) -> Iterator[str]:
 
 
 def end_of_expression(text: str, start: int) -> int:
-    """Where the `}}` that closes a `${{` stands, or -1."""
+    """Return the index of the `}}` that closes a `${{`, or -1."""
     close = text.find("}}", start)
     if close >= 0 and plain_chain(text[start:close]):
         return close
@@ -93,13 +100,17 @@ def end_of_expression(text: str, start: int) -> int:
     return -1
 
 
-@cache
+@lru_cache(maxsize=4096)
 def with_ordered_walks(text: str) -> str:
-    """Make each macro walk a map in key order. The library's order differs from run to run."""
+    """Rewrite the expression so that each macro walks a map in key order.
+
+    The library's order differs from run to run. So in `m.map(k, k)`, `m` is replaced by an
+    expression that gives its sorted keys if it is a map, and `m` itself if it is a list.
+    """
     found = list(tokens(text))
     words = [token[0] for token in found] + ["", ""]
     insertions: list[tuple[int, str]] = []
-    starts = [0]  # for each open bracket, where the value now being read began
+    starts = [0]  # For each open bracket, this has the start of the value being read.
     for index, token in enumerate(found):
         word = token[0]
         if word == "." and words[index + 1] in MACROS and words[index + 2] == "(":

@@ -1,4 +1,4 @@
-"""The parser of Go templates, for Helm's charts and for flux-operator's ResourceSets.
+"""This module parses Go templates, for Helm's charts and for flux-operator's ResourceSets.
 
 A chart is only analysed, so its white space is dropped and mistakes are overlooked. A ResourceSet's
 template is run, so its text is kept exactly, and only syntax that Go surely takes is accepted.
@@ -36,23 +36,28 @@ _Pieces = Iterator[tuple[str | list[str], int]]
 
 
 class TemplateSyntaxError(Exception):
-    pass
+    """The text is not a template that this parser understands."""
 
 
 @dataclass(slots=True)
 class Operand:
-    """One of a literal, a variable (`.` included), a function or a pipeline, and then fields."""
+    """An operand is a literal, a variable (`.` too), a function or a pipeline in parentheses.
+
+    `fields` are selected from it: `.Values.image` is the variable `.` with two fields.
+    """
 
     literal: str | None = None
     variable: str = ""
     function: str = ""
     pipeline: Pipeline | None = None
     fields: tuple[str, ...] = ()
-    is_quoted: bool = False  # whether the literal is a string
+    is_quoted: bool = False  # This says that the literal is a string.
 
 
 @dataclass(slots=True)
 class Pipeline:
+    """A pipeline is commands joined by `|`. It may set `variables`, and `declares` means `:=`."""
+
     commands: list[list[Operand]]
     variables: tuple[str, ...] = ()
     declares: bool = False
@@ -60,14 +65,17 @@ class Pipeline:
 
 @dataclass(slots=True)
 class Action:
-    """`keyword` is `if`, `with` or `range`, or empty for a pipeline that is printed or assigned."""
+    """An action is one `{{ }}`, together with its block if it opens one.
+
+    `keyword` is `if`, `with` or `range`, or empty for a pipeline that is printed or assigned.
+    """
 
     keyword: str
     pipeline: Pipeline
     line: int
     body: Body = field(default_factory=list)
     otherwise: Body = field(default_factory=list)
-    is_interrupted: bool = False  # by `break` or `continue`
+    is_interrupted: bool = False  # This says that a `break` or `continue` is inside it.
 
 
 Body = list[Action | str]
@@ -75,24 +83,26 @@ Body = list[Action | str]
 
 @dataclass(slots=True)
 class Template:
+    """A template is a file's body, and the named templates that the file defines."""
+
     body: Body
     defines: dict[str, Body]
 
 
 def parse(text: str) -> Template:
-    """A chart's template, with `{{ }}`."""
+    """Parse a chart's template, whose actions stand in `{{ }}`."""
     return _template(_pieces(text), is_exact=False)
 
 
 def parse_exactly(text: str) -> Template:
-    """A ResourceSet's template, with `<< >>`."""
+    """Parse a ResourceSet's template, whose actions stand in `<< >>`."""
     return _template(_exact_pieces(text), is_exact=True)
 
 
 def _template(pieces: _Pieces, *, is_exact: bool) -> Template:
     template = Template([], {})
     body = template.body
-    # For each open block: the body around it, and its action unless it is a `define`.
+    # For each open block, this has the body around it and its action (None for a `define`).
     outer: list[tuple[Body, Action | None]] = []
     for piece, line in pieces:
         if isinstance(piece, str):
@@ -111,11 +121,11 @@ def _template(pieces: _Pieces, *, is_exact: bool) -> Template:
                 raise TemplateSyntaxError
             body = opened.otherwise
             if rest:
-                chained = Action(rest[0], _whole(rest[1:]), line)
+                chained = Action(rest[0], _whole_pipeline(rest[1:]), line)
                 body.append(chained)
                 outer[-1], body = (around, chained), chained.body
         elif keyword in _BLOCKS:
-            action = Action(keyword, _whole(rest), line)
+            action = Action(keyword, _whole_pipeline(rest), line)
             body.append(action)
             outer.append((body, action))
             body = action.body
@@ -124,7 +134,7 @@ def _template(pieces: _Pieces, *, is_exact: bool) -> Template:
                 raise TemplateSyntaxError
             if keyword != "define":
                 call = ["include", rest[0], "(", *(rest[1:] or ["nil"]), ")"]
-                body.append(Action("", _whole(call), line))
+                body.append(Action("", _whole_pipeline(call), line))
             if keyword != "template":
                 outer.append((body, None))
                 body = template.defines[_unquoted(rest[0])] = []
@@ -132,14 +142,14 @@ def _template(pieces: _Pieces, *, is_exact: bool) -> Template:
             for opened in filter(None, (opened for _, opened in outer)):
                 opened.is_interrupted = True
         else:
-            body.append(Action("", _whole(piece), line))
+            body.append(Action("", _whole_pipeline(piece), line))
     if outer:
         raise TemplateSyntaxError
     return template
 
 
 def _check_closing(tokens: list[str], opened: Action | None, body: Body) -> None:
-    """Nothing follows `end`. A block has one `else`, which only its own keyword may follow."""
+    """Refuse words after `end`, a second `else`, and an `else if` in another kind of block."""
     allowed = [["end"]]
     if opened and body is opened.body:
         allowed += [["else"]] if opened.keyword == "range" else [["else"], ["else", opened.keyword]]
@@ -148,7 +158,7 @@ def _check_closing(tokens: list[str], opened: Action | None, body: Body) -> None
 
 
 def _exact_pieces(text: str) -> _Pieces:
-    """Each text after trimming, and the tokens of each action. Lines are not counted."""
+    """Yield each text after trimming, and the tokens of each action. Lines are not counted."""
     position, trims = 0, False
     while True:
         start = text.find("<<", position)
@@ -177,7 +187,7 @@ def _exact_tokens(words: str) -> list[str]:
 
 
 def _pieces(text: str) -> _Pieces:
-    """Each text that is not blank, and the tokens of each action, with its line."""
+    """Yield each text that is not blank, and the tokens of each action, with the line."""
     position, counted, line = 0, 0, 1
     while (start := text.find("{{", position)) >= 0:
         action = _ACTION.match(text, start)
@@ -193,7 +203,7 @@ def _pieces(text: str) -> _Pieces:
         yield rest, line
 
 
-def _whole(tokens: list[str]) -> Pipeline:
+def _whole_pipeline(tokens: list[str]) -> Pipeline:
     pending = tokens[::-1]
     pipeline = _pipeline(pending)
     if pending:

@@ -1,4 +1,9 @@
-"""Follow a JSONPath as kubectl does. Its work is counted, so no path can take long."""
+"""This module follows a JSONPath as kubectl does. It counts its work, so no path takes long.
+
+A plural step is one that can select several values. `.items[0].name` has none and gives one value,
+while `.items[*].name` gives a list, however many items there are. A filter is not plural: unless a
+plural step comes before it, it may match only once.
+"""
 
 from __future__ import annotations
 
@@ -33,7 +38,7 @@ _CHARACTERS_PER_VISIT = 16
 
 
 def find(data: Data, path: str) -> Data:
-    """A list if the path has a plural step, else one value. `MISSING` if it leads nowhere."""
+    """Return one value, or a list if the path has a plural step, or `MISSING`."""
     steps, walk = parse(path), _PathWalk(path)
     singular = next((i for i, step in enumerate(steps) if step.plural), len(steps))
     found = walk.follow(steps[:singular], [data], lenient=True)
@@ -46,12 +51,16 @@ def find(data: Data, path: str) -> Data:
     if not found or singular == len(steps):
         return found[0] if found else MISSING
     found = walk.follow(steps[singular:], found, lenient=False)
-    walk.containers(found)  # results may hold each other, and so be far larger than the data
+    # This charges for the results' size. They may hold each other, and so outgrow the data.
+    walk.containers(found)
     return found
 
 
 class _PathWalk:
-    """`lenient` makes an index beyond a list's end find nothing. Otherwise it is an error."""
+    """A walk applies the steps of one path, and fails when it has visited too many values.
+
+    With `lenient`, an index beyond a list's end finds nothing. Otherwise it is an error.
+    """
 
     def __init__(self, path: str) -> None:
         self._path = path
@@ -63,7 +72,7 @@ class _PathWalk:
         return values
 
     def containers(self, values: list[Data]) -> list[Data]:
-        """Each map and list in `values` at any depth, a parent before its children."""
+        """Return each map and list in `values` at any depth, a parent before its children."""
         found, pending = [], values[::-1]
         while pending:
             value = pending.pop()
@@ -162,7 +171,7 @@ def _children(value: Data) -> Iterable[Data]:
 
 
 def _items(step: PathStep, items: list[Data]) -> list[Data] | None:
-    """None if the step reaches beyond the list, which kubectl does not cut to fit."""
+    """Return None if the step reaches beyond the list. Unlike Python, kubectl refuses that."""
     size = len(items)
     if isinstance(step, IndexStep):
         return [items[step.index]] if -size <= step.index < size else None

@@ -1,9 +1,9 @@
-"""The text of a JSONPath in kubectl's dialect, as steps."""
+"""This module parses a JSONPath in kubectl's dialect into a list of steps."""
 
 from __future__ import annotations
 
 import re
-from functools import cache
+from functools import lru_cache
 
 from helm_inlay.model.data import Data, to_json
 from helm_inlay.model.errors import InlayError
@@ -18,11 +18,17 @@ _MAX_STEPS = 200
 
 
 class PathStep:
-    plural = False  # whether the path gives a list from here on
+    """A step leads from some values to the next ones."""
+
+    plural = False  # A plural step makes the path's result a list.
 
 
 class KeyStep(PathStep):
-    """`parts` are what kubectl makes of `['a.b']`: the key `b` within `a`."""
+    """`.a` or `['a']` selects a key.
+
+    kubectl reads `['a.b']` as the key `b` within `a`. `parts` holds that reading, and `name` the
+    literal one.
+    """
 
     def __init__(self, escaped: str) -> None:
         self.name = _unescape(escaped)
@@ -30,11 +36,15 @@ class KeyStep(PathStep):
 
 
 class IndexStep(PathStep):
+    """`[0]` selects one item of a list."""
+
     def __init__(self, index: int) -> None:
         self.index = index
 
 
 class Slice(PathStep):
+    """`[1:3]` or `[*]` selects a range of a list's items."""
+
     plural = True
 
     def __init__(self, start: int | None, stop: int | None, stride: int | None) -> None:
@@ -42,13 +52,13 @@ class Slice(PathStep):
 
 
 class Children(PathStep):
-    """`.*`"""
+    """`.*` selects each value of a map, or each item of a list."""
 
     plural = True
 
 
 class Descent(PathStep):
-    """`..`, which applies its step at every depth."""
+    """`..` applies the step after it at every depth."""
 
     plural = True
 
@@ -57,6 +67,8 @@ class Descent(PathStep):
 
 
 class Union(PathStep):
+    """`[0,2]` selects what each of its members selects."""
+
     plural = True
 
     def __init__(self, members: list[PathStep]) -> None:
@@ -64,23 +76,25 @@ class Union(PathStep):
 
 
 class Literal(PathStep):
+    """A literal is a constant on one side of a filter's comparison."""
+
     def __init__(self, value: Data) -> None:
         self.value = value
 
 
 class Filter(PathStep):
-    """Without an operator, it asks whether `left` is there."""
+    """`[?(@.a=='b')]` selects the items that pass. Without an operator, `left` must exist."""
 
     def __init__(self, left: list[PathStep], operator: str, right: list[PathStep]) -> None:
         self.left, self.operator, self.right = left, operator, right
 
 
-@cache
+@lru_cache(maxsize=4096)
 def parse(path: str) -> list[PathStep]:
     parser = _PathParser(path)
     braced = parser.take(r"\s*(\{\s*)?")
     parser.take(r"[$@](?=[.\[\s}]|\Z)")
-    # The first key needs no dot, and a dot alone is the whole.
+    # The first key needs no dot, and a dot alone selects the whole document.
     first = parser.take(_NAME)
     steps = [KeyStep(first[0]), *parser.steps()] if first else parser.steps()
     if not steps:
@@ -92,6 +106,8 @@ def parse(path: str) -> list[PathStep]:
 
 
 class _PathParser:
+    """The parser moves through a path's text, taking one pattern at a time."""
+
     def __init__(self, path: str) -> None:
         self.path = path
         self.position = 0

@@ -1,4 +1,4 @@
-"""`sourcePath`: a JSON Pointer, or a JSONPath as kubectl users type it."""
+"""A `sourcePath` selects part of an object. It is a JSON Pointer, or a JSONPath as in kubectl."""
 
 from __future__ import annotations
 

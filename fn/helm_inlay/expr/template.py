@@ -1,9 +1,12 @@
-"""`${{ expression }}` in parsed data. A result is never expanded again, and never parsed."""
+"""This module expands `${{ expression }}` in the strings of data that is already parsed.
+
+A result is never expanded again and never parsed as YAML, so it cannot inject anything.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache
 
 from helm_inlay.expr.cel_syntax import end_of_expression
 from helm_inlay.model.data import Data, KeyPath, describe, to_json
@@ -14,9 +17,9 @@ from helm_inlay.model.location import Location
 Evaluate = Callable[[str], Data]
 
 
-@cache
+@lru_cache(maxsize=4096)
 def parse(text: str) -> tuple[str, ...]:
-    """Text and expressions in turn, starting and ending with text."""
+    """Split into text and expressions in turn: `a${{ b }}` gives `("a", "b", "")`."""
     parts, literal, position = [], "", 0
     while (start := text.find("${{", position)) >= 0:
         if start > position and text[start - 1] == "$":
@@ -32,7 +35,11 @@ def parse(text: str) -> tuple[str, ...]:
 
 
 def expand_text(text: str, evaluate: Evaluate, escape: Callable[[str], str] = str) -> Data:
-    """A whole-scalar expression keeps its type. Inside text, `escape` keeps a result mere text."""
+    """Expand one string. If it is a single expression, the result keeps its type.
+
+    A result inside other text goes through `escape`, so that it cannot act as syntax, such as a
+    glob's.
+    """
     if "${{" not in text:
         return text
     parts = list(parse(str.__str__(text)))
@@ -50,7 +57,7 @@ def expand_text(text: str, evaluate: Evaluate, escape: Callable[[str], str] = st
     joined = "".join(parts)
     if not is_substitutable(joined):
         return joined
-    # A $ that a result brings must not start a placeholder together with the text around it.
+    # A `$` from a result must not join the text around it to form a `${VAR}` for Flux.
     return derive(joined, ingredients, from_literal=True)
 
 
@@ -83,4 +90,4 @@ def as_string(value: Data, subject: str) -> str:
     if isinstance(value, int | float):
         return to_json(value)
     hint = "give it a default" if value is None else "use toJson() or toYaml()"
-    raise InlayError(f"{subject} is {describe(value)}, which is not text", remedy=f"{hint}")
+    raise InlayError(f"{subject} is {describe(value)}, which is not text", remedy=hint)

@@ -1,6 +1,7 @@
-"""Run calls in a process of their own, since a library's work cannot be interrupted in ours.
+"""A worker is a child process that runs calls under limits of time and memory.
 
-This is our side. The other is `worker_process.py`.
+The CEL library cannot be interrupted inside our own process, but a child can be ended. This module
+is the parent's side, and `worker_process.py` is the child's.
 """
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ from __future__ import annotations
 import atexit
 import os
 import sys
-from _thread import allocate_lock  # `threading` and `subprocess` would cost start-up time
+from _thread import allocate_lock  # `threading` and `subprocess` would slow the start.
 
 from helm_inlay.expr import worker_process
 from helm_inlay.model import limits
@@ -16,7 +17,8 @@ from helm_inlay.model.data import Data
 from helm_inlay.model.errors import InlayError
 
 _PACKAGE_HOME = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-# Else an expression that is too slow for a thousand releases would be waited for each time.
+# After this many overruns an expression fails at once. Otherwise each of a thousand releases that
+# use it would wait for the time limit.
 _ATTEMPTS = 3
 
 
@@ -25,21 +27,22 @@ class OverrunError(InlayError):
 
 
 class Worker:
-    """Serves the functions of `module`, to any thread. It starts at the first call.
+    """A worker runs the functions of `module`, one call at a time. Threads may share it.
 
-    The process ends with ours, at Ctrl-C, and when a call overruns; the next call starts another.
+    Its process starts at the first call. It ends with ours, at Ctrl-C, or when a call overruns, and
+    the next call then starts another.
     """
 
     def __init__(self, module: str) -> None:
         self._module = module
-        self._turn = allocate_lock()
+        self._lock = allocate_lock()
         self._process: _Process | None = None
         self._overruns: dict[str, list[str]] = {}
         atexit.register(self._stop)
 
     def call(self, function: str, text: str, *arguments: Data) -> Data:
-        """`function(text, *arguments)`. All of them, and the result, are built-in data."""
-        with self._turn:
+        """Return `function(text, *arguments)`. Arguments and result must be of built-in types."""
+        with self._lock:
             if len(earlier := self._overruns.get(text, [])) >= _ATTEMPTS:
                 raise OverrunError(earlier[-1])
             if self._process and self._process.has_ended():
@@ -51,7 +54,7 @@ class Worker:
             except (EOFError, BrokenPipeError):
                 code = process.wait()
                 self._stop()
-            except BaseException:  # its late reply must not answer the next call
+            except BaseException:  # A late reply must not be taken for the next call's.
                 self._stop()
                 raise
             if code == -worker_process.SIGINT:
@@ -66,12 +69,14 @@ class Worker:
 
 
 class _Process:
+    """This is the running child, with one pipe for requests and one for replies."""
+
     def __init__(self, module: str) -> None:
         their_input, requests = os.pipe()
         replies, their_output = os.pipe()
         self.requests, self.replies = requests, open(replies, "rb")  # noqa: SIM115
         self._code: int | None = None
-        # It looks for modules where we do, and so needs no `site`.
+        # The worker is given our module path, so it can skip `site` (-S) and start sooner.
         program = (
             "import sys; sys.path[:] = sys.argv[1:]; "
             f"import {worker_process.__name__} as own, {module} as served; own.serve(served)"
@@ -84,7 +89,8 @@ class _Process:
                 file_actions=[
                     (os.POSIX_SPAWN_DUP2, their_input, 0),
                     (os.POSIX_SPAWN_DUP2, their_output, 1),
-                    # A host waits for our stderr to end, and the library may quote data.
+                    # The worker must not have our stderr. kustomize or kpt would wait for it
+                    # to be closed, and the library may print data there.
                     (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0),
                 ],
             )
@@ -104,12 +110,12 @@ class _Process:
         return self.wait(os.WNOHANG) is not None
 
     def wait(self, options: int = 0) -> int | None:
-        """The exit code, or the negated signal."""
+        """Return the exit code, or minus the signal's number, or None if it still runs."""
         if self._code is None:
             try:
                 ended, status = os.waitpid(self._id, options)
                 self._code = os.waitstatus_to_exitcode(status) if ended else None
-            except ChildProcessError:  # whoever started us ignores SIGCHLD
+            except ChildProcessError:  # The program that started us ignores SIGCHLD.
                 self._code = 1
         return self._code
 

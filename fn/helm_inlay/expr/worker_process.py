@@ -1,4 +1,4 @@
-"""The worker's own side: answer calls, each within the limits of time and memory."""
+"""A worker's process runs this module, which answers calls within limits of time and memory."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import os
 import resource
 import sys
 
-# `signal` is these and their enums, which would take a third of the worker's start-up.
+# `signal` only wraps these in enums, and importing it would take a third of the worker's start.
 from _signal import (  # type: ignore[import-not-found]
     ITIMER_PROF,
     SIG_DFL,
@@ -32,33 +32,33 @@ if TYPE_CHECKING:
 __all__ = ["OUT_OF_MEMORY", "SIGINT", "SIGKILL", "SIGPROF", "receive", "send", "serve"]
 
 OUT_OF_MEMORY = 71
-_HEADER = 8
-_RECURSION = 5000  # enough for the deepest document that the limits allow
+_LENGTH_BYTES = 8
+_RECURSION = 5000  # This is enough for the deepest document that the limits allow.
 
 
 def send(pipe: int, message: Data) -> None:
     body = marshal.dumps(message)
-    rest = memoryview(len(body).to_bytes(_HEADER) + body)
+    rest = memoryview(len(body).to_bytes(_LENGTH_BYTES) + body)
     while rest:
         rest = rest[os.write(pipe, rest) :]
 
 
 def receive(pipe: BufferedReader) -> Data:
-    """Raises `EOFError` if the other side has gone."""
-    return marshal.loads(pipe.read(int.from_bytes(pipe.read(_HEADER))))
+    """Read one message. Raise `EOFError` if the other side has gone."""
+    return marshal.loads(pipe.read(int.from_bytes(pipe.read(_LENGTH_BYTES))))
 
 
 def serve(module: object) -> None:
-    """Until stdin ends, which it does when the parent ends in any way."""
-    os.closerange(3, os.sysconf("SC_OPEN_MAX"))  # what the parent's own parent left open
+    """Answer calls until stdin ends, which it does however the parent ends."""
+    os.closerange(3, os.sysconf("SC_OPEN_MAX"))  # kustomize or kpt may have left files open.
     sys.setrecursionlimit(_RECURSION)
-    # A handler would have to wait for the library to return. The default ends the process at once.
+    # A Python handler would wait for the library to return. The default action ends us at once.
     signal(SIGPROF, SIG_DFL)
     pthread_sigmask(SIG_UNBLOCK, [SIGPROF])
     if getsignal(SIGINT) != SIG_IGN:
         signal(SIGINT, SIG_DFL)
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # the data may be secret
-    outer = soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core dump could hold secrets.
+    original = soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
     statm = _open_statm()
     requests = open(0, "rb")  # noqa: SIM115
     try:
@@ -71,7 +71,7 @@ def serve(module: object) -> None:
             setitimer(ITIMER_PROF, limits.EXPRESSION_SECONDS)
             send(1, getattr(module, function)(*arguments))
             setitimer(ITIMER_PROF, 0)
-            resource.setrlimit(resource.RLIMIT_DATA, outer)
+            resource.setrlimit(resource.RLIMIT_DATA, original)
     except MemoryError:
         os._exit(OUT_OF_MEMORY)
     except EOFError:
@@ -79,7 +79,7 @@ def serve(module: object) -> None:
 
 
 def _open_statm() -> int | None:
-    """Only Linux says how much memory is in use, and only Linux enforces the limit."""
+    """Open the file that says how much memory we use. Only Linux has it, or enforces the limit."""
     try:
         return os.open("/proc/self/statm", os.O_RDONLY)
     except OSError:

@@ -213,10 +213,11 @@ class Evaluator:
         if (chain := plain_chain(text)) and (value := get(variables, chain)) is not MISSING:
             return value
         from helm_inlay.expr import cel
+        from helm_inlay.expr.cel_protocol import to_input
 
         ingredients = [text, *strings(variables)]
         try:
-            value = cel.evaluate(text, cel.to_input(variables), ingredients)
+            value = cel.evaluate(text, to_input(variables), ingredients)
         except InlayError as error:
             raise self._explained(error, text, variables) from None
         return derive(
