@@ -12,8 +12,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from helm_inlay.model.caches import Caches
 from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.sources.kube.api import ClusterApi
+from helm_inlay.sources.kube.connection import Connection
+from helm_inlay.sources.kube.context import find_context
 from support.fixtures import NETWORK, live
 from support.harness import run, write
 from support.proxy import faulty, tunnel
@@ -109,7 +112,7 @@ def compare(front, tmp_path, monkeypatch):
 
 
 def read():
-    return ClusterApi("lab").object(*NETWORK.values(), "apps", "main")
+    return ClusterApi("lab", Caches()).object(*NETWORK.values(), "apps", "main")
 
 
 def encoded(text):
@@ -350,14 +353,13 @@ def test_many_threads_share_one_login_until_it_expires(expired, front, tmp_path,
 
     contexts = {name: (front.entry, user(name)) for name in "ab"}
     monkeypatch.setenv("KUBECONFIG", kubeconfig(tmp_path / "config", contexts))
+    connections = {name: Connection(find_context(name, Caches())) for name in "ab"}
     with ThreadPoolExecutor(8) as pool:
-        found = pool.map(
-            lambda n: ClusterApi(n).object(*NETWORK.values(), "apps", "main"), "ab" * 8
-        )
+        found = pool.map(lambda name: connections[name].get(OBJECT).json(), "ab" * 8)
         assert [item["status"] for item in found] == [{"networkID": "net-0042"}] * 16
     assert sorted(s["authorization"][0] for s in front.seen) == ["Bearer a"] * 8 + ["Bearer b"] * 8
     logins = Path(tmp_path, "logins").read_text().split()
-    assert len(logins) > 16 if expired else sorted(logins) == ["a", "b"]
+    assert len(logins) == 16 if expired else sorted(logins) == ["a", "b"]
 
 
 def test_a_pod_reads_with_its_own_account(front, pki, tmp_path, monkeypatch):
@@ -366,6 +368,7 @@ def test_a_pod_reads_with_its_own_account(front, pki, tmp_path, monkeypatch):
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(front.port))
     assert (
-        ClusterApi("in-cluster").object(*NETWORK.values(), "", "main")["metadata"]["name"] == "main"
+        ClusterApi("in-cluster", Caches()).object(*NETWORK.values(), "", "main")["metadata"]["name"]
+        == "main"
     )
     assert front.seen == [{"authorization": ["Bearer of-the-pod"]}]

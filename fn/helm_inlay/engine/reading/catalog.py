@@ -60,7 +60,7 @@ class Catalog:
     def context(self, named: str) -> str:
         from helm_inlay.sources.kube.kubeconfig import choose_context
 
-        return choose_context(named, self.lock.contexts)
+        return choose_context(named, self.lock.contexts, self.host.options.caches)
 
     def line_in(self, text: str, document: int, path: KeyPath) -> int:
         """Return the line of a key in a values text, or 0 if the text cannot be parsed."""
@@ -206,7 +206,7 @@ class Catalog:
         from helm_inlay.sources.kube.api import ClusterApi
 
         apis = self.host.options.caches.table("cluster APIs")
-        return _required(apis, context, lambda: ClusterApi(context))
+        return _required(apis, context, lambda: ClusterApi(context, self.host.options.caches))
 
 
 def _required(table: Once, key: Hashable, make: Callable[[], T]) -> T:

@@ -1,4 +1,4 @@
-"""What every client that leaves this machine has in common."""
+"""All network clients, Git and S3 among them, share this timeout and number of retries."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class UnreachableError(InlayError):
 
 
 def timeout() -> float:
-    """How many seconds a server may stay silent."""
+    """Return the number of seconds for which a server may stay silent."""
     text = os.environ.get(TIMEOUT_VARIABLE) or str(limits.NETWORK_SECONDS)
     if not re.fullmatch(r"\d+(\.\d+)?", text) or float(text) == 0:
         raise InlayError(f"{TIMEOUT_VARIABLE} must be a number of seconds, such as 30", public=True)
@@ -26,5 +26,5 @@ def timeout() -> float:
 
 
 def without_credentials(text: str) -> str:
-    """The text with the user and password taken out of every URL in it."""
+    """Take the user and password out of every URL in the text."""
     return re.sub(r"(?<=://)[^/\s]*@", "", text)

@@ -1,4 +1,4 @@
-"""Which servers answer, so that one that does not is waited for only once."""
+"""A server that does not answer is remembered, so that a run waits for it only once."""
 
 from __future__ import annotations
 
@@ -10,22 +10,22 @@ from helm_inlay.sources.http.network import UnreachableError
 
 
 class ReachableServers:
-    """Safe to share between threads."""
+    """This records which servers have answered, and which have not. Threads may share it."""
 
     def __init__(self) -> None:
-        self._gates: dict[str, threading.Lock] = {}
+        self._first_visit_locks: dict[str, threading.Lock] = {}
         self._tried: set[str] = set()
         self._failures: dict[str, UnreachableError] = {}
 
     @contextmanager
     def visit(self, server: str) -> Iterator[None]:
-        """The first visitor goes alone. The others wait to learn whether it got an answer."""
-        with ExitStack() as gate:
-            gate.enter_context(self._gates.setdefault(server, threading.Lock()))
+        """Wrap a request. The first to a server goes alone, and the others await its outcome."""
+        with ExitStack() as turn:
+            turn.enter_context(self._first_visit_locks.setdefault(server, threading.Lock()))
             if server in self._failures:
                 raise self._failures[server].copy()
             if server in self._tried:
-                gate.close()
+                turn.close()
             self._tried.add(server)
             try:
                 yield

@@ -1,1 +1,1 @@
-"""Reaching an API server as kubectl does: its address, TLS, proxies and credentials."""
+"""This package reads from a cluster's API server, with the same kubeconfig rules as kubectl."""

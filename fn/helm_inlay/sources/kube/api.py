@@ -1,4 +1,4 @@
-"""GET objects from one cluster: each once, in parallel, and whole or not at all."""
+"""This module reads objects from a cluster. A reply that is not complete is an error."""
 
 from __future__ import annotations
 
@@ -7,63 +7,74 @@ import re
 import ssl
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from urllib.parse import quote, urlencode
 
 import urllib3
 
+from helm_inlay.model.caches import Caches
 from helm_inlay.model.data import Data, Map
 from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.sources.http import network
-from helm_inlay.sources.kube.connection import connect
+from helm_inlay.sources.http.pool import CONNECTIONS_PER_SERVER
+from helm_inlay.sources.kube.connection import Connection
 from helm_inlay.sources.kube.context import find_context
 
-_PAGE = 500
+_PAGE_SIZE = 500
 _CORE = "/api/v1"
 
 
 class ClusterApi:
-    def __init__(self, context: str) -> None:
+    """This is one cluster's API. It reads each object only once, and several at a time.
+
+    All the runs of a command share it, and so need only one login and one set of connections.
+    """
+
+    def __init__(self, context: str, caches: Caches) -> None:
         self.context = context
         self.timeout = network.timeout()
-        self._settings = find_context(context)
-        self._connection = connect(self._settings)
+        self._settings = find_context(context, caches)
+        self._connection = Connection(self._settings)
+        self._connection.log_in()  # A slow login must not count against the first read's time.
+        self._threads = ThreadPoolExecutor(CONNECTIONS_PER_SERVER)
         self._requests: dict[object, Future[Data]] = {}
-        self._guard = threading.Lock()
-        self._outage = ""
+        self._lock = threading.Lock()
+        self._outage = ""  # Once the server has failed, this says why, and nothing more is sent.
 
     def start(self, api_version: str, kind: str, namespace: str, name: str) -> Future[Data]:
-        """Set off the read of one object. A kind's first read waits for its discovery."""
+        """Start to read an object in the background. Only the discovery of its kind is awaited."""
         base, resource = self._resource(api_version, kind)
         if not name or name in (".", "..") or "/" in name:
             raise InlayError(f"{name!r} cannot be the name of a {kind}")
-        assumed = resource["namespaced"] and not namespace
+        is_namespace_assumed = resource["namespaced"] and not namespace
         namespace = namespace or self._settings.namespace if resource["namespaced"] else ""
         path = f"{_collection(base, resource, namespace)}/{quote(name, safe='')}"
         subject = f"{kind} {namespace}/{name}" if namespace else f"{kind} {name}"
-        need = _permission("get", api_version, resource, namespace)
-        request = self._once(path, lambda: self._get(path, subject, need))
-        if not assumed:
+        permission = _permission("get", api_version, resource, namespace)
+        request = self._start_once(path, lambda: self._get(path, subject, permission))
+        if not is_namespace_assumed:
             return request
-        return self._once((path, "assumed"), lambda: _found_or_error(request, namespace))
+        return self._start_once((path, "assumed"), lambda: _found_or_error(request, namespace))
 
     def object(self, api_version: str, kind: str, namespace: str, name: str) -> Data:
         return self._wait(self.start(api_version, kind, namespace, name))
 
     def objects(self, api_version: str, kind: str, namespace: str, selector: str) -> list[Map]:
-        """A whole list. Its members are not read again."""
+        """Read all pages of a list. Its members are kept, so `object` need not fetch them again."""
         base, resource = self._resource(api_version, kind)
         namespace = namespace if resource["namespaced"] else ""
         path = _collection(base, resource, namespace)
-        need = _permission("list", api_version, resource, namespace)
+        permission = _permission("list", api_version, resource, namespace)
         found: list[Map] = []
-        query = {"limit": str(_PAGE), "labelSelector": selector, "continue": ""}
+        query = {"limit": str(_PAGE_SIZE), "labelSelector": selector, "continue": ""}
         while True:
             url = f"{path}?{urlencode({k: v for k, v in query.items() if v})}"
             try:
                 page = self._wait(
-                    self._once(url, partial(self._get, url, f"the list of {kind}", need))
+                    self._start_once(
+                        url, partial(self._get, url, f"the list of {kind}", permission)
+                    )
                 )
             except AbsentError as error:
                 raise (error.required() if query["continue"] else error) from None
@@ -80,11 +91,12 @@ class ClusterApi:
             metadata = item["metadata"]
             done: Future[Data] = Future()
             done.set_result(item)
-            home = _collection(base, resource, metadata.get("namespace", ""))
-            self._requests.setdefault(f"{home}/{quote(metadata['name'], safe='')}", done)
+            collection = _collection(base, resource, metadata.get("namespace", ""))
+            self._requests.setdefault(f"{collection}/{quote(metadata['name'], safe='')}", done)
         return found
 
     def _resource(self, api_version: str, kind: str) -> tuple[str, Map]:
+        """Return the path of the kind's API, and the kind's entry in that API's discovery."""
         if not re.fullmatch(r"([a-z0-9][a-z0-9.-]*/)?[a-z0-9]+", api_version):
             raise InlayError(f"{api_version!r} is not an apiVersion such as v1 or apps/v1")
         base = f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
@@ -105,16 +117,16 @@ class ClusterApi:
         raise AbsentError(f"the context {self.context!r} serves no kind {kind} in {api_version}")
 
     def _discover(self, base: str, api_version: str) -> list[Map]:
-        subject, need = f"the API {api_version}", f"get on the non-resource URL {base}"
-        listing = self._wait(self._once(base, lambda: self._get(base, subject, need)))
+        subject, permission = f"the API {api_version}", f"get on the non-resource URL {base}"
+        listing = self._wait(self._start_once(base, lambda: self._get(base, subject, permission)))
         if not isinstance(resources := listing.get("resources"), list):
             raise self._error(subject, "the reply is not a list of resources")
         return resources
 
-    def _once(self, key: Data, request: Callable[[], Data]) -> Future[Data]:
-        with self._guard:
+    def _start_once(self, key: Data, request: Callable[[], Data]) -> Future[Data]:
+        with self._lock:
             if key not in self._requests:
-                self._requests[key] = self._connection.threads.submit(request)
+                self._requests[key] = self._threads.submit(request)
             return self._requests[key]
 
     def _wait(self, request: Future[Data]) -> Data:
@@ -123,17 +135,17 @@ class ClusterApi:
                 return request.result(self.timeout * (network.RETRIES + 2))
         except TimeoutError:
             self._outage = "the reply never ended (timed out)"
-        except InlayError as error:  # many layers may ask, and each adds its own context
+        except InlayError as error:  # Each layer that asks gets a copy, to add its context to.
             raise (error.copy() if isinstance(error, AbsentError) else error.required()) from None
         raise self._error("the cluster", self._outage)
 
-    def _get(self, path: str, subject: str, need: str) -> Map:
+    def _get(self, path: str, subject: str, permission: str) -> Map:
         if self._outage:
             raise self._error(subject, self._outage)
         try:
             reply = self._connection.get(path)
         except (urllib3.exceptions.HTTPError, OSError) as error:
-            self._outage = _describe(error, bool(self._connection.proxy))
+            self._outage = _describe_failure(error, bool(self._connection.proxy))
             raise self._error(subject, self._outage) from None
         if reply.status == 404:
             raise AbsentError(
@@ -142,7 +154,9 @@ class ClusterApi:
                 offer_optional=True,
             )
         if reply.status != 200:
-            raise self._error(subject, f"HTTP {reply.status}, {self._advice(reply.status, need)}")
+            raise self._error(
+                subject, f"HTTP {reply.status}, {self._advice(reply.status, permission)}"
+            )
         try:
             content = json.loads(reply.data)
         except ValueError:
@@ -151,12 +165,12 @@ class ClusterApi:
             raise self._error(subject, "the reply is cut short or is not a Kubernetes object")
         return content
 
-    def _advice(self, status: int, need: str) -> str:
+    def _advice(self, status: int, permission: str) -> str:
         if acting_as := self._settings.user.text("as"):
-            need += f" to {acting_as!r}, and let the kubeconfig's user impersonate as it asks"
+            permission += f" to {acting_as!r}, and let the kubeconfig's user impersonate as it asks"
         advice = {
             401: "the credentials were refused; log in again, or renew them by running kubectl",
-            403: f"forbidden; grant {need}",
+            403: f"forbidden; grant {permission}",
             429: "the server is overloaded; try again later",
         }
         return advice.get(status, "check the API server")
@@ -168,7 +182,10 @@ class ClusterApi:
 
 
 def _found_or_error(request: Future[Data], namespace: str) -> Data:
-    """A miss in a namespace that nobody named proves nothing, so `optional` must not skip it."""
+    """Fail if the object is absent from a namespace that we only assumed.
+
+    It may well be in another one, so `optional` must not skip it.
+    """
     if isinstance(error := request.exception(), AbsentError):
         raise InlayError(
             f"{error.reason}",
@@ -191,12 +208,13 @@ def _collection(base: str, resource: Map, namespace: str) -> str:
 
 
 def _permission(verb: str, api_version: str, resource: Map, namespace: str) -> str:
+    """Describe the RBAC permission that a request needs, for the advice after HTTP 403."""
     group = api_version.rpartition("/")[0]
     scope = f"in the namespace {namespace}" if namespace else "in a ClusterRole"
     return f'the verb `{verb}` on `{resource["name"]}` (API group "{group}") {scope}'
 
 
-def _describe(error: Exception, by_proxy: bool) -> str:
+def _describe_failure(error: Exception, by_proxy: bool) -> str:
     cause: BaseException = error
     if isinstance(cause, urllib3.exceptions.MaxRetryError):
         cause = cause.reason or cause

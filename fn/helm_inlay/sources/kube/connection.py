@@ -1,60 +1,44 @@
-"""The way to one context's server, which every run and thread of a process shares."""
+"""This module turns a context's address, proxy, TLS and credentials into HTTP requests."""
 
 from __future__ import annotations
 
 import ssl
 import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import urllib3
 
-from helm_inlay.model.data import to_json
 from helm_inlay.sources.http import tls
-from helm_inlay.sources.http.pool import CONNECTIONS_PER_SERVER, ConnectionPool, ProxyUrlError
+from helm_inlay.sources.http.pool import ConnectionPool, ProxyUrlError
 from helm_inlay.sources.http.proxy import proxy_for
 from helm_inlay.sources.kube.context import Context
 from helm_inlay.sources.kube.identity import Identity
 
-_guard = threading.Lock()
-_connections: dict[str, Connection] = {}
-
-
-def connect(context: Context) -> Connection:
-    """A fleet's many runs then need one login, and no more threads and sockets than one run."""
-    try:
-        if urllib3.util.parse_url(context.server).scheme not in ("http", "https"):
-            raise ValueError
-        proxy = context.cluster.text("proxy-url") or proxy_for(context.server)
-    except ValueError:
-        raise context.cluster.error("its `server` is not an http or https URL") from None
-    sections = [[part.file, part.fields] for part in (context.cluster, context.user)]
-    key = to_json([context.name, proxy, sections])
-    with _guard:
-        if key not in _connections:
-            _connections[key] = Connection(context, proxy)
-        connection = _connections[key]
-    connection.prepare()  # so that a login does not count against the first read's time
-    return connection
-
 
 class Connection:
-    def __init__(self, context: Context, proxy: str) -> None:
-        self.threads = ThreadPoolExecutor(CONNECTIONS_PER_SERVER)
-        self.proxy = proxy
+    """A connection sends requests to one context's API server. Threads may share it."""
+
+    def __init__(self, context: Context) -> None:
+        try:
+            if urllib3.util.parse_url(context.server).scheme not in ("http", "https"):
+                raise ValueError
+            self.proxy = context.cluster.text("proxy-url") or proxy_for(context.server)
+        except ValueError:
+            raise context.cluster.error("its `server` is not an http or https URL") from None
         self._context = context
         self._identity = Identity(context)
-        self._guard = threading.Lock()
+        self._lock = threading.Lock()
         self._pools: dict[bytes, ConnectionPool] = {}
 
-    def prepare(self) -> tuple[ConnectionPool, urllib3.HTTPHeaderDict]:
-        headers, key_pair = self._identity.current()
-        with self._guard:
+    def log_in(self) -> tuple[ConnectionPool, urllib3.HTTPHeaderDict]:
+        """Return the pool and headers for a request. A new client certificate needs a new pool."""
+        headers, key_pair = self._identity.headers_and_key_pair()
+        with self._lock:
             if key_pair not in self._pools:
                 self._pools = {key_pair: self._new_pool(key_pair)}
             return self._pools[key_pair], headers
 
     def get(self, path: str) -> urllib3.BaseHTTPResponse:
-        pool, headers = self.prepare()
+        pool, headers = self.log_in()
         headers.update({"Accept": "application/json", "User-Agent": "helm-inlay"})
         return pool.send(self._context.server + path, headers)
 

@@ -1,4 +1,4 @@
-"""A context's cluster and user: from the kubeconfig, or those of the pod that we run in."""
+"""This module finds a context in the kubeconfig, or makes one from a pod's service account."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass
 
 from helm_inlay.files.confined import read_text
+from helm_inlay.model.caches import Caches
 from helm_inlay.model.errors import InlayError
 from helm_inlay.sources.kube import kubeconfig
 from helm_inlay.sources.kube.kubeconfig import Section
@@ -15,6 +16,8 @@ _POD_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
 
 @dataclass(frozen=True)
 class Context:
+    """A context is a cluster, the user who logs in to it, and a default namespace."""
+
     name: str
     namespace: str
     cluster: Section
@@ -32,15 +35,15 @@ class Context:
         return self.server.lower().startswith("https://")
 
 
-def find_context(name: str) -> Context:
-    contexts = kubeconfig.entries("context")
+def find_context(name: str, caches: Caches) -> Context:
+    contexts = kubeconfig.entries("context", caches)
     if name not in contexts:
         if name == kubeconfig.IN_CLUSTER:
-            return _of_pod()
+            return _context_of_pod()
         known = ", ".join(sorted(contexts)) or "none"
         raise InlayError(f"the kubeconfig has no context {name!r} (it has: {known})", public=True)
     entry = contexts[name]
-    clusters, users = kubeconfig.entries("cluster"), kubeconfig.entries("user")
+    clusters, users = kubeconfig.entries("cluster", caches), kubeconfig.entries("user", caches)
     cluster, user = entry.text("cluster"), entry.text("user")
     if cluster not in clusters:
         raise entry.error(f"there is no cluster {cluster!r}", "add its file to KUBECONFIG")
@@ -55,7 +58,7 @@ def find_context(name: str) -> Context:
     return context
 
 
-def _of_pod() -> Context:
+def _context_of_pod() -> Context:
     host, port = (os.environ.get(f"KUBERNETES_SERVICE_{part}") for part in ("HOST", "PORT"))
     namespace_file = f"{_POD_ACCOUNT}/namespace"
     if not host or not port or not os.path.exists(namespace_file):

@@ -1,4 +1,7 @@
-"""Run a kubeconfig's exec plugin. Nothing that it prints is ever shown: it may be a credential."""
+"""An exec plugin is a program that a kubeconfig names to get a credential, as for EKS or GKE.
+
+Nothing that it prints is ever shown, because that may be a credential.
+"""
 
 from __future__ import annotations
 
@@ -20,31 +23,36 @@ from helm_inlay.sources.kube.context import Context
 _VERSIONS = ("client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1")
 _EXTENSION = "client.authentication.k8s.io/exec"
 _CLUSTER_FIELDS = ("server", "tls-server-name", "insecure-skip-tls-verify", "proxy-url")
-_PATIENCE = 6  # times the network's timeout, since a person may have to log in with a browser
+_TIMEOUT_FACTOR = 6  # A plugin gets longer than a server, as a person may have to log in.
 
 
 @dataclass(frozen=True)
-class Grant:
+class ExecCredential:
+    """A plugin answers with a token or a client certificate and key, which may expire."""
+
     token: str = field(default="", repr=False)
     key_pair: bytes = field(default=b"", repr=False)
     expires: float = float("inf")
 
 
-class Plugin:
-    """Runs once for all threads, and again when its grant has expired. A failure is final."""
+class ExecPlugin:
+    """The plugin runs once for all threads, and again when its credential has expired.
+
+    After a failure it does not run again.
+    """
 
     def __init__(self, context: Context) -> None:
         self._context = context
         self._settings = context.user.section("exec")
-        self._turn = threading.Lock()
-        self._last: Grant | InlayError | None = None
+        self._lock = threading.Lock()
+        self._last: ExecCredential | InlayError | None = None
 
-    def grant(self) -> Grant:
-        with self._turn:
+    def credential(self) -> ExecCredential:
+        with self._lock:
             last = self._last
-            if last is None or (isinstance(last, Grant) and last.expires <= time.time()):
+            if last is None or (isinstance(last, ExecCredential) and last.expires <= time.time()):
                 try:
-                    last = self._last = self._read(self._run())
+                    last = self._last = self._parse(self._run())
                 except InlayError as error:
                     last = self._last = error
         if isinstance(last, InlayError):
@@ -60,11 +68,15 @@ class Plugin:
         try:
             done = subprocess.run(
                 [settings.path("command") if "/" in command else command, *settings.texts("args")],
-                env={**os.environ, **variables, "KUBERNETES_EXEC_INFO": json.dumps(self._info())},
+                env={
+                    **os.environ,
+                    **variables,
+                    "KUBERNETES_EXEC_INFO": json.dumps(self._exec_info()),
+                },
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
-                timeout=network.timeout() * _PATIENCE,
+                timeout=network.timeout() * _TIMEOUT_FACTOR,
             )
         except subprocess.TimeoutExpired:
             raise self._failure("gave no answer in time") from None
@@ -78,7 +90,7 @@ class Plugin:
             raise self._failure(f"failed with exit code {done.returncode}")
         return done.stdout
 
-    def _info(self) -> Map:
+    def _exec_info(self) -> Map:
         spec: Map = {"interactive": False}
         if self._settings.flag("provideClusterInfo"):
             cluster = self._context.cluster
@@ -92,7 +104,7 @@ class Plugin:
         version = self._settings.text("apiVersion")
         return {"kind": "ExecCredential", "apiVersion": version, "spec": spec}
 
-    def _read(self, output: bytes) -> Grant:
+    def _parse(self, output: bytes) -> ExecCredential:
         version = self._settings.text("apiVersion")
         try:
             reply: Data = json.loads(output)
@@ -112,7 +124,7 @@ class Plugin:
             raise self._failure(f"did not print an ExecCredential of {version}") from None
         if bool(certificate) != bool(key) or not (token or key):
             raise self._failure("gave neither a token nor a certificate with its key")
-        return Grant(token, f"{certificate}\n{key}".encode() if key else b"", expires)
+        return ExecCredential(token, f"{certificate}\n{key}".encode() if key else b"", expires)
 
     def _failure(self, problem: str) -> InlayError:
         return self._settings.error(

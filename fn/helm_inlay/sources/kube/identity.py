@@ -1,4 +1,4 @@
-"""Who a request says that we are, and whom we ask to act as."""
+"""This module works out the credentials and the impersonation headers of a kubeconfig's user."""
 
 from __future__ import annotations
 
@@ -9,18 +9,23 @@ from urllib3 import HTTPHeaderDict
 
 from helm_inlay.sources.http.credentials import basic
 from helm_inlay.sources.kube.context import Context
-from helm_inlay.sources.kube.exec_plugin import Plugin
+from helm_inlay.sources.kube.exec_plugin import ExecPlugin
 from helm_inlay.sources.kube.kubeconfig import Section
 
 
 class Identity:
+    """An identity says who sends a request, and whom they ask to act as."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
         self._user = context.user
-        self._plugin = Plugin(context)
+        self._plugin = ExecPlugin(context)
 
-    def current(self) -> tuple[HTTPHeaderDict, bytes]:
-        """The headers, and the client's certificate and key. Files and plugins give new ones."""
+    def headers_and_key_pair(self) -> tuple[HTTPHeaderDict, bytes]:
+        """Return the headers, and the client's certificate and key in PEM.
+
+        Call it for each request, because token files and exec plugins renew their credentials.
+        """
         pairs = _impersonation(self._user)
         # Like kubectl, we send no credentials in the clear.
         authorization, key_pair = self._credentials() if self._context.is_secure else ("", b"")
@@ -43,15 +48,15 @@ class Identity:
                 raise user.error("it has both a token and a `username`", "remove one")
             return basic(user.text("username"), user.text("password")), key_pair
         if not token and not key_pair and user.fields.get("exec") is not None:
-            grant = self._plugin.grant()
-            token, key_pair = grant.token, grant.key_pair
+            credential = self._plugin.credential()
+            token, key_pair = credential.token, credential.key_pair
         return token and f"Bearer {token}", key_pair
 
 
 def _token(user: Section) -> str:
     inline = user.text("token")
     if path := user.path("tokenFile"):
-        # The file is the newer of the two, if it is there.
+        # The file wins over `token` if it exists, because it is what gets renewed.
         missing = inline and not os.path.exists(path)
         content = b"" if missing else user.content("tokenFile")
         if token := content.decode(errors="replace").strip() or inline:
@@ -62,7 +67,7 @@ def _token(user: Section) -> str:
     provider = user.section("auth-provider")
     if not provider.fields:
         return ""
-    # To renew this token we would have to write the kubeconfig, or else spoil its refresh token.
+    # We never renew this token. That uses up the refresh token, and we do not write kubeconfigs.
     if provider.text("name") == "oidc" and (token := provider.section("config").text("id-token")):
         return token
     raise user.error("its `auth-provider` has no OIDC `id-token`", "use an exec plugin")

@@ -1,12 +1,16 @@
-"""Which cluster a live read goes to. The current context is never used: it is too easily wrong."""
+"""This module reads kubeconfig files, and chooses the context that a live read goes to.
+
+The kubeconfig's current context is never used, because it is too easily the wrong cluster.
+"""
 
 from __future__ import annotations
 
 import binascii
 import os
-from functools import cache
+from functools import partial
 
 from helm_inlay.files.confined import read_text
+from helm_inlay.model.caches import Caches
 from helm_inlay.model.data import Data, Map, describe
 from helm_inlay.model.errors import InlayError
 from helm_inlay.yamlio.load import ValuesReader
@@ -16,7 +20,10 @@ IN_CLUSTER = "in-cluster"
 
 
 class Section:
-    """A map in a kubeconfig. Its errors name fields and never their values, which may be secret."""
+    """A section is one map in a kubeconfig, such as a user.
+
+    Its errors name fields but never their values, which may be secret.
+    """
 
     def __init__(self, fields: Data, label: str, file: str) -> None:
         self.label, self.file = label, file
@@ -37,12 +44,12 @@ class Section:
         return listed
 
     def path(self, name: str) -> str:
-        """A relative path starts at the file that has it."""
+        """Return a field as a path. A relative one starts at the kubeconfig file that has it."""
         path = self.text(name)
         return path and os.path.join(os.path.dirname(os.path.abspath(self.file)), path)
 
     def content(self, name: str) -> bytes:
-        """What `name` gives as a file, or `name-data` in base64."""
+        """Return the content of the file that `name` gives, or else decode `name-data`."""
         path, data = self.path(name), self.text(f"{name}-data")
         if path and data:
             raise self.error(f"it has both `{name}` and `{name}-data`", "remove one")
@@ -76,20 +83,21 @@ class Section:
         return value or empty
 
 
-def entries(kind: str) -> dict[str, Section]:
-    """Each `cluster`, `user` or `context` by name. As in kubectl, the first file wins."""
+def entries(kind: str, caches: Caches) -> dict[str, Section]:
+    """Return each `cluster`, `user` or `context` by name. As in kubectl, the first file wins."""
     listed = os.environ.get("KUBECONFIG") or os.path.expanduser("~/.kube/config")
     found: dict[str, Section] = {}
     for path in listed.split(os.pathsep):
         if path != os.devnull and os.path.exists(path):
             status = os.stat(path)
-            found = _entries_of(path, kind, (status.st_mtime_ns, status.st_size)) | found
+            key = path, kind, status.st_mtime_ns, status.st_size  # A login may rewrite the file.
+            read = partial(_entries_of, path, kind)
+            found = caches.table("kubeconfig entries").answer(key, read) | found
     return found
 
 
-@cache
-def _entries_of(path: str, kind: str, _version: object) -> dict[str, Section]:
-    # kubectl types a scalar as Helm does.
+def _entries_of(path: str, kind: str) -> dict[str, Section]:
+    # kubectl gives a YAML scalar the same type as Helm does.
     document = next(ValuesReader(read_text(path, path), path).documents(), None)
     found: dict[str, Section] = {}
     for entry in Section(document, "the kubeconfig", path).sections(f"{kind}s"):
@@ -99,7 +107,7 @@ def _entries_of(path: str, kind: str, _version: object) -> dict[str, Section]:
     return found
 
 
-def choose_context(named: str, locked: set[str]) -> str:
+def choose_context(named: str, locked: set[str], caches: Caches) -> str:
     """`named` is the spec's context, and `locked` are those that the lock has reads for."""
     from_environment = os.environ.get(VARIABLE, "")
     if named and from_environment and named != from_environment:
@@ -110,7 +118,7 @@ def choose_context(named: str, locked: set[str]) -> str:
         )
     if named or from_environment:
         return named or from_environment
-    contexts = set(entries("context"))
+    contexts = set(entries("context", caches))
     known = contexts or locked
     if len(known) == 1:
         return next(iter(known))
