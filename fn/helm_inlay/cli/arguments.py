@@ -1,4 +1,4 @@
-"""The command line."""
+"""This module defines every command's arguments and help, and starts the chosen command."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import NoReturn
 from helm_inlay import __version__
 from helm_inlay.model.errors import InlayError
 
-_IN_A_FOLDER = ("check", "diff", "explain")
+_COMMANDS_WITH_A_FOLDER = ("check", "diff", "explain")
 _DESCRIPTION = """\
 Inline a Flux HelmRelease's values without changing what its chart sees.
 
@@ -24,8 +24,10 @@ environment:
 
 
 class _ArgumentParser(argparse.ArgumentParser):
+    """This parser raises our own error for a bad argument, where argparse would exit."""
+
     def error(self, message: str) -> NoReturn:
-        raise InlayError(f"{message}", remedy=f"see `{self.prog} --help`")
+        raise InlayError(message, remedy=f"see `{self.prog} --help`")
 
 
 def run_command(arguments: list[str]) -> int:
@@ -34,7 +36,8 @@ def run_command(arguments: list[str]) -> int:
     if not options.command:
         parser.print_help()
         return 0
-    module = options.command + ".command" * (options.command in _IN_A_FOLDER)
+    # Only the chosen command is imported, which keeps the start short.
+    module = options.command + ".command" * (options.command in _COMMANDS_WITH_A_FOLDER)
     return int(import_module(f"helm_inlay.cli.{module}").run(options))
 
 

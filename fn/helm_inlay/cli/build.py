@@ -1,4 +1,4 @@
-"""`helm-inlay build`."""
+"""`helm-inlay build` renders manifests that Flux can apply, to stdout or into a tree."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ import sys
 from argparse import Namespace
 from contextlib import ExitStack
 
-from helm_inlay.cli.common.console import builds_for, count, say
+from helm_inlay.cli.common.builds import builds_for
+from helm_inlay.cli.common.console import count, say
 from helm_inlay.fleet.paths.builds import Builds
 from helm_inlay.fleet.paths.repository import check_directory
 from helm_inlay.model.errors import InlayError, RunError
@@ -37,18 +38,18 @@ def run(arguments: Namespace) -> int:
         output = OutputDirectory(arguments.output)
     with builds_for(arguments) as builds, ExitStack() as stack:
         if arguments.flux:
-            rendering = _fleet(directories, arguments.source, builds, output, stack)
+            rendered = _render_clusters(directories, arguments.source, builds, output, stack)
         else:
-            rendering = render_alone(directories, builds)
+            rendered = render_alone(directories, builds)
         if output:
-            _write(rendering, output, plain_secrets=arguments.plain_secrets)
+            _write(rendered, output, plain_secrets=arguments.plain_secrets)
     if not output:
-        sys.stdout.buffer.write(rendering.stream())
-    say([*rendering.notes, *([_summary(rendering)] if arguments.flux else [])])
+        sys.stdout.buffer.write(rendered.stream())
+    say([*rendered.notes, *([_summary(rendered)] if arguments.flux else [])])
     return 0
 
 
-def _fleet(
+def _render_clusters(
     directories: list[str],
     sources: list[str],
     builds: Builds,
@@ -60,38 +61,41 @@ def _fleet(
 
     repository, clusters, notes = checked_clusters(directories, sources, builds)
     if not output:
-        rendering = render_fleet(repository, clusters, OtherClustersFiles({}))
-        rendering.notes += notes
-        return rendering
+        rendered = render_fleet(repository, clusters, OtherClustersFiles({}))
+        rendered.notes += notes
+        return rendered
     _refuse_own_source(
         output,
         [os.path.join(repository.checkout.root, c.name) for c in clusters],
         [c.name for c in clusters],
     )
     stack.enter_context(output.locked())
-    gone = [] if directories else [o for o in output.owners() if not repository.files.is_dir(o)]
-    other_clusters = output.held_by_others([*gone, *(cluster.name for cluster in clusters)])
-    rendering = render_fleet(repository, clusters, OtherClustersFiles(other_clusters, output.root))
-    rendering.files.update({owner: {} for owner in gone})
-    rendering.notes += notes
-    return rendering
+    removed_clusters = (
+        [] if directories else [o for o in output.owners() if not repository.files.is_dir(o)]
+    )
+    other_clusters = output.held_by_others(
+        [*removed_clusters, *(cluster.name for cluster in clusters)]
+    )
+    rendered = render_fleet(repository, clusters, OtherClustersFiles(other_clusters, output.root))
+    rendered.files.update({owner: {} for owner in removed_clusters})
+    rendered.notes += notes
+    return rendered
 
 
-def _write(rendering: RenderedTree, output: OutputDirectory, *, plain_secrets: bool) -> None:
+def _write(rendered: RenderedTree, output: OutputDirectory, *, plain_secrets: bool) -> None:
     from helm_inlay.tree.plain_secrets import plain_secrets as found_in
 
-    _refuse_own_source(output, list(rendering.sources.values()), list(rendering.sources))
+    _refuse_own_source(output, list(rendered.sources.values()), list(rendered.sources))
     if not plain_secrets and (
-        errors := [e for kustomization in rendering.kustomizations for e in found_in(kustomization)]
+        errors := [e for kustomization in rendered.kustomizations for e in found_in(kustomization)]
     ):
         raise RunError(errors)
-    kept = output.write(rendering.files)
-    rendering.notes += [
-        f"{path} is no longer rendered, but is kept: it was edited" for path in kept
-    ]
+    kept = output.write(rendered.files)
+    rendered.notes += [f"{path} is no longer rendered, but is kept: it was edited" for path in kept]
 
 
 def _refuse_own_source(output: OutputDirectory, sources: list[str], places: list[str]) -> None:
+    """Refuse an output directory in which a rendered path would overwrite its own source."""
     for source, place in zip(sources, places, strict=True):
         if os.path.realpath(output.root / place) == os.path.realpath(source):
             raise InlayError(
@@ -101,10 +105,10 @@ def _refuse_own_source(output: OutputDirectory, sources: list[str], places: list
             )
 
 
-def _summary(rendering: RenderedTree) -> str:
-    releases = rendering.releases()
+def _summary(rendered: RenderedTree) -> str:
+    releases = rendered.releases()
     return (
-        f"{count(len(rendering.kustomizations), 'path')} rendered, {rendering.left} left to Flux, "
-        f"{rendering.unfollowed} not followed; {count(releases[True], 'release')} wholly inline, "
+        f"{count(len(rendered.kustomizations), 'path')} rendered, {rendered.left} left to Flux, "
+        f"{rendered.unfollowed} not followed; {count(releases[True], 'release')} wholly inline, "
         f"{releases[False]} partly"
     )

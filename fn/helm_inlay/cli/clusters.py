@@ -1,11 +1,12 @@
-"""`helm-inlay clusters`."""
+"""`helm-inlay clusters` lists the clusters, and the Kustomizations that none of them applies."""
 
 from __future__ import annotations
 
 from argparse import Namespace
 from typing import NamedTuple
 
-from helm_inlay.cli.common.console import builds_for, count, say
+from helm_inlay.cli.common.builds import builds_for
+from helm_inlay.cli.common.console import count, say
 from helm_inlay.cli.common.terminal import Terminal, print_json
 from helm_inlay.files.paths import is_within
 from helm_inlay.fleet.discovery.discovery import Discovery, Unreached
@@ -18,10 +19,11 @@ from helm_inlay.views.failures import fails_without_its_base
 from helm_inlay.views.selection import Request, open_repository
 
 
-class _Found(NamedTuple):
-    """One cluster. `flux` is None if not even its own directory can be read.
+class _ClusterReport(NamedTuple):
+    """This is what we found out about one cluster.
 
-    `unseen` names the paths that fail here without their remote bases, which Flux would fetch.
+    `flux` is None if not even the cluster's own directory can be read. `unseen` names the paths
+    that fail here without their remote bases, which Flux would fetch.
     """
 
     directory: str
@@ -38,7 +40,7 @@ def run(arguments: Namespace) -> int:
         place = repository.place_of(arguments.directory)
         discovery = Discovery(repository, eager=True)
         clusters = [
-            _found(discovery, d) for d in discovery.find_directories() if is_within(d, place)
+            _report_on(discovery, d) for d in discovery.find_directories() if is_within(d, place)
         ]
         unreached = [one for one in discovery.unreached() if is_within(one.file, place)]
     if arguments.output == "json":
@@ -60,7 +62,7 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _found(discovery: Discovery, directory: str) -> _Found:
+def _report_on(discovery: Discovery, directory: str) -> _ClusterReport:
     flux, errors, unseen = None, [], []
     try:
         cluster = discovery.cluster(directory)
@@ -76,10 +78,10 @@ def _found(discovery: Discovery, directory: str) -> _Found:
     except UserError as failure:
         errors += failure.errors
     errors = RunError(error.copy().at(scope=directory) for error in errors).errors
-    return _Found(directory, discovery.find_reasons()[directory], flux, errors, unseen)
+    return _ClusterReport(directory, discovery.find_reasons()[directory], flux, errors, unseen)
 
 
-def _as_json(found: _Found) -> Map:
+def _as_json(found: _ClusterReport) -> Map:
     return {
         "path": found.directory,
         "reason": found.reason.text,
@@ -104,7 +106,7 @@ def _flux_as_json(flux: Flux) -> Map:
     }
 
 
-def _print(clusters: list[_Found], unreached: list[Unreached]) -> None:
+def _print(clusters: list[_ClusterReport], unreached: list[Unreached]) -> None:
     terminal = Terminal()
     for found in clusters:
         terminal.line(found.directory, colour="bold")

@@ -1,4 +1,8 @@
-"""The function's two protocols: a ResourceList, and kustomize's older plugin streams."""
+"""This module runs the KRM function on stdin and stdout, in either of two protocols.
+
+A function gets a ResourceList. One of kustomize's older exec plugins gets a plain stream of
+objects, and the name of its config file as an argument.
+"""
 
 from __future__ import annotations
 
@@ -18,6 +22,7 @@ from helm_inlay.model.errors import InlayError, UserError
 def as_function() -> int:
     resources = ResourceList(_read_stdin())
     first = resources.items[0] if resources.items else resources.config
+    # Only kpt edits files in place. Its items have a path, and none of kustomize's ids.
     in_place = bool(first and first.path and KUSTOMIZE_ID not in first.annotations)
     try:
         outcome = _run(resources.items, resources.config, in_place=in_place)

@@ -1,4 +1,4 @@
-"""`helm-inlay install`: kustomize's plugin-directory route."""
+"""`helm-inlay install` puts a launcher into kustomize's plugin directory."""
 
 from __future__ import annotations
 
@@ -14,13 +14,9 @@ from helm_inlay.model.spec import API_VERSION
 
 def run(_: Namespace) -> int:
     plugin = Path(plugin_home(), API_VERSION, "helmvalues/HelmValues")
-    write_launcher(plugin, "plugin")
+    # The script starts this installation. -P keeps the user's folders off Python's path.
+    command = shlex.join([sys.executable, "-P", "-m", "helm_inlay", "plugin"])
+    write_atomically(plugin, f'#!/bin/sh\nexec {command} "$@"\n', executable=True)
     print(f"Installed {plugin}")
     print("A HelmValues without a function annotation now runs with just --enable-alpha-plugins.")
     return 0
-
-
-def write_launcher(path: Path, *arguments: str) -> None:
-    """A script that starts this installation. -P keeps the user's folders off Python's path."""
-    command = shlex.join([sys.executable, "-P", "-m", "helm_inlay", *arguments])
-    write_atomically(path, f'#!/bin/sh\nexec {command} "$@"\n', executable=True)

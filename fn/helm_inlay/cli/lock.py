@@ -1,4 +1,4 @@
-"""`helm-inlay lock`."""
+"""`helm-inlay lock` records what is read from clusters and Flux sources, or checks for drift."""
 
 from __future__ import annotations
 
@@ -6,9 +6,10 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
-from helm_inlay.cli.common.console import builds_for, say
+from helm_inlay.cli.common.builds import builds_for
+from helm_inlay.cli.common.console import say
 from helm_inlay.cli.common.coverage import Coverage, request_of
-from helm_inlay.cli.common.terminal import printable, where_they_part
+from helm_inlay.cli.common.terminal import cut_around_difference, printable
 from helm_inlay.files.atomic import write_atomically
 from helm_inlay.files.paths import LOCK_FILE
 from helm_inlay.model.data import to_json
@@ -26,7 +27,7 @@ def run(arguments: Namespace) -> int:
         locking = gather(selection, arguments.directory)
     coverage = Coverage(locking.releases, locking.clusters, selection.unseen, locking.errors)
     if not locking.files:
-        coverage.require_some(arguments.directory)
+        coverage.require_releases(arguments.directory)
     for file in locking.files:
         if file.drift and not arguments.check and not file.is_checked_out:
             raise InlayError(
@@ -63,7 +64,7 @@ def _state(file: LockFile, *, is_check: bool) -> str:
 
 def _line(drift: Drift) -> str:
     key = drift.key
-    before, after = where_they_part(_result(drift.old), _result(drift.new), _SHOWN_LENGTH)
+    before, after = cut_around_difference(_result(drift.old), _result(drift.new), _SHOWN_LENGTH)
     return f"{key.source}{key.context and f' in {key.context}'}, {key.select}: {before} -> {after}"
 
 

@@ -1,4 +1,4 @@
-"""The entry point. Without arguments it is the function, and loads nothing else."""
+"""The program starts here. Without arguments it is the KRM function, and loads no command."""
 
 from __future__ import annotations
 
@@ -7,15 +7,15 @@ import gc
 import os
 import sys
 
-from helm_inlay.cli.common import streams
+from helm_inlay.cli import streams
 from helm_inlay.model.errors import InlayError, UserError
 
-# Enough for a merge of the deepest document that the limits allow.
+# This is enough to merge the deepest document that the limits allow.
 _RECURSION = 5000
 
 
 def main() -> None:
-    gc.disable()  # the data has no cycles, and collecting would take a third of the time
+    gc.disable()  # The data has no cycles, and collecting would take a third of the time.
     sys.setrecursionlimit(_RECURSION)
     arguments = sys.argv[1:]
     failure_code = _failure_code(arguments)
@@ -23,21 +23,25 @@ def main() -> None:
     try:
         code = _run(arguments, failure_code)
         sys.stdout.flush()
-        # A reader that has left, as `head` does, has all that it wants: the exit code is enough.
+        # A reader such as `head` closes the pipe on purpose, so that gets no message.
         if output.failure and not isinstance(output.failure, BrokenPipeError):
-            report(InlayError(f"cannot write to stdout: {output.failure.strerror}"))
+            _report(InlayError(f"cannot write to stdout: {output.failure.strerror}"))
         sys.stderr.flush()
         if output.failure or errors.failure:
             code = failure_code
     except KeyboardInterrupt:
         code = 130
-    # Freeing each object, and waiting for reads that nobody needs any more, would only take time.
+    # A normal exit would free each object, and wait for reads that nobody needs any more.
     atexit._run_exitfuncs()
     os._exit(code)
 
 
 def _failure_code(arguments: list[str]) -> int:
-    """It is 2 where 1 is an answer: "different", as for `kubectl diff`, "found" or "drifted"."""
+    """Return the exit code for an error.
+
+    It is 2 for `diff`, `check` and `lock --check`, whose exit code 1 is an answer, as for `kubectl
+    diff`. Otherwise it is 1.
+    """
     checks_lock = arguments[:1] == ["lock"] and any(
         word.startswith("--ch") and "--check".startswith(word) for word in arguments
     )
@@ -47,23 +51,23 @@ def _failure_code(arguments: list[str]) -> int:
 def _run(arguments: list[str], failure_code: int) -> int:
     try:
         return _dispatch(arguments)
-    except SystemExit as ending:  # after --help or --version
+    except SystemExit as ending:  # argparse exits after --help and --version.
         return int(ending.code or 0)
     except UserError as failure:
-        report(failure)
+        _report(failure)
     except Exception as error:
-        report(_unexpected(error))
+        _report(_unexpected(error))
     return failure_code
 
 
-def report(failure: UserError) -> None:
+def _report(failure: UserError) -> None:
     sys.stdout.flush()
     for error in failure.errors:
         print(f"helm-inlay: error: {error}", file=sys.stderr)
 
 
 def _unexpected(error: Exception) -> InlayError:
-    """Any other exception's text is left out: it may quote a secret."""
+    """Describe an exception that is not ours. Most have their text left out: it may be secret."""
     if isinstance(error, OSError):
         return InlayError(str(error))
     if isinstance(error, MemoryError | RecursionError):
@@ -98,11 +102,12 @@ def _interrupt_when_told_to_end() -> None:
     """A command that is told to end, or loses its terminal, cleans up as it does after Ctrl-C."""
     import signal
 
-    # `nohup` has chosen to ignore SIGHUP.
+    # A signal that is ignored, as SIGHUP is under `nohup`, stays ignored.
     numbers = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) != signal.SIG_IGN]
 
     def interrupt(*_: object) -> None:
-        for number in numbers:  # a closed terminal sends two, and the second would stop the cleanup
+        # A closed terminal sends two signals, and the second would stop the cleanup.
+        for number in numbers:
             signal.signal(number, lambda *_: None)
         raise KeyboardInterrupt
 

@@ -1,4 +1,4 @@
-"""`helm-inlay schema`."""
+"""`helm-inlay schema` prints the JSON Schema of HelmValues."""
 
 from __future__ import annotations
 

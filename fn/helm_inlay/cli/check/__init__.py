@@ -1,1 +1,1 @@
-"""This is the command `helm-inlay check`."""
+"""This package holds `helm-inlay check` and its output formats."""

@@ -1,4 +1,4 @@
-"""`helm-inlay check`."""
+"""`helm-inlay check` finds the values that a release's chart refuses or ignores."""
 
 from __future__ import annotations
 
@@ -13,8 +13,9 @@ from helm_inlay.cli.check.formats import (
     say_unchecked,
     unchecked_as_json,
 )
-from helm_inlay.cli.check.setup import chart_jobs_for
-from helm_inlay.cli.common.console import builds_for, options_of, progress_line
+from helm_inlay.cli.common.builds import builds_for, options_of
+from helm_inlay.cli.common.charts import chart_jobs_for
+from helm_inlay.cli.common.console import progress_line
 from helm_inlay.cli.common.coverage import Coverage, request_of
 from helm_inlay.cli.common.terminal import Terminal, print_json
 from helm_inlay.views.diff.compare import compare
@@ -24,7 +25,7 @@ from helm_inlay.views.selection import Selection
 def run(arguments: Namespace) -> int:
     report, coverage = _checked(arguments)
     coverage = coverage._replace(unseen=[*coverage.unseen, *report.unseen])
-    coverage.require_some(arguments.directory)
+    coverage.require_releases(arguments.directory)
     if arguments.output == "json":
         print_json(
             {

@@ -1,4 +1,4 @@
-"""Findings for people, for a pull request, for GitHub's annotations and for programs."""
+"""This module prints `check`'s findings as text, Markdown, GitHub annotations or JSON."""
 
 from __future__ import annotations
 
@@ -8,7 +8,14 @@ from helm_inlay.charts.check.checker import Report, Unchecked
 from helm_inlay.charts.check.findings import AffectedRelease, Finding
 from helm_inlay.cli.common.console import count, say
 from helm_inlay.cli.common.coverage import Coverage
-from helm_inlay.cli.common.markdown import COMMENT_BYTES, code, fitting, size_of, table_row
+from helm_inlay.cli.common.markdown import (
+    COMMENT_BYTES,
+    code,
+    join_within,
+    size_of,
+    table_row,
+    titled_list,
+)
 from helm_inlay.cli.common.terminal import Terminal, printable
 from helm_inlay.model.data import Map, show_path
 from helm_inlay.model.location import Location
@@ -22,7 +29,7 @@ def print_text(report: Report, revision: str, coverage: Coverage, terminal: Term
         head = filter(None, (finding.source, finding.kind, show_path(finding.path)))
         terminal.line(": ".join(head), colour="yellow" if finding.kind == "no-effect" else "red")
         terminal.line(finding.message, 4)
-        terminal.line(_reach(finding, coverage), 4, "dim")
+        terminal.line(_affected(finding, coverage), 4, "dim")
     against = f" against {revision}" if revision else ""
     terminal.line(_total(report, revision) + against + ", in what builds" * bool(coverage.errors))
 
@@ -31,30 +38,31 @@ def markdown(report: Report, revision: str, coverage: Coverage) -> str:
     against = f" against {code(revision)}" if revision else ""
     text = f"**{_total(report, revision)}**{against}. This covers {coverage}.\n\n"
     notes = {
-        "**This does not build**": list(map(str, coverage.errors)),
-        "It could not check": unchecked_lines(report.unchecked, coverage),
-        "It could not see": coverage.unseen,
+        "**This does not build**:": list(map(str, coverage.errors)),
+        "It could not check:": unchecked_lines(report.unchecked, coverage),
+        "It could not see:": coverage.unseen,
     }
-    end = ""
-    for title, lines in notes.items():
-        items = fitting((f"- {code(line)}\n" for line in lines), len(lines), _NOTES_BYTES, "check")
-        end += f"{title}:\n\n{items}\n" if lines else ""
+    end = "".join(
+        titled_list(title, lines, _NOTES_BYTES, "check") for title, lines in notes.items()
+    )
     if report.findings:
         text += "| Line | Kind | Key | Problem | Releases |\n|---|---|---|---|---|\n"
         cells = (
-            (f.source, f.kind, show_path(f.path), f.message, _reach(f, coverage))
+            (f.source, f.kind, show_path(f.path), f.message, _affected(f, coverage))
             for f in report.findings
         )
         rows = (table_row(*map(code, row)) for row in cells)
         room = COMMENT_BYTES - size_of(text + end)
-        text += fitting(rows, len(report.findings), room, "check") + "\n"
+        text += join_within(rows, len(report.findings), room, "check") + "\n"
     return text + end
 
 
 def print_github(report: Report, coverage: Coverage) -> None:
     for finding in report.findings:
         title = ": ".join(filter(None, (finding.kind, show_path(finding.path))))
-        _annotate("error", finding.source, title, f"{finding.message}\n{_reach(finding, coverage)}")
+        _annotate(
+            "error", finding.source, title, f"{finding.message}\n{_affected(finding, coverage)}"
+        )
     for each in dict.fromkeys(each._replace(cluster="") for each in report.unchecked):
         level = "error" if each.is_error else "notice"
         _annotate(level, each.source, f"unchecked: {each.release}", each.reason)
@@ -63,7 +71,7 @@ def print_github(report: Report, coverage: Coverage) -> None:
 
 
 def finding_as_json(finding: Finding) -> Map:
-    """`cluster` and `release` are those of the first of `releases`."""
+    """The fields `cluster` and `release` repeat those of the first entry of `releases`."""
     releases = [use._asdict() | {"cluster": use.cluster or None} for use in finding.uses]
     return {
         **releases[0],
@@ -104,19 +112,18 @@ def _total(report: Report, revision: str) -> str:
     return f"{total}, and {unchecked} unchecked" if report.unchecked else total
 
 
-def _reach(finding: Finding, coverage: Coverage) -> str:
-    charts = _some(use.chart for use in finding.uses)
+def _affected(finding: Finding, coverage: Coverage) -> str:
+    charts = _first_few(use.chart for use in finding.uses)
     return f"{_releases(finding.uses, coverage)}, with the chart {charts}"
 
 
 def _releases(uses: list[AffectedRelease], coverage: Coverage) -> str:
     clusters = [cluster for cluster in dict.fromkeys(use.cluster for use in uses) if cluster]
-    is_many = len(clusters) > _NAMED_RELEASES
-    where = count(len(clusters), "cluster") if is_many else coverage.name(clusters)
-    return _some(use.release for use in uses) + (f" in {where}" if clusters else "")
+    where = coverage.name_or_count(clusters)
+    return _first_few(use.release for use in uses) + (f" in {where}" if clusters else "")
 
 
-def _some(names: Iterable[str]) -> str:
+def _first_few(names: Iterable[str]) -> str:
     distinct = list(dict.fromkeys(names))
     more = len(distinct) - _NAMED_RELEASES
     return ", ".join(distinct[:_NAMED_RELEASES]) + (f" and {more} more" if more > 0 else "")

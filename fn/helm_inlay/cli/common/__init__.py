@@ -1,1 +1,1 @@
-"""This is what the commands share: progress, coverage, colour and Markdown."""
+"""The commands share these modules for starting builds and for printing their answers."""

@@ -1,34 +1,21 @@
-"""What every command that builds has: its options, its builds, and a progress line."""
+"""Commands write their progress and their notes to stderr with these functions."""
 
 from __future__ import annotations
 
 import shutil
 import sys
-from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from helm_inlay.engine.options import Options
-from helm_inlay.fleet.paths.builds import Builds, Progress
-from helm_inlay.fleet.paths.read_policy import CautiousPolicy, TrustingPolicy
+from helm_inlay.fleet.paths.builds import Progress
 
 _CLEAR_LINE = "\r\x1b[K"
 
 
-def options_of(arguments: Namespace, *, locking: bool = False) -> Options:
-    """A command without `--allow-reads` among its options is one that reads what it is told to."""
-    is_trusted = getattr(arguments, "allow_reads", True)
-    options = Options(
-        dict(arguments.var),
-        locking=locking,
-        allow_exec=arguments.allow_exec,
-    )
-    policy = TrustingPolicy if is_trusted else CautiousPolicy
-    return options.with_reads(policy(options.caches))
-
-
 @contextmanager
 def progress_line(doing: str = "Rendering") -> Iterator[Progress]:
+    """Yield a callback that shows progress on one line of a terminal, which is then cleared."""
+
     def show(text: str) -> None:
         if sys.stderr.isatty():
             sys.stderr.write(_CLEAR_LINE + text[: shutil.get_terminal_size().columns - 1])
@@ -44,16 +31,8 @@ def progress_line(doing: str = "Rendering") -> Iterator[Progress]:
         show("")
 
 
-@contextmanager
-def builds_for(arguments: Namespace, *, locking: bool = False) -> Iterator[Builds]:
-    with (
-        progress_line() as progress,
-        Builds(options_of(arguments, locking=locking), progress) as builds,
-    ):
-        yield builds
-
-
 def say(lines: Iterable[str]) -> None:
+    """Print each distinct line to stderr, after all that has been printed to stdout."""
     sys.stdout.flush()
     sys.stderr.writelines(f"helm-inlay: {line}\n" for line in dict.fromkeys(lines))
 

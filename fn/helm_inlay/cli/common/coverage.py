@@ -1,4 +1,4 @@
-"""What an answer covers, and what it could not see."""
+"""Every answer says what it covers and what it could not see. Clusters are named here too."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ def request_of(arguments: Namespace) -> Request:
 
 
 class Coverage(NamedTuple):
+    """Coverage counts the releases and clusters of an answer, and lists what it could not see."""
+
     releases: int
     clusters: list[str]
     unseen: list[str]
@@ -33,7 +35,8 @@ class Coverage(NamedTuple):
             return f"{releases}, built alone, in no cluster"
         return f"{releases} in {count(len(self.clusters), 'cluster')}"
 
-    def require_some(self, directory: str) -> None:
+    def require_releases(self, directory: str) -> None:
+        """Fail if there is no release, because an empty answer would look like a clean one."""
         if not self.releases:
             say(self._unseen_lines())
             if self.errors:
@@ -58,19 +61,24 @@ class Coverage(NamedTuple):
             "errors": list(map(str, self.errors)),
         }
 
-    def name(self, clusters: list[str]) -> str:
-        """Some of the clusters, less the directory that all have in common."""
+    def name_clusters(self, clusters: list[str]) -> str:
+        """Name clusters without the directory that all have in common: `prod, staging`."""
         if len(self.clusters) < 2:
             return ", ".join(clusters)
         common = os.path.commonpath([os.path.dirname(cluster) for cluster in self.clusters])
         return ", ".join(cluster.removeprefix(f"{common}/") for cluster in clusters)
 
-    def among(self, clusters: list[str], all_clusters: list[str]) -> str:
-        """As `name`, or by those that are left out if that is much shorter."""
+    def name_among(self, clusters: list[str], all_clusters: list[str]) -> str:
+        """Name some of `all_clusters`, or say `all but staging` if that is much shorter."""
         others = [cluster for cluster in all_clusters if cluster not in clusters]
         if len(clusters) < max(_ALWAYS_NAMED + 1, 2 * len(others)):
-            return self.name(clusters)
-        return f"all but {self.name(others)}" if others else f"all {len(all_clusters)}"
+            return self.name_clusters(clusters)
+        return f"all but {self.name_clusters(others)}" if others else f"all {len(all_clusters)}"
+
+    def name_or_count(self, clusters: list[str]) -> str:
+        """Name a few clusters, or only say how many there are."""
+        is_many = len(clusters) > _ALWAYS_NAMED
+        return count(len(clusters), "cluster") if is_many else self.name_clusters(clusters)
 
     def _unseen_lines(self) -> list[str]:
         more = len(self.unseen) - _SHOWN_UNSEEN

@@ -1,4 +1,4 @@
-"""Colour and line width for what people read."""
+"""This module fits text to the terminal's width, colours it, and escapes what is unprintable."""
 
 from __future__ import annotations
 
@@ -9,15 +9,14 @@ import sys
 import textwrap
 from unicodedata import east_asian_width
 
-from helm_inlay.model.data import Data, Map
-from helm_inlay.yamlio.dump import flow
+from helm_inlay.model.data import Map
 
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _NARROWEST = 30
 
 
 class Terminal:
-    """In a pipe there is no colour, and nothing is wrapped or cut short."""
+    """A terminal prints to stdout. In a pipe it uses no colour, and wraps and cuts nothing."""
 
     def __init__(self) -> None:
         is_terminal = sys.stdout.isatty()
@@ -36,13 +35,13 @@ class Terminal:
         return indent + width_of(printable(text)) <= self.width
 
     def wrapped(self, text: str, indent: int, hanging: int, most: int | None = None) -> list[str]:
-        """A terminal gets at `most` that many lines."""
+        """Wrap the text to the terminal's width, and cut it after `most` lines."""
         text = printable(text)
         if self.fits(text, indent):
             return [" " * indent + text]
         lines = textwrap.wrap(
-            _two_for_wide(text),
-            self.width - (not text.isascii()),  # a wide character may end the line
+            _pad_wide_characters(text),
+            self.width - (not text.isascii()),  # A wide character may end the line.
             initial_indent=" " * indent,
             subsequent_indent=" " * hanging,
             break_on_hyphens=False,
@@ -58,8 +57,8 @@ class Terminal:
         for line in self.wrapped(text, indent, indent + 2, most):
             print(self.paint(line, colour))
 
-    def pair(self, text: str, colour: str, aside: str, indent: int = 2) -> None:
-        """A text, and a dim one beside it or, if there is no room, below it."""
+    def line_with_aside(self, text: str, colour: str, aside: str, indent: int = 2) -> None:
+        """Print a text with a dim `aside` beside it or, if there is no room, below it."""
         text, aside = printable(text), printable(aside)
         if aside and self.fits(f"{text}  {aside}", indent):
             print(f"{' ' * indent}{self.paint(text, colour)}  {self.paint(aside, 'dim')}")
@@ -70,7 +69,7 @@ class Terminal:
 
 
 def printable(text: str) -> str:
-    """Without control characters, and in what the output's encoding can hold."""
+    """Escape control characters, and those that the output's encoding cannot hold."""
     if not text.isprintable():
         text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
     encoding = sys.stdout.encoding
@@ -78,27 +77,22 @@ def printable(text: str) -> str:
 
 
 def width_of(text: str) -> int:
-    return len(_two_for_wide(text))
+    return len(_pad_wide_characters(text))
 
 
 def padded(text: str, width: int) -> str:
     return text + " " * (width - width_of(text))
 
 
-def _two_for_wide(text: str) -> str:
-    """With a NUL, which no printable text has, after each character that takes two columns."""
+def _pad_wide_characters(text: str) -> str:
+    """Add a NUL after each character that takes two columns, so that `len` gives the width."""
     if text.isascii():
         return text
     return "".join(char + "\0" * (east_asian_width(char) in "WF") for char in text)
 
 
-def shown(value: Data, *, unread: bool = False) -> str:
-    """A value on one line."""
-    return "(not read)" if unread else printable(flow(value))
-
-
-def where_they_part(old: str, new: str, length: int) -> tuple[str, str]:
-    """Two texts cut to a length, so that their first difference is still in them."""
+def cut_around_difference(old: str, new: str, length: int) -> tuple[str, str]:
+    """Cut two texts to `length`, in such a way that their first difference is still shown."""
     differences = (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
     alike = next(differences, min(len(old), len(new)))
     start = max(alike - length // 3, 0) if max(len(old), len(new)) > length else 0

@@ -1,1 +1,1 @@
-"""This is the command `helm-inlay diff`."""
+"""This package holds `helm-inlay diff` and its output formats."""

@@ -1,16 +1,19 @@
-"""`helm-inlay diff`."""
+"""`helm-inlay diff` shows which Helm values change against a Git revision."""
 
 from __future__ import annotations
 
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from helm_inlay.cli.common.console import options_of, progress_line
+from helm_inlay.cli.common.builds import options_of
+from helm_inlay.cli.common.console import progress_line
 from helm_inlay.cli.common.coverage import Coverage, request_of
 from helm_inlay.cli.common.terminal import Terminal, print_json
+from helm_inlay.cli.common.values import (
+    variable_as_json,
+)
 from helm_inlay.cli.diff.lines import grouped
 from helm_inlay.cli.diff.text import print_text
-from helm_inlay.cli.explain.command import variable_as_json
 from helm_inlay.model.data import Map
 from helm_inlay.views.diff.compare import ReleasePair, compare
 from helm_inlay.views.diff.value_changes import Change, ReleaseChange, Side, change_of
@@ -30,14 +33,15 @@ def run(arguments: Namespace) -> int:
     coverage = Coverage(
         comparison.releases, comparison.clusters, comparison.unseen, comparison.errors
     )
-    coverage.require_some(arguments.directory)
+    coverage.require_releases(arguments.directory)
     if chart_upgrades:
-        changes += chart_upgrades.beyond(changes)
+        changes += chart_upgrades.further_changes(changes)
         coverage = coverage._replace(unseen=[*chart_upgrades.unseen(coverage), *coverage.unseen])
     groups = grouped(changes, chart_upgrades.lines) if chart_upgrades else grouped(changes)
     if arguments.output == "json":
         releases = [
-            _as_json(each) | (chart_upgrades.as_json(each, _change) if chart_upgrades else {})
+            _as_json(each)
+            | (chart_upgrades.as_json(each, _change_as_json) if chart_upgrades else {})
             for each in changes
         ]
         print_json({"against": revision, "releases": releases, "coverage": coverage.as_json()})
@@ -64,29 +68,29 @@ def _as_json(release: ReleaseChange) -> Map:
         "release": release.release,
         "cluster": release.cluster or None,
         "change": release.kind,
-        "chart": list(map(_change, release.chart)),
-        "values": list(map(_change, release.values)),
+        "chart": list(map(_change_as_json, release.chart)),
+        "values": list(map(_change_as_json, release.values)),
     }
 
 
-def _change(change: Change) -> Map:
+def _change_as_json(change: Change) -> Map:
     found = {
         "path": change.path,
         "change": change.kind,
-        "old": _cell(change.old),
-        "new": _cell(change.new),
+        "old": _side_as_json(change.old),
+        "new": _side_as_json(change.new),
     }
     items = [item for item in change.items() if item.path != change.path]
-    return {**found, **({"items": list(map(_change, items))} if items else {})}
+    return {**found, **({"items": list(map(_change_as_json, items))} if items else {})}
 
 
-def _cell(cell: Side | None) -> Map | None:
-    if not cell:
+def _side_as_json(side: Side | None) -> Map | None:
+    if not side:
         return None
     more = {
-        "unless": cell.unless,
-        "pending": cell.pending,
-        "variables": list(map(variable_as_json, cell.variables)),
+        "unless": side.unless,
+        "pending": side.pending,
+        "variables": list(map(variable_as_json, side.variables)),
     }
-    value = {"unread": True} if cell.unread else {"value": cell.value}
-    return {**value, "source": cell.source, **{name: part for name, part in more.items() if part}}
+    value = {"unread": True} if side.unread else {"value": side.value}
+    return {**value, "source": side.source, **{name: part for name, part in more.items() if part}}

@@ -1,1 +1,1 @@
-"""This is the command `helm-inlay explain`."""
+"""This package holds `helm-inlay explain` and its output formats."""

@@ -1,11 +1,11 @@
-"""`explain --charts`: the chart's defaults as the lowest layer."""
+"""`explain --charts` adds each chart's defaults, as the lowest layer of a release's values."""
 
 from __future__ import annotations
 
 from argparse import Namespace
 
 from helm_inlay.charts.chart.values_with_defaults import with_defaults
-from helm_inlay.cli.check.setup import chart_jobs_for
+from helm_inlay.cli.common.charts import chart_jobs_for
 from helm_inlay.cli.explain.text import Explained
 from helm_inlay.model.errors import InlayError, RunError
 from helm_inlay.views.release_view import ReleaseView

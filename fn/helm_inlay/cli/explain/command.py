@@ -1,4 +1,4 @@
-"""`helm-inlay explain`."""
+"""`helm-inlay explain` shows each value of a release, with what set it and what it overrode."""
 
 from __future__ import annotations
 
@@ -6,15 +6,19 @@ import os
 from argparse import Namespace
 from fnmatch import fnmatchcase
 
-from helm_inlay.cli.common.console import builds_for, say
+from helm_inlay.cli.common.builds import builds_for
+from helm_inlay.cli.common.console import say
 from helm_inlay.cli.common.coverage import Coverage, request_of
 from helm_inlay.cli.common.terminal import Terminal, print_json, printable
+from helm_inlay.cli.common.values import (
+    variable_as_json,
+)
 from helm_inlay.cli.explain.table import print_table
 from helm_inlay.cli.explain.text import Explained, print_releases
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, show_path
 from helm_inlay.model.errors import InlayError, RunError, suggestion
 from helm_inlay.model.helm_set import parse_path
-from helm_inlay.model.trace import Overridden, Row, Variable
+from helm_inlay.model.trace import Overridden, Row
 from helm_inlay.views.built_releases import BuiltReleases
 from helm_inlay.views.release_view import ReleaseView
 from helm_inlay.views.selection import Selection
@@ -44,7 +48,7 @@ def run(arguments: Namespace) -> int:
         built_releases.unseen,
         built_releases.errors,
     )
-    coverage.require_some(arguments.directory)
+    coverage.require_releases(arguments.directory)
     is_glob = any(char in pattern for char in "*?[")
     if path:
         try:
@@ -64,7 +68,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _matching(selection: Selection, pattern: str) -> tuple[list[ReleaseView], BuiltReleases]:
-    """The releases that the pattern means, and the survey that has found them."""
+    """Return the releases that match the pattern, and the builds in which they were found."""
     namespace, _, name = pattern.rpartition("/")
     built_releases = selection.built_releases(
         None if name == "*" else lambda other: fnmatchcase(other, name)
@@ -90,6 +94,8 @@ def _matching(selection: Selection, pattern: str) -> tuple[list[ReleaseView], Bu
 def _at_path(
     explained: list[Explained], path: KeyPath, *, only_setters: bool, has_defaults: bool
 ) -> list[Explained]:
+    """Keep the rows above, at or below `path`. With `only_setters`, only those that may set it."""
+
     def is_near(row: Row) -> bool:
         is_on_path = row.path[: len(path)] == path[: len(row.path)]
         return is_on_path and (not only_setters or _may_set(row, path))
@@ -111,7 +117,11 @@ def _at_path(
 
 
 def _may_set(row: Row, path: KeyPath) -> bool:
-    """A row above the path sets it by holding it, or by a null, which removes its default."""
+    """Say whether a row sets the path, or may do so.
+
+    A row above the path sets it if its value contains the path, or is a null, which removes the
+    chart's default. A value that is not known may set anything.
+    """
     is_open = row.unread or row.value is None or (row.pending and isinstance(row.value, str))
     return bool(is_open) or get(row.value, path[len(row.path) :]) is not MISSING
 
@@ -142,10 +152,6 @@ def _row_as_json(row: Row, mark: str | None) -> Map:
         "unless": row.unless,
         **{name: part for name, part in optional.items() if part},
     }
-
-
-def variable_as_json(variable: Variable) -> Map:
-    return {name: part for name, part in variable._asdict().items() if part or name != "draft"}
 
 
 def _setter(row: Row | Overridden) -> dict[str, Data]:

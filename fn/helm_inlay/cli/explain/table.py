@@ -1,4 +1,4 @@
-"""Who sets a key: one line for each release and value, over all clusters."""
+"""Given a glob and a key, `explain` prints a table of who sets that key in each release."""
 
 from __future__ import annotations
 
@@ -7,7 +7,12 @@ from typing import NamedTuple
 
 from helm_inlay.cli.common.console import say
 from helm_inlay.cli.common.coverage import Coverage
-from helm_inlay.cli.common.terminal import Terminal, padded, printable, shown, width_of
+from helm_inlay.cli.common.terminal import Terminal, padded, printable, width_of
+from helm_inlay.cli.common.values import (
+    possible_overrides,
+    unless_phrase,
+    value_text,
+)
 from helm_inlay.cli.explain.text import Explained
 from helm_inlay.model.data import MISSING, KeyPath, get, show_path
 from helm_inlay.model.trace import Row
@@ -19,6 +24,8 @@ _COLOURS = ("bold", "cyan", "dim", "green")
 
 
 class _Setter(NamedTuple):
+    """A setter is one row of the table: a release's value, and where it comes from."""
+
     release: str
     value: str
     source: str
@@ -38,7 +45,9 @@ def print_table(
         return
     has_several = len(coverage.clusters) > 1
     setters = [
-        _Setter(*cells, printable(coverage.among(where, coverage.clusters)) if has_several else "")
+        _Setter(
+            *cells, printable(coverage.name_among(where, coverage.clusters)) if has_several else ""
+        )
         for cells, where in found.items()
     ]
     titles = ["RELEASE", "VALUE", "SOURCE", *["CLUSTERS"] * has_several]
@@ -55,22 +64,22 @@ def print_table(
 def _value(row: Row, path: KeyPath) -> str:
     inside = get(row.value, path[len(row.path) :]) if len(row.path) <= len(path) else MISSING
     if inside is MISSING:
-        text = f"{printable(show_path(row.path))}: {shown(row.value, unread=row.unread)}"
+        text = f"{printable(show_path(row.path))}: {value_text(row.value, unread=row.unread)}"
     else:
-        text = shown(inside, unread=row.unread)
-    doubts = dict.fromkeys([*row.unless, *(v.doubt for v in row.variables if v.doubt)])
-    return f"{text} (unless {printable(' or '.join(doubts))})" if doubts else text
+        text = value_text(inside, unread=row.unread)
+    unless = unless_phrase(possible_overrides(row.unless, row.variables), is_short=True)
+    return f"{text} ({printable(unless)})" if unless else text
 
 
 def _column_width(cells: tuple[str, ...]) -> int:
-    """One very long cell does not move the others."""
+    """Ignore very long cells, so that one of them does not widen the whole column."""
     return max(width for width in map(width_of, cells) if width <= _WIDEST_CELL)
 
 
 def _print_row(
     cells: list[str], widths: list[int], setter: _Setter | None, terminal: Terminal
 ) -> None:
-    """The last cell wraps. The titles have no `setter`."""
+    """Print a row, wrapping its last cell. For the row of titles, `setter` is None."""
     first = list(map(padded, cells, widths))
     start = sum(width_of(cell) + 2 for cell in first)
     if setter and start + max(map(width_of, cells[-1].split() or [""])) > terminal.width:
@@ -84,6 +93,7 @@ def _print_row(
 
 
 def _print_stacked(setters: list[_Setter], terminal: Terminal) -> None:
+    """Print the rows as an indented list, for a terminal that is too narrow for the table."""
     for release, group in groupby(setters, lambda setter: setter.release):
         terminal.line(release, 0, "bold")
         for value, alike in groupby(group, lambda setter: setter.value):

@@ -1,4 +1,4 @@
-"""`explain` for people: each release once, and only what differs for each of its clusters."""
+"""`explain` prints each release once, and names clusters only where their values differ."""
 
 from __future__ import annotations
 
@@ -7,7 +7,12 @@ from itertools import groupby
 from typing import NamedTuple
 
 from helm_inlay.cli.common.coverage import Coverage
-from helm_inlay.cli.common.terminal import Terminal, padded, printable, shown, width_of
+from helm_inlay.cli.common.terminal import Terminal, padded, printable, width_of
+from helm_inlay.cli.common.values import (
+    unless_phrase,
+    value_text,
+    variable_text,
+)
 from helm_inlay.model.data import KeyPath, show_path
 from helm_inlay.model.trace import Row, Variable
 from helm_inlay.views.release_view import ReleaseView
@@ -18,15 +23,19 @@ _MARKS = {"is": " (default)", "removes": " (removes the default)"}
 
 
 class Explained(NamedTuple):
-    """`marks` say how rows stand to the chart's defaults, if those are shown."""
+    """This is a release with the rows of it that are to be shown.
+
+    Under `--charts`, `marks` says of a key that it `is`, `repeats` or `removes` the chart's
+    default.
+    """
 
     view: ReleaseView
     rows: list[Row]
     marks: Mapping[KeyPath, str] = {}
 
 
-class _Fact(NamedTuple):
-    """A value as it is printed. `below` has each further line with its colour."""
+class _PrintedValue(NamedTuple):
+    """This is a value as it is printed. `below` has each further line with its colour."""
 
     value: str
     source: str
@@ -34,20 +43,20 @@ class _Fact(NamedTuple):
 
 
 class _Line(NamedTuple):
-    """`label` is a key, or the clusters for which a key has this value."""
+    """A line shows a value after a `label`: its key, or the clusters that get this value."""
 
     indent: int
     label: str
     colour: str
-    fact: _Fact
+    printed: _PrintedValue
 
     @property
     def text(self) -> str:
-        return f"{' ' * self.indent}{self.label}: {self.fact.value}".rstrip()
+        return f"{' ' * self.indent}{self.label}: {self.printed.value}".rstrip()
 
 
-# By key, each of its values with the clusters that get it.
-_Facts = dict[str, dict[_Fact, list[str]]]
+# For each key, this has each of its values with the clusters that get it.
+_ValuesByKey = dict[str, dict[_PrintedValue, list[str]]]
 
 
 def print_releases(
@@ -62,8 +71,8 @@ def print_releases(
 def _print_release(
     name: str, group: list[Explained], coverage: Coverage, terminal: Terminal, most: int | None
 ) -> None:
-    values: _Facts = {}
-    variables: _Facts = {}
+    values: _ValuesByKey = {}
+    variables: _ValuesByKey = {}
     stays: dict[str, list[str]] = {}
     for view, rows, marks in group:
         for row in rows:
@@ -74,7 +83,7 @@ def _print_release(
             stays.setdefault(line, []).append(view.cluster)
 
     clusters = list(dict.fromkeys(one.view.cluster for one in group))
-    terminal.pair(name, "bold", coverage.name(clusters), indent=0)
+    terminal.line_with_aside(name, "bold", coverage.name_clusters(clusters), indent=0)
     _print_lines(list(_lines(values, 2, clusters, coverage)), terminal, most)
     if not values:
         terminal.line("no known values", 2, "dim")
@@ -85,31 +94,35 @@ def _print_release(
         terminal.line("Stays by reference:", 2, "yellow")
     for line, where in stays.items():
         is_everywhere = set(where) == set(clusters)
-        terminal.line(line if is_everywhere else f"{line}, in {coverage.among(where, clusters)}", 4)
+        terminal.line(
+            line if is_everywhere else f"{line}, in {coverage.name_among(where, clusters)}", 4
+        )
 
 
-def _add(facts: _Facts, key: str, fact: _Fact, cluster: str) -> None:
-    where = facts.setdefault(printable(key), {}).setdefault(fact, [])
+def _add(by_key: _ValuesByKey, key: str, printed: _PrintedValue, cluster: str) -> None:
+    where = by_key.setdefault(printable(key), {}).setdefault(printed, [])
     if cluster not in where:
         where.append(cluster)
 
 
-def _lines(facts: _Facts, indent: int, clusters: list[str], coverage: Coverage) -> Iterator[_Line]:
-    for key, by_fact in facts.items():
-        if all(len(where) == len(clusters) for where in by_fact.values()):
-            yield from (_Line(indent, key, "cyan", fact) for fact in by_fact)
+def _lines(
+    by_key: _ValuesByKey, indent: int, clusters: list[str], coverage: Coverage
+) -> Iterator[_Line]:
+    for key, clusters_by_value in by_key.items():
+        if all(len(where) == len(clusters) for where in clusters_by_value.values()):
+            yield from (_Line(indent, key, "cyan", printed) for printed in clusters_by_value)
             continue
-        yield _Line(indent, key, "cyan", _Fact("", ""))
-        for fact, where in by_fact.items():
-            label = printable(f"in {coverage.among(where, clusters)}")
-            yield _Line(indent + 2, label, "green", fact)
+        yield _Line(indent, key, "cyan", _PrintedValue("", ""))
+        for printed, where in clusters_by_value.items():
+            label = printable(f"in {coverage.name_among(where, clusters)}")
+            yield _Line(indent + 2, label, "green", printed)
 
 
 def _print_lines(lines: list[_Line], terminal: Terminal, most: int | None) -> None:
-    """The sources stand in one column, as far as there is room for them."""
-    longest_source = max((width_of(line.fact.source) for line in lines), default=0)
+    """Print the lines with their sources in one column, as far as there is room for that."""
+    longest_source = max((width_of(line.printed.source) for line in lines), default=0)
     widest = min(_WIDEST_COLUMN, max(terminal.width - longest_source - 2, terminal.width // 2))
-    widths = (width_of(line.text) for line in lines if line.fact.source)
+    widths = (width_of(line.text) for line in lines if line.printed.source)
     column = max((width for width in widths if width <= widest), default=0)
     for line in lines:
         indent, label, colour, (_, source, below) = line
@@ -125,28 +138,22 @@ def _print_lines(lines: list[_Line], terminal: Terminal, most: int | None) -> No
             terminal.line(note, indent + 4, note_colour, most=most)
 
 
-def _of_row(row: Row, mark: str) -> _Fact:
+def _of_row(row: Row, mark: str) -> _PrintedValue:
     below = []
     for old in row.overrode[: -1 if mark == "repeats" else None]:
-        was = shown(old.value, unread=old.unread)
+        was = value_text(old.value, unread=old.unread)
         was = was if old.path == row.path else f"{show_path(old.path)}: {was}"
         below.append((f"overrides {was} from {old.source}", "dim"))
     if row.unless:
-        below.append((f"unless {' or '.join(row.unless)} sets it", "yellow"))
+        below.append((unless_phrase(row.unless), "yellow"))
     if mark == "repeats":
         below.append((f"only repeats the default from {row.overrode[-1].source}", "yellow"))
     note = _MARKS.get(mark) or ("" if row.inline or row.unread else " (by reference)")
     used = "".join(f" ${{{variable.name}}}" for variable in row.variables)
     source = printable(row.source + note + (used and f" with{used}"))
-    return _Fact(shown(row.value, unread=row.unread), source, tuple(below))
+    return _PrintedValue(value_text(row.value, unread=row.unread), source, tuple(below))
 
 
-def _of_variable(variable: Variable) -> _Fact:
-    below = ((f"unless {variable.doubt} sets it", "yellow"),) if variable.doubt else ()
-    return _Fact(variable_value(variable), printable(variable.source), below)
-
-
-def variable_value(variable: Variable) -> str:
-    if variable.value is None:
-        return shown(variable.draft) if variable.draft else "(not known)"
-    return shown(variable.value) if variable.source else "(not set)"
+def _of_variable(variable: Variable) -> _PrintedValue:
+    below = ((unless_phrase([variable.doubt]), "yellow"),) if variable.doubt else ()
+    return _PrintedValue(variable_text(variable), printable(variable.source), below)

@@ -1,4 +1,4 @@
-"""The process's standard streams, which may be closed, full, or a pipe that nobody reads."""
+"""This module makes the standard streams safe to use when they are closed, full or unread."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Sink(io.FileIO):
-    """An output that keeps its first `failure` instead of raising it, and drops all that follows.
+    """A sink is an output that records its first `failure`, and drops all later writes.
 
     So a failed write cannot break off work that is half done, be swallowed by a library, or be
     taken for the fault of an input file. The entry point asks for the failure at the end.
@@ -28,7 +28,7 @@ class Sink(io.FileIO):
         while not self.failure:
             try:
                 return os.write(self.fileno(), content)
-            except BlockingIOError:  # a pipe that another program has made non-blocking
+            except BlockingIOError:  # Another program has made the pipe non-blocking.
                 from select import select
 
                 select([], [self], [])
@@ -38,7 +38,7 @@ class Sink(io.FileIO):
 
 
 def take_over() -> tuple[Sink, Sink]:
-    """Replace `sys.stdout` and `sys.stderr`, and return what lies below each."""
+    """Replace `sys.stdout` and `sys.stderr`, and return the sink that each writes to."""
     # The next file to be opened would take the number of a closed stream. /dev/null takes it
     # first, opened the wrong way round so that using the stream still fails.
     for stream, mode in (

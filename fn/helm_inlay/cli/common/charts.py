@@ -1,4 +1,4 @@
-"""What `check` and `--charts` have in common."""
+"""This module sets up the fetching and rendering of charts, for `check` and for `--charts`."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from helm_inlay.cli.common.console import progress_line
 def chart_jobs_for(arguments: Namespace, *, renders: bool = True) -> Iterator[ChartJobs]:
     cluster = Capabilities()
     if renders:
-        find_helm()  # before the builds, which take a while
+        find_helm()  # A missing Helm should be reported before the slow builds.
         cluster = Capabilities(arguments.kube_version, tuple(arguments.api_versions))
     fetcher = Fetcher(arguments.offline)
     locator = Locator(fetcher, arguments.source, is_trusted=arguments.allow_reads)

@@ -1,0 +1,29 @@
+"""These functions turn a command's arguments into the options and builds that it works with."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from helm_inlay.cli.common.console import progress_line
+from helm_inlay.engine.options import Options
+from helm_inlay.fleet.paths.builds import Builds
+from helm_inlay.fleet.paths.read_policy import CautiousPolicy, TrustingPolicy
+
+
+def options_of(arguments: Namespace, *, locking: bool = False) -> Options:
+    """A command that has no `--allow-reads` option, such as `build`, makes every read."""
+    is_trusted = getattr(arguments, "allow_reads", True)
+    options = Options(dict(arguments.var), locking=locking, allow_exec=arguments.allow_exec)
+    policy = TrustingPolicy if is_trusted else CautiousPolicy
+    return options.with_reads(policy(options.caches))
+
+
+@contextmanager
+def builds_for(arguments: Namespace, *, locking: bool = False) -> Iterator[Builds]:
+    with (
+        progress_line() as progress,
+        Builds(options_of(arguments, locking=locking), progress) as builds,
+    ):
+        yield builds

@@ -1,0 +1,36 @@
+"""`explain` and `diff` show a value, its variables and the doubts about it in the same words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from helm_inlay.cli.common.terminal import printable
+from helm_inlay.model.data import Data, Map
+from helm_inlay.model.trace import Variable
+from helm_inlay.yamlio.dump import flow
+
+
+def value_text(value: Data, *, unread: bool = False) -> str:
+    """Write a value on one line."""
+    return "(not read)" if unread else printable(flow(value))
+
+
+def variable_text(variable: Variable) -> str:
+    if variable.value is None:
+        return value_text(variable.draft) if variable.draft else "(not known)"
+    return value_text(variable.value) if variable.source else "(not set)"
+
+
+def variable_as_json(variable: Variable) -> Map:
+    return {name: part for name, part in variable._asdict().items() if part or name != "draft"}
+
+
+def possible_overrides(unless: Iterable[str], variables: Iterable[Variable]) -> list[str]:
+    """Name the objects that only Flux reads and that may override a value or its variables."""
+    return list(dict.fromkeys([*unless, *(v.doubt for v in variables if v.doubt)]))
+
+
+def unless_phrase(overrides: Iterable[str], *, is_short: bool = False) -> str:
+    """Return "unless A or B sets it", or "" if nothing may override the value."""
+    names = " or ".join(overrides)
+    return names and (f"unless {names}" if is_short else f"unless {names} sets it")
