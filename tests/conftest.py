@@ -62,3 +62,21 @@ def build(tmp_path):
         return kustomize(write(tmp_path, {**own, **(files or {})}), env=env)
 
     return call
+
+
+# These files start no server, and together take under a minute.
+_QUICK = (
+    *("model/", "krm/", "yamlio/", "expr/test_expressions", "engine/test_vectors"),
+    *("engine/test_split", "engine/test_planner", "engine/test_layers", "fleet/test_envsubst"),
+    *("cli/test_explain", "kustomize/test_batches", "views/test_fleet_failures", "kpt/test_kpt.py"),
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if (
+            item.nodeid.removeprefix("tests/").startswith(_QUICK)
+            and "cluster" not in item.fixturenames
+        ):
+            item.add_marker(pytest.mark.quick)
