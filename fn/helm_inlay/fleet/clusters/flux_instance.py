@@ -14,6 +14,7 @@ from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.model.steps import PATCH
 from helm_inlay.model.data import Data, Map, get, to_json
 from helm_inlay.model.errors import UserError
+from helm_inlay.model.flux_fields import why_not_understood
 from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.model.spec import SOURCE_GROUP
 from helm_inlay.model.typed_fields import listed
@@ -53,6 +54,8 @@ def entry_of(instance: Instance, repository: Repository) -> EntryPoint:
     items = _made_for(instance)
     patches = [p for p in listed(instance.spec.get("kustomize"), "patches") if _is_for(p, items)]
     doubt = "" if instance.is_parsed else f"its FluxInstance cannot be parsed ({instance.where})"
+    if unknown := why_not_understood("FluxInstance", {"sync": instance.spec.get("sync")}):
+        doubt = f"its FluxInstance has {unknown}"
     try:
         items = repository.builds.driver.objects(items, {"patches": patches}) if patches else items
     except UserError:
