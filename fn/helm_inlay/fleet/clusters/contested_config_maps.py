@@ -1,7 +1,8 @@
-"""A ConfigMap is contested if two Kustomizations apply it with different content.
+"""This module marks each path that uses a contested ConfigMap, which leaves it to Flux.
 
-Whichever reconciles last wins, so only the cluster knows what the ConfigMap holds. Nothing may be
-taken from it, and so a path that uses it is left for Flux to build.
+A ConfigMap is contested if two Kustomizations apply it with different content, which
+`Cluster.why_contested` decides. Whichever reconciles last wins, so only the cluster knows what the
+ConfigMap holds, and nothing may be taken from it.
 """
 
 from __future__ import annotations
