@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from helm_inlay.engine.entry import Entry
-from helm_inlay.krm.item import Item
+from helm_inlay.krm.item import HASH_SUFFIX, Item
 from helm_inlay.model import limits
 from helm_inlay.model.data import Data, KeyPath, Map, leaves, show_path
 from helm_inlay.model.dollars import (
@@ -115,8 +115,12 @@ def _insert(values: Data, path: KeyPath, value: Data) -> None:
 
 
 def _key_for(entry: Entry) -> str:
-    """Make a key that tells a reader where the values came from."""
+    """Make a key that tells a reader where the values came from.
+
+    It leaves out kustomize's hash, which would change the release with each edit of the source.
+    """
     source = re.sub(r"^(?:ConfigMap|Secret|live \w+) |.*/", "", entry.label)
+    source = re.sub(HASH_SUFFIX, "", source)
     stem = re.sub(r"[^A-Za-z0-9]+", "-", source.removesuffix(".yaml").removesuffix(".yml"))[
         :60
     ].strip("-")
