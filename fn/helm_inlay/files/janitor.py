@@ -65,11 +65,6 @@ class Janitor:
             if self._shell.returncode is None:
                 self._shell.communicate()
 
-    def dismiss(self) -> None:
-        """Stop the janitor, and leave it to the caller to remove the folder."""
-        self._shell.kill()
-        self.clean_up()
-
     def _send_running(self) -> None:
         if (pipe := self._shell.stdin) and not pipe.closed:
             with suppress(BrokenPipeError):  # Someone has killed it, but the build can go on.
