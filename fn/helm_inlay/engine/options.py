@@ -5,6 +5,7 @@ from __future__ import annotations
 from helm_inlay.engine.read_policy import ReadPolicy
 from helm_inlay.model.caches import Caches
 from helm_inlay.model.data import Map
+from helm_inlay.model.target_cluster import TargetCluster
 
 
 class Options:
@@ -28,9 +29,17 @@ class Options:
         self.allow_exec = allow_exec
         self.may_fork = may_fork
         self.caches = Caches()  # All the runs of a command share these.
+        # This is None unless the run is for a path that Flux applies to a cluster.
+        self.cluster: TargetCluster | None = None
 
     def with_reads(self, reads: ReadPolicy) -> Options:
         """Return the same options, and the same caches, with another read policy."""
         other = Options()
         vars(other).update(vars(self), reads=reads)
+        return other
+
+    def for_cluster(self, cluster: TargetCluster | None) -> Options:
+        """Return the same options, and the same caches, for the runs of one cluster's path."""
+        other = self.with_reads(self.reads)
+        other.cluster = cluster
         return other

@@ -43,6 +43,7 @@ def variables_of(
         if holder.kustomization.may_alter(key.kind):  # It may have other keys in the cluster.
             variables.add_outside(holder.kustomization.label)
         for name in {**holder.item.mapping_at("data"), **holder.item.mapping_at("stringData")}:
+            variables.is_surely_on |= not holder.kustomization.may_alter(key.kind)
             if key.kind == "Secret":
                 variables.define(
                     name, VariableSetting(None, partial(Location, f"Secret {key.name}"))
@@ -52,6 +53,7 @@ def variables_of(
                 variables.define(name, _setting(holder, ("data", name), locate))
     post_build = field(manifest.mapping_at("spec"), "postBuild", dict)
     variables.is_always_on = post_build.get("substituteStrategy") == "Always"
+    variables.is_surely_on |= variables.is_always_on or bool(post_build.get("substitute"))
     for name, value in field(post_build, "substitute", dict).items():
         path = ("spec", "postBuild", "substitute", name)
         if declared:
@@ -60,6 +62,7 @@ def variables_of(
             known = None if "${" in _text(value) else _text(value)
             variables.define(name, VariableSetting(known, partial(Location, manifest.label)))
     if declared and variables.is_on and declared.raw.is_cluster_owned:
+        variables.is_surely_on = False
         variables.add_outside(f"the cluster's own {manifest.label}")
     if declared and variables.is_on:
         # A variable that its parent could not substitute stays in its patches, and so gets into its

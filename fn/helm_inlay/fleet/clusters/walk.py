@@ -46,6 +46,7 @@ from helm_inlay.fleet.clusters.unsure_fields import (
 from helm_inlay.fleet.paths.flux_edits import build_fields
 from helm_inlay.fleet.paths.repository import Repository
 from helm_inlay.fleet.resource_sets.input_providers import Provider
+from helm_inlay.fleet.variables.variables import Variables
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import get
 from helm_inlay.model.errors import InlayError, UserError
@@ -140,6 +141,7 @@ class _Walk:
         if not manifest:
             files = self.sources.before_bootstrap(entry.directory)
             path_build = self.repository.path_build(files, entry.directory, {})
+            path_build = path_build.for_cluster(Variables().for_specs(entry.directory, ""))
             self._add(FluxKustomization(None, None, path_build, self._expand_sets))
             return
         if own:  # Its variables and its source may be in its own directory.
@@ -267,13 +269,14 @@ class _Walk:
             declared.kustomization.kube_config if declared else "",
         )
         fields = build_fields(spec)
-        kustomization = FluxKustomization(
-            item, declared, self.repository.path_build(files, path, fields), self._expand_sets
-        )
-        kustomization.variables = variables_of(
+        path_build = self.repository.path_build(files, path, fields)
+        variables = variables_of(
             item, declared, lambda key: self._find(key, kube_config, needed=True), fields
         )
-        kustomization.kube_config = _kube_config_of(item) if spec.get("kubeConfig") else kube_config
+        sent_to = _kube_config_of(item) if spec.get("kubeConfig") else kube_config
+        path_build = path_build.for_cluster(variables.for_specs(self.cluster.name, sent_to))
+        kustomization = FluxKustomization(item, declared, path_build, self._expand_sets)
+        kustomization.variables, kustomization.kube_config = variables, sent_to
         return kustomization
 
     def _add(self, kustomization: FluxKustomization) -> None:

@@ -5,19 +5,22 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable
 from concurrent.futures import Future
-from functools import cached_property
+from copy import copy
+from functools import cached_property, partial
 
 from helm_inlay.engine.hosting.built import Built
 from helm_inlay.fleet.paths.builds import Builds, Job
 from helm_inlay.fleet.paths.flux_edits import MOVED, as_flux_edits, why_versions_differ
 from helm_inlay.fleet.paths.host_choice import KptBuilt, is_kpt_package, tree_of
 from helm_inlay.fleet.paths.ignore_rules import is_ignored
+from helm_inlay.kustomize.build.driver import Driver, KustomizeBuilt
 from helm_inlay.kustomize.build.mirror import Mirror
 from helm_inlay.kustomize.model import steps as kinds
 from helm_inlay.kustomize.model.inputs import Inputs
 from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.data import Map, to_json
 from helm_inlay.model.errors import InlayError, RunError, UserError
+from helm_inlay.model.target_cluster import TargetCluster
 from helm_inlay.sources.source import has_ciphertext
 
 _MAY_BE_A_CREDENTIAL = r"(?<=://)[^/]*@|[?&](?!ref=|version=)[^&]*"
@@ -27,8 +30,9 @@ _ABOUT_VALUES = r"\bvalues(From|Files|FromResource)?\b|ConfigMap|\bSecret\b|(/|~
 class PathBuild:
     """A path build answers what it can from the files alone, and builds only when asked to.
 
-    Kustomizations with the same path and fields share one. If `fields` is None, the directory is
-    built alone, as plain kustomize or kpt would build it.
+    Kustomizations with the same path and fields share one, and each gets a copy of it from
+    `for_cluster`. If `fields` is None, the directory is built alone, as plain kustomize or kpt
+    would build it.
     """
 
     def __init__(self, inputs: Inputs, directory: str, fields: Map | None, builds: Builds) -> None:
@@ -42,6 +46,20 @@ class PathBuild:
         self._future: Future[Built] | None = None
         self.is_kpt = is_kpt_package(self.files, directory)
         self.tree = self._tree(inputs)
+        self._driver = builds.driver
+        self._own: Built | None = None
+        self._for_clusters: dict[Hashable, PathBuild] = {}
+        # These are the builds that it and its copies have started.
+        self._started: list[Future[Built]] = []
+        self._shared = self
+
+    def for_cluster(self, cluster: TargetCluster) -> PathBuild:
+        """Return this path as one cluster gets it. The copies share only kustomize's work."""
+        if cluster.key not in self._for_clusters:
+            other = self._for_clusters[cluster.key] = copy(self)
+            other._driver = Driver(self.builds.kustomize, self.builds.options.for_cluster(cluster))
+            other._future, other._own, other._has_marked_ignored = None, None, False
+        return self._for_clusters[cluster.key]
 
     @cached_property
     def needs_function(self) -> bool:
@@ -53,7 +71,7 @@ class PathBuild:
         has_more = self.is_kpt or (self.tree.remote and self.fetches)
         return not has_more and self.tree.is_understood
 
-    @cached_property
+    @property
     def key(self) -> Hashable:
         """Path builds with equal keys share one result.
 
@@ -64,6 +82,8 @@ class PathBuild:
     @cached_property
     def fingerprint(self) -> Hashable:
         """Everything that kustomize reads, in a form that can be compared."""
+        if self._shared is not self:
+            return self._shared.fingerprint
         files, top = self.files, self.tree.top
         content = tuple((path, files.origin(path), files.read(path)) for path in top.all_paths)
         problems = tuple(error.reason for node in top.nodes for _, error in node.problems)
@@ -72,6 +92,8 @@ class PathBuild:
     @cached_property
     def text(self) -> str:
         """The text of all its files and fields, for a quick search."""
+        if self._shared is not self:
+            return self._shared.text
         texts = map(self.inputs.text, self.tree.top.all_paths)
         return "\n".join([*texts, to_json(self.fields).replace("\\n", "\n")])
 
@@ -111,6 +133,7 @@ class PathBuild:
         if not self._future:
             place = self.files.origin(self.directory)
             self._future = self.builds.start(self.key, place, self._prepare)
+            self._started.append(self._future)
         return self._future
 
     def built(self) -> Built:
@@ -122,7 +145,13 @@ class PathBuild:
             self._has_marked_ignored = True
             for item in built.items:
                 item.is_ignored = is_ignored(item, self.ignore_rules)
-        return built
+        if not self._own:
+            self._own = (
+                built.with_options(self._driver.options)
+                if isinstance(built, KustomizeBuilt) and not self.needs_function and built.has_work
+                else built
+            )
+        return self._own
 
     def _tree(self, inputs: Inputs) -> KustomizeTree:
         tree = tree_of(inputs, self.directory, as_flux=self.fields is not None)
@@ -139,10 +168,26 @@ class PathBuild:
             raise InlayError(
                 gaps[0].reason, tree.name(tree.top.file or self.directory), remedy=gaps[0].remedy
             )
-        return self._build_package if self.is_kpt else self._mirror(tree)
+        if self.is_kpt:
+            return self._build_package
+        mirror = self._mirror(tree)
+        if not self.needs_function:
+            return mirror
+        return partial(self._build_with_function, mirror, self._started[:1])
+
+    def _build_with_function(self, mirror: Mirror, earlier: list[Future[Built]]) -> Built:
+        """Take another cluster's build if the specs pick and generate the same for this one.
+
+        The pool has started that build before this one, so waiting for it is safe.
+        """
+        for future in earlier:
+            other = None if future.exception() else future.result()
+            if isinstance(other, KustomizeBuilt) and (built := self._driver.reuse(other)):
+                return built
+        return self._driver.build(mirror)
 
     def _build_package(self) -> Built:
-        driver, tree = self.builds.driver, self.tree
+        driver, tree = self._driver, self.tree
         if self.ignore_rules:
             raise InlayError(
                 "it leaves values to the cluster, but kpt inlines them as it renders its path",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from helm_inlay.fleet.variables.envsubst import substitute
@@ -11,6 +12,7 @@ from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, map_strings, to_json
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.location import Location
+from helm_inlay.model.target_cluster import TargetCluster
 from helm_inlay.model.trace import Variable
 from helm_inlay.yamlio.dump import dump
 from helm_inlay.yamlio.load import ValuesReader
@@ -50,6 +52,7 @@ class Variables:
         # This names an object that only the cluster has, and that may set any variable.
         self.outside = ""
         self.is_always_on = False
+        self.is_surely_on = False  # An `outside` object alone may turn out to have no variable.
 
     @property
     def is_on(self) -> bool:
@@ -75,6 +78,18 @@ class Variables:
         """Return a variable's value, or None if it is unknown, and what may override it."""
         setting = self.settings.get(name)
         return (setting.value, setting.doubt) if setting else (None if self.outside else "", "")
+
+    def for_specs(self, cluster: str, kube_config: str) -> TargetCluster:
+        """Return what the specs of the Kustomization's path may know of their cluster."""
+        sure = {name: None if s.doubt else s.value for name, s in self.settings.items()}
+        return TargetCluster(
+            cluster,
+            kube_config,
+            sure,
+            partial(fill_known, variables=sure, may_have_more=bool(self.outside)),
+            is_substituted=self.is_surely_on,
+            outside=self.outside,
+        )
 
     def apply(self, item: Item, *, surely: bool = False) -> Substituted:
         """Substitute in an object as Flux does. With `surely`, doubted values are unknown."""
@@ -123,6 +138,24 @@ class Variables:
             return value
 
         return substitute(text, lookup)
+
+
+def fill_known(
+    text: str, variables: dict[str, str | None], *, may_have_more: bool
+) -> tuple[str, bool]:
+    """Substitute the known variables, and return whether there were no others."""
+    unknown = set()
+
+    def lookup(name: str) -> str | None:
+        value = variables.get(name)
+        if name not in variables and not may_have_more:
+            lacks_a_default = re.search(rf"\$\{{#?{re.escape(name)}\b(?!=|:[-=+?])", text)
+            value = None if lacks_a_default else ""
+        if value is None:
+            unknown.add(name)
+        return value
+
+    return substitute(text, lookup), not unknown
 
 
 def names_in(text: str) -> list[str]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from functools import cached_property
+from typing import NamedTuple
 
 from helm_inlay.engine.hosting.built import Built, InFlux
 from helm_inlay.engine.hosting.relay import Answer
@@ -33,6 +34,14 @@ from helm_inlay.model.typed_fields import listed
 from helm_inlay.sources.lock import Lock
 
 
+class _EarlyRun(NamedTuple):
+    """An early run is what kustomize gave to one stop, and what it got back."""
+
+    step: Step
+    given: str
+    answer: str
+
+
 class Driver:
     """The driver makes mirrors, has kustomize build them, and answers their stops."""
 
@@ -56,14 +65,12 @@ class Driver:
     def build(self, mirror: Mirror) -> Built:
         tree, unfinished = mirror.tree, []
         locks: list[Lock] = []
+        early_runs: list[_EarlyRun] = []
 
         def answer(stop: int, text: str) -> str:
             if step := mirror.stops[stop]:
-                items = read_stream(text, "", checked=True)
-                host = BuildHost([*items], Item(step.data), tree, step.directory, self.options)
-                kept = host.defer(tree, tree.node_of(step))
-                locks.extend(host.used_locks)
-                return write_stream(self._as_flux_would(kept, items, step, tree))
+                early_runs.append(_EarlyRun(step, text, self._run_early(tree, step, text, locks)))
+                return early_runs[-1].answer
             unfinished.append(text)
             return text
 
@@ -76,8 +83,24 @@ class Driver:
 
             items = [with_real_configs(item, mirror) for item in items]
         built = KustomizeBuilt(tree, items, unfinished[0] if unfinished else None, self.options)
-        built.early_locks = locks
+        built.early_locks, built.early_runs = locks, early_runs
         return built
+
+    def reuse(self, other: KustomizeBuilt) -> Built | None:
+        """Take over another cluster's build, if each stop gets the same answer for this one."""
+        built = other.with_options(self.options)
+        for step, text, answer in other.early_runs:
+            if self._run_early(other.tree, step, text, built.early_locks) != answer:
+                return None
+        return built
+
+    def _run_early(self, tree: KustomizeTree, step: Step, text: str, locks: list[Lock]) -> str:
+        """Pick and generate the releases at one stop, and add the locks that served to `locks`."""
+        items = read_stream(text, "", checked=True)
+        host = BuildHost([*items], Item(step.data), tree, step.directory, self.options)
+        kept = host.defer(tree, tree.node_of(step))
+        locks.extend(host.used_locks)
+        return write_stream(self._as_flux_would(kept, items, step, tree))
 
     def build_together(self, batch: Batch) -> list[Built | None]:
         """Build a batch. The result has None for each mirror that must be built by itself.
@@ -194,6 +217,11 @@ class KustomizeBuilt(Built):
         self.tree = tree
         self._unfinished = unfinished
         self._options = options
+        self.early_runs: list[_EarlyRun] = []
+
+    def with_options(self, options: Options) -> KustomizeBuilt:
+        """Return the same objects, for a run of the engine that shares nothing with this one's."""
+        return KustomizeBuilt(self.tree, self.items, self._unfinished, options)
 
     @cached_property
     def _host(self) -> FinalHost:
