@@ -248,7 +248,7 @@ def test_the_root_can_be_named(tmp_path):
 
 
 def test_a_flux_variable_in_a_path_suggests_an_expression(inlay):
-    inlay(layers=[{"file": "${ENV}.yaml", "optional": True}]).fails("${{ vars.ENV }}")
+    inlay(layers=[{"file": "${ENV}.yaml", "optional": True}]).fails("set `ENV` in a spec")
 
 
 def test_without_a_visible_package_even_an_optional_file_is_an_error(tmp_path):

@@ -289,11 +289,22 @@ def test_a_bases_values_file_is_the_one_beside_the_release(way, in_base, tmp_pat
     assert build("../../shared.yaml").values == {"a": "shared"}  # the same file from either place
     assert build("env.yaml", **{"env.yaml": "a: overlay"}).values == {"a": "overlay"}
     build("none.yaml").fails("there is no file", "none.yaml")
-    result = build("v.yaml", **{"v.yaml": "a: overlay"})
-    if in_base is None:
-        result.fails("v.yaml could mean base/app/v.yaml or overlays/top/v.yaml", "/base/app/v.yaml")
+    assert build("v.yaml", **{"v.yaml": "a: overlay"}).values == {"a": "beside"}
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("added", ["v.yaml", "more.yaml"])
+def test_a_values_file_that_a_patch_names_is_not_taken_for_the_bases(way, added, tmp_path):
+    commit(tmp_path)
+    level(tmp_path / "base", [release(valuesFiles=["v.yaml"])], None, {"v.yaml": "a: base"})
+    edit = json.dumps([{"op": "add", "path": "/spec/valuesFiles/-", "value": added}])
+    patches = [{"target": {"kind": "HelmRelease"}, "patch": edit}]
+    files = {"v.yaml": "a: overlay", "more.yaml": "b: more"}
+    result = WAYS[way](level(tmp_path / "top", ["../base"], {}, files, patches=patches))
+    if added == "v.yaml":
+        result.fails("v.yaml could mean base/v.yaml or top/v.yaml", "/base/v.yaml")
     else:
-        assert result.values == {"a": "beside"}
+        assert result.values == {"a": "base", "b": "more"}
 
 
 @pytest.mark.parametrize("way", WAYS)

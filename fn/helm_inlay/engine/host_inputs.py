@@ -46,6 +46,10 @@ class HostInputs(ABC):
         """Return the directory of an item's own file, or nothing if that is not known."""
         return ""
 
+    def is_from_base(self, release: Item, file: str, directory: str) -> bool:
+        """Say whether only a base of `directory` names this file, in the release's own manifest."""
+        return False
+
     def root_of(self, directory: str) -> str:
         return root_of(directory)
 

@@ -20,6 +20,7 @@ VARIABLES = (
     "release",
     "objects",
     "each",
+    "cluster",
 )
 NUL = "CEL cannot carry a string with a NUL character; use sourcePath or valuesKey"
 

@@ -38,20 +38,25 @@ def _matching(each: ForEach, spec: Spec, evaluator: Evaluator) -> list[Member]:
     catalog = evaluator.catalog
     api_version, kind = evaluator.address(each)
     namespace = evaluator.name(each.namespace or "")
-    selector = evaluator.name(each.label_selector or "")
+    selector = evaluator.filled(evaluator.name(each.label_selector or ""))
     labels = Selector(selector)
     if each.live:
+        namespace = evaluator.filled(namespace)
         found = catalog.live_objects(evaluator.context(), api_version, kind, namespace, selector)
         return [Member(*member) for member in found]
     catalog.host.require_items()
+    items = catalog.package.of_kind(kind, api_version.rpartition("/")[0])
+    known = evaluator.filled_if_known
+    is_literal = any(namespace in item.namespaces for item in items)
+    namespace = known(namespace) if is_literal else evaluator.filled(namespace)
     return [
         Member(
             catalog.of_item(item),
             {"name": item.name, **({"namespace": item.namespace} if item.namespace else {})},
         )
-        for item in catalog.package.of_kind(kind, api_version.rpartition("/")[0])
-        if labels.matches(item.labels)
-        and (not namespace or not item.namespace or namespace in item.namespaces)
+        for item in items
+        if labels.matches({key: known(value) for key, value in item.labels.items()})
+        and (not namespace or not item.namespace or namespace in map(known, item.namespaces))
         and spec.reaches(spec.host.folder_of(item))
     ]
 

@@ -55,12 +55,12 @@ class Targets:
         self.releases = releases
 
     def of(self, spec: Spec, scope: Scope) -> list[Release]:
-        target, expand = spec.body.target or Target(), Evaluator(scope).name
-        name, namespace = (
-            expand(text or "", re.escape) for text in (target.name, target.namespace)
-        )
+        target, evaluator = spec.body.target or Target(), Evaluator(scope)
+        name = self._pattern("name", target.name, evaluator)
+        namespace = self._pattern("namespace", target.namespace, evaluator)
         labels, annotations = (
-            expand(text or "") for text in (target.label_selector, target.annotation_selector)
+            evaluator.filled(evaluator.name(text or ""))
+            for text in (target.label_selector, target.annotation_selector)
         )
         selector = TargetSelector(name, namespace, labels, annotations)
         found = [
@@ -73,6 +73,11 @@ class Targets:
         if spec.body.target and not found:
             raise self._no_match(selector)
         return found
+
+    def _pattern(self, field: str, text: str | None, evaluator: Evaluator) -> str:
+        """A release may have `${VAR}` in its own name, and is then meant by that very text."""
+        pattern = evaluator.name(text or "", re.escape)
+        return pattern if (field, pattern) in self._index else evaluator.filled(pattern)
 
     def _no_match(self, selector: TargetSelector) -> InlayError:
         items = [release.item for release in self.releases]

@@ -7,11 +7,12 @@ the rules for secrets and the lock to just those.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
 from helm_inlay.engine.reading.scope import Scope
 from helm_inlay.engine.reading.secret_gate import SecretGate
-from helm_inlay.expr.cel_syntax import EvaluationError, MissingKeyError, chains, plain_chain
+from helm_inlay.expr.cel_syntax import MACROS, EvaluationError, MissingKeyError, chains, plain_chain
 from helm_inlay.expr.template import as_string, expand, expand_text, parse
 from helm_inlay.krm.item import DATA_FIELDS
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, merge, nest, strings
@@ -21,6 +22,11 @@ from helm_inlay.model.location import Location
 from helm_inlay.model.spec import KindRef, ObjectRef
 from helm_inlay.sources.source import Source, has_ciphertext
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from helm_inlay.engine.reading.cluster_variables import ClusterVariables
+
+_BINDS_CLUSTER = rf"\b({'|'.join(MACROS)}|bind)\s*\(\s*cluster\s*,"
 _OF_SELF = ("metadata", "spec", "status", "data")
 _IDENTITY = (("metadata", "name"), ("metadata", "namespace"))
 
@@ -75,14 +81,33 @@ class Evaluator:
         return as_string(expand_text(text, self.for_names().required, escape), f"`{text}`")
 
     def path(self, text: str, escape: Callable[[str], str]) -> str:
+        """Expand a path within values or an object, in which Flux's `${VAR}` has no meaning."""
         if any(map(has_placeholder, parse(text)[::2])):
             variable = text.replace("${{", "").partition("${")[2].partition("}")[0]
             raise InlayError(
                 f"Flux substitutes too late for the path {text}",
-                remedy=f"write ${{{{ vars.{variable} }}}} and set it in `vars`",
+                remedy=f"write ${{{{ cluster.vars.{variable} }}}}",
                 public=True,
             )
         return self.name(text, escape)
+
+    def filled(self, name: str) -> str:
+        """Fill in Flux's `${VAR}` in an expanded name. A variable that is not known is an error."""
+        return self._cluster_variables().fill(name) if has_placeholder(name) else name
+
+    def filled_if_known(self, text: Data) -> Data:
+        """Fill in the known variables of an object's own name or label, and leave the others."""
+        if not isinstance(text, str) or not has_placeholder(text):
+            return text
+        return self._cluster_variables().fill_known(text)[0]
+
+    def _cluster_variables(self) -> ClusterVariables:
+        from helm_inlay.engine.reading.cluster_variables import ClusterVariables
+
+        options = self.catalog.host.options
+        if options.variables and not options.cluster:
+            self.gate.outside = "--var"
+        return ClusterVariables(self.scope)
 
     def content(self, data: Data, locate: Callable[[KeyPath], Location]) -> Data:
         try:
@@ -104,7 +129,7 @@ class Evaluator:
     def context(self) -> str:
         copy = self._copy()
         copy._context = ""  # The context cannot depend on itself.
-        return self.catalog.context(copy.name(self._context))
+        return self.catalog.context(copy.filled(copy.name(self._context)))
 
     def address(self, ref: KindRef) -> tuple[str, str]:
         return self.name(ref.api_version or "v1"), self.name(ref.kind)
@@ -114,8 +139,27 @@ class Evaluator:
         named = self.name(ref.namespace or "") or (here.namespace if here and ref.live else "")
         return named or (release.namespace if release else "")
 
+    def namespace_and_name(self, ref: ObjectRef) -> tuple[str, str]:
+        """Return where to look for an object, with Flux's variables filled in.
+
+        An object of the package may have those variables in its own name or namespace. It is then
+        found by that text, whatever their values are.
+        """
+        namespace, name = self.namespace_of(ref), self.name(ref.name)
+        if ref.live:
+            return self.filled(namespace), self.filled(name)
+        if not has_placeholder(namespace) and not has_placeholder(name):
+            return namespace, name
+        api_version, kind = self.address(ref)
+        group, release = api_version.rpartition("/")[0], self.scope.release
+        for one in (namespace, self.filled_if_known(namespace)):
+            for other in (name, self.filled_if_known(name)):
+                if self.catalog.package.find(kind, group, other, one, release):
+                    return one, other
+        return self.filled(namespace) if ref.namespace else namespace, self.filled(name)
+
     def find(self, ref: ObjectRef) -> Source:
-        address = (*self.address(ref), self.namespace_of(ref), self.name(ref.name))
+        address = (*self.address(ref), *self.namespace_and_name(ref))
         if ref.live:
             return self.catalog.live_object(self.context(), *address)
         return self.catalog.package_object(*address, self.scope.release)
@@ -146,7 +190,7 @@ class Evaluator:
         local: Map = {}
         reads: list[_Read] = []
         for chain in chains(text):
-            local = merge(local, self._resolve(chain, reads))
+            local = merge(local, self._resolve(chain, text, reads))
         if not reads:
             return self._compute(text, local, reads)
         sources = list({id(source): source for source, _, _ in reads}.values())
@@ -159,7 +203,7 @@ class Evaluator:
             for_name=self._for_name,
         )
 
-    def _resolve(self, chain: KeyPath, reads: list[_Read]) -> Map:
+    def _resolve(self, chain: KeyPath, text: str, reads: list[_Read]) -> Map:
         """Return the local data that a chain such as `vars.a.b` reads.
 
         If the chain reads a source, that is added to `reads` instead.
@@ -170,6 +214,9 @@ class Evaluator:
             if given and (not rest or rest[0] in given):
                 self.gate.outside = "--var"
             return {root: _pruned(scope.vars, rest)}
+        # In `list.map(cluster, cluster.name)`, the word is the expression's own.
+        if root == "cluster" and not re.search(_BINDS_CLUSTER, text):
+            return {root: self._cluster_variables().for_expression(rest, text.strip())}
         if root == "release" and scope.release_here:
             return {root: _pruned(scope.release_here.authored(), rest)}
         if root == "values" and self._values:
@@ -239,7 +286,14 @@ class Evaluator:
                 return InlayError(
                     f"{root}.{name} is not set, in `{text}`", remedy=hint, public=True
                 )
-            if root not in variables and isinstance(error, EvaluationError):
+            if root == "cluster":
+                if isinstance(error, MissingKeyError) and chain[1:3] == ("vars", error.key):
+                    return InlayError(
+                        f"cluster.vars.{error.key} is not set, in `{text}`",
+                        remedy="set it in the Kustomization's `postBuild.substitute`",
+                        public=True,
+                    )
+            elif root not in variables and isinstance(error, EvaluationError):
                 needs = {"each": "forEach", "release": "a release", "values": "a layer"}
                 return InlayError(
                     f"`{root}` needs {needs.get(str(root), 'a file or an object')}, in `{text}`",

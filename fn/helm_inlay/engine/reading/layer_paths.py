@@ -14,23 +14,29 @@ class PathStart:
     """This holds the directories in which a layer's relative path may start.
 
     `directory` is the one that lists the function, and `beside()` gives the one whose file has the
-    path in it. The path may start in either, but it is an error if they give different files. If
-    neither has the file, the overlays in `outer` are tried.
+    path in it. The path may start in either, but it is an error if they give different files,
+    unless the path `is_from_base()`: a base means its own file, whatever an overlay has. If neither
+    has the file, the overlays in `outer` are tried.
     """
 
     def __init__(
-        self, directory: str, beside: Callable[[], str] = str, outer: Sequence[str] = ()
+        self,
+        directory: str,
+        beside: Callable[[], str] = str,
+        outer: Sequence[str] = (),
+        is_from_base: Callable[[], bool] = bool,
     ) -> None:
         self.directory = directory
         self.beside = beside
         self.outer = outer
+        self.is_from_base = is_from_base
 
     def files(self, pattern: str, catalog: Catalog) -> list[SourceFile]:
         beside = "" if pattern.startswith("/") else self.beside()
         if beside in ("", self.directory) and not self.outer:
             return catalog.files(self.directory, pattern)
         near, far = (_existing(start, pattern, catalog) for start in (beside, self.directory))
-        if near and far and near != far:
+        if near and far and near != far and not self.is_from_base():
             one, other = near[0].label, next((f for f in far if f not in near), far[0]).label
             raise InlayError(
                 f"{pattern} could mean {one} or {other}",

@@ -206,10 +206,12 @@ class StackBuilder:
             self.errors += failure.errors
             return None
         listing, *outer = release.listings_for(field, entry)
+        directory = listing.settings.directory if outer else self.host.directory_of(release.item)
         start = PathStart(
-            listing.settings.directory if outer else self.host.directory_of(release.item),
+            directory,
             partial(self.host.written_in, release.item),
             [other.settings.directory for other in outer],
+            partial(self.host.is_from_base, release.item, layer.file or "", directory),
         )
         scope = self._scope(release.generation.spec if release.generation else None, listing)
         return LayerStep(

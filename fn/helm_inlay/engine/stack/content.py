@@ -49,7 +49,7 @@ def sources_of(
         return [Source(label, layer.values)]
     if layer.file is None:
         return [None]
-    pattern = evaluator.path(layer.file, _escape_glob)
+    pattern = evaluator.filled(evaluator.name(layer.file, _escape_glob))
     if not layer.source_ref:
         return start.files(pattern, evaluator.catalog)
     try:

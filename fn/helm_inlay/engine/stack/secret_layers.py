@@ -20,7 +20,7 @@ from helm_inlay.model.dollars import (
 )
 from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.model.helm_set import parse_assignments, parse_path
-from helm_inlay.model.spec import DEFAULT_KEY, Layer
+from helm_inlay.model.spec import DEFAULT_KEY, Layer, ObjectRef
 from helm_inlay.sources.source import has_ciphertext
 from helm_inlay.yamlio.dump import dump
 
@@ -45,7 +45,7 @@ def is_reference(layer: Layer, evaluator: Evaluator) -> bool:
         return False
     find = evaluator.catalog.package.find
     item = (
-        None if ref.live else find(kind, "", evaluator.name(ref.name), release.namespace, release)
+        None if ref.live else find(kind, "", _name_of(ref, evaluator), release.namespace, release)
     )
     if item and item.is_local_config:  # It never reaches the cluster.
         return False
@@ -54,13 +54,20 @@ def is_reference(layer: Layer, evaluator: Evaluator) -> bool:
     )
 
 
+def _name_of(ref: ObjectRef, evaluator: Evaluator) -> str:
+    """A Secret's name keeps its `${VAR}`, which Flux fills in as in any `valuesFrom` entry."""
+    if evaluator.name(ref.kind) == "Secret":
+        return evaluator.name(ref.name)
+    return evaluator.namespace_and_name(ref)[1]
+
+
 def references(
     layer: Layer, targets: list[str], evaluator: Evaluator, stack: Stack
 ) -> Iterator[Entry]:
     assert layer.object_ and evaluator.scope.release
     ref: Map = {
         "kind": evaluator.name(layer.object_.kind),
-        "name": evaluator.name(layer.object_.name),
+        "name": _name_of(layer.object_, evaluator),
     }
     if layer.values_key:
         ref["valuesKey"] = evaluator.name(layer.values_key)

@@ -2,7 +2,8 @@
 
 A ConfigMap is contested if two Kustomizations apply it with different content, which
 `Cluster.why_contested` decides. Whichever reconciles last wins, so only the cluster knows what the
-ConfigMap holds, and nothing may be taken from it.
+ConfigMap holds, and nothing may be taken from it. A path that only takes variables from it
+is built without knowing them.
 """
 
 from __future__ import annotations
@@ -29,6 +30,10 @@ def doubt_users_of_contested_config_maps(cluster: Cluster) -> None:
             keys = _objects_used_by(kustomization)
             reasons = (cluster.why_contested(key, kustomization.kube_config) for key in keys)
             kustomization.doubt = kustomization.doubt or next(filter(None, reasons), "")
+            if kustomization.manifest and not kustomization.doubt:
+                for key in substitute_from_of(kustomization.manifest):
+                    if cluster.why_contested(key, kustomization.kube_config):
+                        kustomization.doubt_variables(cluster.name, f"the contested {key}")
 
 
 def _may_share_a_config_map(paths: list[FluxKustomization]) -> bool:

@@ -108,6 +108,12 @@ class FluxKustomization:
     def built(self) -> Built:
         return self.path_build.built()
 
+    def doubt_variables(self, cluster: str, doubt: str) -> None:
+        """Forget the path's build, and tell its specs that `doubt` may override any variable."""
+        for_specs = self.variables.for_specs(cluster, self.kube_config, doubt)
+        self.path_build = self.path_build.for_cluster(for_specs)
+        self._objects, self._sets, self._once = {}, None, Once()
+
     def find_build_errors(self) -> list[InlayError]:
         """Build the path, and return the errors of that build."""
         return self._once.answer("build errors", self._try_to_build)

@@ -8,9 +8,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+from helm_inlay.expr.envsubst import names_in
 from helm_inlay.fleet.clusters.flux_kustomization import ClusterObject
 from helm_inlay.fleet.clusters.own_sources import ObjectKey
-from helm_inlay.fleet.variables.variables import Variables, VariableSetting, names_in
+from helm_inlay.fleet.variables.variables import Variables, VariableSetting
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Map, to_json
 from helm_inlay.model.location import Location

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from helm_inlay.expr.envsubst import names_in
 from helm_inlay.fleet.clusters.flux_kustomization import (
     ClusterObject,
 )
@@ -19,7 +20,7 @@ from helm_inlay.fleet.resource_sets.input_providers import (
 )
 from helm_inlay.fleet.resource_sets.inputs import SetContext, has_selector
 from helm_inlay.fleet.resource_sets.template import Placeholders, UnknownText, is_fixed
-from helm_inlay.fleet.variables.variables import Substituted, names_in
+from helm_inlay.fleet.variables.variables import Substituted
 from helm_inlay.krm.item import Item, with_metadata
 from helm_inlay.model.data import Data, Map, get, to_json
 from helm_inlay.sources.source import has_ciphertext

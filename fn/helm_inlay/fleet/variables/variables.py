@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from helm_inlay.fleet.variables.envsubst import substitute
+from helm_inlay.expr.envsubst import fill_known, names_in, substitute
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, map_strings, to_json
 from helm_inlay.model.errors import InlayError
@@ -79,16 +78,20 @@ class Variables:
         setting = self.settings.get(name)
         return (setting.value, setting.doubt) if setting else (None if self.outside else "", "")
 
-    def for_specs(self, cluster: str, kube_config: str) -> TargetCluster:
-        """Return what the specs of the Kustomization's path may know of their cluster."""
-        sure = {name: None if s.doubt else s.value for name, s in self.settings.items()}
+    def for_specs(self, cluster: str, kube_config: str, doubt: str = "") -> TargetCluster:
+        """Return what the specs of the Kustomization's path may know of their cluster.
+
+        `doubt` names an object that may override any variable, or set others.
+        """
+        sure = {name: None if s.doubt or doubt else s.value for name, s in self.settings.items()}
+        outside = doubt or self.outside
         return TargetCluster(
             cluster,
             kube_config,
             sure,
-            partial(fill_known, variables=sure, may_have_more=bool(self.outside)),
-            is_substituted=self.is_surely_on,
-            outside=self.outside,
+            partial(fill_known, variables=sure, may_have_more=bool(outside)),
+            is_substituted=self.is_surely_on and not doubt,
+            outside=outside,
         )
 
     def apply(self, item: Item, *, surely: bool = False) -> Substituted:
@@ -138,25 +141,3 @@ class Variables:
             return value
 
         return substitute(text, lookup)
-
-
-def fill_known(
-    text: str, variables: dict[str, str | None], *, may_have_more: bool
-) -> tuple[str, bool]:
-    """Substitute the known variables, and return whether there were no others."""
-    unknown = set()
-
-    def lookup(name: str) -> str | None:
-        value = variables.get(name)
-        if name not in variables and not may_have_more:
-            lacks_a_default = re.search(rf"\$\{{#?{re.escape(name)}\b(?!=|:[-=+?])", text)
-            value = None if lacks_a_default else ""
-        if value is None:
-            unknown.add(name)
-        return value
-
-    return substitute(text, lookup), not unknown
-
-
-def names_in(text: str) -> list[str]:
-    return list(dict.fromkeys(re.findall(r"\$\{#?(\w+)", text.replace("$$", ""))))

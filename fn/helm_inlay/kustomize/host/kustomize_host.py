@@ -131,6 +131,11 @@ class KustomizeHost(Host):
         )
         return tree.on_disk(folder or ".")
 
+    def is_from_base(self, release: Item, file: str, directory: str) -> bool:
+        home = self.inputs.on_disk(self.origins.history_of(release).node.directory)
+        path = ("spec", "valuesFiles")
+        return home != directory and self.origins.is_only_in_own_file(release, path, file)
+
     def locks(self, directory: str, release: Item | None) -> tuple[str, list[tuple[str, Data]]]:
         """Find the lock beside the spec's kustomization, and any on the way to the release."""
         near = [d for d in self._locked_on_the_way(release) if d != directory]

@@ -148,7 +148,7 @@ def _makes_releases(spec: Data) -> bool:
 
 def _ending(pattern: str) -> str:
     """Return a glob for every path that a layer's `file` may mean, from any directory."""
-    _, template, after = pattern.rpartition("}}")
+    _, template, after = pattern.rpartition("}")  # It ends a `${{ }}` or a `${VAR}`.
     name = after.rpartition("/")[2]
     return f"*{name}" if template and "/" not in after else f"*/{name}"
 

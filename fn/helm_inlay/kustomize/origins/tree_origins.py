@@ -20,7 +20,7 @@ from helm_inlay.kustomize.model.patch_targets import Subject, meet, pointer_path
 from helm_inlay.kustomize.model.step_effects import renames
 from helm_inlay.kustomize.model.steps import Step, names_through
 from helm_inlay.kustomize.model.tree import KustomizeTree
-from helm_inlay.model.data import MISSING, Data, KeyPath, get, map_strings, same
+from helm_inlay.model.data import MISSING, Data, KeyPath, get, map_strings, same, strings
 from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.model.typed_fields import listed
 from helm_inlay.yamlio.positions import Position
@@ -103,6 +103,17 @@ class TreeOrigins(Origins):
                 if same(_trimmed(other), entry):
                     return write.position.at((index,))
         return None
+
+    def is_only_in_own_file(self, item: Item, path: KeyPath, text: str) -> bool:
+        """Say whether the item's file has this string at `path`, and no later step may give it."""
+        written = self.history_of(item).written
+        if not written or text not in strings(get(written.item.data, path)):
+            return False
+        return not any(
+            (write.value is MISSING and write.added is MISSING)
+            or text in strings([write.value, write.added])
+            for write in list(self._writes(item, path))[1:]
+        )
 
     def locate_text(self, item: Item, key: str, line: int) -> Location:
         text = str(item.mapping_at("data").get(key) or "").removeprefix("\ufeff")

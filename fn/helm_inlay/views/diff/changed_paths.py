@@ -86,6 +86,8 @@ class ChangedPaths:
             return bool(self._changed)
         if not path_build.needs_function:
             return False
+        if _differ_for_specs(was.variables, now.variables):
+            return True
         has_links = any(checkout.links for checkout in self._checkouts)
         is_opaque = path_build.is_kpt or has_links or path_build.tree.foreign
         return bool(
@@ -164,6 +166,11 @@ def _variables_differ(old: Variables, new: Variables) -> bool:
         return effect[0] is None and old.variable(name).meaning != new.variable(name).meaning
 
     return old.is_on != new.is_on or any(map(differs, [*old.settings, *new.settings, _ANY]))
+
+
+def _differ_for_specs(old: Variables, new: Variables) -> bool:
+    """Unlike Flux, a spec can tell an empty variable from one that is not set."""
+    return old.for_specs("", "").key != new.for_specs("", "").key
 
 
 def _shared_objects(kustomization: FluxKustomization | None) -> set[tuple[str, str]]:

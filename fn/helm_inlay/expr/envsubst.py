@@ -10,8 +10,8 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 
-from helm_inlay.fleet.variables.envsubst_glob import trim
-from helm_inlay.fleet.variables.envsubst_syntax import Expression, SubstitutionError, parse
+from helm_inlay.expr.envsubst_glob import trim
+from helm_inlay.expr.envsubst_syntax import Expression, SubstitutionError, parse
 
 Lookup = Callable[[str], str | None]
 
@@ -56,6 +56,28 @@ def substitute(text: str, lookup: Lookup) -> str:
     except UnicodeDecodeError:
         reason, remedy = "the result has half a character", "count offsets and lengths in bytes"
         raise SubstitutionError(reason, text, cut.start if cut else 0, remedy) from None
+
+
+def fill_known(
+    text: str, variables: dict[str, str | None], *, may_have_more: bool
+) -> tuple[str, bool]:
+    """Substitute the known variables, and return whether there were no others."""
+    unknown = set()
+
+    def lookup(name: str) -> str | None:
+        value = variables.get(name)
+        if name not in variables and not may_have_more:
+            lacks_a_default = re.search(rf"\$\{{#?{re.escape(name)}\b(?!=|:[-=+?])", text)
+            value = None if lacks_a_default else ""
+        if value is None:
+            unknown.add(name)
+        return value
+
+    return substitute(text, lookup), not unknown
+
+
+def names_in(text: str) -> list[str]:
+    return list(dict.fromkeys(re.findall(r"\$\{#?(\w+)", text.replace("$$", ""))))
 
 
 def _bytes(text: str) -> bytes:

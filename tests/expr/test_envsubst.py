@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from helm_inlay.fleet.variables.envsubst import substitute
-from helm_inlay.fleet.variables.envsubst_syntax import SubstitutionError
+from helm_inlay.expr.envsubst import substitute
+from helm_inlay.expr.envsubst_syntax import SubstitutionError
 from support import flux
 from support.harness import config_map
 from support.programs import need
