@@ -8,7 +8,7 @@ from support import programs, servers
 from support.fixtures import network
 from support.harness import helm_values, kustomize, release, resource_list, run, write
 
-pytest_plugins = ["support.containers", "support.flux_sources"]
+pytest_plugins = ["support.containers", "support.controllers", "support.flux_sources"]
 
 _PERSONAL = ("HELM_INLAY_", "KUBE", "KUSTOMIZE_", "AWS_", "DOCKER_", "XDG_", "GIT_", "NO_COLOR")
 
