@@ -10,8 +10,17 @@ import pytest
 
 from helm_inlay.model.errors import RunError
 from support import flux
-from support.harness import inlay_here, write
-from support.stacks import VARIABLES, make_case, outside_objects
+from support.fleets import Fleet, app, cluster_files, owner, variables
+from support.harness import inlay_here, parse, secret, write
+from support.release_values import changes
+from support.stacks import (
+    AWKWARD_VARIABLES,
+    QUOTED,
+    QUOTED_AND_STAYING,
+    VARIABLES,
+    make_case,
+    outside_objects,
+)
 
 # Stacks that only a person can put in order. Anything else that Flux accepts must be accepted.
 MAY_REFUSE = ("cannot be put above spec.values", "so it can only be a plain layer")
@@ -28,6 +37,38 @@ def test_the_chart_sees_the_same_values(group, cluster, tmp_path, monkeypatch):
         if (judged := judged + is_judged(case, seed, cluster)) == GROUP:
             return
     pytest.fail(f"only {judged} of {len(seeds)} stacks compared anything")
+
+
+@pytest.mark.parametrize("is_known", [True, False], ids=["known", "from a Secret"])
+def test_quoted_variables_give_the_same_values_inline(is_known, cluster, tmp_path):
+    """There is a path for each value of the variable, with a release that has every spelling."""
+    spellings = {f"k{n}": text for n, text in enumerate(QUOTED)}
+    staying = {f"stays{n}": text for n, text in enumerate(QUOTED_AND_STAYING)}
+    values = "".join(f"{key}: {text}\n" for key, text in (spellings | staying).items())
+    values = values.replace(": \n", ":\n")
+    names = {f"app{n}": value for n, value in enumerate(AWKWARD_VARIABLES)}
+    hidden = {"substituteFrom": [{"kind": "Secret", "name": "settings"}]}
+    settings = secret("settings", {"V": "hidden"}, namespace="flux-system")
+    owners = [owner(n, postBuild=variables(V=v) if is_known else hidden) for n, v in names.items()]
+    fleet = Fleet(tmp_path).commit(
+        cluster_files(settings, *owners), *(app(name, values=values) for name in names)
+    )
+    fleet.build("--plain-secrets").ok()
+    for name, value in names.items():
+        assert fleet.spec_of(name, f"apps/{name}")["values"].keys() >= spellings.keys()
+        applied = owner(name, postBuild=variables(V=value, _q="mine"))
+        wanted, got = (
+            flux.applied_values(cluster, parse(flux.build_path(root, applied).ok().out), name=name)
+            for root in (fleet.root, fleet.out)
+        )
+        assert wanted != flux.REFUSED
+        assert not list(changes(wanted, got)), repr(value)
+
+
+@pytest.mark.parametrize("text", ['a: "${V}" \n', "a: ${V} # 😀\n", 'a: "${V}"'])
+def test_a_text_that_flux_quotes_gives_the_same_values(text, cluster, tmp_path):
+    applied = owner("app", postBuild=variables(V="a''b\\\\tc"))
+    Fleet(tmp_path, cluster).check(cluster_files(applied), app("app", values=text))
 
 
 def is_judged(case, seed, cluster):

@@ -19,6 +19,20 @@ INLINE_VALUES = [1, "own", None, {}, ["r", "s"], [{"b": 2}]]
 INLINE_DOLLARS = ["${V}", "own-${V}", "*${V}", "$${V}", "${V}\nown\n"]
 SET_VALUES = ["T", "7", "null", "{u,v}", "'8'", "", "T,c.a=9", "1000000"]
 VARIABLES = [None, "plain", "004", "", "a #b", "true", "{a: v}", "p, q"]
+QUOTED = [
+    '"${V}"', "'${V}'", '"https://auth.${V}/x"', '"${V} and ${V}"', '" ${V} "', '"${V:=d}"',
+    '"${W:=004}"', '"${V^^}"', "'it''s ${V}'", r'"say \"${V}\"\t\\"', '"$${V} ${V}$$"', '"*${V}"',
+    '\n  "${V}"', '\n- "${V}"\n- {name: "x-${V}"}', '&anchor "${V}"',
+]  # fmt: skip
+# Quotes cannot be kept around these, or not at the depth that they have inline.
+QUOTED_AND_STAYING = [
+    '"${V}$"', '"a: ${V}"', '"a #${V}"', '"one\n  ${V}"', '"' + "word " * 14 + '${V} end"',
+    '\n  "${V}": 1', '!!str "${V}"', '\n- - - - - - - - "' + "w" * 53 + ' ${V}"',
+]  # fmt: skip
+AWKWARD_VARIABLES = [
+    "plain", "004", "", "a #b", "a: b", "true", "yes", "~", "1e3", "1:30", "2027-01-02", "{a: v}",
+    "- p", " edge ", 'a\\"b', "a\\\\b", "a''b", "${V}", "é😀", "=",
+]  # fmt: skip
 
 
 @dataclass

@@ -13,6 +13,7 @@ from helm_inlay.engine.release import Release
 from helm_inlay.engine.specs.collect import Spec
 from helm_inlay.engine.stack.builder import StackBuilder
 from helm_inlay.krm.item import Item
+from helm_inlay.model.target_cluster import TargetCluster
 
 
 class Host(HostInputs):
@@ -44,6 +45,10 @@ class Host(HostInputs):
     def later_change(self, builder: StackBuilder) -> LaterChange | None:
         """Tell whether a later step of the host may change this release's references."""
         return None
+
+    def substituting_clusters(self) -> list[TargetCluster]:
+        """List the clusters that get this output, if Flux's substitution is sure to come next."""
+        return []
 
     def add_holder(self, holder: Item, release: Item) -> None:
         self.package.add(holder)

@@ -26,7 +26,8 @@ class PlanWriter:
 
     def write(self, builder: StackBuilder) -> Plan:
         release = builder.release
-        plan = Plan(builder, with_fields(release.data, {}), self.host.later_change(builder))
+        rest, host = with_fields(release.data, {}), self.host
+        plan = Plan(builder, rest, host.later_change(builder), host.substituting_clusters())
         data = with_fields(release.data, {"values": plan.values, "valuesFrom": plan.values_from})
         if plan.shields:
             data = with_metadata(

@@ -10,6 +10,7 @@ from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.discovery.discovery import Discovery
 from helm_inlay.fleet.paths.builds import Builds
 from helm_inlay.fleet.paths.repository import Repository
+from helm_inlay.kustomize.build.final_run import clusters_sharing
 from helm_inlay.kustomize.build.locate_failure import UnknownFieldError
 from helm_inlay.model.errors import InlayError, RunError, UserError
 from helm_inlay.tree.layout.copied_files import add_copies
@@ -35,6 +36,9 @@ def checked_clusters(
     clusters = list(map(discovery.cluster, dict.fromkeys(places)))
     for cluster in clusters:
         doubt_users_of_contested_config_maps(cluster)
+        for one in cluster.kustomizations:
+            target = one.variables.for_specs(cluster.name, one.kube_config)
+            clusters_sharing(one.path_build.tree, builds.options).append(target)
     _raise_any({cluster: _errors_in(cluster) for cluster in clusters})
     return repository, clusters, [] if directories else discovery.notes()
 

@@ -30,6 +30,7 @@ class Holders:
 
     def __init__(self, release: Item) -> None:
         self.release = release
+        self.name = release.name[:_LONGEST_NAME].rstrip(".-") + "-inlay"
         self.objects: dict[tuple[str, str], Map] = {}
 
     def hold_values(self, entry: Entry, values: Map) -> list[Map]:
@@ -56,9 +57,7 @@ class Holders:
         # base64 shields a Secret's content by itself.
         secret = entry.is_secret or (literal and is_substitutable(self.release.id))
         kind = "Secret" if secret else "ConfigMap"
-        name = self.release.name[:_LONGEST_NAME].rstrip(".-") + (
-            "-inlay-verbatim" if literal and not secret else "-inlay"
-        )
+        name = self.name + ("-verbatim" if literal and not secret else "")
         holder = self.objects.get((kind, name)) or self._create(
             kind, name, substituted=secret or not literal
         )

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
+from helm_inlay.engine.plan.quotes import with_same_effect
 from helm_inlay.model.data import Data, to_json
 from helm_inlay.model.dollars import (
     SUBSTITUTE,
@@ -12,6 +14,7 @@ from helm_inlay.model.dollars import (
     has_placeholder,
     is_substitutable,
 )
+from helm_inlay.model.target_cluster import TargetCluster
 from helm_inlay.yamlio.scalars import style_of
 
 # Flux writes a manifest out before it substitutes, and breaks a line at a space past this column.
@@ -54,6 +57,18 @@ def _has_long_key(json: str) -> bool:
     )
 
 
+def requoted(value: Data, clusters: Sequence[TargetCluster]) -> Data:
+    """Respell each string whose quotes kustomize would change. Keys stay as they are."""
+    if isinstance(value, list):
+        return [requoted(item, clusters) for item in value]
+    if isinstance(value, dict):
+        return {key: requoted(item, clusters) for key, item in value.items()}
+    if isinstance(value, AsWritten) and _string_blocker(value, 0, True) == _QUOTING:
+        text = with_same_effect(value, clusters)
+        return value if text is None else AsWritten(text, "", text)
+    return value
+
+
 def blocker(value: Data, indent: int, column: int, *, substituted: bool) -> str:
     """Say why a value cannot go inline, or return nothing if it can.
 
@@ -62,7 +77,10 @@ def blocker(value: Data, indent: int, column: int, *, substituted: bool) -> str:
     if isinstance(value, str):
         return _string_blocker(value, column, substituted)
     if isinstance(value, list):
-        found = (blocker(item, indent, indent + 2, substituted=substituted) for item in value)
+        found = (
+            blocker(item, indent + 2 * isinstance(item, list), indent + 2, substituted=substituted)
+            for item in value
+        )
     elif isinstance(value, dict):
         if len(value) > 1 and any(
             isinstance(key, AsWritten) and has_placeholder(key) for key in value

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from helm_inlay.engine.entry import Entry
 from helm_inlay.engine.plan.holders import Holders, name_taken
 from helm_inlay.engine.plan.later_change import LaterChange
@@ -13,6 +15,7 @@ from helm_inlay.krm.item import Item
 from helm_inlay.model.data import KeyPath, Map, same, show_path, to_json
 from helm_inlay.model.dollars import any_substituted, any_verbatim, is_substitutable
 from helm_inlay.model.spec import DEFAULT_KEY
+from helm_inlay.model.target_cluster import TargetCluster
 
 _SHOWN_KEYS = 5
 
@@ -22,11 +25,16 @@ class Plan:
 
     `rest` is the release without its values. Given a `LaterChange`, the references stay as they
     are, and that decides what goes inline. `shields` is true if the release must be annotated so
-    that Flux does not substitute in it.
+    that Flux does not substitute in it. `clusters` are those that are certain to substitute in the
+    path.
     """
 
     def __init__(
-        self, builder: StackBuilder, rest: Map, later_change: LaterChange | None = None
+        self,
+        builder: StackBuilder,
+        rest: Map,
+        later_change: LaterChange | None = None,
+        clusters: Sequence[TargetCluster] = (),
     ) -> None:
         self.stack = stack = builder.stack
         self.holders = Holders(Item(rest))
@@ -41,7 +49,7 @@ class Plan:
         if later_change:
             self._keep_references(builder, later_change)
         else:
-            self._split(rest)
+            self._split(rest, clusters)
         for ref in _refs_of(stack):
             if (ref["kind"], ref["name"]) in self.holders.objects:
                 raise name_taken(f"{ref['kind']} {ref['name']}")
@@ -72,10 +80,14 @@ class Plan:
             *(f"{', '.join(labels)} ({reason})" for reason, labels in by_reason.items()),
         ]
 
-    def _split(self, rest: Map) -> None:
+    def _split(self, rest: Map, clusters: Sequence[TargetCluster]) -> None:
         stack = self.stack
         can_shield = stack.substituted and _has_only_verbatim(stack, rest)
-        split = Split(stack, substituted=stack.substituted and not can_shield)
+        substituted = stack.substituted and not can_shield
+        # What an earlier render has put in a holder stays whole, as the rest would need its name.
+        was_rendered = any(ref["name"] == self.holders.name for ref in _refs_of(stack))
+        clusters = clusters if substituted and not was_rendered else ()
+        split = Split(stack, substituted=substituted, clusters=clusters)
         self.values, self._reasons = split.inline, split.reasons
         self.shields = can_shield and any_verbatim(self.values)
         check_size(self.values, stack)

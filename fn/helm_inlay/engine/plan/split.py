@@ -23,15 +23,17 @@ tests/engine/test_split.py has a table of such cases.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import reduce
 
 from helm_inlay.engine.entry import Entry, is_wild, reach
-from helm_inlay.engine.plan.inlinable import blocker, key_blocker, may_be_blocked
+from helm_inlay.engine.plan.inlinable import blocker, key_blocker, may_be_blocked, requoted
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.engine.stack.target_path_order import HELD
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, leaves, merge, nest, show_path
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.helm_set import stem_of
+from helm_inlay.model.target_cluster import TargetCluster
 
 Part = tuple[Entry, Data]  # A part is an entry, with what it has at the current key.
 
@@ -51,12 +53,16 @@ class Split:
     """A split divides a stack's values between `spec.values` and the references.
 
     `inline` is the new `spec.values`. `kept` has what each known entry must still give by
-    reference, and `reasons` has the paths that stayed for each reason.
+    reference, and `reasons` has the paths that stayed for each reason. `clusters` are those that
+    get the release, and are given only if Flux is certain to substitute in it.
     """
 
-    def __init__(self, stack: Stack, *, substituted: bool) -> None:
+    def __init__(
+        self, stack: Stack, *, substituted: bool, clusters: Sequence[TargetCluster] = ()
+    ) -> None:
         self.stack = stack
         self.substituted = substituted
+        self._clusters = clusters
         self.kept: dict[Entry, Map] = {}
         self.reasons: dict[str, dict[KeyPath, None]] = {}
         # Where none of these has a part, a plain merge is the answer.
@@ -232,12 +238,13 @@ class Split:
             return MISSING
         indent = 2 * len(path) + 2
         column = indent + len(str(path[-1] if path else "")) + 4
-        if entry in self._may_stay and (
-            reason := blocker(node, indent, column, substituted=self.substituted)
-        ):
+        if entry not in self._may_stay:
+            return node
+        inline = requoted(node, self._clusters) if self._clusters else node
+        if reason := blocker(inline, indent, column, substituted=self.substituted):
             self._keep([(entry, node)], path, reason)
             return MISSING
-        return node
+        return inline
 
     def _keep(self, parts: list[Part], path: KeyPath, reason: str) -> None:
         for entry, node in parts:

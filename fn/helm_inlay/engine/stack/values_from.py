@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -23,14 +24,20 @@ from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.model.helm_set import PathError, parse_assignments, parse_path, stem_of
 from helm_inlay.model.location import Location
 from helm_inlay.model.spec import DATA_KINDS, DEFAULT_KEY
+from helm_inlay.model.target_cluster import TargetCluster
 from helm_inlay.sources.source import has_ciphertext
 from helm_inlay.yamlio.load import DialectError
+from helm_inlay.yamlio.scalars import style_of
 from helm_inlay.yamlio.values import UnsettledError, read_values
 
 SECRET = "a Secret is never inlined"
 _FILLED = "the cluster decides its content; to inline it, give it data that Flux keeps equal to Git"
 # Flux substitutes in an object's YAML, where Go has escaped every character of such a text.
 _ESCAPED = "its byte order mark keeps Flux from substituting in it; save the file without one"
+_REREAD = (
+    "Flux puts its text in quotes, which changes a variable's value; remove its tabs, emoji and "
+    "trailing spaces, and end it with a line break"
+)
 _FIELDS = {
     "kind": str,
     "name": str,
@@ -148,6 +155,8 @@ def _read_document(entry: Entry, place: TextPlace, catalog: Catalog) -> Entry:
     text, name = entry.text or "", place.name
     if text.startswith("\ufeff") and is_substitutable(text) and not isinstance(text, Verbatim):
         return entry.leave_unread(Unread(_ESCAPED), document_shape(text))
+    if (cluster := catalog.host.options.cluster) and _changes_a_variable(text, cluster):
+        return entry.leave_unread(Unread(_REREAD), document_shape(text))
     try:
         documents = catalog.parser.read_values(
             text, name, substituted=not isinstance(text, Verbatim), first_only=True
@@ -171,6 +180,19 @@ def _read_document(entry: Entry, place: TextPlace, catalog: Catalog) -> Entry:
         return entry.leave_unread(unread, shape_of(document))
     entry.data, entry.find_line = document, partial(place.locate, catalog, text, 0)
     return entry
+
+
+def _changes_a_variable(text: str, cluster: TargetCluster) -> bool:
+    """Tell whether a known variable would read differently in the ConfigMap's YAML than inline.
+
+    Flux substitutes in that YAML. If the text cannot be a block there, it is quoted and folded, so
+    a value's own quotes and backslashes are escapes, and its outer spaces may be lost at a fold.
+    """
+    if not has_placeholder(text) or (quote := style_of(text)) not in ("'", '"'):
+        return False
+    escapes = r'["\\]' if quote == '"' else "'"
+    values = (cluster.variables.get(name) or "" for name in re.findall(r"\$\{(\w+)", text))
+    return any(re.search(escapes, value) or value != value.strip() for value in values)
 
 
 def _read_assignment(entry: Entry, ref: ValuesRef, stack: Stack, place: TextPlace) -> Entry:

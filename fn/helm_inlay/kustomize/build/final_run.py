@@ -15,6 +15,15 @@ from helm_inlay.kustomize.model.hash_suffix import hash_of
 from helm_inlay.kustomize.model.output_order import in_legacy_order
 from helm_inlay.kustomize.model.tree import KustomizeTree
 from helm_inlay.model.data import Map, to_json
+from helm_inlay.model.target_cluster import TargetCluster
+
+
+def clusters_sharing(tree: KustomizeTree, options: Options) -> list[TargetCluster]:
+    """Return the command's list of the clusters that get this path, to be filled before any run.
+
+    A quoted `${VAR}` is spelled to suit all of them, so that they can share the rendered files.
+    """
+    return options.caches.table("clusters of each path").answer(tree.top.directory, list)
 
 
 class BuildHost(KustomizeHost):
@@ -53,6 +62,7 @@ class FinalHost(BuildHost):
         ordered = items if unfinished is None else list(_with_twins(items, unfinished))
         super().__init__([*ordered], None, tree, tree.top.directory, options)
         self._given = len(ordered)
+        self._sharing = clusters_sharing(tree, options)
 
     def referent(self, ref: Map, release: Item) -> Item | None:
         for item in self.package.named(ref["kind"], "", ref["name"], release.namespace):
@@ -65,6 +75,12 @@ class FinalHost(BuildHost):
     def name_for(self, item: Item, release: Item) -> str:
         self.watch(item)
         return item.name
+
+    def substituting_clusters(self) -> list[TargetCluster]:
+        own = self.options.cluster
+        if not own or not own.is_substituted:
+            return []
+        return [own, *(other for other in self._sharing if other.is_substituted)]
 
     def still_named(self, config_maps: list[Item]) -> set[Item]:
         by_hash: dict[str, list[Item]] = {}
