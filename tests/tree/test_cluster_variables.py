@@ -4,9 +4,11 @@ import pytest
 
 from support.fleets import Fleet, cluster_files, owner, variables
 from support.harness import (
+    LOCAL,
     config_map,
     helm_values,
     kustomize,
+    manifest,
     parse,
     ref,
     release,
@@ -72,6 +74,20 @@ def test_each_cluster_gets_its_own_values_from_a_shared_path(use, tmp_path):
         assert releases_of(fleet, name) == {"app": {"tier": name}}
 
 
+def test_each_cluster_gets_its_own_values_from_a_kpt_package(tmp_path):
+    pipeline = {"mutators": [{"exec": "helm-inlay"}]}
+    package = {
+        "apps/shop/Kptfile": manifest(
+            "kpt.dev/v1", "Kptfile", "shop", None, LOCAL, pipeline=pipeline
+        ),
+        "apps/shop/release.yaml": release(valuesFiles=[OWN_FILE]),
+    }
+    fleet = Fleet(tmp_path).commit(clusters(), package, VALUES)
+    fleet.build().ok()
+    for name in NAMES:
+        assert releases_of(fleet, name) == {"app": {"tier": name}}
+
+
 def test_each_cluster_generates_its_own_releases(tmp_path):
     tenants = [config_map(f"in-{name}", "", labels={"cluster": name}) for name in NAMES]
     template = {"metadata": {"name": "${{ each.metadata.name }}"}, "spec": release()["spec"]}
@@ -82,9 +98,11 @@ def test_each_cluster_generates_its_own_releases(tmp_path):
 
 
 def test_a_variable_that_a_later_path_sets_is_known(tmp_path):
+    # As `config` waits for an object too, the first walk builds `shop` without the variable.
+    waits = {"substituteFrom": [ABSENT_SECRET]}
     files = clusters(
         lambda _: {"substituteFrom": [ref("settings")]},
-        lambda name: [owner("config", f"./config/{name}")],
+        lambda name: [owner("config", f"./config/{name}", postBuild=waits)],
     )
     config = {f"config/{name}/settings.yaml": settings(name) for name in NAMES}
     spec = {"target": {"name": "${NAME}"}, "layers": [{"file": OWN_FILE}]}
