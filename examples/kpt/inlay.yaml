@@ -6,5 +6,5 @@ metadata:
     config.kubernetes.io/local-config: "true"
 spec:
   layers:
-  - file: values/defaults.yaml
-  - file: values/${{ vars.env }}.yaml
+  - file: values/defaults.values
+  - file: values/${{ vars.env }}.values

@@ -1,6 +1,6 @@
 """A kpt package that a test edits and renders with the real kpt."""
 
-from support.harness import LOCAL, helm_values, manifest, parse, run, snapshot, write
+from support.harness import LOCAL, commit, helm_values, manifest, parse, run, snapshot, write
 
 STAMP = "helm-inlay.dev/inlaid"
 RELEASE = """\
@@ -81,3 +81,35 @@ class Package:
         result = self.run().fails(*fragments)
         assert snapshot(self.folder) == before
         return result
+
+
+class Fetched(Package):
+    """A package whose files are there already."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+
+class Upstream:
+    """A local Git repository with one package, and a cache for kpt that is the test's own."""
+
+    def __init__(self, folder, monkeypatch):
+        monkeypatch.setenv("KPT_CACHE_DIR", str(folder / "kpt-cache"))
+        self.folder = folder
+        self.package = Package(folder / "upstream/shop", step={})
+
+    def publish(self, files, rendered=False):
+        self.package.write(files)
+        if rendered:
+            if "release.yaml" in files:
+                (self.package.folder / "apps_app.inlay.yaml").unlink(missing_ok=True)
+            self.package.run().ok()
+        commit(self.folder / "upstream")
+
+    def get(self, name):
+        address = f"file://{self.folder}/upstream/.git/shop@main"
+        run("kpt", "pkg", "get", address, name, cwd=self.folder).ok()
+        return Fetched(self.folder / name)
+
+    def update(self, package):
+        run("kpt", "pkg", "update", package.folder.name, cwd=self.folder).ok()

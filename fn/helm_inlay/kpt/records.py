@@ -20,6 +20,7 @@ from helm_inlay.kpt.kptfile import function_configs
 from helm_inlay.kpt.package_host import PackageHost
 from helm_inlay.kpt.record_pairing import RecordPairing, pair_records
 from helm_inlay.kpt.record_state import restore
+from helm_inlay.kpt.upstream_locks import UpstreamLocks
 from helm_inlay.krm.item import LOCAL_CONFIG, Item
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import Collect, InlayError, RunError
@@ -73,6 +74,7 @@ class KptRecords:
     def __init__(self, host: PackageHost) -> None:
         self.host = host
         self.records = host.package.of_kind(RECORD_KIND, GROUP)
+        self._upstreams = UpstreamLocks(host)
         self._pairs: dict[Item, RecordPairing] = {}
         # This has the new record, if any, of each release that this run has planned.
         self._written: dict[Item, Item | None] = {}
@@ -82,6 +84,7 @@ class KptRecords:
         for record in self.records:
             self._check(record)
         pairs = pair_records(releases, self.records, host)
+        self._upstreams.follow(releases, pairs)
         claimed = claim_holders(pairs, host)
         drop_leftovers(releases, claimed, host)
         owned = {each.record for each in pairs if not each.is_copy}
@@ -114,7 +117,9 @@ class KptRecords:
             "name": item.name,
             "namespace": item.namespace,
             "labels": item.labels,
-            "annotations": {**record.annotations, LOCAL_CONFIG: "true", **stamp},
+            "annotations": self._upstreams.noted(
+                {**record.annotations, LOCAL_CONFIG: "true", **stamp}, item, state
+            ),
         }
         head = {"apiVersion": API_VERSION, "kind": RECORD_KIND, "metadata": filled(metadata)}
         data = {**head, "version": VERSION, "file": os.path.basename(item.path), **state}
