@@ -102,3 +102,17 @@ def test_the_example_has_a_layout_that_updates(upstream, request):
     shutil.copytree(request.config.rootpath / "examples/kpt", upstream.package.folder)
     mine = updated(upstream, {}, {"values/production.values": "replicaCount: 5\n"}, {})
     assert mine.render()["replicaCount"] == 5
+
+
+@pytest.mark.parametrize("has_moved", [True, False])
+@pytest.mark.parametrize("rendered", [True, False])
+def test_the_nulls_that_kpt_drops_come_back(upstream, has_moved, rendered):
+    upstream.package.spec(layers=[{"values": {"n": 0}}])
+    upstream.publish(own(off=None, n=1), rendered)
+    mine = upstream.get("mine")
+    mine.write({**SITE, "local.yaml": release("local", values={"off": None})})
+    mine.run().ok()
+    if has_moved:
+        upstream.publish(own(off=None, n=2), rendered)
+    upstream.update(mine)
+    assert mine.render() == mine.values("local.yaml") == {"off": None, "n": 10}

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import json
 import os
 from pathlib import Path
 
 from helm_inlay.engine.hosting.record import filled
 from helm_inlay.engine.release import LISTS, Release
 from helm_inlay.files.confined import decode
+from helm_inlay.kpt.dropped_nulls import put_back_nulls
 from helm_inlay.kpt.package_host import PackageHost
 from helm_inlay.kpt.record_pairing import RecordPairing
 from helm_inlay.kpt.upstream_lock import ANNOTATION_PREFIX, UpstreamLock
 from helm_inlay.krm.item import Item
-from helm_inlay.model.data import Map, get, to_json
+from helm_inlay.model.data import Map, get
 from helm_inlay.yamlio.load import load_one
 
 
@@ -28,6 +30,14 @@ class UpstreamLocks:
         for lock in filter(None, dict.fromkeys(self._of(each.item) for each in releases)):
             own = [p for p in pairs if not p.is_copy and self._of(p.release.item) == lock]
             behind = [p for p in own if lock.noted_in(p.record).get("commit") != lock.commit]
+            for each in own:
+                release, record = each.release, each.record
+                is_current = each.same_stamp and each not in behind
+                if is_current and put_back_nulls(release, record, lock.noted_in(record)):
+                    note = "its nulls are back, as `kpt pkg update` drops them; to delete one, "
+                    self.host.notes.append(
+                        (release.item, f"{note}add it to `removed` in {record.path}")
+                    )
             if behind or not own:
                 from helm_inlay.kpt.update import PackageUpdate
 
@@ -44,7 +54,9 @@ class UpstreamLocks:
             for name, text in annotations.items()
             if not name.startswith(ANNOTATION_PREFIX)
         }
-        return {**others, lock.annotation: to_json({"commit": lock.commit, **fields})}
+        # The keys are sorted, as their order in the record may differ from that in `state`.
+        note = json.dumps({"commit": lock.commit, **fields}, sort_keys=True, separators=(",", ":"))
+        return {**others, lock.annotation: note}
 
     def _of(self, item: Item) -> UpstreamLock | None:
         return self._at(self.host.directory_of(item))
