@@ -187,7 +187,7 @@ FORMAT_ONE = {
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({}, ""), ({"version": 2}, "upgrade helm-inlay"), ({"reads": [{}]}, "damaged")],
+    [({}, ""), ({"version": 3}, "upgrade helm-inlay"), ({"reads": [{}]}, "damaged")],
 )
 def test_a_lock_of_format_one_works_as_an_item_and_any_other_is_refused(change, message, tmp_path):
     spec = helm_values(layers=[live("main"), live("gone", optional=True)])
@@ -198,13 +198,16 @@ def test_a_lock_of_format_one_works_as_an_item_and_any_other_is_refused(change, 
 
 
 def fleet_that_reads(folder, cluster, name):
-    """Each of two clusters applies `apps`, which gathers an app with a spec and one without."""
+    """Each of two clusters applies `apps`, which gathers an app with a spec and one without.
+
+    The spec names its context, so both get the same read.
+    """
     cluster.apply(network(name, networkID="first"))
     files = {
         "apps/kustomization.yaml": {"resources": ["a", "b"]},
         "apps/a/kustomization.yaml": {"resources": ["r.yaml"], "transformers": ["inlay.yaml"]},
         "apps/a/r.yaml": release("a"),
-        "apps/a/inlay.yaml": helm_values("a", layers=[live(name)]),
+        "apps/a/inlay.yaml": helm_values("a", layers=[live(name)], context="lab"),
         "apps/b/kustomization.yaml": {"resources": ["r.yaml"]},
         "apps/b/r.yaml": release("b"),
     }
@@ -245,7 +248,8 @@ def test_a_lock_counts_from_whichever_directory_the_build_starts(has_spec, clust
     # It is made while no cluster applies the directory.
     (folder / "clusters").rename(tmp_path / "clusters")
     lock(folder / "apps/a", cluster.env).ok()
-    (tmp_path / "clusters").rename(folder / "clusters")
+    (folder / "clusters").mkdir()
+    (tmp_path / "clusters/lab").rename(folder / "clusters/lab")
     write(folder, {"all/kustomization.yaml": {"resources": ["../apps"]}})
     if not has_spec:
         listing = {"resources": ["../apps"], "transformers": ["inlay.yaml"]}
@@ -269,7 +273,7 @@ def test_a_lock_counts_from_whichever_directory_the_build_starts(has_spec, clust
 def test_a_read_is_dropped_only_if_no_cluster_can_need_it(cluster, tmp_path):
     folder = fleet_that_reads(tmp_path, cluster, "dropped")
     lock(folder, cluster.env).ok()
-    write(folder, {"apps/a/inlay.yaml": helm_values("a", layers=[live("main")])})
+    write(folder, {"apps/a/inlay.yaml": helm_values("a", layers=[live("main")], context="lab")})
 
     def reads(*arguments):
         run("helm-inlay", "lock", *arguments, cwd=folder, env=cluster.env).ok()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import posixpath
 from importlib import import_module
 from typing import NoReturn
 
@@ -17,7 +18,7 @@ With no command this is a KRM function: kustomize or kpt sends it a ResourceList
 _EPILOG = """\
 environment:
   HELM_INLAY_ROOT     the directory that files may not leave (default: the Git work tree)
-  HELM_INLAY_CONTEXT  the kubeconfig context for live reads
+  HELM_INLAY_CONTEXT  the kubeconfig context for live reads, if one cluster is selected
   HELM_INLAY_TIMEOUT  seconds that a server may stay silent (default: 10)
   HELM_INLAY_CACHE    where sources and charts are cached (default: ~/.cache/helm-inlay)
   NO_COLOR            turn colour off"""
@@ -48,6 +49,13 @@ def _variable(text: str) -> tuple[str, str]:
     return name, value
 
 
+def _context(text: str) -> tuple[str, str]:
+    cluster, _, context = text.partition("=")
+    if not cluster or not context:
+        raise argparse.ArgumentTypeError(f"write {text!r} as CLUSTER=NAME")
+    return posixpath.normpath(cluster), context
+
+
 def _add_build_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--var",
@@ -56,6 +64,14 @@ def _add_build_options(parser: argparse.ArgumentParser) -> None:
         type=_variable,
         metavar="NAME=VALUE",
         help="set a variable, over those of the specs",
+    )
+    parser.add_argument(
+        "--context",
+        action="append",
+        default=[],
+        type=_context,
+        metavar="CLUSTER=NAME",
+        help="the kubeconfig context that reaches a cluster, such as clusters/prod=prod-admin",
     )
     parser.add_argument(
         "--source",
@@ -219,6 +235,15 @@ def _parser() -> argparse.ArgumentParser:
         action="store_true",
         help="write nothing; show what has drifted, and exit 1 if anything has",
     )
+    lock.add_argument(
+        "--rebind",
+        action="append",
+        default=[],
+        type=posixpath.normpath,
+        metavar="CLUSTER",
+        help="accept another server for this cluster or context, as after a rebuild",
+    )
+    _add_formats(lock, "markdown", "json")
 
     clusters = command(
         "clusters",

@@ -23,6 +23,8 @@ def run(arguments: Namespace) -> int:
     directories = list(dict.fromkeys(arguments.directory))
     if arguments.source and not arguments.flux:
         raise InlayError("--source needs --flux")
+    if arguments.context and not arguments.flux:
+        raise InlayError("--context needs --flux", remedy="or set HELM_INLAY_CONTEXT")
     if not directories and not arguments.flux:
         raise InlayError("there is no directory to build", remedy="name one, or pass --flux")
     if arguments.output and os.path.isfile(arguments.output):

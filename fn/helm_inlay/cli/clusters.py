@@ -9,6 +9,7 @@ from helm_inlay.cli.common.builds import builds_for
 from helm_inlay.cli.common.console import count, say
 from helm_inlay.cli.common.terminal import Terminal, print_json
 from helm_inlay.files.paths import is_within
+from helm_inlay.fleet.discovery.cluster_locks import before_walk
 from helm_inlay.fleet.discovery.discovery import Discovery, Unreached
 from helm_inlay.fleet.discovery.flux_version import Flux, flux_of
 from helm_inlay.fleet.discovery.self_sync import Reason
@@ -39,6 +40,7 @@ def run(arguments: Namespace) -> int:
         repository = open_repository(Request(arguments.directory, [], arguments.source), builds)
         place = repository.place_of(arguments.directory)
         discovery = Discovery(repository, eager=True)
+        before_walk(repository, discovery.find_directories())
         clusters = [
             _report_on(discovery, d) for d in discovery.find_directories() if is_within(d, place)
         ]

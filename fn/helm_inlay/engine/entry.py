@@ -62,6 +62,7 @@ class Provenance:
         removes: tuple[KeyPath, ...] = (),
         targets: tuple[KeyPath, ...] = (),
         exposes: str = "",
+        locked: str = "",
     ) -> None:
         self.priority = priority
         self.directory = directory
@@ -69,6 +70,7 @@ class Provenance:
         self.targets = targets  # The spec says that the unread values go to these paths.
         # This names a source that may be secret, because Git does not hold it as plain text.
         self.exposes = exposes
+        self.locked = locked  # This names the lock that served its reads, if one did.
 
 
 class Entry:

@@ -6,6 +6,7 @@ from helm_inlay.engine.read_policy import ReadPolicy
 from helm_inlay.model.caches import Caches
 from helm_inlay.model.data import Map
 from helm_inlay.model.target_cluster import TargetCluster
+from helm_inlay.sources.cluster_contexts import ClusterContexts
 
 
 class Options:
@@ -29,6 +30,7 @@ class Options:
         self.allow_exec = allow_exec
         self.may_fork = may_fork
         self.caches = Caches()  # All the runs of a command share these.
+        self.contexts = ClusterContexts()  # They share this too.
         # This is None unless the run is for a path that Flux applies to a cluster.
         self.cluster: TargetCluster | None = None
 

@@ -42,7 +42,7 @@ class Row(NamedTuple):
 
     `unread` says that an entry which only Flux reads sets it, and `unless` names the unread entries
     that may override it. `pending` says "bare" or "quoted" for each of its strings that Flux has
-    yet to substitute.
+    yet to substitute. `locked` names the lock that the value is from, and its cluster or context.
     """
 
     path: KeyPath
@@ -54,6 +54,7 @@ class Row(NamedTuple):
     unless: tuple[str, ...]
     variables: tuple[Variable, ...]
     pending: tuple[str, ...]
+    locked: str = ""
 
 
 class UnreadEntry(NamedTuple):

@@ -15,6 +15,7 @@ from helm_inlay.krm.item import Item
 from helm_inlay.model.data import MISSING, Data, Map, describe, merge
 from helm_inlay.model.dollars import Verbatim, any_substituted, verbatim
 from helm_inlay.model.errors import AbsentError, InlayError, suggestion
+from helm_inlay.sources.read_target import NO_CLUSTER, ReadTarget
 from helm_inlay.yamlio.load import Reader
 from helm_inlay.yamlio.values import read_values
 
@@ -23,11 +24,11 @@ class Source:
     """This base class holds a value that is already in memory. Its subclasses load theirs.
 
     A source outside the package has `remote`, which is its name in the lock, and `context`, which
-    is the kubeconfig context of its cluster.
+    says which cluster it is read from.
     """
 
     remote = ""
-    context = ""
+    context = NO_CLUSTER
     item: Item | None = None
     path = ""  # A file on disk has its path here.
     _as_served: Data = MISSING
@@ -151,7 +152,7 @@ class LiveObject(Source):
     def __init__(
         self,
         remote: str,
-        context: str,
+        context: ReadTarget,
         kind: str,
         fetch: Callable[[], Data],
         start: Callable[[], object],
@@ -182,7 +183,11 @@ class SourceFile(Source):
     is_encrypted_in_git: Callable[[], bool] = bool
 
     def __init__(
-        self, label: str, read: Callable[[], str], remote: str = "", context: str = ""
+        self,
+        label: str,
+        read: Callable[[], str],
+        remote: str = "",
+        context: ReadTarget = NO_CLUSTER,
     ) -> None:
         self.label = label
         self.remote = remote

@@ -7,6 +7,7 @@ from helm_inlay.files.root import root_of
 from helm_inlay.fleet.clusters.cluster import Cluster
 from helm_inlay.fleet.clusters.contested_config_maps import doubt_users_of_contested_config_maps
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
+from helm_inlay.fleet.discovery.cluster_locks import after_walk, before_walk
 from helm_inlay.fleet.discovery.discovery import Discovery
 from helm_inlay.fleet.paths.builds import Builds
 from helm_inlay.fleet.paths.repository import Repository
@@ -33,7 +34,9 @@ def checked_clusters(
     places = [below for d in directories for below in discovery.meant_by(repository.place_of(d))]
     if not (places := places or discovery.find_directories()):
         raise InlayError("no cluster is found in this repository", remedy="name its directory")
+    before_walk(repository, places)
     clusters = list(map(discovery.cluster, dict.fromkeys(places)))
+    after_walk(repository, clusters)
     for cluster in clusters:
         doubt_users_of_contested_config_maps(cluster)
         for one in cluster.kustomizations:

@@ -24,6 +24,7 @@ from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.model.spec import RELEASE_GROUP
 from helm_inlay.model.trace import Trace, Variable
 from helm_inlay.model.typed_fields import listed
+from helm_inlay.sources.cluster_contexts import cluster_name
 
 
 class PathSurroundings(Surroundings):
@@ -109,7 +110,7 @@ def _input_files(kustomization: FluxKustomization) -> set[str]:
 
 def name_of(cluster: Cluster, kustomization: FluxKustomization) -> str:
     """Name the cluster that gets the path's objects. A directory that is built alone has none."""
-    return " -> ".join(filter(None, (cluster.name, kustomization.kube_config)))
+    return cluster_name(cluster.name, kustomization.kube_config)
 
 
 class ReleaseView:

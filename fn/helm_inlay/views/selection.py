@@ -15,6 +15,7 @@ from helm_inlay.files.paths import is_within
 from helm_inlay.files.root import root_of
 from helm_inlay.fleet.clusters.cluster import Cluster, path_of
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
+from helm_inlay.fleet.discovery.cluster_locks import after_walk, before_walk
 from helm_inlay.fleet.discovery.discovery import Discovery
 from helm_inlay.fleet.paths.builds import Builds
 from helm_inlay.fleet.paths.lone_directory import path_build_alone
@@ -83,12 +84,15 @@ class Selection:
         own = [directory for directory in directories if is_within(directory, place)]
         # No other cluster builds from a cluster's own directory.
         is_one_cluster = place in directories and place != "."
+        before_walk(repository, own if is_one_cluster else directories)
         for directory in own if is_one_cluster else directories:
             try:
                 if repository.files.is_dir(directory):
                     self._take(discovery.cluster(directory), is_whole=directory in own)
             except UserError as failure:
                 self._fail(Cluster(directory), failure.errors, is_selected=directory in own)
+        failed = (failure.cluster for failure in self.failures if failure.is_selected)
+        after_walk(repository, list({*failed, *(one.cluster for one in self.picked)}))
         if directories and self.has_every_cluster and not is_one_cluster:
             self.unseen += discovery.notes()
         self.unseen = list(dict.fromkeys(self.unseen))

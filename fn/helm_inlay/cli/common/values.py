@@ -15,6 +15,11 @@ def value_text(value: Data, *, unread: bool = False) -> str:
     return "(not read)" if unread else printable(flow(value))
 
 
+def source_text(source: str, locked: str) -> str:
+    """Say where a value is from. One that a lock has served is not the cluster's of today."""
+    return f"{source.removeprefix('live ')}, from {locked}" if locked else source
+
+
 def variable_text(variable: Variable) -> str:
     if variable.value is None:
         return value_text(variable.draft) if variable.draft else "(not known)"

@@ -88,6 +88,7 @@ def _side_as_json(side: Side | None) -> Map | None:
     if not side:
         return None
     more = {
+        "locked": side.locked,
         "unless": side.unless,
         "pending": side.pending,
         "variables": list(map(variable_as_json, side.variables)),

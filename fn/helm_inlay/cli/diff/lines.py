@@ -14,6 +14,7 @@ from typing import NamedTuple
 from helm_inlay.cli.common.console import count
 from helm_inlay.cli.common.values import (
     possible_overrides,
+    source_text,
     unless_phrase,
     value_text,
     variable_text,
@@ -137,12 +138,12 @@ def _differing_variables(side: Side, other: Side) -> list[Variable]:
 
 def _cause(old: Side | None, new: Side | None) -> str:
     if not new:
-        return f"was {old.source}" if old else ""
+        return f"was {source_text(old.source, old.locked)}" if old else ""
     if not old:
-        return new.source
-    parts: list[str] = [new.source]
-    if old.source.file != new.source.file:
-        parts.append(f"was {old.source}")
+        return source_text(new.source, new.locked)
+    parts: list[str] = [source_text(new.source, new.locked)]
+    if old.source.file != new.source.file or old.locked != new.locked:
+        parts.append(f"was {source_text(old.source, old.locked)}")
     for variable in _differing_variables(new, old):
         origin = f"from {variable.source}" if variable.source else "is not set"
         parts.append(f"${{{variable.name}}} {origin}")

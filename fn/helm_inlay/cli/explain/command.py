@@ -143,7 +143,11 @@ def _row_as_json(row: Row, mark: str | None) -> Map:
         _setter(old) | ({"path": show_path(old.path)} if old.path != row.path else {})
         for old in row.overrode
     ]
-    optional = {"default": mark, "variables": list(map(variable_as_json, row.variables))}
+    optional = {
+        "default": mark,
+        "locked": row.locked,
+        "variables": list(map(variable_as_json, row.variables)),
+    }
     return {
         "path": show_path(row.path),
         **_setter(row),

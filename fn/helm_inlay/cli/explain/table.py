@@ -10,6 +10,7 @@ from helm_inlay.cli.common.coverage import Coverage
 from helm_inlay.cli.common.terminal import Terminal, padded, printable, width_of
 from helm_inlay.cli.common.values import (
     possible_overrides,
+    source_text,
     unless_phrase,
     value_text,
 )
@@ -38,7 +39,11 @@ def print_table(
     found: dict[tuple[str, str, str], list[str]] = {}
     for view, rows, _ in explained:
         for row in rows:
-            cells = printable(view.id), _value(row, path), printable(row.source)
+            cells = (
+                printable(view.id),
+                _value(row, path),
+                printable(source_text(row.source, row.locked)),
+            )
             found.setdefault(cells, []).append(view.cluster)
     if not found:
         say([f"no known value sets {show_path(path)}, but an entry that only Flux reads may"])

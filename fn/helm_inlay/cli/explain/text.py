@@ -9,6 +9,7 @@ from typing import NamedTuple
 from helm_inlay.cli.common.coverage import Coverage
 from helm_inlay.cli.common.terminal import Terminal, padded, printable, width_of
 from helm_inlay.cli.common.values import (
+    source_text,
     unless_phrase,
     value_text,
     variable_text,
@@ -150,7 +151,7 @@ def _of_row(row: Row, mark: str) -> _PrintedValue:
         below.append((f"only repeats the default from {row.overrode[-1].source}", "yellow"))
     note = _MARKS.get(mark) or ("" if row.inline or row.unread else " (by reference)")
     used = "".join(f" ${{{variable.name}}}" for variable in row.variables)
-    source = printable(row.source + note + (used and f" with{used}"))
+    source = printable(source_text(row.source, row.locked) + note + (used and f" with{used}"))
     return _PrintedValue(value_text(row.value, unread=row.unread), source, tuple(below))
 
 

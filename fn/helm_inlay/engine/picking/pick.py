@@ -57,8 +57,15 @@ class _Picker:
         with self._errors_of(spec, "forEach"):
             found = members(spec, self._scope(spec))
         for member in found:
-            with self._errors_of(spec, "release", each=member):
-                made.append(generate(spec, member, self._scope(spec)))
+            scope, is_live = self._scope(spec), bool(member and member.source.remote)
+            # `lock` goes on without a live member that fails, so as to see the others' drift.
+            lock = scope.catalog.lock if self.host.options.locking else None
+            start = len(lock.trail) if lock else 0
+            errors = lock.errors if lock and is_live else self.errors
+            with self._errors_of(spec, "release", member, errors):
+                made.append(generate(spec, member, scope))
+                if lock:
+                    lock.credit(start, made[-1].item)
         return made
 
     def _scope(self, spec: Spec) -> Scope:
@@ -82,6 +89,14 @@ class _Picker:
             self._settings[folder] = SpecSettings(self.host.top, variables, pinned, context)
         return self._settings[folder]
 
-    def _errors_of(self, spec: Spec, field: str, each: Member | None = None) -> Collect:
+    def _errors_of(
+        self,
+        spec: Spec,
+        field: str,
+        each: Member | None = None,
+        errors: list[InlayError] | None = None,
+    ) -> Collect:
         label = spec.label + (f", for {each.source.label}" if each else "")
-        return Collect(self.errors, lambda: spec.locate((field,)), layer=label)
+        return Collect(
+            self.errors if errors is None else errors, lambda: spec.locate((field,)), layer=label
+        )

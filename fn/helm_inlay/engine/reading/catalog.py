@@ -11,7 +11,9 @@ from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath, Map
 from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.model.once import Once
+from helm_inlay.sources.cluster_contexts import cluster_name
 from helm_inlay.sources.lock import Lock, ReadKey
+from helm_inlay.sources.read_target import Binding, ReadTarget
 from helm_inlay.sources.source import LiveObject, PackageObject, Source, SourceFile
 from helm_inlay.yamlio.parse_ahead import ValuesParser
 
@@ -36,6 +38,7 @@ class Catalog:
         self.parser = ValuesParser()
         self._sources: dict[object, Data] = {}
         self._artifacts = Once()
+        self._connected = Once()
         self._locks: dict[tuple[str, ...], Lock] = {}
         self._reader: tuple[str, Item | None] = host.top, None
 
@@ -51,16 +54,37 @@ class Catalog:
         home, documents = self.host.locks(*self._reader)
         key = (home, *(name for name, _ in documents))
         if key not in self._locks:
-            self._locks[key] = Lock(home, documents, recording=self.host.options.locking)
+            options = self.host.options
+            lock = Lock(home, documents, recording=options.locking, cluster=self._cluster_name)
+            self._locks[key] = lock
+            if options.locking:
+                options.contexts.recordings.append(lock)
         return self._locks[key]
+
+    @property
+    def _cluster_name(self) -> str:
+        cluster = self.host.options.cluster
+        return cluster_name(cluster.path, cluster.kube_config) if cluster else ""
 
     def all_locks(self) -> list[Lock]:
         return list(self._locks.values())
 
-    def context(self, named: str) -> str:
-        from helm_inlay.sources.kube.kubeconfig import choose_context
+    def context(self, named: str) -> ReadTarget:
+        options = self.host.options
+        return options.contexts.target(self._cluster_name, named, self.lock, options.caches)
 
-        return choose_context(named, self.lock.contexts, self.host.options.caches)
+    def locked_key(self, key: ReadKey) -> ReadKey:
+        """Return the key under which the lock has a read, which may name its cluster otherwise."""
+        options, lock = self.host.options, self.lock
+        return options.contexts.locked_key(key, lock, options.caches) if lock.is_replaying else key
+
+    def read(self, key: ReadKey, compute: Callable[[], Data]) -> Data:
+        """Make a remote read through the lock."""
+        if self.lock.is_recording:
+            self.lock.trail.append((key, self._reader[1]))
+            if key.target:  # The source may be one that was first read for another lock.
+                self._cluster(key.target)
+        return self.lock.read(self.locked_key(key), compute)
 
     def line_in(self, text: str, document: int, path: KeyPath) -> int:
         """Return the line of a key in a values text, or 0 if the text cannot be parsed."""
@@ -92,7 +116,7 @@ class Catalog:
         return self.of_item(item)
 
     def live_object(
-        self, context: str, api_version: str, kind: str, namespace: str, name: str
+        self, context: ReadTarget, api_version: str, kind: str, namespace: str, name: str
     ) -> LiveObject:
         address = (api_version, kind, namespace, name)
         if (context, address) not in self._sources:
@@ -109,7 +133,7 @@ class Catalog:
         return source
 
     def live_objects(
-        self, context: str, api_version: str, kind: str, namespace: str, selector: str
+        self, context: ReadTarget, api_version: str, kind: str, namespace: str, selector: str
     ) -> list[tuple[LiveObject, Map]]:
         """List objects in the cluster. Each comes with a map of its name and namespace."""
 
@@ -130,9 +154,7 @@ class Catalog:
                 ),
                 member,
             )
-            for member in self.lock.read(
-                ReadKey(context, subject, f"list {selector}".strip()), members
-            )
+            for member in self.read(ReadKey(context, subject, f"list {selector}".strip()), members)
         ]
 
     def files(self, directory: str, pattern: str) -> list[SourceFile]:
@@ -162,7 +184,7 @@ class Catalog:
 
         names = [pattern]
         if not GLOB_CHARS.isdisjoint(pattern):
-            names = self.lock.read(ReadKey(source.context, remote, f"files {pattern}"), match)
+            names = self.read(ReadKey(source.context, remote, f"files {pattern}"), match)
         for name in names:
             if (source, name) not in self._sources:
                 label = f"{source.label.removeprefix('live ')}:{name}"
@@ -202,11 +224,20 @@ class Catalog:
                 )
         return artifact
 
-    def _cluster(self, context: str) -> ClusterApi:
+    def _cluster(self, target: ReadTarget) -> ClusterApi:
+        return _required(self._connected, (target, self.lock), partial(self._connect, target))
+
+    def _connect(self, target: ReadTarget) -> ClusterApi:
+        """Reach a cluster or a context, and make sure that the right server answers."""
         from helm_inlay.sources.kube.api import ClusterApi
 
-        apis = self.host.options.caches.table("cluster APIs")
-        return _required(apis, context, lambda: ClusterApi(context, self.host.options.caches))
+        contexts, caches = self.host.options.contexts, self.host.options.caches
+        context = contexts.context_of(target, self.lock, caches)
+        api = _required(caches.table("cluster APIs"), context, lambda: ClusterApi(context, caches))
+        if contexts.needs_check(target, self.lock):
+            contexts.check(binding := Binding(target, context, *api.identify()), self.lock)
+            self.lock.bindings[target] = binding
+        return api
 
 
 def _required(table: Once, key: Hashable, make: Callable[[], T]) -> T:

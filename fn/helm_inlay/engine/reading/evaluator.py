@@ -20,6 +20,7 @@ from helm_inlay.model.dollars import derive, has_placeholder
 from helm_inlay.model.errors import AbsentError, InlayError, suggestion
 from helm_inlay.model.location import Location
 from helm_inlay.model.spec import KindRef, ObjectRef
+from helm_inlay.sources.read_target import ReadTarget
 from helm_inlay.sources.source import Source, has_ciphertext
 
 TYPE_CHECKING = False
@@ -126,7 +127,7 @@ class Evaluator:
         except AbsentError as error:
             raise error.required() from None
 
-    def context(self) -> str:
+    def context(self) -> ReadTarget:
         copy = self._copy()
         copy._context = ""  # The context cannot depend on itself.
         return self.catalog.context(copy.filled(copy.name(self._context)))

@@ -26,6 +26,7 @@ class SecretGate:
         self.outside = ""  # This names a source that the layer has read, and that is not in Git.
         # This names a file that the layer has read, and that Git does not hold as plain text.
         self.private = ""
+        self.locked = ""  # This names the lock, and its cluster, if that has served a read.
         self.secrets: list[str] = []  # The layer has read these secret sources.
 
     def read(
@@ -91,7 +92,11 @@ class SecretGate:
                     "sensitive",
                     public=True,
                 )
-        return lock.read(ReadKey(context, address, select, _digest(given())), admitted)
+        key = ReadKey(context, address, select, _digest(given()))
+        if lock.is_replaying:
+            target = self.catalog.locked_key(key).target
+            self.locked = max(self.locked, "the lock" + (target and f" of {target}"))
+        return self.catalog.read(key, admitted)
 
     def admit(self, label: str, *, for_name: bool = False) -> None:
         """Let a secret through, if the layer has chosen what becomes of it."""

@@ -135,6 +135,7 @@ class LayerStep:
             removes=removes,
             targets=tuple(stem_of(parse_path(target)) for target in targets),
             exposes=evaluator.gate.private or (evaluator.gate.outside if is_clear else ""),
+            locked=evaluator.gate.locked,
         )
         return entry
 

@@ -77,6 +77,7 @@ def _row(path: KeyPath, leaf: _Leaf, final: Restacked, inline: Map) -> Row:
         unless=tuple(dict.fromkeys(other.label for other in rivals)),
         variables=tuple(variables),
         pending=tuple(map(_quoting, filter(_is_pending, texts))),
+        locked=entry.layer.locked if entry.layer else "",
     )
 
 

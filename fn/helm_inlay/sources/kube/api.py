@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import re
 import ssl
@@ -95,6 +96,15 @@ class ClusterApi:
             self._requests.setdefault(f"{collection}/{quote(metadata['name'], safe='')}", done)
         return found
 
+    def identify(self) -> tuple[str, str]:
+        """Return the `server` and the `uid` of a `Binding`."""
+        authority = b"".join(self._settings.cluster.content("certificate-authority").split())
+        digest = hashlib.sha256(self._settings.server.encode() + b" " + authority).hexdigest()
+        path = f"{_CORE}/namespaces/kube-system"
+        request = partial(self._get, path, "the namespace kube-system", None)
+        namespace = self._wait(self._start_once((path, "identity"), request))
+        return f"sha256:{digest[:32]}", str(namespace.get("metadata", {}).get("uid", ""))
+
     def _resource(self, api_version: str, kind: str) -> tuple[str, Map]:
         """Return the path of the kind's API, and the kind's entry in that API's discovery."""
         if not re.fullmatch(r"([a-z0-9][a-z0-9.-]*/)?[a-z0-9]+", api_version):
@@ -139,7 +149,8 @@ class ClusterApi:
             raise (error.copy() if isinstance(error, AbsentError) else error.required()) from None
         raise self._error("the cluster", self._outage)
 
-    def _get(self, path: str, subject: str, permission: str) -> Map:
+    def _get(self, path: str, subject: str, permission: str | None) -> Map:
+        """Without a `permission` to ask for, what is refused or absent is an empty map."""
         if self._outage:
             raise self._error(subject, self._outage)
         try:
@@ -147,6 +158,8 @@ class ClusterApi:
         except (urllib3.exceptions.HTTPError, OSError) as error:
             self._outage = _describe_failure(error, bool(self._connection.proxy))
             raise self._error(subject, self._outage) from None
+        if permission is None and reply.status in (403, 404):
+            return {}
         if reply.status == 404:
             raise AbsentError(
                 f"{subject} is not in the context {self.context!r}",
@@ -155,7 +168,7 @@ class ClusterApi:
             )
         if reply.status != 200:
             raise self._error(
-                subject, f"HTTP {reply.status}, {self._advice(reply.status, permission)}"
+                subject, f"HTTP {reply.status}, {self._advice(reply.status, permission or '')}"
             )
         try:
             content = json.loads(reply.data)

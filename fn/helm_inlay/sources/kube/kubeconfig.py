@@ -13,9 +13,9 @@ from helm_inlay.files.confined import read_text
 from helm_inlay.model.caches import Caches
 from helm_inlay.model.data import Data, Map, describe
 from helm_inlay.model.errors import InlayError
+from helm_inlay.sources.read_target import VARIABLE
 from helm_inlay.yamlio.load import ValuesReader
 
-VARIABLE = "HELM_INLAY_CONTEXT"
 IN_CLUSTER = "in-cluster"
 
 

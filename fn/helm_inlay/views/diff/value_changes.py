@@ -25,6 +25,7 @@ class Side(NamedTuple):
     unless: tuple[str, ...] = ()
     pending: tuple[str, ...] = ()
     variables: tuple[Variable, ...] = ()
+    locked: str = ""
 
     def has_effect_of(self, other: Side) -> bool:
         """Whether the chart gets the same. What may override a value counts, but not its line."""
@@ -115,7 +116,7 @@ def _value_sides(view: ReleaseView | None) -> dict[str, Side]:
         return {}
     sides = {
         show_path(row.path): Side(
-            row.value, row.source, row.unread, row.unless, row.pending, row.variables
+            row.value, row.source, row.unread, row.unless, row.pending, row.variables, row.locked
         )
         for row in view.trace.rows
     }
