@@ -17,6 +17,7 @@ from helm_inlay.engine.specs.collect import Spec, decode_spec
 from helm_inlay.krm.item import PENDING, Item, without_annotations
 from helm_inlay.model.data import Map, map_strings, strings, to_json, without
 from helm_inlay.model.dollars import pack, unpack
+from helm_inlay.sources.read_target import ReadTarget
 from helm_inlay.sources.source import LiveObject, PackageObject, Source
 
 
@@ -58,7 +59,12 @@ def _stored_listing(listing: FunctionListing, generation: Generation | None) -> 
 
 def _stored_each(each: Source) -> Map:
     if isinstance(each, LiveObject):
-        return {"live": [each.context, *each.remote.split(" ")[:2]]}
+        target = each.context
+        return {
+            "live": [target.context, *each.remote.split(" ")[:2]],
+            "cluster": target.cluster,
+            "named": target.is_named,
+        }
     return {"item": each.load()}
 
 
@@ -99,8 +105,9 @@ class PendingSpecs:
         if each and "live" in each:
             catalog = self.catalog.locked_at(spec.directory, release.item)
             context, api_version, kind = each["live"]
+            target = ReadTarget(each.get("cluster", ""), context, is_named=each.get("named", False))
             source = catalog.live_object(
-                context, api_version, kind, identity.get("namespace", ""), identity["name"]
+                target, api_version, kind, identity.get("namespace", ""), identity["name"]
             )
         elif each:
             source = PackageObject(Item(each["item"]))
