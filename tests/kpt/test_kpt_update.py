@@ -116,3 +116,20 @@ def test_the_nulls_that_kpt_drops_come_back(upstream, has_moved, rendered):
         upstream.publish(own(off=None, n=2), rendered)
     upstream.update(mine)
     assert mine.render() == mine.values("local.yaml") == {"off": None, "n": 10}
+
+
+@pytest.mark.parametrize("rendered", [True, False])
+def test_the_quotes_that_kpt_keeps_change_no_type(upstream, rendered):
+    upstream.package.spec(layers=[{"values": {"n": 0}}])
+    upstream.publish(own(port="${PORT}"), rendered)
+    mine = upstream.get("mine")
+    mine.run().ok()
+    upstream.publish(own(port=80), rendered)
+    upstream.update(mine)
+    assert mine.render() == {"n": 0, "port": 80}
+
+
+def test_a_new_default_may_be_edited_before_the_render(upstream):
+    mine = updated(upstream, own(m="old"), own(m="new"))
+    mine.edit(": new", ": mine")
+    assert mine.render() == {"n": 10, "m": "mine"}

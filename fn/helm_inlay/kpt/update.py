@@ -13,7 +13,7 @@ from helm_inlay.engine.release import LISTS
 from helm_inlay.kpt.inlaid_annotation import own_of, stamp_on
 from helm_inlay.kpt.package_host import PackageHost
 from helm_inlay.kpt.record_pairing import RecordPairing
-from helm_inlay.kpt.update_merge import merge_rendered, merge_unrendered
+from helm_inlay.kpt.update_merge import merge_rendered, merge_unrendered, take_back_quotes
 from helm_inlay.kpt.upstream_files import UpstreamFiles, cached_files
 from helm_inlay.kpt.upstream_lock import UpstreamLock
 from helm_inlay.krm.item import Item
@@ -95,6 +95,7 @@ class PackageUpdate:
             )
         if was and old_record and new_record:
             merge_rendered(record, self.lock.noted_in(record), old_record.data, new_record.data)
+            take_back_quotes(release, record, was.mapping_at("spec"), now.mapping_at("spec"))
         elif was and not old_record and not new_record:
             merge_unrendered(release, record, was.mapping_at("spec"), now.mapping_at("spec"))
         else:

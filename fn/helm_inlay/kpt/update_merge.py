@@ -18,9 +18,10 @@ from helm_inlay.engine.hosting.record import filled
 from helm_inlay.engine.release import LISTS, Release, with_fields
 from helm_inlay.kpt.inlaid_annotation import own_of
 from helm_inlay.krm.item import Item
-from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, same
+from helm_inlay.model.data import MISSING, Data, KeyPath, Map, changes, get, put, same
 from helm_inlay.model.dollars import pack
 from helm_inlay.model.errors import InlayError
+from helm_inlay.yamlio.load import load_one
 
 
 def merge_unrendered(release: Release, record: Item, old: Map, new: Map) -> None:
@@ -97,11 +98,35 @@ def _taken_back(now: Data, before: Data, old: Data, new: Data) -> Data:
     is_same = same(old, new)
     maps = [each for each in (before, old) if each is not MISSING] + ([] if is_same else [new])
     if not all(isinstance(each, dict) for each in (now, *maps)):
-        return now if is_same else before
+        is_from_kpt = now is MISSING or isinstance(now, dict) or _same_but_for_quotes(now, new)
+        return before if is_from_kpt and not is_same else now
     keys = {**(before if before is not MISSING else {}), **now}
     parts = ((k, _taken_back(*(get(e, (k,)) for e in (now, before, old, new)))) for k in keys)
     result = {key: value for key, value in parts if value is not MISSING}
     return MISSING if not result and before is MISSING and not is_same else result
+
+
+def _same_but_for_quotes(left: Data, right: Data) -> bool:
+    """kpt's merge keeps the local quotes around upstream's new value, so 1 may become "1"."""
+    if isinstance(left, str) == isinstance(right, str) or MISSING in (left, right):
+        return same(left, right)
+    text, other = (left, right) if isinstance(left, str) else (right, left)
+    try:
+        return same(load_one(text, "a value"), other)
+    except InlayError:
+        return False
+
+
+def take_back_quotes(release: Release, record: Item, old: Map, new: Map) -> None:
+    """Make a release agree with its record where kpt's merge has left only quotes between them.
+
+    `old` and `new` are the `spec` of an upstream that stores the release rendered.
+    """
+    inlaid = get(record.data, ("inlaid", "values"))
+    for path, value in changes(inlaid, release.field("values")):
+        was, now = get(old, ("values", *path)), get(new, ("values", *path))
+        if path and not same(was, now) and _same_but_for_quotes(value, get(inlaid, path)):
+            release.data = put(release.data, ("spec", "values", *path), get(inlaid, path))
 
 
 def _merged(mine: Data, old: Data, new: Data, edited: list[Data], path: KeyPath = ()) -> Data:
