@@ -10,7 +10,7 @@ RENDERED = ("OCIRepository", "rendered")
 
 def test_a_change_to_a_holder_alone_upgrades_the_release(controllers, tmp_path):
     source = controllers.artifact_source("rendered")
-    apps = owner("app", source=RENDERED, postBuild={"substitute": {"ID": "004"}})
+    apps = owner("app", source=RENDERED, postBuild={"substitute": {"ID": "x"}})
     fleet = Fleet(tmp_path).commit(cluster_files(apps))
 
     def publish(values):
@@ -21,14 +21,14 @@ def test_a_change_to_a_holder_alone_upgrades_the_release(controllers, tmp_path):
         controllers.server.apply(source, apps)
         controllers.reconcile("ocirepository", "rendered")
 
-    publish('inline: 1\nheld: "${ID}"')
-    controllers.wait_for_values({"inline": 1, "held": "004"})
+    publish("inline: 1\nheld: [${ID}, a]\n")
+    controllers.wait_for_values({"inline": 1, "held": ["x", "a"]})
     before = controllers.get("helmrelease", "app", "apps")
     assert before["spec"]["values"] == {"inline": 1}
     assert controllers.get("configmap", "app-inlay", "apps")["metadata"]["labels"][WATCH]
 
-    publish('inline: 1\nheld: "${ID}1"')
-    controllers.wait_for_values({"inline": 1, "held": "0041"})
+    publish("inline: 1\nheld: [${ID}, b]\n")
+    controllers.wait_for_values({"inline": 1, "held": ["x", "b"]})
     after = controllers.get("helmrelease", "app", "apps")
     assert after["metadata"]["generation"] == before["metadata"]["generation"]
     assert controllers.helm_revisions() == [1, 2]

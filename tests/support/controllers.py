@@ -18,7 +18,7 @@ import urllib3
 from support import servers
 from support.chart_servers import SOURCES, chart
 from support.fleets import git_source, owner
-from support.harness import commit, manifest, release, run, write
+from support.harness import commit, manifest, release, run
 
 PROGRAMS = ("source-controller", "kustomize-controller", "helm-controller")
 # In this order, each kind can be deleted while what it needs is still there.
@@ -152,12 +152,12 @@ class Controllers:
         )  # fmt: skip
         return f"latest@{pushed.ok().json['digest']}"
 
-    def deploy(self, files, name="test", **spec):
+    def deploy(self, files, name="test", path="./", **spec):
         """Let a new Kustomization apply these files. Returns its Ready condition, true or false."""
         folder, url = self.repository()
-        commit(write(folder, files))
+        commit(folder, files)
         source = ("GitRepository", name)
-        self.server.apply(git_source(name, url), owner(name, "./", source, **spec))
+        self.server.apply(git_source(name, url), owner(name, path, source, **spec))
         self.reconcile("gitrepository", name)
         return ready_condition(self.reconcile("kustomization", name))
 
