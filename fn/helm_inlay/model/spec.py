@@ -12,6 +12,8 @@ RELEASE_GROUP = "helm.toolkit.fluxcd.io"
 SOURCE_GROUP = "source.toolkit.fluxcd.io"
 DATA_KINDS = ("ConfigMap", "Secret")
 DEFAULT_KEY = "values.yaml"
+WATCH = {"reconcile.fluxcd.io/watch": "Enabled"}
+FOLLOW = f"{GROUP}/follow"  # This names both the label and the annotation of a followed ConfigMap.
 DEFAULT_MARKERS = "^&|^^"
 
 _ANY_MAP = {str: object}

@@ -17,10 +17,10 @@ from helm_inlay.model.dollars import (
     is_substitutable,
 )
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.spec import WATCH
 from helm_inlay.sources.source import encode_base64
 from helm_inlay.yamlio.dump import dump
 
-WATCH = {"reconcile.fluxcd.io/watch": "Enabled"}
 _PRUNE = "kustomize.toolkit.fluxcd.io/prune"
 _LONGEST_NAME = 220
 

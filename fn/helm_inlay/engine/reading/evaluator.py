@@ -10,13 +10,14 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
+from helm_inlay.engine.reading.expression import OF_SELF, bound, pruned, value_of
 from helm_inlay.engine.reading.scope import Scope
 from helm_inlay.engine.reading.secret_gate import SecretGate
-from helm_inlay.expr.cel_syntax import MACROS, EvaluationError, MissingKeyError, chains, plain_chain
+from helm_inlay.expr.cel_syntax import MACROS, EvaluationError, MissingKeyError, chains
 from helm_inlay.expr.template import as_string, expand, expand_text, parse
 from helm_inlay.krm.item import DATA_FIELDS
-from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, merge, nest, strings
-from helm_inlay.model.dollars import derive, has_placeholder
+from helm_inlay.model.data import Data, KeyPath, Map, merge, strings
+from helm_inlay.model.dollars import has_placeholder
 from helm_inlay.model.errors import AbsentError, InlayError, suggestion
 from helm_inlay.model.location import Location
 from helm_inlay.model.spec import KindRef, ObjectRef
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     from helm_inlay.engine.reading.cluster_variables import ClusterVariables
 
 _BINDS_CLUSTER = rf"\b({'|'.join(MACROS)}|bind)\s*\(\s*cluster\s*,"
-_OF_SELF = ("metadata", "spec", "status", "data")
 _IDENTITY = (("metadata", "name"), ("metadata", "namespace"))
 
 # A read is a source, its place among the variables, and the path that is read in it.
@@ -214,16 +214,16 @@ class Evaluator:
             given = self.catalog.host.options.variables
             if given and (not rest or rest[0] in given):
                 self.gate.outside = "--var"
-            return {root: _pruned(scope.vars, rest)}
+            return {root: pruned(scope.vars, rest)}
         # In `list.map(cluster, cluster.name)`, the word is the expression's own.
         if root == "cluster" and not re.search(_BINDS_CLUSTER, text):
             return {root: self._cluster_variables().for_expression(rest, text.strip())}
         if root == "release" and scope.release_here:
-            return {root: _pruned(scope.release_here.authored(), rest)}
+            return {root: pruned(scope.release_here.authored(), rest)}
         if root == "values" and self._values:
-            return {root: _pruned(self._values(rest), rest)}
+            return {root: pruned(self._values(rest), rest)}
         if root == "each" and rest in _IDENTITY and scope.each:
-            return {root: _pruned({"metadata": scope.each.identity}, rest)}
+            return {root: pruned({"metadata": scope.each.identity}, rest)}
         if root == "each" and scope.each:
             reads.append((scope.each.source, (root,), rest))
         elif root == "objects":
@@ -233,7 +233,7 @@ class Evaluator:
             return {root: {}}
         elif self.source and root == "self":
             reads.append((self.source, (root,), rest))
-        elif self.source and root in _OF_SELF:
+        elif self.source and root in OF_SELF:
             reads.append((self.source, (), chain))
         return {}
 
@@ -247,30 +247,19 @@ class Evaluator:
                 raise error.required(".".join(map(str, place))) from None
             if not path or path[0] in DATA_FIELDS:
                 self.gate.refuse_seed(source)
-            part = _pruned(view, path)
-            # An expression can ask `has(status.x)` even before a controller has set `status`.
-            if not place:
-                part = {path[0]: {}, **(part if isinstance(part, dict) else {})}
+            part = bound(view, place, path)
             if any(map(has_ciphertext, strings(part))):
                 self.gate.admit(source.label, for_name=self._for_name)
-            local = merge(local, nest(place, part))
+            local = merge(local, part)
         return local
 
     def _compute(self, text: str, local: Map, reads: list[_Read]) -> Data:
         variables = self._bind(local, reads)
-        if (chain := plain_chain(text)) and (value := get(variables, chain)) is not MISSING:
-            return value
-        from helm_inlay.expr import cel
-        from helm_inlay.expr.cel_protocol import to_input
-
-        ingredients = [text, *strings(variables)]
+        from_literal = any(source.keeps_dollars() for source, _, _ in reads)
         try:
-            value = cel.evaluate(text, to_input(variables), ingredients)
+            return value_of(text, variables, from_literal=from_literal)
         except InlayError as error:
             raise self._explained(error, text, variables) from None
-        return derive(
-            value, ingredients, from_literal=any(source.keeps_dollars() for source, _, _ in reads)
-        )
 
     def _explained(self, error: InlayError, text: str, variables: Map) -> InlayError:
         """Turn a missing variable into an error in the spec, which `optional` cannot hide."""
@@ -301,10 +290,3 @@ class Evaluator:
                     public=True,
                 )
         return error
-
-
-def _pruned(data: Data, path: KeyPath) -> Data:
-    """Return only the part of `data` that lies along `path`."""
-    if not path or not isinstance(data, dict):
-        return data
-    return {path[0]: _pruned(data[path[0]], path[1:])} if path[0] in data else {}

@@ -71,23 +71,25 @@ def contents_of(
     if layer.values is not None and not layer.selects:
         return [(layer.values, lambda path: locate(("values", *path)))]
     value, place = _selected(layer, source, evaluator)
-    if (
-        isinstance(value, str)
-        and (layer.format or ("text" if layer.target_path else "yaml")) == "yaml"
-    ):
+    if holds_yaml(value, layer.format, has_target=bool(layer.target_path)):
         return _parsed(
             value, place, partial(read_values, name=place.name), substituted, evaluator.catalog
-        )
-    if layer.format == "text" and not isinstance(value, str):
-        raise InlayError(
-            f"`format: text` needs a string, not {describe(value)}",
-            remedy="use string() or toYaml() in valuesExpr",
-            public=True,
         )
     evaluator.gate.refuse_ciphertext(value, place.name)
     if source is None or layer.values is not None:
         return [(value, lambda _: locate(()))]
     return [(value, lambda _: Location(place.name))]
+
+
+def holds_yaml(value: Data, wanted: str | None, *, has_target: bool) -> bool:
+    """Tell whether a selected value is a text to parse. `wanted` is the layer's `format`."""
+    if wanted == "text" and not isinstance(value, str):
+        raise InlayError(
+            f"`format: text` needs a string, not {describe(value)}",
+            remedy="use string() or toYaml() in valuesExpr",
+            public=True,
+        )
+    return isinstance(value, str) and (wanted or ("text" if has_target else "yaml")) == "yaml"
 
 
 def _selected(layer: Layer, source: Source | None, evaluator: Evaluator) -> tuple[Data, TextPlace]:

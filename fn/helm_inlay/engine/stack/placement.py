@@ -38,16 +38,7 @@ def place(
     stack: Stack,
 ) -> Entry:
     paths = [parse_path(target) for target in targets]
-    if not paths and not isinstance(value, dict):
-        raise InlayError(
-            f"the values are {describe(value)}",
-            locate(()),
-            remedy="they must be a map, or have a targetPath",
-            public=True,
-        )
-    data: Map = {} if paths else value
-    for path in paths:
-        data = merge(data, _at(path, value, data, stack))
+    data = at_paths(value, paths, stack.read, lambda: locate(()))
 
     def locate_placed(path: KeyPath) -> Location:
         return locate(next((path[len(p) :] for p in paths if path[: len(p)] == p), ()))
@@ -64,13 +55,30 @@ def place(
     return entry
 
 
-def _at(path: KeyPath, value: Data, placed: Map, stack: Stack) -> Map:
+def at_paths(
+    value: Data, paths: list[KeyPath], so_far: Callable[[KeyPath], Map], where: Callable[[], str]
+) -> Map:
+    """Put a value at each path. For a path with an index, `so_far` gives the values below."""
+    if not paths and not isinstance(value, dict):
+        raise InlayError(
+            f"the values are {describe(value)}",
+            where(),
+            remedy="they must be a map, or have a targetPath",
+            public=True,
+        )
+    data: Map = {} if paths else value
+    for path in paths:
+        data = merge(data, _at(path, value, data, so_far))
+    return data
+
+
+def _at(path: KeyPath, value: Data, placed: Map, so_far: Callable[[KeyPath], Map]) -> Map:
     stem = stem_of(path)
     if stem == path:
         return nest(path, value)  # type: ignore[no-any-return]
     existing = get(placed, stem)
     if existing is MISSING:
-        existing = get(stack.read(stem), stem)
+        existing = get(so_far(stem), stem)
     holder: Map = nest(stem, [] if existing is MISSING or existing is None else clone(existing))
     old = get(holder, path)
     assign(

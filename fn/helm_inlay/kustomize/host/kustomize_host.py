@@ -10,7 +10,6 @@ from helm_inlay.engine.host import Host
 from helm_inlay.engine.hosting.generated_releases import name_taken
 from helm_inlay.engine.options import Options
 from helm_inlay.engine.picking.pick import pick
-from helm_inlay.engine.plan.holders import WATCH
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.release import Release
 from helm_inlay.engine.specs.collect import Spec, decode_specs
@@ -18,7 +17,7 @@ from helm_inlay.files.paths import LOCK_FILE
 from helm_inlay.krm.item import PENDING, Item, with_metadata
 from helm_inlay.model.data import Data
 from helm_inlay.model.errors import InlayError, RunError
-from helm_inlay.model.spec import GROUP, RECORD_KIND
+from helm_inlay.model.spec import GROUP, RECORD_KIND, WATCH
 from helm_inlay.sources import lock
 
 TYPE_CHECKING = False
