@@ -4,6 +4,8 @@ import json
 import re
 import shutil
 
+import pytest
+
 from support.controllers import echo_release, ready_condition
 from support.fleets import LAB, OURS, Fleet, adding, app, git_source, owner, setting
 from support.harness import commit, config_map, git, parse, ref, run, secret, to_yaml
@@ -190,7 +192,8 @@ def test_the_way_back_works_without_the_registry(controllers):
     assert cluster.releases() == releases
 
 
-def test_a_moved_path_whose_old_place_is_rendered_for_another_kustomization(controllers):
+@pytest.mark.parametrize("suspended", [[], ["copy"]])
+def test_a_moved_path_that_another_kustomization_shares(suspended, controllers):
     def owners(source):
         patch = {"target": {"kind": "ConfigMap"}, "patch": to_yaml(config_map("any", "text: b"))}
         return [
@@ -202,7 +205,7 @@ def test_a_moved_path_whose_old_place_is_rendered_for_another_kustomization(cont
     cluster.add_the_source()
     releases = {"app": ([1], {"text": "a"}), "copy-app": ([1], {"text": "b"})}
     assert cluster.releases() == releases
-    cluster.switch(suspended=["copy"])
+    cluster.switch(suspended)
     assert cluster.releases() == releases
     cluster.go_back()
     assert cluster.releases() == releases

@@ -124,7 +124,7 @@ def test_a_path_keeps_its_place_unless_its_users_differ(tmp_path):
     owners = [owner("one", targetNamespace="one"), owner("two", targetNamespace="two"), owner()]
     write(tmp_path, {"cluster/owners.yaml": owners})
     rendered = rendered_owners(tmp_path)
-    assert rendered["apps"] == owner()
+    assert all("_inlay" in item["spec"]["path"] for item in rendered.values())
     for item in owners:
         after = by_flux(tmp_path / "out", rendered[item["metadata"]["name"]])
         assert others(after) == others(by_flux(tmp_path, item))

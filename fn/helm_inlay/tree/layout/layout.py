@@ -76,7 +76,12 @@ class Layout:
         # These stay in their own place, and Flux applies their fields once more.
         self._with_fields: list[FluxKustomization] = []
         self._keep_what_flux_reads()
-        while self._place_each() or self._settle_rivals() or self._check_kept_fields():
+        while (
+            self._place_each()
+            or self._settle_rivals()
+            or self._vacate_old_places()
+            or self._check_kept_fields()
+        ):
             pass
 
     @property
@@ -203,6 +208,27 @@ class Layout:
                 self._leave(kustomization, "its place in the tree is taken")
             self._displaced.add(kustomization)
         return bool(losers)
+
+    def _vacate_old_places(self) -> bool:
+        """Move each path that stands where another used to be. Return whether there were any.
+
+        Flux may build the old place once more before it has the new `path`. With another
+        Kustomization's rendering there, it would upgrade the releases to the wrong values and back.
+        """
+        vacated = {own_place(one) for one, place in self.places.items() if place != own_place(one)}
+        in_the_way = {
+            one
+            for one, place in self.places.items()
+            if place in vacated and one not in self._displaced and self._can_move(one)
+        }
+        self._displaced |= in_the_way
+        return bool(in_the_way)
+
+    def _can_move(self, kustomization: FluxKustomization) -> bool:
+        destinations = other_destinations(kustomization, self.paths[kustomization])
+        return not self._why_it_cannot_move(kustomization) and any(
+            self._is_open(kustomization, destination) for destination in destinations
+        )
 
     def _may_have_the_place(
         self, users: list[FluxKustomization], variants: list[list[FluxKustomization]]
