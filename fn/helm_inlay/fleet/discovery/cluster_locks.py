@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from helm_inlay.files.paths import LOCK_FILE
@@ -11,6 +11,7 @@ from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.discovery.discovery import Discovery
 from helm_inlay.fleet.paths.read_policy import CautiousPolicy
 from helm_inlay.fleet.paths.repository import Repository
+from helm_inlay.model.data import to_json
 from helm_inlay.model.errors import InlayError, UserError, suggestion
 from helm_inlay.sources.cluster_contexts import REMOTE, cluster_name
 from helm_inlay.sources.lock import Lock, read_lock
@@ -50,15 +51,22 @@ def after_walk(repository: Repository, clusters: list[Cluster]) -> None:
     if contexts.is_settled:
         return
     users: dict[str, set[str]] = {}
-    if any(_has_loose_reads(one) for cluster in clusters for one in cluster.kustomizations):
+    if any(any(_loose_locks(one)) for cluster in clusters for one in cluster.kustomizations):
         discovery, everyone = Discovery(repository), {one.name: one for one in clusters}
         for directory in discovery.find_directories():
             with suppress(UserError):
                 everyone[directory] = everyone.get(directory) or discovery.cluster(directory)
+        copies: dict[str, set[str]] = {}
         for cluster in everyone.values():
             for one in cluster.kustomizations:
                 for folder in folders_of(one):
                     users.setdefault(folder, set()).add(cluster_name(cluster.name, one.kube_config))
+                for folder, reads in _loose_locks(one):
+                    copies.setdefault(reads, set()).add(folder)
+        # A lock that was copied with its directory is still one lock, of only one of the clusters.
+        for folders in copies.values():
+            names = {name for folder in folders for name in users[folder]}
+            users.update((folder, names) for folder in folders)
     contexts.settle({cluster.name for cluster in clusters}, users)
 
 
@@ -68,12 +76,11 @@ def folders_of(kustomization: FluxKustomization) -> Iterable[str]:
     return map(tree.on_disk, {*tree.locked, *(node.directory for node in tree.top.nodes)})
 
 
-def _has_loose_reads(kustomization: FluxKustomization) -> bool:
-    """Whether one of its locks has reads that name no cluster."""
+def _loose_locks(kustomization: FluxKustomization) -> Iterator[tuple[str, str]]:
+    """Yield the directory and the reads, as JSON, of each lock with reads that name no cluster."""
     path_build = kustomization.path_build
     for folder in path_build.tree.locked if path_build.needs_function else ():
         with suppress(InlayError):
-            document = read_lock(path_build.tree.on_disk(folder))
-            if document and Lock("", [document], recording=False).loose_contexts:
-                return True
-    return False
+            document = read_lock(directory := path_build.tree.on_disk(folder))
+            if document and (lock := Lock("", [document], recording=False)).loose_contexts:
+                yield directory, to_json([lock.reads[key].to_data() for key in sorted(lock.reads)])
