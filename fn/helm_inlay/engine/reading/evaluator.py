@@ -163,7 +163,22 @@ class Evaluator:
         address = (*self.address(ref), *self.namespace_and_name(ref))
         if ref.live:
             return self.catalog.live_object(self.context(), *address)
-        return self.catalog.package_object(*address, self.scope.release)
+        return self.catalog.package_object(*self._as_in_package(*address), self.scope.release)
+
+    def _as_in_package(
+        self, api_version: str, kind: str, namespace: str, name: str
+    ) -> tuple[str, str, str, str]:
+        """Return the address of the object that has this one once Flux has substituted in it."""
+        package, group = self.catalog.package, api_version.rpartition("/")[0]
+        if not package.find(kind, group, name, namespace, self.scope.release):
+            for item in package.of_kind(kind, group):
+                if (
+                    item.is_substituted_by_flux
+                    and self.filled_if_known(item.name) == name
+                    and self.filled_if_known(item.namespace) == namespace
+                ):
+                    return api_version, kind, item.namespace, item.name
+        return api_version, kind, namespace, name
 
     def named_object(self, name: str) -> Source | None:
         if name in self._resolving:
