@@ -42,9 +42,10 @@ def from_text(text, *later, **metadata):
     ],
 )  # fmt: skip
 def test_a_variable_means_what_it_meant_and_holds_back_only_its_own_key(written, inline, cluster):
-    items = from_text(f"plain: 1\nkey: {written}\n")
+    items = from_text(f"plain: 1\nkey: {written}\n".replace(" \n", "\n"))
     result = inlay_here(items)
-    assert list(result.values) == ["plain", "key"][: 1 + inline]
+    # With an emoji, Flux quotes the whole text, so all of it stays.
+    assert list(result.values) == (["plain", "key"][: 1 + inline] if written.isascii() else [])
     judged = 0
     for value in ("004", "", "a #b", "k: v"):
         wanted = flux.chart_values(cluster, flux.without_hashes(items), {"V": value})

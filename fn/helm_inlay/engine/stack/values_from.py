@@ -35,8 +35,8 @@ _FILLED = "the cluster decides its content; to inline it, give it data that Flux
 # Flux substitutes in an object's YAML, where Go has escaped every character of such a text.
 _ESCAPED = "its byte order mark keeps Flux from substituting in it; save the file without one"
 _REREAD = (
-    "Flux puts its text in quotes, which changes a variable's value; remove its tabs, emoji and "
-    "trailing spaces, and end it with a line break"
+    "Flux puts its text in quotes, which can change a variable's value; remove its tabs, emoji "
+    "and trailing spaces, and end it with a line break"
 )
 _FIELDS = {
     "kind": str,
@@ -112,7 +112,7 @@ def read_reference(
         )
     if entry.is_assignment:
         return _read_assignment(entry, entry.ref, stack, place)
-    return _read_document(entry, place, catalog)
+    return _read_document(entry, place, stack, catalog)
 
 
 def document_shape(text: str | None) -> Data:
@@ -151,11 +151,11 @@ def _assignments(ref: ValuesRef, text: str) -> list[tuple[KeyPath, Data]]:
     return parse_assignments(fields["targetPath"], text, literal=bool(fields.get("literal")))
 
 
-def _read_document(entry: Entry, place: TextPlace, catalog: Catalog) -> Entry:
+def _read_document(entry: Entry, place: TextPlace, stack: Stack, catalog: Catalog) -> Entry:
     text, name = entry.text or "", place.name
     if text.startswith("\ufeff") and is_substitutable(text) and not isinstance(text, Verbatim):
         return entry.leave_unread(Unread(_ESCAPED), document_shape(text))
-    if (cluster := catalog.host.options.cluster) and _changes_a_variable(text, cluster):
+    if _may_change_a_variable(text, catalog.host.options.cluster, stack):
         return entry.leave_unread(Unread(_REREAD), document_shape(text))
     try:
         documents = catalog.parser.read_values(
@@ -182,17 +182,22 @@ def _read_document(entry: Entry, place: TextPlace, catalog: Catalog) -> Entry:
     return entry
 
 
-def _changes_a_variable(text: str, cluster: TargetCluster) -> bool:
-    """Tell whether a known variable would read differently in the ConfigMap's YAML than inline.
+def _may_change_a_variable(text: str, cluster: TargetCluster | None, stack: Stack) -> bool:
+    """Tell whether a variable may read differently in the ConfigMap's YAML than inline.
 
     Flux substitutes in that YAML. If the text cannot be a block there, it is quoted and folded, so
     a value's own quotes and backslashes are escapes, and its outer spaces may be lost at a fold.
+    A variable that is not known may have any of these, but a view can still show it as written.
     """
     if not has_placeholder(text) or (quote := style_of(text)) not in ("'", '"'):
         return False
     escapes = r'["\\]' if quote == '"' else "'"
-    values = (cluster.variables.get(name) or "" for name in re.findall(r"\$\{(\w+)", text))
-    return any(re.search(escapes, value) or value != value.strip() for value in values)
+    variables = cluster.variables if cluster else {}
+    unlisted = "" if cluster and not cluster.outside else None
+    values = [variables.get(name, unlisted) for name in re.findall(r"\$\{(\w+)", text)]
+    if None in values and not stack.is_for_viewing:
+        return True
+    return any(re.search(escapes, v) or v != v.strip() for v in values if v)
 
 
 def _read_assignment(entry: Entry, ref: ValuesRef, stack: Stack, place: TextPlace) -> Entry:
