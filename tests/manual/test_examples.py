@@ -17,6 +17,7 @@ KUSTOMIZATIONS = [
     "custom-resource",
     "environments/overlays/lab",
     "environments/overlays/paris",
+    "follow",
     "layered-files",
     "live-values",
     "object-fields",

@@ -91,6 +91,7 @@ class Entry:
         self.ref: ValuesRef | None = None
         self.unread: Unread | None = None
         self.layer: Provenance | None = None
+        self.followed = ""  # A followed layer has its ConfigMap's annotation here.
 
     def locate(self, path: KeyPath) -> Location:
         """Return the file and line of the key at `path`, or else the name of the source."""

@@ -21,9 +21,8 @@ import re
 from functools import partial
 
 from helm_inlay.engine.reading.expression import OF_SELF, bound, value_of
-from helm_inlay.engine.stack.content import holds_yaml
-from helm_inlay.engine.stack.placement import at_paths
-from helm_inlay.expr.cel_syntax import chains
+from helm_inlay.engine.reading.selected import at_paths, holds_yaml
+from helm_inlay.expr.cel_syntax import MissingKeyError, chains
 from helm_inlay.expr.source_path import pointer_steps, select
 from helm_inlay.model import limits
 from helm_inlay.model.data import (
@@ -176,7 +175,21 @@ class Followed(Struct):
                 variables = merge(variables, bound(content, chain[:1], chain[1:]))
             elif chain[0] in OF_SELF:
                 variables = merge(variables, bound(content, (), chain))
-        return value_of(Verbatim(self.values_expr), variables, from_literal=True)
+        try:
+            return value_of(Verbatim(self.values_expr), variables, from_literal=True)
+        except MissingKeyError as error:
+            # As in a build, `optional` does not hide a variable that is not set.
+            for path in map(variable_in, chains(self.values_expr)):
+                if path[-1:] == (error.key,) and get(variables, path) is MISSING:
+                    raise error.required() from None
+            raise
+
+
+def variable_in(chain: KeyPath) -> KeyPath:
+    """Return the start of a chain, if that names one of `vars` or of `cluster.vars`."""
+    return (
+        chain[:2] if chain[0] == "vars" else chain[:3] if chain[:2] == ("cluster", "vars") else ()
+    )
 
 
 def annotation_of(fields: Map) -> str:

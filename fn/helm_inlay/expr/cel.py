@@ -42,6 +42,22 @@ def evaluate(text: str, variables: Map, ingredients: list[str]) -> Data:
     """
     if any("\0" in string for string in ingredients):
         raise _error(text, NUL)
+    outcome, value, parsed = _run(text, variables)
+    if outcome != CelOutcome.VALUE:
+        raise _failure(text, outcome, value)
+    if parsed:
+        ingredients += unpack(parsed)
+    return value
+
+
+def check_syntax(text: str) -> None:
+    """Raise an error if the expression does not compile."""
+    outcome, message, _ = _run(text, {})
+    if outcome == CelOutcome.NOT_COMPILED:
+        raise _syntax_error(text, message)
+
+
+def _run(text: str, variables: Map) -> tuple[int, Data, Data]:
     text = str.__str__(text)
     request = text, with_ordered_walks(text), variables
     if is_trivial(text, variables):
@@ -53,11 +69,7 @@ def evaluate(text: str, variables: Map, ingredients: list[str]) -> Data:
             outcome, value, parsed = _worker.call("evaluate", *request)
         except OverrunError as error:
             raise _error(text, error.reason, remedy="simplify it") from None
-    if outcome != CelOutcome.VALUE:
-        raise _failure(text, outcome, value)
-    if parsed:
-        ingredients += unpack(parsed)
-    return value
+    return outcome, value, parsed
 
 
 def matches_whole(pattern: str, texts: list[str]) -> bool:

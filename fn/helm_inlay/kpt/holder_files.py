@@ -6,6 +6,7 @@ A holder is a ConfigMap or Secret that we generate for the values that stay by r
 from __future__ import annotations
 
 import os
+import re
 
 from helm_inlay.engine.plan.plan import Plan
 from helm_inlay.engine.release import Release
@@ -17,7 +18,8 @@ from helm_inlay.model.data import Data, Map, get
 from helm_inlay.model.errors import InlayError
 from helm_inlay.sources.source import has_ciphertext
 
-_ENDINGS = ("-inlay", "-inlay-verbatim")
+_INLAY = "-inlay"
+_ENDINGS = rf"{_INLAY}(-verbatim|-follow-[0-9a-f]{{8}})?"
 
 
 def claim_holders(pairs: list[RecordPairing], host: PackageHost) -> set[Item]:
@@ -62,7 +64,7 @@ def drop_leftovers(releases: list[Release], claimed: set[Item], host: PackageHos
     secrets = [
         item
         for release in releases
-        for item in host.package.named("Secret", "", renamed(_ENDINGS[0], release.item.name))
+        for item in host.package.named("Secret", "", renamed(_INLAY, release.item.name))
         if host.folder_of(item) == host.folder_of(release.item)
         and os.path.basename(item.path) == file_for(release.item, "", SECRET_ENDING)
     ]
@@ -77,14 +79,14 @@ def holders_in(record: Item) -> list[Map]:
 
 def renamed(holder: str, release: str) -> str:
     """Return the name that a holder has when its release is called `release`."""
-    return release + holder[holder.rfind(_ENDINGS[0]) :]
+    return release + holder[holder.rfind(_INLAY) :]
 
 
 def is_holder_of(record: Item, ref: Data) -> bool:
     """Say whether an entry of `valuesFrom` names an object that a render made for this release."""
     name = get(ref, ("name",))
     own = [get(entry, ("name",)) for entry in record.data.get("valuesFrom") or ()]
-    return name not in own and name in [record.name + ending for ending in _ENDINGS]
+    return name not in own and bool(re.fullmatch(re.escape(record.name) + _ENDINGS, str(name)))
 
 
 def place_holders(

@@ -135,6 +135,12 @@ class Collect:
         return True
 
 
+def cannot_follow(reason: str, remedy: str = "") -> InlayError:
+    """Return the error for a layer whose `follow` could give other values than a live read."""
+    remedy = ", or ".join(filter(None, (remedy, "remove `follow`")))
+    return InlayError(f"cannot follow: {reason}", remedy=remedy, public=True)
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """Return `did you mean X?` if one of `known` is close to `name`, or else nothing."""
     from difflib import get_close_matches

@@ -19,6 +19,12 @@ DEFAULT_MARKERS = "^&|^^"
 _ANY_MAP = {str: object}
 _LIVE = "Read from the cluster instead of the package."
 _NAMESPACE = "The namespace. Default: the release's."
+_NOT_FOLLOWED = {
+    "mergeLists": "the follower does not see the other layers' lists",
+    "appendLists": "the follower does not see the other layers' lists",
+    "template": "the object's content could name what only the build knows",
+    "secret": "a followed value is kept in a ConfigMap, and no Secret is read for it",
+}
 
 
 class Target(Struct):
@@ -51,6 +57,19 @@ class ObjectRef(KindRef):
 
     name: str = field(str, "The object's name.", required=True)
     namespace: str | None = field(str, _NAMESPACE)
+
+
+class LayerObject(ObjectRef):
+    """This names the object that a layer selects from."""
+
+    follow: bool | None = field(
+        bool, "Leave the live read to `helm-inlay follow`, which runs in the cluster."
+    )
+
+    def problems(self) -> list[str]:
+        if self.follow and not self.live:
+            return ["has follow, which needs `live: true`"]
+        return super().problems()
 
 
 class NamedObject(ObjectRef):
@@ -114,7 +133,7 @@ class Layer(Struct):
         str, "A path or glob, from the kustomization or package; a leading / is the root."
     )
     source_ref: SourceRef | None = field(SourceRef, "The Flux source that holds `file`.")
-    object_: ObjectRef | None = field(ObjectRef, "An object of the package or the cluster.")
+    object_: LayerObject | None = field(LayerObject, "An object of the package or the cluster.")
     values: Map | None = field(_ANY_MAP, "A literal map.")
     patch: list[Operation] | None = field([Operation], "RFC 6902 operations on the values so far.")
     values_key: str | None = field(str, "A key of a ConfigMap or Secret. Default: values.yaml.")
@@ -150,6 +169,10 @@ class Layer(Struct):
         return 0 if self.target_path is None and self.patch is None else 2
 
     @property
+    def is_followed(self) -> bool:
+        return bool(self.object_ and self.object_.follow)
+
+    @property
     def selects(self) -> bool:
         return (self.values_key, self.source_path, self.values_expr) != (None, None, None)
 
@@ -171,6 +194,9 @@ class Layer(Struct):
             return [f"needs sourcePath or valuesExpr to select from a {self.object_.kind}"]
         if self.target_path in ("", []) or self.file == "":
             return ["has an empty path"]
+        for name, why in _NOT_FOLLOWED.items() if self.is_followed else ():
+            if getattr(self, self.fields[name][0]):
+                return [f"has follow, which cannot have {name}: {why}"]
         return []
 
     def _given(self, *names: str) -> list[str]:

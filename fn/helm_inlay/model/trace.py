@@ -35,6 +35,7 @@ class Overridden(NamedTuple):
     value: Data
     source: Location
     unread: bool = False
+    followed: Map | None = None
 
 
 class Row(NamedTuple):
@@ -55,6 +56,7 @@ class Row(NamedTuple):
     variables: tuple[Variable, ...]
     pending: tuple[str, ...]
     locked: str = ""
+    followed: Map | None = None  # This says which object an unread value follows, and how.
 
 
 class UnreadEntry(NamedTuple):
@@ -69,6 +71,7 @@ class UnreadEntry(NamedTuple):
     text: str | None
     shape: Data
     variables: tuple[Variable, ...] = ()  # These are the variables in `text`.
+    followed: Map | None = None
 
 
 class Trace(NamedTuple):

@@ -10,8 +10,10 @@ from helm_inlay.model.trace import Variable
 from helm_inlay.yamlio.dump import flow
 
 
-def value_text(value: Data, *, unread: bool = False) -> str:
+def value_text(value: Data, *, unread: bool = False, followed: Map | None = None) -> str:
     """Write a value on one line."""
+    if followed:
+        return "(followed)"
     return "(not read)" if unread else printable(flow(value))
 
 

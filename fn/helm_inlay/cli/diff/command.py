@@ -89,6 +89,7 @@ def _side_as_json(side: Side | None) -> Map | None:
         return None
     more = {
         "locked": side.locked,
+        "followed": side.followed,
         "unless": side.unless,
         "pending": side.pending,
         "variables": list(map(variable_as_json, side.variables)),

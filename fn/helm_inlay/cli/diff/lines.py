@@ -118,7 +118,9 @@ def _side_text(side: Side | None, other: Side | None) -> str:
             _unknown_variable(v) for v in _differing_variables(side, other) if v.value is None
         )
     note = "; ".join(filter(None, notes))
-    return value_text(side.value, unread=side.unread) + (note and f" ({note})")
+    return value_text(side.value, unread=side.unread, followed=side.followed) + (
+        note and f" ({note})"
+    )
 
 
 def _unless(side: Side) -> str:

@@ -133,7 +133,10 @@ def _as_json(explained: Explained) -> Map:
         "namespace": view.manifest.namespace,
         "cluster": view.cluster or None,
         "values": [_row_as_json(row, explained.marks.get(row.path)) for row in explained.rows],
-        "unread": [{"source": entry.source, **entry.fields} for entry in view.trace.unread],
+        "unread": [
+            {"source": entry.source, **entry.fields, **_followed(entry.followed)}
+            for entry in view.trace.unread
+        ],
         "stays": view.trace.stays,
     }
 
@@ -160,7 +163,11 @@ def _row_as_json(row: Row, mark: str | None) -> Map:
 
 def _setter(row: Row | Overridden) -> dict[str, Data]:
     return (
-        {"source": row.source, "unread": True}
+        {"source": row.source, "unread": True, **_followed(row.followed)}
         if row.unread
         else {"value": row.value, "source": row.source}
     )
+
+
+def _followed(followed: Map | None) -> Map:
+    return {"followed": followed} if followed else {}

@@ -69,9 +69,10 @@ def print_table(
 def _value(row: Row, path: KeyPath) -> str:
     inside = get(row.value, path[len(row.path) :]) if len(row.path) <= len(path) else MISSING
     if inside is MISSING:
-        text = f"{printable(show_path(row.path))}: {value_text(row.value, unread=row.unread)}"
+        whole = value_text(row.value, unread=row.unread, followed=row.followed)
+        text = f"{printable(show_path(row.path))}: {whole}"
     else:
-        text = value_text(inside, unread=row.unread)
+        text = value_text(inside, unread=row.unread, followed=row.followed)
     unless = unless_phrase(possible_overrides(row.unless, row.variables), is_short=True)
     return f"{text} ({printable(unless)})" if unless else text
 

@@ -142,7 +142,7 @@ def _print_lines(lines: list[_Line], terminal: Terminal, most: int | None) -> No
 def _of_row(row: Row, mark: str) -> _PrintedValue:
     below = []
     for old in row.overrode[: -1 if mark == "repeats" else None]:
-        was = value_text(old.value, unread=old.unread)
+        was = value_text(old.value, unread=old.unread, followed=old.followed)
         was = was if old.path == row.path else f"{show_path(old.path)}: {was}"
         below.append((f"overrides {was} from {old.source}", "dim"))
     if row.unless:
@@ -152,7 +152,9 @@ def _of_row(row: Row, mark: str) -> _PrintedValue:
     note = _MARKS.get(mark) or ("" if row.inline or row.unread else " (by reference)")
     used = "".join(f" ${{{variable.name}}}" for variable in row.variables)
     source = printable(source_text(row.source, row.locked) + note + (used and f" with{used}"))
-    return _PrintedValue(value_text(row.value, unread=row.unread), source, tuple(below))
+    return _PrintedValue(
+        value_text(row.value, unread=row.unread, followed=row.followed), source, tuple(below)
+    )
 
 
 def _of_variable(variable: Variable) -> _PrintedValue:

@@ -52,6 +52,8 @@ def stored_layer(entry: Entry, plan: Plan) -> Map:
     }
     if entry.ref:
         layer["ref"] = entry.ref.fields
+    elif entry.followed:
+        layer["followed"] = entry.followed
     elif entry.is_secret:
         # The record holds no secret, only the key under which the generated one has it.
         layer["secret"] = next(
@@ -76,6 +78,10 @@ def restored_layer(
                 remedy="do not delete it",
             )
         entry = passed_on(label, catalog.of_item(holder).text_at(ref["valuesKey"]), "", secret=True)
+    elif "followed" in layer:
+        from helm_inlay.engine.stack.followed_layers import entry_for
+
+        entry = entry_for(layer["followed"])
     elif "text" in layer:
         entry = passed_on(label, layer["text"], "", secret=False)
         entry.unread = Unread(layer["reason"])

@@ -17,7 +17,7 @@ from helm_inlay.model.dollars import (
     is_substitutable,
 )
 from helm_inlay.model.errors import InlayError
-from helm_inlay.model.spec import WATCH
+from helm_inlay.model.spec import FOLLOW, WATCH
 from helm_inlay.sources.source import encode_base64
 from helm_inlay.yamlio.dump import dump
 
@@ -75,6 +75,24 @@ class Holders:
                 remedy="make it smaller",
             )
         return {"kind": kind, "name": name, "valuesKey": key}
+
+    def hold_followed(self, entry: Entry) -> Map:
+        """Make the ConfigMap that `helm-inlay follow` fills, and return the entry that names it.
+
+        Its name ends in a digest of what it follows. The last value stays while an object is
+        missing, and must never pass for that of another object or path.
+        """
+        from hashlib import sha256
+
+        from helm_inlay.engine.followed import LABELS
+
+        assert entry.unread
+        name = f"{self.name}-follow-{sha256(entry.followed.encode()).hexdigest()[:8]}"
+        metadata = self._create("ConfigMap", name, substituted=True)["metadata"]
+        metadata["labels"].update(LABELS)
+        metadata.setdefault("annotations", {})[FOLLOW] = entry.followed
+        optional = {} if entry.unread.is_certain else {"optional": True}
+        return {"kind": "ConfigMap", "name": name, **optional}
 
     def _create(self, kind: str, name: str, *, substituted: bool) -> Map:
         release = self.release

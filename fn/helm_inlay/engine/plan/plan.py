@@ -107,6 +107,8 @@ class Plan:
                 self.values_from += self._references(level, None if level.unread else level.data)
 
     def _references(self, entry: Entry, kept: Map | None) -> list[Map]:
+        if entry.followed:
+            return [self.holders.hold_followed(entry)]
         ref, item = entry.ref.fields if entry.ref else None, entry.item
         if kept is not None and (not ref or entry.is_assignment or not same(kept, entry.data)):
             return self.holders.hold_values(entry, kept)

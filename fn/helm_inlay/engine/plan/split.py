@@ -80,7 +80,8 @@ class Split:
         """Return the empty maps that must come before a `targetPath` reference.
 
         They keep Flux from sharing a map between its result and `spec.values`. Otherwise the
-        reference would write into `spec.values`, and so beat the entries after it.
+        reference would write into `spec.values`, and so beat the entries after it. They also stand
+        in for maps that have left `spec.values`, which cleared the reference's way.
         """
         later = self.stack.entries[self.stack.entries.index(setter) + 1 :]
         guard: Map = {}
@@ -88,6 +89,9 @@ class Split:
             frozen = any(stem[0] == contested[0] for contested in self.stack.contested)
             if not frozen and any(reach(entry.data, stem) is not MISSING for entry in later):
                 guard = merge(guard, nest(stem[: _map_depth(self.inline, stem)], {}))
+            depth = _map_depth(self.kept.get(self.stack.own, {}), stem)
+            if not frozen and self.stack.own in later and depth > _map_depth(self.inline, stem):
+                guard = merge(guard, nest(stem[:depth], {}))
         return guard
 
     def _split_root(self) -> Map:
@@ -283,6 +287,8 @@ def _map_depth(values: Map, stem: KeyPath) -> int:
 def _because_of(entry: Entry) -> str:
     if not entry.unread:
         return _MAY_BE_MAP
+    if entry.followed:
+        return f"{entry.label} comes later and may override; give it a targetPath of its own"
     if entry.is_assignment:
         return f"{entry.label} writes there with its targetPath; set nothing else at that key"
     remedy = "list it first" if entry.item or entry.text else "add it to the build, list it first"

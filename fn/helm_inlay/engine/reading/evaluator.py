@@ -18,7 +18,7 @@ from helm_inlay.expr.template import as_string, expand, expand_text, parse
 from helm_inlay.krm.item import DATA_FIELDS
 from helm_inlay.model.data import Data, KeyPath, Map, merge, strings
 from helm_inlay.model.dollars import has_placeholder
-from helm_inlay.model.errors import AbsentError, InlayError, suggestion
+from helm_inlay.model.errors import AbsentError, InlayError, cannot_follow, suggestion
 from helm_inlay.model.location import Location
 from helm_inlay.model.spec import KindRef, ObjectRef
 from helm_inlay.sources.read_target import ReadTarget
@@ -218,6 +218,24 @@ class Evaluator:
             given=lambda: self._bind(local, [read for read in reads if not read[0].remote]),
             for_name=self._for_name,
         )
+
+    def inputs_to_follow(self, text: str) -> Map:
+        """Return the local data of an expression that may read no source but `self`."""
+        local: Map = {}
+        for chain in chains(text):
+            if chain[0] == "values":
+                raise cannot_follow(
+                    "valuesExpr reads the values so far", "put that value in `vars`"
+                )
+            if chain[0] == "objects" or (chain[0] == "each" and chain[1:] not in _IDENTITY):
+                raise cannot_follow(
+                    f"valuesExpr reads `{chain[0]}`, and a layer follows only its own object",
+                    "give each object a layer",
+                )
+            local = merge(local, self._resolve(chain, text, []))
+            if chain[0] == "each" and not self.scope.each:
+                raise InlayError(f"`each` needs forEach, in `{text}`", public=True)
+        return local
 
     def _resolve(self, chain: KeyPath, text: str, reads: list[_Read]) -> Map:
         """Return the local data that a chain such as `vars.a.b` reads.

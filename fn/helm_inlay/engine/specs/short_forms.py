@@ -9,7 +9,7 @@ from helm_inlay.model.data import Data, KeyPath
 from helm_inlay.model.spec import DATA_KINDS, Layer
 
 SHORT_FORMS = ("valuesFiles", "valuesFromResource")
-_OBJECT_FIELDS = ("apiVersion", "kind", "name", "namespace", "live")
+_OBJECT_FIELDS = ("apiVersion", "kind", "name", "namespace", "live", "follow")
 
 
 def short_form(entry: Data, path: KeyPath, release: Item, host: HostInputs) -> Layer:

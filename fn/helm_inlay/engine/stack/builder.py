@@ -29,7 +29,7 @@ from helm_inlay.engine.stack.target_path_order import push_own
 from helm_inlay.engine.stack.values_from import check_reference, read_reference
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath, Map, get
-from helm_inlay.model.errors import Collect, InlayError, RunError, UserError
+from helm_inlay.model.errors import Collect, InlayError, RunError, UserError, cannot_follow
 from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.model.spec import DEFAULT_MARKERS
 
@@ -108,6 +108,11 @@ class StackBuilder:
 
     def resolve_anchors(self, stack: Stack) -> None:
         if self.anchors:
+            for entry in (entry for entry in stack.entries if entry.followed):
+                raise cannot_follow(
+                    f"{entry.label} may define or use an anchor, which only the build resolves",
+                    "turn `anchors` off for this release",
+                )
             from helm_inlay.engine.stack.anchors import Anchors
 
             Anchors(stack, self.anchors).resolve()

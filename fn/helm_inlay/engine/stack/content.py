@@ -9,8 +9,9 @@ from functools import partial
 from helm_inlay.engine.reading.catalog import Catalog
 from helm_inlay.engine.reading.evaluator import Evaluator
 from helm_inlay.engine.reading.layer_paths import PathStart
+from helm_inlay.engine.reading.selected import holds_yaml
 from helm_inlay.engine.reading.text_lines import TextPlace
-from helm_inlay.model.data import Data, KeyPath, describe
+from helm_inlay.model.data import Data, KeyPath
 from helm_inlay.model.dollars import Verbatim, as_text
 from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.model.location import Location
@@ -81,22 +82,15 @@ def contents_of(
     return [(value, lambda _: Location(place.name))]
 
 
-def holds_yaml(value: Data, wanted: str | None, *, has_target: bool) -> bool:
-    """Tell whether a selected value is a text to parse. `wanted` is the layer's `format`."""
-    if wanted == "text" and not isinstance(value, str):
-        raise InlayError(
-            f"`format: text` needs a string, not {describe(value)}",
-            remedy="use string() or toYaml() in valuesExpr",
-            public=True,
-        )
-    return isinstance(value, str) and (wanted or ("text" if has_target else "yaml")) == "yaml"
+def refuse_wrapped(expression: str) -> None:
+    if expression.lstrip().startswith("${{"):
+        raise InlayError("valuesExpr is CEL already", remedy="remove the ${{ }}", public=True)
 
 
 def _selected(layer: Layer, source: Source | None, evaluator: Evaluator) -> tuple[Data, TextPlace]:
     if layer.values_expr is not None or source is None:
         text = layer.values_expr or ""
-        if text.lstrip().startswith("${{"):
-            raise InlayError("valuesExpr is CEL already", remedy="remove the ${{ }}", public=True)
+        refuse_wrapped(text)
         name = f"{source.label} by valuesExpr" if source else "the result of valuesExpr"
         return evaluator.evaluate(text), TextPlace(name)
     if layer.source_path is None:

@@ -36,7 +36,7 @@ class LayerStep:
 
     def apply(self, stack: Stack) -> list[Entry]:
         """Push the layer's entries, and return copies that the stack will not change."""
-        evaluator = Evaluator(self.scope, self.layer.secret, stack.read)
+        evaluator = Evaluator(self.scope, self.layer.secret, stack.read_through)
         made = []
         try:
             for entry in self._entries(evaluator, stack):
@@ -53,7 +53,13 @@ class LayerStep:
 
     def _entries(self, evaluator: Evaluator, stack: Stack) -> Iterator[Entry]:
         layer = self.layer
-        if is_reference(layer, evaluator):
+        if layer.is_followed:
+            from helm_inlay.engine.stack.followed_layers import followed_entry
+
+            targets = self._targets(evaluator)
+            entry = followed_entry(layer, targets, evaluator, stack)
+            yield self._with_provenance(entry, evaluator, targets=targets)
+        elif is_reference(layer, evaluator):
             for entry in references(layer, self._targets(evaluator), evaluator, stack):
                 yield self._with_provenance(entry, evaluator)
         elif layer.patch is not None:

@@ -44,7 +44,7 @@ def patch_entry(
         try:
             step = _step(operation, layer, evaluator)
             for field in step.keys() & {"path", "from"}:
-                stack.read(_stem(step[field], after))
+                stack.read_through(_stem(step[field], after))
             after = _apply(step, after)
             if operation.op != "test":
                 written[_stem(step["path"], after)] = index

@@ -6,24 +6,23 @@ from collections.abc import Callable
 
 from helm_inlay.engine.entry import Entry
 from helm_inlay.engine.reading.evaluator import Evaluator
+from helm_inlay.engine.reading.selected import at_paths
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.model.data import (
     MISSING,
     Data,
     KeyPath,
     Map,
-    clone,
     describe,
     escape_key,
     get,
     merge,
-    nest,
     put,
     show_path,
     to_json,
 )
 from helm_inlay.model.errors import InlayError
-from helm_inlay.model.helm_set import assign, parse_path, stem_of
+from helm_inlay.model.helm_set import parse_path, stem_of
 from helm_inlay.model.location import Location
 from helm_inlay.model.spec import Layer
 
@@ -53,40 +52,6 @@ def place(
             except InlayError as error:
                 raise error.at(where=entry.locate(path)) from None
     return entry
-
-
-def at_paths(
-    value: Data, paths: list[KeyPath], so_far: Callable[[KeyPath], Map], where: Callable[[], str]
-) -> Map:
-    """Put a value at each path. For a path with an index, `so_far` gives the values below."""
-    if not paths and not isinstance(value, dict):
-        raise InlayError(
-            f"the values are {describe(value)}",
-            where(),
-            remedy="they must be a map, or have a targetPath",
-            public=True,
-        )
-    data: Map = {} if paths else value
-    for path in paths:
-        data = merge(data, _at(path, value, data, so_far))
-    return data
-
-
-def _at(path: KeyPath, value: Data, placed: Map, so_far: Callable[[KeyPath], Map]) -> Map:
-    stem = stem_of(path)
-    if stem == path:
-        return nest(path, value)  # type: ignore[no-any-return]
-    existing = get(placed, stem)
-    if existing is MISSING:
-        existing = get(so_far(stem), stem)
-    holder: Map = nest(stem, [] if existing is MISSING or existing is None else clone(existing))
-    old = get(holder, path)
-    assign(
-        holder,
-        path,
-        merge(old, value) if isinstance(old, dict) and isinstance(value, dict) else value,
-    )
-    return holder
 
 
 def _extended(data: Map, path: KeyPath, key: str, stack: Stack) -> Data:

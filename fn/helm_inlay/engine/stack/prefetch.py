@@ -29,6 +29,8 @@ def prefetch(steps: list[LayerStep]) -> None:
             _start(named, scope, may_be_secret=False)
     for step in steps:
         layer = step.layer
+        if layer.is_followed:
+            continue
         if ref := layer.source_ref.as_object() if layer.source_ref else layer.object_:
             _start(ref, step.scope, may_be_secret=bool(layer.secret))
 

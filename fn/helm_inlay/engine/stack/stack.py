@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from helm_inlay.engine.entry import Entry, reach
 from helm_inlay.model import limits
-from helm_inlay.model.data import MISSING, KeyPath, Map, merge, show_path, without
+from helm_inlay.model.data import MISSING, KeyPath, Map, get, merge, show_path, without
 from helm_inlay.model.dollars import MIXED, mixed_leaf, shielded, verbatim
-from helm_inlay.model.errors import InlayError, RunError
+from helm_inlay.model.errors import InlayError, RunError, cannot_follow
 
 
 class Stack:
@@ -40,7 +40,11 @@ class Stack:
             for lower in self.entries:
                 if not lower.unread:
                     lower.change(without(lower.data, path))
+                elif lower.followed and reach(lower.data, path) is not MISSING:
+                    raise cannot_follow(f"this removes {show_path(path)} from {lower.label}")
             self.forget_values()
+        if entry.followed:
+            self._refuse_hand_edits(entry)
         if not entry.unread:
             if len(entry.json) > 2 * limits.FILE_BYTES:
                 raise InlayError(f"the values grow beyond {limits.FILE_BYTES // limits.MIB} MiB")
@@ -82,6 +86,8 @@ class Stack:
         if self.has_gap:
             raise RunError(())  # Any error here would only follow from that earlier failure.
         if entry := self.doubt(path):
+            if entry.followed:
+                raise _not_known_yet(path, entry)
             raise InlayError(
                 f"{show_path(('values', *path))} is not known, because {entry.label} is not "
                 "read and may set it",
@@ -90,6 +96,25 @@ class Stack:
                 public=True,
             )
         return self.values()
+
+    def read_through(self, path: KeyPath) -> Map:
+        """Do as `read`, for a layer to which it also matters whether the path's parents exist."""
+        values = self.read(path)
+        for entry in (entry for entry in self.entries if entry.followed):
+            for parent in (path[:depth] for depth in range(1, len(path))):
+                if isinstance(get(entry.data, parent), dict) and not isinstance(
+                    get(values, parent), dict
+                ):
+                    raise _not_known_yet(parent, entry)
+        return values
+
+    def _refuse_hand_edits(self, entry: Entry) -> None:
+        for path in self.removed + (self.edited if self.own in self.entries else []):
+            if reach(entry.data, path) is not MISSING:
+                raise cannot_follow(
+                    f"{show_path(path)} was changed by hand, and {entry.label} may undo that",
+                    "take that key out of `edited` or `removed` in the record, or undo the change",
+                )
 
     def _mark(self, entry: Entry) -> None:
         """Mark the strings of an entry that Flux must not substitute in.
@@ -107,3 +132,10 @@ class Stack:
             entry.data, entry.ref, entry.text = shielded(entry.data), None, None
         elif entry is not self.own:
             raise InlayError(MIXED, entry.locate(path), public=True)
+
+
+def _not_known_yet(path: KeyPath, entry: Entry) -> InlayError:
+    return cannot_follow(
+        f"this reads {show_path(('values', *path))}, which {entry.label} sets only in the cluster",
+        "give this layer a priority below that one's",
+    )

@@ -6,6 +6,8 @@ as in the stack, and each replacement is noted on the leaf that wins.
 
 from __future__ import annotations
 
+import json
+
 from helm_inlay.engine.entry import MAYBE, Entry, reach
 from helm_inlay.engine.run import StackedRelease
 from helm_inlay.engine.view.restack import Restacked
@@ -45,6 +47,8 @@ def trace(stacked: StackedRelease, final: Restacked) -> Trace:
 
 
 def _unread(entry: Entry, final: Restacked) -> UnreadEntry:
+    if entry.followed:
+        return UnreadEntry(entry.label, {}, None, entry.data, followed=_followed(entry))
     ref = entry.ref.fields if entry.ref else {}
     fields = {name: value for name, value in ref.items() if name not in ("kind", "name")}
     if entry.is_secret or (entry.item and entry.item.is_encrypted):
@@ -52,6 +56,11 @@ def _unread(entry: Entry, final: Restacked) -> UnreadEntry:
     return UnreadEntry(
         entry.label, fields, entry.text, entry.data, tuple(final.variables(entry, ()))
     )
+
+
+def _followed(entry: Entry) -> Map | None:
+    fields = json.loads(entry.followed or "{}")
+    return {name: value for name, value in fields.items() if name != "version"} or None
 
 
 def _row(path: KeyPath, leaf: _Leaf, final: Restacked, inline: Map) -> Row:
@@ -78,6 +87,7 @@ def _row(path: KeyPath, leaf: _Leaf, final: Restacked, inline: Map) -> Row:
         variables=tuple(variables),
         pending=tuple(map(_quoting, filter(_is_pending, texts))),
         locked=entry.layer.locked if entry.layer else "",
+        followed=winner.followed,
     )
 
 
@@ -90,7 +100,11 @@ def _history(leaf: _Leaf, final: Restacked) -> list[Overridden]:
     """List what the entry has at the leaf, with each patch of `spec.values`, the latest first."""
     entry = leaf.entry
     if entry.unread:
-        return [Overridden(leaf.path, None, Location(entry.label), unread=True)]
+        return [
+            Overridden(
+                leaf.path, None, Location(entry.label), unread=True, followed=_followed(entry)
+            )
+        ]
     if entry is not final.stack.own:
         return [Overridden(leaf.path, leaf.value, entry.locate(leaf.path))]
     *earlier, (where, _) = final.setters(leaf.path) or [(Location(entry.label), None)]
@@ -111,7 +125,10 @@ def _wrapped(entry: Entry, node: Data, path: KeyPath, below: Data) -> Data:
     targets = entry.layer.targets if entry.layer else ()
     named = [*entry.paths, *targets]
     if not isinstance(node, dict):
-        hidden = node is MAYBE and not (named and below is MISSING)
+        # A required followed value replaces any other, except that a map merges with a map.
+        is_sure = entry.followed and entry.unread and entry.unread.is_certain
+        replaces = below is MISSING or (is_sure and isinstance(below, _Leaf))
+        hidden = node is MAYBE and not (named and replaces)
         return None if hidden else _Leaf(entry, path, node)
     if path in targets and not isinstance(below, dict):
         return _Leaf(entry, path, node)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from helm_inlay.model.data import MISSING, Data, same, show_path
+from helm_inlay.model.data import MISSING, Data, Map, same, show_path, to_json
 from helm_inlay.model.dollars import Verbatim, is_substitutable
 from helm_inlay.model.location import Location
 from helm_inlay.model.trace import UnreadEntry, Variable
@@ -12,6 +12,7 @@ from helm_inlay.views.chart_source import chart_facts
 from helm_inlay.views.diff.changed_parts import changed_parts
 from helm_inlay.views.diff.compare import ReleasePair
 from helm_inlay.views.release_view import ReleaseView
+from helm_inlay.yamlio.dump import flow
 
 REFERENCES = "(valuesFrom)"
 
@@ -26,6 +27,7 @@ class Side(NamedTuple):
     pending: tuple[str, ...] = ()
     variables: tuple[Variable, ...] = ()
     locked: str = ""
+    followed: Map | None = None
 
     def has_effect_of(self, other: Side) -> bool:
         """Whether the chart gets the same. What may override a value counts, but not its line."""
@@ -38,7 +40,7 @@ class Side(NamedTuple):
     def _unknown(self) -> object:
         """This is all that decides the parts of the value that are not known."""
         variables = {variable.meaning for variable in self.variables if variable.value is None}
-        return self.unread and self.source, self.pending, variables
+        return self.unread and self.source, to_json(self.followed), self.pending, variables
 
     @property
     def _doubts(self) -> object:
@@ -116,7 +118,14 @@ def _value_sides(view: ReleaseView | None) -> dict[str, Side]:
         return {}
     sides = {
         show_path(row.path): Side(
-            row.value, row.source, row.unread, row.unless, row.pending, row.variables, row.locked
+            row.value,
+            row.source,
+            row.unread,
+            row.unless,
+            row.pending,
+            row.variables,
+            row.locked,
+            row.followed,
         )
         for row in view.trace.rows
     }
@@ -137,4 +146,8 @@ def _value_sides(view: ReleaseView | None) -> dict[str, Side]:
 
 def _reference(entry: UnreadEntry) -> str:
     fields = (f"{name}={value}" for name, value in sorted(entry.fields.items()))
-    return " ".join([entry.source, *fields])
+    # The source names the object and the path, but not the object's API version.
+    more = {**entry.followed["object"], **entry.followed} if entry.followed else {}
+    shown = more.keys() - {"object", "kind", "namespace", "name", "sourcePath", "valuesKey"}
+    followed = (f"{name}={flow(more[name])}" for name in sorted(shown))
+    return " ".join([entry.source, *fields, *followed])
