@@ -98,7 +98,8 @@ class ApiServer:
             "--audit-policy-file", folder / "audit.json", "--audit-log-path", folder / "audit.log",
         ]  # fmt: skip
         stack.enter_context(process(etcd, folder / "etcd.log"))
-        stack.enter_context(process(server, folder / "apiserver.log"))
+        self._command, self._running = server, stack.enter_context(ExitStack())
+        self._running.enter_context(process(server, folder / "apiserver.log"))
         self.authority = str(folder / "certs/apiserver.crt")
         self.cluster = {"server": self.url, "certificate-authority": self.authority}
         self.configs = {
@@ -108,10 +109,7 @@ class ApiServer:
             for user, token in self.tokens.items()
         }
         self.env = {"KUBECONFIG": self.configs["admin"], "KUBECACHEDIR": folder / "cache"}
-        wait_for(
-            lambda: run("kubectl", "get", "--raw", "/readyz", env=self.env).code == 0,
-            "kube-apiserver",
-        )
+        self._wait_until_ready()
         self.http = urllib3.PoolManager(maxsize=8, ca_certs=self.authority)
         components = "source-controller,kustomize-controller,helm-controller"
         flux = parse(run("flux", "install", "--export", "--components", components).ok().out)
@@ -120,6 +118,22 @@ class ApiServer:
             "create", "clusterrolebinding", "reader", "--clusterrole=cluster-admin", "--user=reader"
         )
         self.namespace("apps")
+
+    def _wait_until_ready(self):
+        wait_for(
+            lambda: run("kubectl", "get", "--raw", "/readyz", env=self.env).code == 0,
+            "kube-apiserver",
+        )
+
+    @contextmanager
+    def stopped(self):
+        """Kill kube-apiserver, and start it again on the same etcd afterwards."""
+        self._running.close()
+        try:
+            yield
+        finally:
+            self._running.enter_context(process(self._command, self.folder / "apiserver.log"))
+            self._wait_until_ready()
 
     def kubectl(self, *arguments, stdin=""):
         return run("kubectl", *arguments, stdin=stdin, env=self.env).ok().out

@@ -10,7 +10,7 @@ from typing import NoReturn
 from helm_inlay import __version__
 from helm_inlay.model.errors import InlayError
 
-_COMMANDS_WITH_A_FOLDER = ("check", "diff", "explain")
+_COMMANDS_WITH_A_FOLDER = ("check", "diff", "explain", "follow")
 _DESCRIPTION = """\
 Inline a Flux HelmRelease's values without changing what its chart sees.
 
@@ -143,6 +143,47 @@ def _add_chart_options(parser: argparse.ArgumentParser, *, renders: bool = True)
         )
 
 
+def _add_follow_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--namespace",
+        action="append",
+        default=[],
+        help="fill the ConfigMaps of this namespace (default: of all)",
+    )
+    parser.add_argument(
+        "--allow",
+        action="append",
+        default=[],
+        metavar="NAMESPACE=[OTHER/]KIND[.GROUP]",
+        help="let a namespace follow a kind in another one, or a cluster-scoped kind",
+    )
+    parser.add_argument(
+        "--health", metavar="[HOST]:PORT", help="serve /healthz and /readyz at this address"
+    )
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument(
+        "--once", action="store_true", help="make one pass, and exit 1 if any value fails"
+    )
+    mode.add_argument(
+        "--manifests",
+        nargs="?",
+        const=".",
+        metavar="DIR",
+        help="print what installs the follower for the releases at or below DIR (default: .)",
+    )
+    parser.add_argument("--image", help="with --manifests, the image of helm-inlay")
+    parser.add_argument(
+        "--resource",
+        action="append",
+        default=[],
+        type=_variable,
+        metavar="KIND.GROUP=PLURAL",
+        help="with --manifests, RBAC's name for a kind whose CRD is not in the repository",
+    )
+    _add_build_options(parser)
+    _add_allow_reads(parser)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _ArgumentParser(
         prog="helm-inlay",
@@ -259,6 +300,10 @@ def _parser() -> argparse.ArgumentParser:
     _add_build_options(clusters)
     _add_allow_reads(clusters)
     _add_formats(clusters, "json")
+
+    _add_follow_options(
+        command("follow", "keep the values that have `follow: true` up to date in a cluster")
+    )
 
     command("install", "set up kustomize's plugin directory, for kubectl kustomize")
     command("schema", "print the JSON Schema of HelmValues")

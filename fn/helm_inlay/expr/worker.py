@@ -30,11 +30,16 @@ class Worker:
     """A worker runs the functions of `module`, one call at a time. Threads may share it.
 
     Its process starts at the first call. It ends with ours, at Ctrl-C, or when a call overruns, and
-    the next call then starts another.
+    the next call then starts another. A call may take `seconds` of processor time. A worker that
+    `forgives` keeps no count of overruns, as a process that runs for months must not.
     """
 
-    def __init__(self, module: str) -> None:
+    def __init__(
+        self, module: str, seconds: float = limits.EXPRESSION_SECONDS, *, forgives: bool = False
+    ) -> None:
         self._module = module
+        self._seconds = seconds
+        self._forgives = forgives
         self._lock = allocate_lock()
         self._process: _Process | None = None
         self._overruns: dict[str, list[str]] = {}
@@ -42,12 +47,14 @@ class Worker:
 
     def call(self, function: str, text: str, *arguments: Data) -> Data:
         """Return `function(text, *arguments)`. Arguments and result must be of built-in types."""
+        if worker_process.is_ours():  # We are a worker ourselves, so the limits already hold.
+            return getattr(__import__(self._module, fromlist=["_"]), function)(text, *arguments)
         with self._lock:
             if len(earlier := self._overruns.get(text, [])) >= _ATTEMPTS:
                 raise OverrunError(earlier[-1])
             if self._process and self._process.has_ended():
                 self._stop()
-            process = self._process = self._process or _Process(self._module)
+            process = self._process = self._process or _Process(self._module, self._seconds)
             try:
                 worker_process.send(process.requests, (function, text, *arguments))
                 return worker_process.receive(process.replies)
@@ -59,8 +66,15 @@ class Worker:
                 raise
             if code == -worker_process.SIGINT:
                 raise KeyboardInterrupt
-            self._overruns[text] = [*earlier, problem := _problem(code)]
+            problem = _problem(code, self._seconds)
+            if not self._forgives:
+                self._overruns[text] = [*earlier, problem]
             raise OverrunError(problem)
+
+    def rest(self) -> None:
+        """End the process, which frees all that it has cached. The next call starts another."""
+        with self._lock:
+            self._stop()
 
     def _stop(self) -> None:
         process, self._process = self._process, None
@@ -71,7 +85,7 @@ class Worker:
 class _Process:
     """This is the running child, with one pipe for requests and one for replies."""
 
-    def __init__(self, module: str) -> None:
+    def __init__(self, module: str, seconds: float) -> None:
         their_input, requests = os.pipe()
         replies, their_output = os.pipe()
         self.requests, self.replies = requests, open(replies, "rb")  # noqa: SIM115
@@ -79,7 +93,8 @@ class _Process:
         # The worker is given our module path, so it can skip `site` (-S) and start sooner.
         program = (
             "import sys; sys.path[:] = sys.argv[1:]; "
-            f"import {worker_process.__name__} as own, {module} as served; own.serve(served)"
+            f"import {worker_process.__name__} as own, {module} as served; "
+            f"own.serve(served, {seconds})"
         )
         try:
             self._id = os.posix_spawn(
@@ -127,9 +142,9 @@ class _Process:
         self.replies.close()
 
 
-def _problem(code: int | None) -> str:
+def _problem(code: int | None, seconds: float) -> str:
     if code == -worker_process.SIGPROF:
-        return f"it runs for more than {limits.EXPRESSION_SECONDS} s"
+        return f"it runs for more than {seconds} s"
     if code == worker_process.OUT_OF_MEMORY:
         return f"it needs more than {limits.EXPRESSION_BYTES // limits.MIB} MiB of memory"
     return f"the process that evaluates it ended (code {code}), perhaps for lack of memory"

@@ -29,11 +29,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from helm_inlay.model.data import Data
 
-__all__ = ["OUT_OF_MEMORY", "SIGINT", "SIGKILL", "SIGPROF", "receive", "send", "serve"]
+__all__ = ["OUT_OF_MEMORY", "SIGINT", "SIGKILL", "SIGPROF", "is_ours", "receive", "send", "serve"]
 
 OUT_OF_MEMORY = 71
 _LENGTH_BYTES = 8
 _RECURSION = 5000  # This is enough for the deepest document that the limits allow.
+_is_serving = False
 
 
 def send(pipe: int, message: Data) -> None:
@@ -48,8 +49,15 @@ def receive(pipe: BufferedReader) -> Data:
     return marshal.loads(pipe.read(int.from_bytes(pipe.read(_LENGTH_BYTES))))
 
 
-def serve(module: object) -> None:
+def is_ours() -> bool:
+    """Say whether this process is a worker."""
+    return _is_serving
+
+
+def serve(module: object, seconds: float) -> None:
     """Answer calls until stdin ends, which it does however the parent ends."""
+    global _is_serving
+    _is_serving = True
     os.closerange(3, os.sysconf("SC_OPEN_MAX"))  # kustomize or kpt may have left files open.
     sys.setrecursionlimit(_RECURSION)
     # A Python handler would wait for the library to return. The default action ends us at once.
@@ -68,7 +76,7 @@ def serve(module: object) -> None:
                 used = int(os.pread(statm, 128, 0).split()[5]) * resource.getpagesize()
                 if soft == resource.RLIM_INFINITY or used + limits.EXPRESSION_BYTES < soft:
                     resource.setrlimit(resource.RLIMIT_DATA, (used + limits.EXPRESSION_BYTES, hard))
-            setitimer(ITIMER_PROF, limits.EXPRESSION_SECONDS)
+            setitimer(ITIMER_PROF, seconds)
             send(1, getattr(module, function)(*arguments))
             setitimer(ITIMER_PROF, 0)
             resource.setrlimit(resource.RLIMIT_DATA, original)

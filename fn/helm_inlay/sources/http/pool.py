@@ -76,6 +76,25 @@ class ConnectionPool:
             retries=_retry_policy(connect_retries),
         )
 
+    def send_once(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, silence: float
+    ) -> urllib3.BaseHTTPResponse:
+        """Send a request without retries, for a caller that has a schedule of its own.
+
+        The caller reads the reply's body. The server may stay silent for `silence` seconds.
+        """
+        return urllib3.PoolManager.urlopen(
+            self._manager,
+            method,
+            url,
+            body=body,
+            headers=headers,
+            redirect=False,
+            preload_content=False,
+            timeout=urllib3.Timeout(connect=network.timeout(), read=silence),
+            retries=False,
+        )
+
     def silence_unverified_warning(self) -> None:
         """Keep urllib3 from warning of unverified servers. Its own switch affects the process."""
         classes = self._manager.pool_classes_by_scheme

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import re
-import ssl
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -19,8 +17,15 @@ from helm_inlay.model.data import Data, Map
 from helm_inlay.model.errors import AbsentError, InlayError
 from helm_inlay.sources.http import network
 from helm_inlay.sources.http.pool import CONNECTIONS_PER_SERVER
-from helm_inlay.sources.kube.connection import Connection
+from helm_inlay.sources.kube.connection import Connection, describe_failure
 from helm_inlay.sources.kube.context import find_context
+from helm_inlay.sources.kube.paths import (
+    api_path,
+    collection_path,
+    object_path,
+    permission_for,
+    resource_of,
+)
 
 _PAGE_SIZE = 500
 _CORE = "/api/v1"
@@ -46,13 +51,11 @@ class ClusterApi:
     def start(self, api_version: str, kind: str, namespace: str, name: str) -> Future[Data]:
         """Start to read an object in the background. Only the discovery of its kind is awaited."""
         base, resource = self._resource(api_version, kind)
-        if not name or name in (".", "..") or "/" in name:
-            raise InlayError(f"{name!r} cannot be the name of a {kind}")
         is_namespace_assumed = resource["namespaced"] and not namespace
         namespace = namespace or self._settings.namespace if resource["namespaced"] else ""
-        path = f"{_collection(base, resource, namespace)}/{quote(name, safe='')}"
+        path = object_path(collection_path(base, resource, namespace), kind, name)
         subject = f"{kind} {namespace}/{name}" if namespace else f"{kind} {name}"
-        permission = _permission("get", api_version, resource, namespace)
+        permission = permission_for("get", api_version, resource, namespace)
         request = self._start_once(path, lambda: self._get(path, subject, permission))
         if not is_namespace_assumed:
             return request
@@ -65,8 +68,8 @@ class ClusterApi:
         """Read all pages of a list. Its members are kept, so `object` need not fetch them again."""
         base, resource = self._resource(api_version, kind)
         namespace = namespace if resource["namespaced"] else ""
-        path = _collection(base, resource, namespace)
-        permission = _permission("list", api_version, resource, namespace)
+        path = collection_path(base, resource, namespace)
+        permission = permission_for("list", api_version, resource, namespace)
         found: list[Map] = []
         query = {"limit": str(_PAGE_SIZE), "labelSelector": selector, "continue": ""}
         while True:
@@ -92,7 +95,7 @@ class ClusterApi:
             metadata = item["metadata"]
             done: Future[Data] = Future()
             done.set_result(item)
-            collection = _collection(base, resource, metadata.get("namespace", ""))
+            collection = collection_path(base, resource, metadata.get("namespace", ""))
             self._requests.setdefault(f"{collection}/{quote(metadata['name'], safe='')}", done)
         return found
 
@@ -107,9 +110,7 @@ class ClusterApi:
 
     def _resource(self, api_version: str, kind: str) -> tuple[str, Map]:
         """Return the path of the kind's API, and the kind's entry in that API's discovery."""
-        if not re.fullmatch(r"([a-z0-9][a-z0-9.-]*/)?[a-z0-9]+", api_version):
-            raise InlayError(f"{api_version!r} is not an apiVersion such as v1 or apps/v1")
-        base = f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
+        base = api_path(api_version)
         try:
             resources = self._discover(base, api_version)
         except AbsentError:
@@ -121,9 +122,8 @@ class ClusterApi:
                     "the API v1", "HTTP 404, this is no API server; check the server's address"
                 ) from None
             raise
-        for resource in resources:
-            if resource["kind"] == kind and "/" not in resource["name"]:
-                return base, resource
+        if resource := resource_of(kind, resources):
+            return base, resource
         raise AbsentError(f"the context {self.context!r} serves no kind {kind} in {api_version}")
 
     def _discover(self, base: str, api_version: str) -> list[Map]:
@@ -156,7 +156,7 @@ class ClusterApi:
         try:
             reply = self._connection.get(path)
         except (urllib3.exceptions.HTTPError, OSError) as error:
-            self._outage = _describe_failure(error, bool(self._connection.proxy))
+            self._outage = describe_failure(error, bool(self._connection.proxy))
             raise self._error(subject, self._outage) from None
         if permission is None and reply.status in (403, 404):
             return {}
@@ -206,39 +206,3 @@ def _found_or_error(request: Future[Data], namespace: str) -> Data:
             "give `namespace`",
         )
     return request.result()
-
-
-def _collection(base: str, resource: Map, namespace: str) -> str:
-    if namespace and not re.fullmatch(r"[a-z0-9-]+", namespace):
-        raise InlayError(
-            f"{namespace!r} is not a namespace", remedy="give the live object its own `namespace`"
-        )
-    return (
-        f"{base}/namespaces/{namespace}/{resource['name']}"
-        if namespace
-        else f"{base}/{resource['name']}"
-    )
-
-
-def _permission(verb: str, api_version: str, resource: Map, namespace: str) -> str:
-    """Describe the RBAC permission that a request needs, for the advice after HTTP 403."""
-    group = api_version.rpartition("/")[0]
-    scope = f"in the namespace {namespace}" if namespace else "in a ClusterRole"
-    return f'the verb `{verb}` on `{resource["name"]}` (API group "{group}") {scope}'
-
-
-def _describe_failure(error: Exception, by_proxy: bool) -> str:
-    cause: BaseException = error
-    if isinstance(cause, urllib3.exceptions.MaxRetryError):
-        cause = cause.reason or cause
-    if at_proxy := isinstance(cause, urllib3.exceptions.ProxyError):
-        cause = cause.args[-1]
-    text = network.without_credentials(str(cause))
-    if isinstance(cause, urllib3.exceptions.SSLError | ssl.SSLError):
-        return f"the TLS handshake failed ({text}); check the kubeconfig's certificates"
-    if "timed out" in text:
-        return f"timed out; check the connection, or raise {network.TIMEOUT_VARIABLE}"
-    if at_proxy or isinstance(cause, urllib3.exceptions.NewConnectionError):
-        addresses = "the proxy and the server's address" if by_proxy else "the server's address"
-        return f"cannot connect ({text.rpartition(': ')[2]}); check {addresses}"
-    return f"the connection broke before the reply was whole ({type(cause).__name__})"

@@ -7,7 +7,7 @@ import threading
 
 import urllib3
 
-from helm_inlay.sources.http import tls
+from helm_inlay.sources.http import network, tls
 from helm_inlay.sources.http.pool import ConnectionPool, ProxyUrlError
 from helm_inlay.sources.http.proxy import proxy_for
 from helm_inlay.sources.kube.context import Context
@@ -83,3 +83,20 @@ def _tls_of(context: Context, key_pair: bytes) -> ssl.SSLContext:
             "its client certificate and key are not a pair in PEM without a password"
         ) from None
     return settings
+
+
+def describe_failure(error: Exception, by_proxy: bool) -> str:
+    cause: BaseException = error
+    if isinstance(cause, urllib3.exceptions.MaxRetryError):
+        cause = cause.reason or cause
+    if at_proxy := isinstance(cause, urllib3.exceptions.ProxyError):
+        cause = cause.args[-1]
+    text = network.without_credentials(str(cause))
+    if isinstance(cause, urllib3.exceptions.SSLError | ssl.SSLError):
+        return f"the TLS handshake failed ({text}); check the kubeconfig's certificates"
+    if "timed out" in text:
+        return f"timed out; check the connection, or raise {network.TIMEOUT_VARIABLE}"
+    if at_proxy or isinstance(cause, urllib3.exceptions.NewConnectionError):
+        addresses = "the proxy and the server's address" if by_proxy else "the server's address"
+        return f"cannot connect ({text.rpartition(': ')[2]}); check {addresses}"
+    return f"the connection broke before the reply was whole ({type(cause).__name__})"

@@ -1,0 +1,1 @@
+"""`helm-inlay follow` runs the follower, or prints what installs it."""
