@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.following import following, print_manifests
-from support.harness import config_map, manifest, run
+from support.harness import config_map, manifest, release, run
 
 READ = ["get", "list", "watch"]
 
@@ -37,6 +37,13 @@ def test_rbac_has_only_the_followed_kinds_and_namespaces(tmp_path):
         (None, "example.com", "octopi"): READ,
     }
     assert not printed.err
+
+
+def test_a_release_that_follows_needs_its_kind_in_its_own_namespace(tmp_path):
+    entry = {"apiVersion": "v1", "kind": "Service", "name": "db", "follow": True}
+    entry |= {"sourcePath": "/spec/clusterIP", "targetPath": "db.host"}
+    printed = print_manifests(tmp_path, [release("app", "shop", valuesFromResource=[entry])])
+    assert rules_in(printed)["shop", "", "services"] == READ
 
 
 def test_a_repository_cannot_allow_itself_more(tmp_path):

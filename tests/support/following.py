@@ -64,8 +64,12 @@ class Tenant:
 
     def install(self, *objects, flags=()):
         """Apply these objects, and all that `--manifests` prints for them."""
-        self.printed = print_manifests(self.folder / "repository", list(objects), *flags)
-        self.server.apply(*self.printed.items, *objects)
+        printed = print_manifests(self.folder / "repository", list(objects), *flags)
+        self.apply_printed(printed, *objects)
+
+    def apply_printed(self, printed, *objects):
+        self.printed = printed
+        self.server.apply(*printed.items, *objects)
         self.renew_token()
         self.reach(self.server.cluster)
 

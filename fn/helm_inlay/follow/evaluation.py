@@ -13,9 +13,10 @@ from helm_inlay.model import limits
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError
 
-# The worker caches what it has compiled. It is replaced once it has seen this much distinct text.
+# The worker caches what it compiles and writes. It is replaced once that may have this many bytes.
 _TEXT_BUDGET = 4 * limits.MIB
 _COST_OF_A_PROGRAM = 1000
+_COST_OF_A_CALL = 400
 
 
 class Evaluator:
@@ -30,6 +31,7 @@ class Evaluator:
     def data_for(self, annotation: str, live: Map | None) -> tuple[Map | InlayError, float]:
         """Return the data or why there is none, and the processor time that it took."""
         with self._lock:
+            self._spent += _COST_OF_A_CALL
             if hash(annotation) not in self._seen:
                 self._seen.add(hash(annotation))
                 self._spent += len(annotation) + _COST_OF_A_PROGRAM

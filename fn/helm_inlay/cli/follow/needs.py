@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from argparse import Namespace
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from helm_inlay.cli.common.builds import builds_for
 from helm_inlay.engine import followed
-from helm_inlay.fleet.clusters.flux_kustomization import ClusterObject
 from helm_inlay.follow.access import Grant, check_read, group_of, qualified
-from helm_inlay.model.data import get
+from helm_inlay.krm.item import Item
+from helm_inlay.model.data import Data, get
 from helm_inlay.model.errors import Collect, InlayError, RunError
+from helm_inlay.views.built_releases import BuiltReleases
 from helm_inlay.views.selection import Request, Selection
 
 _BUILT_IN_GROUPS = ("", "apps", "autoscaling", "batch", "policy")
@@ -40,11 +42,11 @@ def find_needs(arguments: Namespace, grants: list[Grant]) -> tuple[set[Need], li
         releases = selection.built_releases()
         errors, notes = list(releases.errors), list(releases.unseen)
         kinds = _Kinds(selection, dict(arguments.resource), grants, notes)
-        for config_map in _followed_config_maps(selection):
-            if arguments.namespace and config_map.item.namespace not in arguments.namespace:
+        for item, annotation in _annotations(selection, releases):
+            if arguments.namespace and item.namespace not in arguments.namespace:
                 continue
-            with Collect(errors, str, scope=config_map.item.label):
-                need = kinds.need_of(config_map)
+            with Collect(errors, str, scope=item.label):
+                need = kinds.need_of(item.namespace, followed.parse(annotation).object_)
                 check_read(need.read, need.plural, grants)
                 needs.add(need)
     if errors:
@@ -52,11 +54,19 @@ def find_needs(arguments: Namespace, grants: list[Grant]) -> tuple[set[Need], li
     return needs, notes
 
 
-def _followed_config_maps(selection: Selection) -> Iterator[ClusterObject]:
+def _annotations(selection: Selection, releases: BuiltReleases) -> Iterator[tuple[Item, Data]]:
+    """Yield each followed value's annotation, with the object whose namespace it is in."""
+    for view in releases.views:
+        builder = view.stacked.builder
+        for entry in builder.stack.entries if builder else ():
+            if entry.followed:
+                yield view.manifest, entry.followed
+    # What has been rendered before, as by kpt, has its ConfigMaps already.
     for one in selection.picked:
-        for config_map in one.kustomization.objects("ConfigMap", ""):
-            if followed.is_followed(config_map.raw.data):
-                yield config_map
+        for found in one.kustomization.objects("ConfigMap", ""):
+            if followed.is_followed(found.raw.data):
+                annotations = found.item.mapping_at("metadata", "annotations")
+                yield found.item, annotations.get(followed.ANNOTATION)
 
 
 class _Kinds:
@@ -79,11 +89,9 @@ class _Kinds:
                     self._cluster_scoped.add(kind)
         self._plurals |= plurals
 
-    def need_of(self, config_map: ClusterObject) -> Need:
-        reader = config_map.item.namespace
-        if not reader or "$" in reader or not config_map.is_sure("metadata", "namespace"):
+    def need_of(self, reader: str, target: followed.FollowedObject) -> Need:
+        if not re.fullmatch(r"[a-z0-9-]+", reader):
             raise InlayError("its namespace is not known", remedy="give the release a namespace")
-        target = followed.read(config_map.item.data).object_
         kind, group = qualified(target.api_version, target.kind), group_of(target.api_version)
         namespace = "" if kind in self._cluster_scoped else target.namespace or reader
         plural = self._plurals.get(kind) or _usual_plural(target.kind)
