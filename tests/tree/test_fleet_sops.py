@@ -112,7 +112,8 @@ def test_secrets_generator_files_envs_and_patches_decrypt_to_the_same(sops, tmp_
     owners = [owner(name, **DECRYPTED) for name in PATHS]
     owners.append(owner("moved", "./apps/whole", **labelled, **DECRYPTED))
     said = fleet.commit(cluster_files(*owners)).build().ok().err
-    assert fleet.rendered() == [f"_inlay/{LAB}/flux-system/moved", "apps/files", "apps/whole", LAB]
+    moved = [f"_inlay/{LAB}/flux-system/{name}" for name in ("moved", "whole")]
+    assert fleet.rendered() == [*moved, "apps/files", LAB]
     written = b"".join(file.read_bytes() for file in fleet.out.rglob("*") if file.is_file())
     assert b"hunter2" not in written + said.encode()
     for before in owners:
