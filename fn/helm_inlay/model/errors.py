@@ -98,6 +98,13 @@ class AbsentError(InlayError):
         return super().message + (", or set `optional: true`" if self.offer_optional else "")
 
 
+class RefusedByFluxError(InlayError):
+    """Flux itself would refuse a release's chart. `check` makes a `flux` finding of this.
+
+    `where` is the line to edit. Without one, the finding is at the release's `chart` or `chartRef`.
+    """
+
+
 class RunError(UserError):
     """These are all the problems of a run, or of one of its steps, each of them once."""
 

@@ -12,7 +12,14 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from helm_inlay.charts.check.chart_jobs import ChartJobs
-from helm_inlay.charts.check.findings import Finding, JudgedRelease, findings_of
+from helm_inlay.charts.check.findings import Finding, JudgedRelease, finding_order, findings_of
+from helm_inlay.charts.check.object_findings import (
+    Finder,
+    ObjectFault,
+    Scope,
+    findings_of_objects,
+    new_faults,
+)
 from helm_inlay.charts.check.release_install import (
     LeftOutError,
     accepted,
@@ -23,10 +30,10 @@ from helm_inlay.charts.check.release_install import (
 from helm_inlay.charts.render.install import Fault, Verdict
 from helm_inlay.kustomize.model.without_building import layers_may_read
 from helm_inlay.model.data import show_path
-from helm_inlay.model.errors import InlayError
+from helm_inlay.model.errors import InlayError, RefusedByFluxError
 from helm_inlay.model.location import Location
 from helm_inlay.views.built_releases import SelectedPath
-from helm_inlay.views.diff.compare import ReleasePair
+from helm_inlay.views.diff.compare import Comparison, ReleasePair
 from helm_inlay.views.release_view import ReleaseView
 from helm_inlay.views.selection import Request, Selection, open_repository
 
@@ -61,6 +68,9 @@ class Report:
     unchecked: list[Unchecked] = field(default_factory=list)
     unseen: list[str] = field(default_factory=list)
 
+    def add(self, faults: list[ObjectFault]) -> None:
+        self.findings = sorted([*self.findings, *findings_of_objects(faults)], key=finding_order)
+
 
 class Checker:
     """A checker judges releases, and turns their faults into a report."""
@@ -69,22 +79,46 @@ class Checker:
         self._jobs = jobs
         self._request = request
 
-    def check(self, views: list[ReleaseView], *, is_everything: bool) -> Report:
-        judged = self._judge(views)
-        return self._report(judged, judged, is_everything)
+    def _finders(self) -> list[Finder]:
+        """List what looks for faults in the repository's own objects."""
+        return []
 
-    def check_changes(self, pairs: list[ReleasePair]) -> Report:
+    def check(self, selection: Selection, views: list[ReleaseView]) -> Report:
+        judged = self._judge(views)
+        report = self._report(judged, judged, is_everything=selection.place == ".")
+        faults = self._object_faults(Scope(selection.picked, [], report.unseen))
+        report.add([*faults, *_refusals(judged)])
+        return report
+
+    def check_changes(self, changes: Comparison) -> Report:
         """Report only the findings that the earlier revision did not have."""
+        report = self._check_changed_releases(changes.pairs)
+        if faults := self._object_faults(Scope(*changes.after, report.unseen)):
+            report.add(new_faults(faults, self._object_faults(Scope(*changes.before, []))))
+        return report
+
+    def _object_faults(self, scope: Scope) -> list[ObjectFault]:
+        return [fault for finder in self._finders() for fault in finder(scope)]
+
+    def _check_changed_releases(self, pairs: list[ReleasePair]) -> Report:
         pairs = [pair for pair in pairs if pair.new]
         judged = self._judge([pair.view for pair in pairs])
-        earlier = {n: old for n, (old, *_) in enumerate(pairs) if old and judged[n].faults}
+        earlier = {
+            n: old
+            for n, (old, *_) in enumerate(pairs)
+            if old and (judged[n].faults or isinstance(judged[n].verdict, RefusedByFluxError))
+        }
+        before = self._judge(list(earlier.values()))
         fresh, unseen = list(judged), []
-        for n, old in zip(earlier, self._judge(list(earlier.values())), strict=True):
+        for n, old in zip(earlier, before, strict=True):
+            if not judged[n].faults:
+                continue
             fresh[n] = judged[n]._replace(verdict=_new_faults_only(judged[n], old))
             if isinstance(old.verdict, InlayError):
                 unseen.append(f"which findings of {_label(old.view)} are old: {old.verdict}")
         report = self._report(fresh, judged, is_everything=False)
         report.unseen += unseen
+        report.add(new_faults(_refusals(judged), _refusals(before)))
         return report
 
     def _judge(self, views: Sequence[ReleaseView]) -> list[JudgedRelease]:
@@ -99,6 +133,8 @@ class Checker:
     ) -> Report:
         report = Report()
         for view, _, verdict in judged:
+            if isinstance(verdict, RefusedByFluxError):
+                continue
             if isinstance(verdict, InlayError):
                 report.unchecked.append(Unchecked.of(view, verdict))
             elif verdict.doubt:
@@ -146,6 +182,19 @@ class Checker:
                 is_new = (view.cluster, view.kustomization.id, view.id) not in seen
                 if is_new and any(any(finding.places_in(view)) for finding in findings):
                     yield view
+
+
+def _refusals(judged: list[JudgedRelease]) -> list[ObjectFault]:
+    """Return a fault for each release whose chart Flux would refuse."""
+    faults = []
+    for view, _, verdict in judged:
+        if isinstance(verdict, RefusedByFluxError):
+            path = "spec", "chartRef" if view.manifest.mapping_at("spec", "chartRef") else "chart"
+            source = verdict.where if verdict.where.line else view.locate(*path)
+            named = "" if verdict.where.line else verdict.where
+            fault = Fault("flux", path, ": ".join(filter(None, (named, verdict.message))))
+            faults.append(ObjectFault(view.cluster, view.manifest.label, source, fault))
+    return faults
 
 
 def _may_read(one: SelectedPath, files: set[str]) -> bool:

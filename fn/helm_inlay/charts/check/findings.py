@@ -39,6 +39,13 @@ class AffectedRelease(NamedTuple):
     chart: str
 
 
+class AffectedObject(NamedTuple):
+    """A finding affects this object of the repository, such as `Kustomization flux-system/apps`."""
+
+    cluster: str
+    label: str
+
+
 class RowBelow(NamedTuple):
     """This is a value at or below a finding's key.
 
@@ -51,7 +58,11 @@ class RowBelow(NamedTuple):
 
 @dataclass
 class Finding:
-    """A finding is one wrong line. `rows` are the values that it sets, and `uses` who gets it."""
+    """A finding is one wrong line.
+
+    If it is about values, `rows` are those that it sets, and `uses` the releases that get it.
+    Otherwise `objects` get it, and `path` starts at their top.
+    """
 
     kind: Kind
     path: KeyPath
@@ -60,6 +71,7 @@ class Finding:
     instead: KeyPath
     rows: list[RowBelow]
     uses: list[AffectedRelease] = field(default_factory=list)
+    objects: list[AffectedObject] = field(default_factory=list)
 
     @property
     def message(self) -> str:
@@ -99,7 +111,7 @@ def findings_of(judged: list[JudgedRelease]) -> list[Finding]:
                 found.setdefault(same, finding).uses.append(
                     AffectedRelease(view.cluster, view.id, str(each.chart))
                 )
-    return sorted(found.values(), key=_order)
+    return sorted(found.values(), key=finding_order)
 
 
 def _sources(
@@ -154,6 +166,6 @@ def _line(view: ReleaseView, path: KeyPath, row: Row, lines: KeyLines) -> KeyLin
     return line
 
 
-def _order(finding: Finding) -> tuple[str, int, str]:
+def finding_order(finding: Finding) -> tuple[str, int, str]:
     source = finding.source
     return source.file, source.line, str(finding.path) if source.line else ""

@@ -8,7 +8,7 @@ from typing import Literal
 from helm_inlay.charts.templates.reads import overlap
 from helm_inlay.model.data import MISSING, KeyPath, Map, get, to_json
 
-Kind = Literal["schema", "render", "no-effect"]
+Kind = Literal["schema", "render", "no-effect", "invalid", "type", "flux"]
 
 STAND_IN = "unknown"
 

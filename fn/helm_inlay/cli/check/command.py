@@ -25,7 +25,8 @@ from helm_inlay.views.selection import Selection
 def run(arguments: Namespace) -> int:
     report, coverage = _checked(arguments)
     coverage = coverage._replace(unseen=[*coverage.unseen, *report.unseen])
-    coverage.require_releases(arguments.directory)
+    if not report.findings:
+        coverage.require_releases(arguments.directory)
     if arguments.output == "json":
         print_json(
             {
@@ -59,7 +60,7 @@ def _checked(arguments: Namespace) -> tuple[Report, Coverage]:
                 coverage = Coverage(
                     changes.releases, changes.clusters, changes.unseen, changes.errors
                 )
-                return checker.check_changes(changes.pairs), coverage
+                return checker.check_changes(changes), coverage
         with builds_for(arguments) as builds:
             selection = Selection.of(request, builds)
             built_releases = selection.built_releases()
@@ -69,6 +70,4 @@ def _checked(arguments: Namespace) -> tuple[Report, Coverage]:
                 built_releases.unseen,
                 built_releases.errors,
             )
-            return checker.check(
-                built_releases.views, is_everything=selection.place == "."
-            ), coverage
+            return checker.check(selection, built_releases.views), coverage

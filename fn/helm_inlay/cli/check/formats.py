@@ -46,7 +46,7 @@ def markdown(report: Report, revision: str, coverage: Coverage) -> str:
         titled_list(title, lines, _NOTES_BYTES, "check") for title, lines in notes.items()
     )
     if report.findings:
-        text += "| Line | Kind | Key | Problem | Releases |\n|---|---|---|---|---|\n"
+        text += "| Line | Kind | Key | Problem | Affects |\n|---|---|---|---|---|\n"
         cells = (
             (f.source, f.kind, show_path(f.path), f.message, _affected(f, coverage))
             for f in report.findings
@@ -71,16 +71,18 @@ def print_github(report: Report, coverage: Coverage) -> None:
 
 
 def finding_as_json(finding: Finding) -> Map:
-    """The fields `cluster` and `release` repeat those of the first entry of `releases`."""
+    """The fields `cluster` and `release` repeat those of the first entry of `releases`, if any."""
     releases = [use._asdict() | {"cluster": use.cluster or None} for use in finding.uses]
+    objects = [{"cluster": one.cluster or None, "object": one.label} for one in finding.objects]
     return {
-        **releases[0],
+        **(releases[0] if releases else {**objects[0], "release": None, "chart": None}),
         "path": show_path(finding.path),
         "kind": finding.kind,
         "source": finding.source,
         "message": finding.message,
         "suggestion": show_path(finding.instead) or None,
         "releases": releases,
+        "objects": objects,
     }
 
 
@@ -113,6 +115,8 @@ def _total(report: Report, revision: str) -> str:
 
 
 def _affected(finding: Finding, coverage: Coverage) -> str:
+    if finding.objects:
+        return _releases([AffectedRelease(*one, "") for one in finding.objects], coverage)
     charts = _first_few(use.chart for use in finding.uses)
     return f"{_releases(finding.uses, coverage)}, with the chart {charts}"
 

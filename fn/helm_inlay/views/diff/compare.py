@@ -46,12 +46,26 @@ class ReleasePair(NamedTuple):
         return view
 
 
+class PathsAtRevision(NamedTuple):
+    """These are the selected paths of one revision: those that the change reaches, and the rest."""
+
+    reached: list[SelectedPath]
+    others: list[SelectedPath]
+
+    @classmethod
+    def of(cls, selection: Selection, wanted: set[FluxKustomization]) -> PathsAtRevision:
+        return cls(
+            [one for one in selection.picked if one.kustomization in wanted],
+            [one for one in selection.picked if one.kustomization not in wanted],
+        )
+
+
 class Comparison(NamedTuple):
     """This is the answer of a comparison.
 
     `pairs` are the releases that the changed files reach, and `releases` counts the rest too.
     `errors` are what the change has broken. With `has_repairs`, it ends a failure that may
-    have hidden releases.
+    have hidden releases. `before` and `after` have each revision's paths.
     """
 
     pairs: list[ReleasePair]
@@ -60,6 +74,8 @@ class Comparison(NamedTuple):
     unseen: list[str]
     errors: list[InlayError]
     has_repairs: bool
+    before: PathsAtRevision
+    after: PathsAtRevision
 
 
 @contextmanager
@@ -113,7 +129,14 @@ def _compare(request: Request, revision: str, old_builds: Builds, builds: Builds
     errors = errors_in(failures.fresh)
     errors += [error.copy().at(scope=f"at {revision}") for error in errors_in(failures.refused)]
     return Comparison(
-        pairs, releases, sorted(clusters - {""}), unseen, errors, failures.has_repairs
+        pairs,
+        releases,
+        sorted(clusters - {""}),
+        unseen,
+        errors,
+        failures.has_repairs,
+        PathsAtRevision.of(old, wanted),
+        PathsAtRevision.of(new, wanted),
     )
 
 
