@@ -123,6 +123,8 @@ def _sources(
     once.
     """
     view, path = judged.view, fault.path
+    if fault.field:
+        return {view.locate(*fault.field): []}
     while path and not (rows := _rows_at(view, path)):
         chart = judged.chart
         if isinstance(chart, Chart) and chart.values_files and path == fault.path:

@@ -18,6 +18,7 @@ from helm_inlay.charts.chart.schemas import Schemas
 from helm_inlay.charts.check import render_failure
 from helm_inlay.charts.check.known_keys import KnownKeys
 from helm_inlay.charts.check.no_effect import NoEffectSearch
+from helm_inlay.charts.check.post_render_failure import judge_post_rendering
 from helm_inlay.charts.check.schema_errors import REFUSED, schema_faults
 from helm_inlay.charts.render.helm import Capabilities, Helm, HelmOutput, Renderer, write_chart
 from helm_inlay.charts.render.install import STAND_IN, Fault, Install, Verdict
@@ -84,6 +85,10 @@ class Judge:
             usual = render(install.values)
         if not usual.succeeded and not verdict.faults:
             render, usual, verdict = self._judge_failure(render, usual, merged)
+        if usual.succeeded:
+            post_rendered = judge_post_rendering(render, usual, known.reads)
+            verdict.faults += post_rendered.faults
+            verdict.doubt = verdict.doubt or post_rendered.doubt
         refused = {fault.path for fault in verdict.faults if fault.kind == "schema"}
         hidden = any(map(self._templates.may_evaluate, install.extensible))
         verdict.faults += NoEffectSearch(install, known, render, usual).faults(refused, hidden)

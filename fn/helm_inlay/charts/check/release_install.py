@@ -6,18 +6,21 @@ import hashlib
 import re
 from collections.abc import Iterator
 
-from helm_inlay.charts.render.install import STAND_IN, Install
+from helm_inlay.charts.render.install import STAND_IN, Install, PostRendering
 from helm_inlay.engine.entry import is_wild
+from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, KeyPath, get, put
 from helm_inlay.model.dollars import Verbatim, has_placeholder, is_substitutable
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.helm_set import parse_path
 from helm_inlay.model.spec import GROUP
+from helm_inlay.model.typed_fields import listed
 from helm_inlay.views.release_view import ReleaseView
 
 ACCEPT = f"{GROUP}/accept"
 
 _LONGEST_NAME = 53
+_POST_RENDER_FIELDS = ("postRenderers", "commonMetadata", "postRenderStrategy")
 
 
 class LeftOutError(InlayError):
@@ -34,7 +37,7 @@ def reason_to_leave_out(view: ReleaseView) -> LeftOutError | None:
     return None
 
 
-def install_of(view: ReleaseView) -> Install:
+def install_of(view: ReleaseView, *, is_upgrade: bool = False) -> Install:
     trace, spec = view.trace, view.manifest.mapping_at("spec")
     unknown: set[KeyPath] = set()
     extensible = {path for entry in trace.unread for path in _may_set(entry.shape, ())}
@@ -61,14 +64,42 @@ def install_of(view: ReleaseView) -> Install:
             unknown.add(row.path)
     target = str(spec.get("targetNamespace") or "")
     name = str(spec.get("releaseName") or "-".join(filter(None, (target, view.manifest.name))))
-    skips = (get(spec, (step, "disableSchemaValidation")) for step in ("install", "upgrade"))
+    action = "upgrade" if is_upgrade else "install"
     return Install(
         _shortened(_with_stand_ins(name)),
         _with_stand_ins(target or view.manifest.namespace or "default"),
         values,
         frozenset(unknown),
         frozenset(extensible),
-        validates=not any(skip is True for skip in skips),
+        validates=get(spec, (action, "disableSchemaValidation")) is not True,
+        is_upgrade=is_upgrade,
+        applies_crds=get(spec, (action, "crds")) != "Skip",
+        post_rendering=_post_rendering_of(view),
+    )
+
+
+def _post_rendering_of(view: ReleaseView) -> PostRendering:
+    written = view.stacked.release.data
+    fields = {name: Item(written).mapping_at("spec").get(name) for name in _POST_RENDER_FIELDS}
+    _, is_known = view.around.substituted(Item({**written, "spec": fields}))
+
+    def filled(data: Data) -> Data:
+        if isinstance(data, dict):
+            return {filled(key): filled(item) for key, item in data.items()}
+        if isinstance(data, list):
+            return list(map(filled, data))
+        return _with_stand_ins(data) if isinstance(data, str) and not is_known else data
+
+    spec = {name: filled(view.manifest.mapping_at("spec").get(name)) for name in fields}
+    labels, annotations = (get(spec, ("commonMetadata", key)) for key in ("labels", "annotations"))
+    origin = {"name": view.manifest.name, "namespace": view.manifest.namespace or "default"}
+    return PostRendering(
+        listed(spec, "postRenderers"),
+        labels if isinstance(labels, dict) else {},
+        annotations if isinstance(annotations, dict) else {},
+        {f"helm.toolkit.fluxcd.io/{key}": _with_stand_ins(text) for key, text in origin.items()},
+        str(spec["postRenderStrategy"] or "nohooks"),
+        has_stand_ins=not is_known,
     )
 
 

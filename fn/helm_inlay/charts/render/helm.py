@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from helm_inlay.charts.chart.chart import METADATA, SCHEMA, VALUES, Chart
@@ -20,6 +21,8 @@ from helm_inlay.model.errors import InlayError
 from helm_inlay.yamlio.dump import dump
 
 _NEEDED = "install Helm 3.19 or later: https://helm.sh/docs/intro/install"
+_SOURCE = re.compile(r"^---\n# Source: (.*)\n", re.MULTILINE)
+_CRD_FILE = re.compile(r"[^/]+(/charts/[^/]+)*/crds/")
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,14 @@ class Capabilities:
 
 @dataclass(frozen=True)
 class HelmOutput:
-    """One run of Helm gives the manifests as `text`, or its error message if it fails."""
+    """One run of Helm gives the manifests as `text`, or its error message if it fails.
+
+    `crds` has the files of `crds/`, if they were asked for.
+    """
 
     succeeded: bool
     text: str
+    crds: str = field(default="", compare=False)
 
 
 class Helm:
@@ -83,7 +90,7 @@ class Helm:
         except OSError as error:
             raise InlayError(f"helm cannot be run: {error.strerror}", remedy=_NEEDED) from None
         if helm.returncode == 0:
-            return HelmOutput(True, output.decode(errors="replace"))
+            return _with_crds_apart(output.decode(errors="replace"))
         _, has_error, said = f"\n{errors.decode(errors='replace')}".partition("\nError: ")
         if helm.returncode != 1 or not has_error:
             raise InlayError(f"helm template ended with status {helm.returncode}")
@@ -103,13 +110,30 @@ class Renderer:
     install: Install
     offered: Capabilities
 
-    def __call__(self, values: Map, *, validate: bool = False) -> HelmOutput:
+    def __call__(
+        self, values: Map, *, validate: bool = False, with_crds: bool = False
+    ) -> HelmOutput:
         kube_version = self.offered.kube_version
         options = [f"--namespace={self.install.namespace}"]
         options += [f"--api-versions={version}" for version in self.offered.api_versions]
         options += [f"--kube-version={kube_version}"] if kube_version else []
         options += [] if validate else ["--skip-schema-validation"]
+        options += ["--is-upgrade"] if self.install.is_upgrade else []
+        options += ["--include-crds"] if with_crds else []
         return self.helm.template(self.install.name, self.chart, options, values)
+
+
+def by_template(output: str) -> list[tuple[str, str]]:
+    """Cut Helm's output into its documents, each with the name of the file that it comes from."""
+    parts = _SOURCE.split(output)
+    return list(zip(parts[1::2], parts[2::2], strict=True))
+
+
+def _with_crds_apart(output: str) -> HelmOutput:
+    """Helm prints the files of `crds/` before all templates."""
+    templates = (found for found in _SOURCE.finditer(output) if not _CRD_FILE.match(found[1]))
+    start = next((found.start() for found in templates), len(output))
+    return HelmOutput(True, output[start:], output[:start])
 
 
 def find_helm() -> str:

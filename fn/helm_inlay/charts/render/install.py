@@ -14,6 +14,22 @@ STAND_IN = "unknown"
 
 
 @dataclass(frozen=True)
+class PostRendering:
+    """This is what helm-controller does to the objects that Helm renders.
+
+    `labels` and `annotations` are those of `commonMetadata`, and `origin_labels` name the
+    HelmRelease. `strategy` is its `postRenderStrategy`, which says how hooks take part.
+    """
+
+    post_renderers: list[Map] = field(default_factory=list)
+    labels: Map = field(default_factory=dict)
+    annotations: Map = field(default_factory=dict)
+    origin_labels: Map = field(default_factory=dict)
+    strategy: str = "combined"
+    has_stand_ins: bool = False
+
+
+@dataclass(frozen=True)
 class Install:
     """An install is a release's name, namespace and values, as we give them to Helm.
 
@@ -28,11 +44,15 @@ class Install:
     unknown: frozenset[KeyPath] = frozenset()
     extensible: frozenset[KeyPath] = frozenset()
     validates: bool = True
+    is_upgrade: bool = False
+    applies_crds: bool = True
+    post_rendering: PostRendering = field(default_factory=PostRendering)
 
     @property
     def fingerprint(self) -> str:
         unsure = [sorted(map(to_json, paths)) for paths in (self.unknown, self.extensible)]
-        return to_json([self.name, self.namespace, self.values, unsure, self.validates])
+        how = [self.validates, self.is_upgrade, self.applies_crds, vars(self.post_rendering)]
+        return to_json([self.name, self.namespace, self.values, unsure, how])
 
     def may_differ(self, path: KeyPath) -> bool:
         """Whether the chart may see something else at `path` than we give it."""
@@ -49,7 +69,7 @@ class Fault:
     """A fault is one key of a release that the chart refuses, fails on or ignores.
 
     `instead` is the key that was probably meant. With `is_about_key`, the key itself is wrong,
-    whatever its value.
+    whatever its value. If the fault is not in the values, `field` is its path in the HelmRelease.
     """
 
     kind: Kind
@@ -57,6 +77,7 @@ class Fault:
     reason: str
     instead: KeyPath = ()
     is_about_key: bool = False
+    field: KeyPath = ()
 
 
 @dataclass
