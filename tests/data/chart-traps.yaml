@@ -35,7 +35,7 @@ plain:
       faults:
         - no-effect operator.resources resources.operator
         - no-effect tag image.tag
-        - no-effect image.replicas replicas
+        - no-effect image.replicas
     a path written as one key:
       values: {image.tag: "2"}
       faults: ['no-effect image\.tag image.tag']

@@ -161,7 +161,7 @@ class Checker:
         self, findings: list[Finding], judged: list[JudgedRelease], report: Report
     ) -> Iterator[ReleaseView]:
         """Yield the releases outside the selection that also get the line of a finding."""
-        files = {row.source.file for finding in findings for row, _ in finding.rows}
+        files = {row.source.file for finding in findings for row, *_ in finding.rows}
         seen = {(each.view.cluster, each.view.kustomization.id, each.view.id) for each in judged}
         repository = open_repository(self._request, judged[0].view.kustomization.path_build.builds)
         everything = Selection(

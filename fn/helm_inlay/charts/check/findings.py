@@ -50,10 +50,12 @@ class RowBelow(NamedTuple):
     """This is a value at or below a finding's key.
 
     If it `is_alias`, it comes from a YAML anchor, so its line belongs to another key as well.
+    `telling_keys` is as in `KeyLine`.
     """
 
     row: Row
     is_alias: bool
+    telling_keys: int = 1
 
 
 @dataclass
@@ -82,8 +84,8 @@ class Finding:
 
         An anchor or a `targetPath` may put it at another path than this finding's.
         """
-        for ours, is_alias in self.rows:
-            start = 0 if is_alias else min(len(self.path), len(ours.path)) - 1
+        for ours, is_alias, telling_keys in self.rows:
+            start = 0 if is_alias else min(len(self.path) - 1, len(ours.path) - telling_keys)
             end = ours.path[start:]
             for row in view.trace.rows:
                 fits = row.path == end if is_alias else row.path[-len(end) :] == end
@@ -139,7 +141,9 @@ def _sources(
         line = _line(view, path, row, lines)
         # A key may be there only to hold an anchor.
         if fault.kind != "no-effect" or fault.instead or not line.has_anchor:
-            sources.setdefault(line.source, []).append(RowBelow(row, line.is_alias))
+            sources.setdefault(line.source, []).append(
+                RowBelow(row, line.is_alias, line.telling_keys)
+            )
     if fault.is_about_key:
         return sources
     return dict(list(sources.items())[-1:])

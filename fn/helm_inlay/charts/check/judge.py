@@ -132,6 +132,9 @@ class Judge:
         with self._templates_lock:
             found = self._templates.reads_before(file, line, merged)
             log, reads = found or (self._templates.log, self._templates.reads(merged))
+            needs_lookup = log.calls_lookup and (
+                not found or self._templates.lookup_may_reach(file, line, merged)
+            )
         for offered in self._other_clusters(render.offered) if reads.reaches(CAPABILITIES) else []:
             other = replace(render, offered=offered)
             if (rendering := other(install.values)).succeeded:
@@ -145,7 +148,7 @@ class Judge:
             or any(self._may_be_off(prefix, install) for prefix in owners)
             or any(not found or reads.overlaps(p) for p in install.unknown | install.extensible)
             or (
-                log.calls_lookup
+                needs_lookup
                 and replace(render, chart=self._chart_without_lookup())(install.values) != failed
             )
         ):

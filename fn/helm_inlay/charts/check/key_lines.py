@@ -32,13 +32,15 @@ _Chain = tuple[tuple[str | int, Position], ...]
 class KeyLine(NamedTuple):
     """This is where a key is written. It `is_exact` only if its whole path is written there.
 
-    `is_alias` says that the value is written elsewhere, under another key.
+    `is_alias` says that the value is written elsewhere, under another key. `telling_keys` is how
+    many keys at the end of the value's path tell it from others of its name on the same line.
     """
 
     source: Location
     is_exact: bool
     has_anchor: bool = False
     is_alias: bool = False
+    telling_keys: int = 1
 
 
 class KeyLines:
@@ -62,7 +64,11 @@ class KeyLines:
         key = position.at(rest)
         events = [node.event for node in key.node.walk()] if key else []
         has_anchor = any(e.anchor and not isinstance(e, yaml.AliasEvent) for e in events)
-        return KeyLine(position.nearest(rest), shared == len(row.path), has_anchor)
+        # An alias may put the value below any other keys, so then they tell nothing.
+        may_move = any(each.node.event.anchor for _, each in chain)
+        alike = (_shared_end(other, row.path) for other in chains if other is not chain)
+        telling = 1 if may_move else min(1 + max(alike, default=0), shared)
+        return KeyLine(position.nearest(rest), shared == len(row.path), has_anchor, False, telling)
 
     def _chains_by_line(self, file: str) -> dict[str, list[_Chain]]:
         found: dict[str, list[_Chain]] = {}

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 
 from helm_inlay.charts.chart.schemas import Schemas
 from helm_inlay.charts.templates.reads import KeysRead
@@ -64,6 +65,7 @@ class KnownKeys:
             for move in self._moves(path, values)
             if move != path and self._is_named(move) and _lists_in(move) == _lists_in(path)
             if isinstance(value, dict | list | None) or not self.names(move)
+            if isinstance(value, dict) or get(values, move) is MISSING
         ]
         return max(filter(None, [near, *moves]), key=fit, default=())
 
@@ -74,24 +76,19 @@ class KnownKeys:
         """Yield the paths that one mistake turns into `path`, the likeliest first.
 
         For `a.b.c`, the last key may hold dots that were meant as levels. Two levels may be swapped
-        (`a.c.b`), one may be too many (`a.c`), or one may be missing (`a.x.b.c`). Last, the key may
-        belong further up (`c`).
+        (`a.c.b`), or one may be missing (`a.x.b.c`), if only one fits. No level is ever dropped,
+        because `db.enabled` does not mean what `db.persistence.enabled` does.
         """
         *parent, key = path
         yield (*parent, *str(key).split("."))
         for at in reversed(range(len(parent))):
             yield (*path[:at], path[at + 1], path[at], *path[at + 2 :])
-        for at in reversed(range(len(parent))):
-            yield (*path[:at], *path[at + 1 :])
         for at in reversed(range(len(path))):
             ours = get(values, path[:at])
-            ours = [key for key in ours if key != path[at]] if isinstance(ours, dict) else []
-            others = sorted(self.names(path[:at]).difference(ours, path[at:][:1]))
-            # If many levels would fit, only those that the release sets are likely.
-            fitting = [name for name in others if self._is_named((*path[:at], name, *path[at:]))]
-            for name in ours + (fitting if len(fitting) == 1 else []):
-                yield (*path[:at], name, *path[at:])
-        yield from ((*path[:at], key) for at in reversed(range(len(parent))))
+            levels = self.names(path[:at]).union(ours if isinstance(ours, dict) else ())
+            longer = ((*path[:at], name, *path[at:]) for name in levels if name != path[at])
+            if len(fitting := list(filter(self._is_named, longer))) == 1:
+                yield from fitting
 
 
 def _lists_in(path: KeyPath) -> int:
@@ -102,12 +99,24 @@ def _closest(key: str, names: Iterable[str]) -> str:
     def plain(name: str) -> str:
         return name.lower().replace("_", "").replace("-", "")
 
-    by_plain = {plain(name): name for name in sorted(names)}
     key = plain(key)
+    by_plain = {plain(name): name for name in sorted(names) if not _is_other_kind(key, plain(name))}
     close = (
         [name for name in by_plain if name == key]
         or [name for name in by_plain if sorted(name) == sorted(key)]
-        or get_close_matches(key, by_plain, n=1, cutoff=0.85)
+        or [name for name in get_close_matches(key, by_plain, cutoff=0.85) if _is_slip(key, name)]
         or [n for n in by_plain if len(n) == len(key) > 3 and sum(map(str.__ne__, n, key)) == 1]
     )
     return by_plain[close[0]] if close else ""
+
+
+def _is_slip(key: str, name: str) -> bool:
+    """Whether at most two letters differ. More make another word, as `pod` in `podLabels` does."""
+    shared = sum(block.size for block in SequenceMatcher(None, key, name).get_matching_blocks())
+    return len(key) + len(name) - 2 * shared <= 2
+
+
+def _is_other_kind(key: str, name: str) -> bool:
+    """Whether a small difference is a meaningful one, as in `ipv4` and `ipv6`."""
+    key_marks, name_marks = (re.findall(r"https?|\d+", each) for each in (key, name))
+    return bool(key_marks and name_marks) and key_marks != name_marks

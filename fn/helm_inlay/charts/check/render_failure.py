@@ -13,7 +13,6 @@ from helm_inlay.model.data import KeyPath, Map, get
 
 _PLACE = re.compile(r"([^\s(\"]+/templates/[^\s:)\"]+)(?::(\d+))?")
 _LOOKUP = re.compile(rb"(?<=[\s({|=])(lookup|getHostByName)(?=[\s)}])")
-_MOST_TRIES = 16
 _LONGEST = 400
 
 
@@ -29,7 +28,13 @@ def summary(failure: HelmOutput) -> str:
     if len(lines) > 3 and lines[-2].startswith("executing"):
         lines = lines[-3:]
     text = re.sub(r'executing "[^"]*" ', "", " ".join(lines))
-    return text if len(text) <= _LONGEST else f"{text[:_LONGEST]} ..."
+    if len(text) <= _LONGEST:
+        return text
+    # Helm puts the cause after the last call. A chart's own message is a cause from start to end.
+    *calls, cause = re.split(r"(?=at <)", text)
+    if not calls:
+        return text
+    return f"{calls[0][:_LONGEST].strip()} ... {cause}" if calls[1:] else text
 
 
 def without_lookup(chart: Chart) -> Chart:
@@ -45,12 +50,9 @@ def culprit(
 ) -> KeyPath:
     """Find the deepest key without which the chart renders, by removing half the keys at a time."""
     path: KeyPath = ()
-    tries = 0
 
     def renders_without(keys: list[KeyPath]) -> bool:
-        nonlocal tries
-        tries += 1
-        return tries <= _MOST_TRIES and render(value_variants.removed(values, keys)).succeeded
+        return render(value_variants.removed(values, keys)).succeeded
 
     while isinstance(here := get(values, path), dict):
         keys: list[KeyPath] = [(*path, key) for key in here if is_read((*path, key))]

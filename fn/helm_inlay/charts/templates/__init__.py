@@ -24,5 +24,6 @@ Where the analysis gives up, the templates count as reading every key.
 | `functions.py`   | Helm's functions, such as `merge` and `toYaml`                   |
 | `operations.py`  | Reading and setting fields                                       |
 | `values.py`      | What an expression may be                                        |
+| `lookups.py`     | Whether the answer of a `lookup` can influence a line            |
 | `reads.py`       | The result: which keys are read, and how                         |
 """

@@ -12,6 +12,7 @@ from posixpath import basename
 
 from helm_inlay.charts.chart.chart import Chart
 from helm_inlay.charts.templates.interpreter import Interpreter, TplCall, until
+from helm_inlay.charts.templates.lookups import LookupInfluence
 from helm_inlay.charts.templates.operations import TooComplexError
 from helm_inlay.charts.templates.reads import KeysRead, KeyUse, ReadLog, overlap
 from helm_inlay.charts.templates.values import CAPABILITIES, FILES, UNKNOWN, Value, ValuesPath, one
@@ -38,6 +39,7 @@ class ChartTemplates:
         self._chart = chart
         self._templates: dict[str, list[Body]] = {}
         self._files: dict[str, tuple[ValuesPath, Body]] = {}
+        self._texts: dict[str, str] = {}
         self._interpreter = Interpreter(self._templates)
         self._snippets: dict[Snippet, Interpreter] = {}
         self._reads: dict[frozenset[Snippet], KeysRead] = {}
@@ -84,6 +86,18 @@ class ChartTemplates:
                 return log, reads
         return None
 
+    def lookup_may_reach(self, file: str, line: int | None, values: Map) -> bool:
+        """Whether the answer of a `lookup` can influence what happens on a line."""
+        if line is None or file not in self._files:
+            return True
+        evaluated: list[Body] = []
+        for text in {text for text, _ in self._run_snippets(values)}:
+            with suppress(TemplateSyntaxError):
+                template = self._parse(text)
+                evaluated += [template.body, *template.defines.values()]
+        body = self._files[file][1]
+        return LookupInfluence(self._templates, evaluated, self._texts[file], body).reaches(line)
+
     def _parse(self, text: str) -> Template:
         return self._parsed.answer(text, lambda: parse(text))
 
@@ -99,7 +113,8 @@ class ChartTemplates:
             is_partial = basename(file).startswith("_")
             if chart.is_library and not is_partial:
                 continue
-            template = self._parse(content.decode(errors="replace"))
+            self._texts[file] = content.decode(errors="replace")
+            template = self._parse(self._texts[file])
             # Which of two definitions wins depends on the subcharts that are on, so both count.
             for name, body in {file: template.body, **template.defines}.items():
                 bodies = self._templates.setdefault(name, [])

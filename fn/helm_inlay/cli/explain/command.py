@@ -110,7 +110,11 @@ def _at_path(
         known = {show_path(row.path) for one in explained for row in one.rows}
         raise InlayError(
             f"nothing sets {show_path(path)}, "
-            + ("not even the chart" if has_defaults else "so the chart's default applies"),
+            + (
+                "nor does the chart's values.yaml"
+                if has_defaults
+                else "so the chart's default applies"
+            ),
             remedy=suggestion(show_path(path), known),
         )
     return [one for one in found if one.rows or not only_setters]
