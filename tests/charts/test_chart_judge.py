@@ -27,7 +27,7 @@ CASES = [
     for name, trap in TRAPS.items()
     for title, case in trap["cases"].items()
 ]
-CONFIG_MAP = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n"
+CONFIG_MAP = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: {{ .Chart.Name }}}\n"
 ECHO = {"templates/a.yaml": "seen: {{ toJson .Values }}"}
 
 
