@@ -149,6 +149,8 @@ def outcome(releases, chart, install, path, target):
         return "found, with the right suggestion"
     if at_key or any(fault.kind != "no-effect" for fault in verdict.faults):
         return "found"
+    if any(target[: len(key)] == key for key in verdict.unjudged):
+        return "named as unjudged"
     if usual.returncode:
         return "missed, but Helm's failure is shown as a note" if verdict.doubt else "missed"
     if get(Defaults(chart).values, target) is not MISSING:
@@ -206,7 +208,8 @@ def measure_recall(releases, count):
             rows.setdefault(row, Counter())[result] += 1
     for name, results in sorted(rows.items()):
         found = sum(n for result, n in results.items() if result.startswith("found"))
-        print(f"{name}: {found} of {sum(n for r, n in results.items() if r[0] != '(')}")
+        total = sum(n for result, n in results.items() if result[0] != "(")
+        print(f"{name}: {found} of {total}, and {results['named as unjudged']} named as unjudged")
     print(*(f"{number:5} {result}" for result, number in rows["all"].most_common()), sep="\n")
 
 

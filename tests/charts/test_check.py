@@ -159,7 +159,7 @@ def test_each_kind_of_finding_has_the_line_of_its_key(fleet):
     failing, _, _, misplaced, *_ = fleet.run("check", "-o", "json").json["findings"]
     assert "x-bad in" in failing["message"]
     assert (misplaced["cluster"], misplaced["release"]) == ("clusters/lab", "apps/shop")
-    assert misplaced["message"].endswith("did you mean limits?")
+    assert misplaced["suggestion"] is None
 
 
 def test_a_sound_fleet_passes_and_says_what_it_covers(fleet):

@@ -27,6 +27,7 @@ from helm_inlay.charts.check.release_install import (
     is_accepted,
     reason_to_leave_out,
 )
+from helm_inlay.charts.check.unjudged import unjudged_notes
 from helm_inlay.charts.render.install import Fault, Verdict
 from helm_inlay.kustomize.model.without_building import layers_may_read
 from helm_inlay.model.data import show_path
@@ -139,6 +140,7 @@ class Checker:
                 report.unchecked.append(Unchecked.of(view, verdict))
             elif verdict.doubt:
                 report.unseen.append(f"whether {_label(view)} renders: {verdict.doubt}")
+        report.unseen += dict.fromkeys(note for each in judged for note in unjudged_notes(each))
         findings = findings_of(shown)
         no_effect = [finding for finding in findings if finding.kind == "no-effect"]
         if no_effect and not is_everything and any(each.view.cluster for each in judged):

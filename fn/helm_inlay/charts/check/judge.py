@@ -10,20 +10,23 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
 from helm_inlay.charts.chart.chart import Chart
-from helm_inlay.charts.chart.defaults import Defaults
+from helm_inlay.charts.chart.defaults import Defaults, coalesce
 from helm_inlay.charts.chart.schemas import Schemas
 from helm_inlay.charts.check import render_failure
 from helm_inlay.charts.check.known_keys import KnownKeys
 from helm_inlay.charts.check.no_effect import NoEffectSearch
 from helm_inlay.charts.check.post_render_failure import judge_post_rendering
 from helm_inlay.charts.check.schema_errors import REFUSED, schema_faults
+from helm_inlay.charts.check.trials import Trials
+from helm_inlay.charts.check.wrong_types import wrong_types
 from helm_inlay.charts.render.helm import Capabilities, Helm, HelmOutput, Renderer, write_chart
 from helm_inlay.charts.render.install import STAND_IN, Fault, Install, Verdict
 from helm_inlay.charts.templates.program import ChartTemplates
-from helm_inlay.charts.templates.reads import overlap
+from helm_inlay.charts.templates.reads import KeysRead, overlap
 from helm_inlay.charts.templates.values import CAPABILITIES
 from helm_inlay.model.data import KeyPath, Map, get, merge, nest, put
 from helm_inlay.model.errors import InlayError
@@ -68,6 +71,10 @@ class Judge:
             if member.is_library:  # A library's templates run on the values of its parent.
                 self._declared.append(nest(prefix[:-1], member.values))
         self._templates = ChartTemplates(chart, parsed or Once())
+        # Istio's charts keep their defaults under one key, and merge the values into that.
+        for reader, source in sorted(self._templates.log.links):
+            if not source and isinstance(kept := get(self._defaults, reader), dict):
+                self._declared.append(kept)
         self._templates_lock = threading.Lock()
 
     def judge(self, install: Install) -> Verdict:
@@ -91,8 +98,28 @@ class Judge:
             verdict.doubt = verdict.doubt or post_rendered.doubt
         refused = {fault.path for fault in verdict.faults if fault.kind == "schema"}
         hidden = any(map(self._templates.may_evaluate, install.extensible))
-        verdict.faults += NoEffectSearch(install, known, render, usual).faults(refused, hidden)
+        if usual.succeeded:
+            mistyped = wrong_types(render, usual, reduce(merge, self._declared[::-1]), known.reads)
+            verdict.faults += [fault for fault in mistyped if fault.path not in refused]
+        trials = Trials(install.values, render, usual)
+        search = NoEffectSearch(self.chart, known, lambda: self._direct_reads(install), trials)
+        idle = search.verdict(refused, hidden)
+        if usual.succeeded or verdict.doubt:
+            verdict.unjudged = idle.unjudged
+        verdict.faults += idle.faults
         return verdict
+
+    def _direct_reads(self, install: Install) -> KeysRead:
+        seen = coalesce(self._defaults, install.values)
+
+        def is_filled(path: KeyPath) -> bool:
+            """A switch does not count, as its other branch is a feature and not a fallback."""
+            both = get(self._defaults, path), get(seen, path)
+            has_content = all(isinstance(each, dict | list | str) and each for each in both)
+            return has_content and not install.may_differ(path)
+
+        with self._templates_lock:
+            return self._templates.direct_reads(merge(self._defaults, install.values), is_filled)
 
     def _with_typed_stand_ins(self, install: Install) -> Install:
         """Replace the stand-in of an unknown value by the default, where that is not a string."""

@@ -33,7 +33,7 @@ class KnownKeys:
     def names(self, path: KeyPath) -> set[str]:
         return self.declared(path) | self.reads.names(path)
 
-    def _respelt(self, path: KeyPath, values: Map) -> KeyPath:
+    def respelt(self, path: KeyPath, values: Map) -> KeyPath:
         """Return a known key of the same map that is spelt like this one and is not set, if any."""
         parent = path[:-1]
         unset = (name for name in self.names(parent) if get(values, (*parent, name)) is MISSING)
@@ -41,7 +41,7 @@ class KnownKeys:
 
     def lookalikes(self, path: KeyPath, values: Map) -> list[KeyPath]:
         """Return the keys of the same map that are spelt like this one, or have it a level down."""
-        if respelt := self._respelt(path, values):
+        if respelt := self.respelt(path, values):
             return [respelt]
         parent, key = path[:-1], path[-1]
         inner = ((*parent, name) for name in sorted(self.declared(parent)))
@@ -57,7 +57,7 @@ class KnownKeys:
             return sum(self.reads.reaches((*candidate, *inner)) for inner in below)
 
         parent = path[:-1]
-        near = self._respelt(path, values)
+        near = self.respelt(path, values)
         if not near and (name := _closest(str(path[-1]), self.names(parent) - {path[-1]})):
             near = (*parent, name)
         moves = [

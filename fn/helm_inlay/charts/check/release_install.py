@@ -6,6 +6,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 
+from helm_inlay.charts.check.spelt_numbers import spelt_numbers
 from helm_inlay.charts.render.install import STAND_IN, Install, PostRendering
 from helm_inlay.engine.entry import is_wild
 from helm_inlay.krm.item import Item
@@ -73,6 +74,7 @@ def install_of(view: ReleaseView, *, is_upgrade: bool = False) -> Install:
         frozenset(extensible),
         validates=get(spec, (action, "disableSchemaValidation")) is not True,
         is_upgrade=is_upgrade,
+        spelt=spelt_numbers(view),
         applies_crds=get(spec, (action, "crds")) != "Skip",
         post_rendering=_post_rendering_of(view),
     )

@@ -15,9 +15,13 @@ def changed(values: Map, paths: Iterable[KeyPath]) -> Map:
     return _edited(values, paths, lambda key, value: {key: _other(value)})
 
 
+def replaced(values: Map, path: KeyPath, value: Data) -> Map:
+    return _edited(values, [path], lambda key, _: {key: value})
+
+
 def moved(values: Map, path: KeyPath, target: KeyPath) -> Map:
-    """Move a value within its map, and change it so that it cannot equal a default."""
-    return _edited(values, [path], lambda _, value: nest(target[len(path) - 1 :], _other(value)))
+    """Move a value within its map."""
+    return _edited(values, [path], lambda _, value: nest(target[len(path) - 1 :], value))
 
 
 def _other(value: Data) -> Data:

@@ -47,10 +47,13 @@ class Install:
     is_upgrade: bool = False
     applies_crds: bool = True
     post_rendering: PostRendering = field(default_factory=PostRendering)
+    # This has the text of each number that is written in a form that parsing loses, as `1.20` is.
+    spelt: dict[KeyPath, str] = field(default_factory=dict)
 
     @property
     def fingerprint(self) -> str:
         unsure = [sorted(map(to_json, paths)) for paths in (self.unknown, self.extensible)]
+        unsure.append(sorted(map(to_json, self.spelt.items())))
         how = [self.validates, self.is_upgrade, self.applies_crds, vars(self.post_rendering)]
         return to_json([self.name, self.namespace, self.values, unsure, how])
 
@@ -86,3 +89,5 @@ class Verdict:
 
     faults: list[Fault] = field(default_factory=list)
     doubt: str = ""
+    # These keys may be mistakes, and each has the reason why we cannot tell.
+    unjudged: dict[KeyPath, str] = field(default_factory=dict)

@@ -71,10 +71,17 @@ class Interpreter(Operations):
 
     `templates` has each name's definitions. `tpl` is not run here: its calls are collected in
     `tpl_calls`, or in `tpl_literals` if the text is written out in the template.
+
+    `fallback_tests` collects the keys that have an `else` or a `default` for when they are empty.
+    That fallback is left out for the keys in `filled`.
     """
 
-    def __init__(self, templates: Mapping[str, list[Body]]) -> None:
+    def __init__(
+        self, templates: Mapping[str, list[Body]], filled: frozenset[ValuesPath] = frozenset()
+    ) -> None:
         super().__init__()
+        self._filled = filled
+        self.fallback_tests: set[ValuesPath] = set()
         self.templates = templates
         self.tpl_calls: set[TplCall] = set()
         self.tpl_literals: set[tuple[str, Value]] = set()
@@ -124,7 +131,16 @@ class Interpreter(Operations):
             self.test(value)
             dot = {".": Variable(self.tick(), value)} if action.keyword == "with" else {}
             printed = self._branch(action.body, scope.new_child(dot))
+            if action.otherwise and self._needs_no_fallback(value):
+                return printed
         return printed | self._branch(action.otherwise, scope)
+
+    def _needs_no_fallback(self, value: Value) -> bool:
+        path, *others = value or UNKNOWN
+        if others or not isinstance(path, tuple) or ANY in path:
+            return False
+        self.fallback_tests.add(path)
+        return path in self._filled
 
     def _branch(self, body: Body, scope: Scope) -> Value:
         outer, self._branch_start = self._branch_start, self.tick()
@@ -182,6 +198,10 @@ class Interpreter(Operations):
     def _commands(self, pipeline: Pipeline, scope: Scope) -> Value:
         piped: list[Value] = []
         for head, *rest in pipeline.commands:
+            if head.function == "default" and len(rest) + len(piped) == 2:
+                piped, rest = piped or [self._operand(rest[1], scope, [])], rest[:1]
+                if self._needs_no_fallback(piped[0]):
+                    continue
             arguments = [self._operand(operand, scope, []) for operand in rest] + piped
             piped = [self._operand(head, scope, arguments)]
         return piped[0]

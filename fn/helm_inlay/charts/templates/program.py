@@ -6,7 +6,7 @@ They share one set of names, and each file gets the `.Values` of its own chart.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from posixpath import basename
 
@@ -31,16 +31,20 @@ class ChartTemplates:
 
     The files are analysed once. The texts that reach `tpl` come from a release's values, so each is
     analysed when a release first has it. `parsed` keeps parsed templates by their text, since many
-    charts include the same library chart.
+    charts include the same library chart. The keys in `filled` are known not to be empty.
     """
 
-    def __init__(self, chart: Chart, parsed: Once) -> None:
+    def __init__(
+        self, chart: Chart, parsed: Once, filled: frozenset[ValuesPath] = frozenset()
+    ) -> None:
+        self._filled = filled
+        self._without_fallbacks: dict[frozenset[ValuesPath], ChartTemplates] = {}
         self._parsed = parsed
         self._chart = chart
         self._templates: dict[str, list[Body]] = {}
         self._files: dict[str, tuple[ValuesPath, Body]] = {}
         self._texts: dict[str, str] = {}
-        self._interpreter = Interpreter(self._templates)
+        self._interpreter = Interpreter(self._templates, filled)
         self._snippets: dict[Snippet, Interpreter] = {}
         self._reads: dict[frozenset[Snippet], KeysRead] = {}
         self.log = self._interpreter.log
@@ -55,6 +59,18 @@ class ChartTemplates:
             logs = (self._snippets[snippet].log for snippet in snippets)
             self._reads[snippets] = KeysRead([self.log, *logs])
         return self._reads[snippets]
+
+    def direct_reads(self, values: Map, is_filled: Callable[[ValuesPath], bool]) -> KeysRead:
+        """Like `reads`, but without the fallbacks of filled keys, and copies of all the values."""
+        filled = frozenset(filter(is_filled, self._interpreter.fallback_tests))
+        if filled and filled not in self._without_fallbacks:
+            self._without_fallbacks[filled] = ChartTemplates(self._chart, self._parsed, filled)
+        return self._without_fallbacks.get(filled, self)._reads_without_copies(values)
+
+    def _reads_without_copies(self, values: Map) -> KeysRead:
+        logs = [self._snippets[snippet].log for snippet in self._run_snippets(values)]
+        roots = [prefix for _, prefix, _ in self._chart.with_subcharts()]
+        return KeysRead([self.log, *logs], roots)
 
     def may_evaluate(self, path: KeyPath) -> bool:
         """Whether a text at or below `path` may be run as a template."""
@@ -143,7 +159,7 @@ class ChartTemplates:
                 interpreter.log.link((*prefix, name, "global"), (*prefix, "global"))
             for dependency in chart.dependencies:
                 for switch in dependency.switches(prefix):
-                    interpreter.log.add(KeyUse.NAMED, switch)
+                    interpreter.log.add(KeyUse.TESTED, switch)
         for file, (prefix, body) in self._files.items():
             if file == stop:
                 return contexts[prefix]
@@ -179,7 +195,7 @@ class ChartTemplates:
                     yield text, call.context
 
     def _run_snippet(self, text: str, context: Value) -> Interpreter:
-        interpreter = Interpreter(self._templates)
+        interpreter = Interpreter(self._templates, self._filled)
         # A text that does not parse reads nothing, because Helm refuses it too.
         with _reads_everything_on_failure(interpreter.log), suppress(TemplateSyntaxError):
             template = self._parse(text)
@@ -195,7 +211,7 @@ def _reads_everything_on_failure(log: ReadLog) -> Iterator[None]:
         yield
     except (TemplateSyntaxError, TooComplexError, RecursionError):
         log.add(KeyUse.WHOLE, ())
-        log.calls_lookup = True
+        log.calls_lookup = log.gave_up = True
 
 
 def _templated(data: Data, path: KeyPath) -> Iterator[tuple[KeyPath, str]]:

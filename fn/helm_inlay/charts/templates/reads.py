@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from enum import Enum, auto
 
 from helm_inlay.charts.templates.values import ANY, ValuesPath
@@ -31,6 +31,7 @@ class ReadLog:
         self.api_versions: set[str] = set()
         self.asks_about_unknown_api = False
         self.calls_lookup = False
+        self.gave_up = False
 
     def add(self, use: KeyUse, path: ValuesPath) -> None:
         self.uses[use, path] = None
@@ -63,15 +64,20 @@ _EVERYTHING.children[ANY] = _EVERYTHING
 
 
 class KeysRead:
-    """This joins several logs into one tree, which says whether and how a key can be read."""
+    """This joins several logs into one tree, which says whether and how a key can be read.
 
-    def __init__(self, logs: Iterable[ReadLog]) -> None:
+    Reading the whole of a map in `copied` does not count as reading its keys.
+    """
+
+    def __init__(self, logs: Iterable[ReadLog], copied: Collection[ValuesPath] = ()) -> None:
         self._root = _Node()
+        self.gave_up = False
         links = set()
         for log in logs:
             links |= log.links
+            self.gave_up |= log.gave_up
             for use, path in log.uses:
-                if use is not KeyUse.WRITTEN:
+                if use is not KeyUse.WRITTEN and not (use is KeyUse.WHOLE and path in copied):
                     self._node(path).uses.add(use)
         sources = [(reader, self._node(source)) for reader, source in links]
         settled = False
