@@ -74,7 +74,7 @@ class Filling:
         except AbsentError:
             # A kind is also missing while a server starts, or if only this version of it is gone.
             # That does not prove that the object is gone, so a value is never dropped for it.
-            if old or not wanted.optional:
+            if not wanted.optional or old not in ({}, wanted.data_for(None)):
                 raise
             live = None
         annotation = config_map["metadata"]["annotations"][followed.ANNOTATION]
