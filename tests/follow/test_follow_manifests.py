@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from support.fleets import Fleet, cluster_files, owner
 from support.following import following, print_manifests
 from support.harness import config_map, manifest, release, run
 
@@ -91,3 +92,13 @@ def test_the_pod_meets_the_restricted_standard(cluster, tmp_path):
 )
 def test_bad_arguments_get_a_clear_error(flags, message):
     run("helm-inlay", "follow", *flags).fails(message)
+
+
+def test_a_release_that_goes_to_another_cluster_is_named(tmp_path):
+    entry = {"apiVersion": "v1", "kind": "Service", "name": "db", "follow": True}
+    entry |= {"sourcePath": "/spec/clusterIP", "targetPath": "db.host"}
+    remote = owner("shop", kubeConfig={"secretRef": {"name": "edge"}})
+    files = {"apps/shop/release.yaml": release(valuesFromResource=[entry])}
+    fleet = Fleet(tmp_path).commit(cluster_files(remote), files)
+    printed = run("helm-inlay", "follow", "--manifests", "--image=it", cwd=fleet.root).ok()
+    assert "flux-system/edge, so install a follower there too" in printed.err

@@ -42,6 +42,7 @@ def find_needs(arguments: Namespace, grants: list[Grant]) -> tuple[set[Need], li
         releases = selection.built_releases()
         errors, notes = list(releases.errors), list(releases.unseen)
         kinds = _Kinds(selection, dict(arguments.resource), grants, notes)
+        notes += _notes_on_other_clusters(releases)
         for item, annotation in _annotations(selection, releases):
             if arguments.namespace and item.namespace not in arguments.namespace:
                 continue
@@ -52,6 +53,14 @@ def find_needs(arguments: Namespace, grants: list[Grant]) -> tuple[set[Need], li
     if errors:
         raise RunError(errors)
     return needs, notes
+
+
+def _notes_on_other_clusters(releases: BuiltReleases) -> Iterator[str]:
+    """A follower serves only the cluster that it runs in."""
+    for view in releases.views:
+        entries = view.stacked.builder.stack.entries if view.stacked.builder else []
+        if view.kustomization.kube_config and any(entry.followed for entry in entries):
+            yield f"release {view.id} goes to {view.cluster}, so install a follower there too"
 
 
 def _annotations(selection: Selection, releases: BuiltReleases) -> Iterator[tuple[Item, Data]]:
