@@ -9,7 +9,8 @@ import pytest
 import yaml
 
 from helm_inlay.charts.chart import files
-from helm_inlay.charts.chart.defaults import Defaults, coalesce
+from helm_inlay.charts.chart.coalesce import coalesce
+from helm_inlay.charts.chart.defaults import Defaults
 from helm_inlay.charts.check import value_variants
 from helm_inlay.charts.check.judge import Judge
 from helm_inlay.charts.fetch.from_source import packaged
@@ -183,8 +184,7 @@ def test_defaults_and_nulls_are_as_helm_merges_them(tmp_path):
     chart(folder / "charts/sub", "sub", files={"values.yaml": textwrap.dedent(sub)})
     values = {"map": {"x": None, "new": None}, "gone": None, "b": {"wanted": False}}
     seen = parse(template(folder, values).ok().out)[0]["seen"]
-    assert seen["a"].pop("global") == {}
     defaults = Defaults(packaged(folder), values)
-    assert coalesce(defaults.values, values) == seen
+    assert coalesce(packaged(folder), values).values == seen
     assert defaults.source(("taken", "first")) == "sub@1.0.0/values.yaml:3"
     assert defaults.source(("a", "size")) == "app@1.0.0/values.yaml:3"

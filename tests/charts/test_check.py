@@ -394,7 +394,7 @@ def test_a_chart_of_this_repository_gets_its_dependencies_and_values_files(fleet
         {"name": "lib", "version": "1.x", "repository": "file://../lib"},
     ]
     own = {
-        "templates/a.yaml": HEAD + '  a: {{ include "lib.size" . }}',
+        "templates/a.yaml": HEAD.replace("name: a", "name: b") + '  a: {{ include "lib.size" . }}',
         "Chart.lock": {"dependencies": [{**dependencies[0], "version": "1.0.0"}, dependencies[1]]},
     }
     chart(fleet.folder / "charts/shop", "shop", dependencies=dependencies, files=own)

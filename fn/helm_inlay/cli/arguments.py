@@ -117,6 +117,15 @@ def _add_view_options(parser: argparse.ArgumentParser, *, is_cautious: bool = Tr
         _add_allow_reads(parser)
 
 
+def _add_release(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "release",
+        metavar="RELEASE",
+        nargs="?",
+        help="NAME or NAMESPACE/NAME, or a glob (default: all)",
+    )
+
+
 def _add_allow_reads(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--allow-reads",
@@ -224,19 +233,14 @@ def _parser() -> argparse.ArgumentParser:
         "explain", "show each value of a release, with what set it and what it overrode"
     )
     _add_view_options(explain)
-    explain.add_argument(
-        "release",
-        metavar="RELEASE",
-        nargs="?",
-        help="NAME or NAMESPACE/NAME, or a glob (default: all)",
-    )
+    _add_release(explain)
     explain.add_argument(
         "path",
         metavar="PATH",
         nargs="?",
         help="only the values at or below this path, such as image.tag",
     )
-    _add_formats(explain, "json")
+    _add_formats(explain, "json", "yaml")
     explain.add_argument(
         "--charts", action="store_true", help="fetch each chart, and show its defaults too"
     )
@@ -266,6 +270,17 @@ def _parser() -> argparse.ArgumentParser:
     )
     _add_formats(check, "markdown", "json", "github")
     _add_chart_options(check)
+
+    render = command("render", "print the objects that Flux would apply for each release's chart")
+    _add_view_options(render)
+    _add_release(render)
+    render.add_argument(
+        "--is-upgrade", action="store_true", help="render an upgrade instead of an install"
+    )
+    render.add_argument(
+        "--plain-secrets", action="store_true", help="print the values of the charts' Secrets too"
+    )
+    _add_chart_options(render)
 
     lock = command(
         "lock", "record what is read from clusters and Flux sources, so that builds repeat offline"

@@ -138,6 +138,10 @@ class ReleaseView:
     def id(self) -> str:
         return self.manifest.id
 
+    @property
+    def label(self) -> str:
+        return f"{self.id} in {self.cluster}" if self.cluster else self.id
+
     def trace_values(self) -> None:
         """Merge the release's values. This may build the other paths that hold some of them."""
         builder = self.stacked.builder

@@ -39,6 +39,16 @@ class Dependency:
         """The parent chart has this dependency's values under this key."""
         return self.alias or self.name
 
+    @property
+    def import_paths(self) -> list[tuple[KeyPath, KeyPath]]:
+        """Each of its `import-values` copies from a path in its values to one in its parent's."""
+        return [
+            (_steps(each.get("child")), _steps(each.get("parent")))
+            if isinstance(each, dict)
+            else (("exports", *_steps(each)), ())
+            for each in self.imports
+        ]
+
     def switches(self, prefix: tuple[str, ...]) -> list[tuple[str, ...]]:
         """Return the keys that turn it on and off, if its parent's values are at `prefix`."""
         return [prefix + path for path in self.conditions] + [("tags", tag) for tag in self.tags]
@@ -205,6 +215,10 @@ class Chart:
                 node.event.implicit = (False, False)
         document: Map = root.value()
         return document
+
+
+def _steps(dotted: Data) -> KeyPath:
+    return tuple(filter(None, str(dotted).split(".")))
 
 
 def _dependencies(document: Map) -> list[Dependency]:

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 
-from helm_inlay.charts.chart.chart import Chart, Dependency, ValuesFile
-from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, merge, nest
+from helm_inlay.charts.chart.chart import Chart, ValuesFile
+from helm_inlay.charts.chart.coalesce import GLOBAL, coalesce
+from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, leaves, merge, nest, same
 from helm_inlay.model.location import Location
 
 
@@ -42,58 +43,51 @@ class Defaults:
     """
 
     def __init__(self, chart: Chart, values: Map | None = None) -> None:
-        merged = None if values is None else merge(Defaults(chart).values, values)
-        self._layers = _layers(chart, (), merged)
+        self._given = values or {}
+        self._coalesced = None if values is None else coalesce(chart, values)
+        self._layers = _layers(chart, (), self._coalesced and self._coalesced.subcharts)
         self.values: Map = reduce(merge, (layer.data for layer in self._layers), {})
+
+    def in_effect(self) -> Iterator[tuple[KeyPath, Data]]:
+        """Yield the defaults that templates see under the release's `values`.
+
+        The copies of `global` that Helm hands to each subchart are left out.
+        """
+        assert self._coalesced
+        seen, subcharts = self._coalesced
+        for path, value in leaves(seen):
+            owner = max((p for p in subcharts if path[: len(p)] == p), key=len, default=())
+            inner = path[len(owner) :]
+            is_copy = (
+                bool(owner)
+                and inner[:1] == (GLOBAL,)
+                and (len(inner) == 1 or same(get(seen, (*owner[:-1], *inner)), value))
+            )
+            if path and not is_copy and get(self._given, path) is MISSING:
+                yield path, value
 
     def source(self, path: KeyPath) -> Location:
         """Return the file and line that set a default."""
-        layer = next(each for each in self._layers[::-1] if get(each.data, path) is not MISSING)
+        setters = (each for each in self._layers[::-1] if get(each.data, path) is not MISSING)
+        layer = next(setters, None)
+        if layer is None:  # Helm has copied it from another chart's `global`.
+            return Location(self._layers[-1].file.name)
         line = layer.file.line_of(layer.inner + path[len(layer.outer) :])
         return Location(layer.file.name, line) if line else Location(layer.file.name)
 
 
-def coalesce(defaults: Map, values: Map) -> Map:
-    """Return what the chart sees. A null deletes a default, and stays where there is none."""
-    result = dict(defaults)
-    for key, value in values.items():
-        if value is None and key in defaults:
-            del result[key]
-        elif isinstance(value, dict) and isinstance(defaults.get(key), dict):
-            result[key] = coalesce(defaults[key], value)
-        else:
-            result[key] = value
-    return result
-
-
-def _layers(chart: Chart, prefix: KeyPath, merged: Map | None) -> list[_Layer]:
+def _layers(chart: Chart, prefix: KeyPath, enabled: set[KeyPath] | None) -> list[_Layer]:
     """List the layers, the lowest first. A chart's own values beat those that it imports."""
-    listed = {dependency.key: dependency for dependency in chart.dependencies}
     below: list[_Layer] = []
     for key, subchart in chart.subcharts.items():
-        if merged is None or key not in listed or _is_on(listed[key], prefix, merged):
-            below += _layers(subchart, (*prefix, key), merged)
+        if enabled is None or (*prefix, key) in enabled:
+            below += _layers(subchart, (*prefix, key), enabled)
     layers = below + [_Layer(file, prefix) for file in chart.default_files]
     imported = [
         moved
         for dependency in reversed(chart.dependencies)
-        for child, parent in map(_import_paths, reversed(dependency.imports))
+        for child, parent in reversed(dependency.import_paths)
         for layer in layers
         for moved in layer.moved((*prefix, dependency.key, *child), (*prefix, *parent))
     ]
     return imported + layers
-
-
-def _import_paths(entry: Data) -> tuple[list[str], list[str]]:
-    if not isinstance(entry, dict):
-        return ["exports", *str(entry).split(".")], []
-    child, parent = (str(entry.get(side)).split(".") for side in ("child", "parent"))
-    return child, list(filter(None, parent))
-
-
-def _is_on(dependency: Dependency, prefix: KeyPath, merged: Map) -> bool:
-    for condition in dependency.conditions:
-        if isinstance(answer := get(merged, (*prefix, *condition)), bool):
-            return answer
-    tags = [get(merged, ("tags", tag)) for tag in dependency.tags]
-    return any(tag is True for tag in tags) or not any(tag is False for tag in tags)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from helm_inlay.charts.chart.chart import Chart
-from helm_inlay.charts.chart.defaults import Defaults, coalesce
+from helm_inlay.charts.chart.defaults import Defaults
 from helm_inlay.engine.entry import reach
 from helm_inlay.model.data import MISSING, KeyPath, get, leaves, put, same
 from helm_inlay.model.trace import Overridden, Row, Trace
@@ -24,22 +24,19 @@ class MarkedRow(NamedTuple):
 
 def with_defaults(trace: Trace, chart: Chart) -> Iterator[MarkedRow]:
     """Yield the release's own rows, and then the defaults that they do not override."""
-    defaults = Defaults(chart, trace.values)
     ours = trace.values
     for row in trace.rows:
         ours = put(ours, row.path, row.value) if row.unread else ours
+    defaults = Defaults(chart, ours)
+    for row in trace.rows:
         beaten = [
             Overridden(path, value, defaults.source(path))
             for path, value in _replaced(defaults, row)
         ]
         yield MarkedRow(row._replace(overrode=(*row.overrode, *beaten)), _mark(row, defaults))
     own = {row.path for row in trace.rows}
-    for path, value in leaves(coalesce(defaults.values, ours)):
-        if (
-            path not in own
-            and get(defaults.values, path) is not MISSING
-            and get(ours, path) is MISSING
-        ):
+    for path, value in defaults.in_effect():
+        if path not in own:
             unless = [
                 entry.source for entry in trace.unread if reach(entry.shape, path) is not MISSING
             ]

@@ -15,6 +15,7 @@ from helm_inlay.charts.fetch.locate import Locator
 from helm_inlay.charts.fetch.remembered import OnceWithFiles
 from helm_inlay.charts.render.helm import Capabilities, Helm
 from helm_inlay.charts.render.install import Install, Verdict
+from helm_inlay.charts.render.objects import Rendered
 from helm_inlay.fleet.paths.builds import Progress
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.once import Once
@@ -63,9 +64,29 @@ class ChartJobs:
     def verdicts(
         self, cases: Sequence[tuple[Chart | InlayError, Install]]
     ) -> list[Verdict | InlayError]:
-        helm = self._helm = self._once.answer("helm", lambda: Helm(Path(self._scratch.name)))
+        return self._with_judges(Judge.judge, cases)
 
-        def task(chart: Chart, install: Install) -> Callable[[], Verdict]:
+    def rendered(
+        self, cases: Sequence[tuple[Chart | InlayError, Install]]
+    ) -> list[Rendered | InlayError]:
+        """Give the objects that helm-controller would apply for each release."""
+        return self._with_judges(Judge.rendered, cases)
+
+    def helm_version(self) -> str:
+        return self._once.answer("helm version", self._start_helm().version)
+
+    def _start_helm(self) -> Helm:
+        helm = self._helm = self._once.answer("helm", lambda: Helm(Path(self._scratch.name)))
+        return helm
+
+    def _with_judges(
+        self,
+        job: Callable[[Judge, Install], T],
+        cases: Sequence[tuple[Chart | InlayError, Install]],
+    ) -> list[T | InlayError]:
+        helm = self._start_helm()
+
+        def task(chart: Chart, install: Install) -> Callable[[], T]:
             def new_judge() -> Judge:
                 return Judge(
                     chart,
@@ -75,10 +96,11 @@ class ChartJobs:
                     self._parsed_templates,
                 )
 
-            def judge() -> Verdict:
-                return self._once.answer(chart.digest, new_judge).judge(install)
+            def run() -> T:
+                return job(self._once.answer(chart.digest, new_judge), install)
 
-            return lambda: self._once.answer(f"{chart.digest} {install.fingerprint}", judge)
+            question = f"{job.__name__} {chart.digest} {install.fingerprint}"
+            return lambda: self._once.answer(question, run)
 
         tasks = [(i.name, c if isinstance(c, InlayError) else task(c, i)) for c, i in cases]
         # Use one thread more than there are cores, as each also runs Python between renders.

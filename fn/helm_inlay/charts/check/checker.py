@@ -7,11 +7,12 @@ none in any release that gets that line, even in those outside the selection.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from helm_inlay.charts.check.chart_jobs import ChartJobs
+from helm_inlay.charts.check.cluster_helm import other_helm_notes
 from helm_inlay.charts.check.findings import Finding, JudgedRelease, finding_order, findings_of
 from helm_inlay.charts.check.object_findings import (
     Finder,
@@ -25,6 +26,7 @@ from helm_inlay.charts.check.release_install import (
     accepted,
     install_of,
     is_accepted,
+    is_upgrade_of,
     reason_to_leave_out,
 )
 from helm_inlay.charts.check.unjudged import unjudged_notes
@@ -103,30 +105,36 @@ class Checker:
 
     def _check_changed_releases(self, pairs: list[ReleasePair]) -> Report:
         pairs = [pair for pair in pairs if pair.new]
-        judged = self._judge([pair.view for pair in pairs])
+        upgraded = {pair.view for pair in pairs if is_upgrade_of(pair.old, pair.view)}
+        judged = self._judge([pair.view for pair in pairs], upgraded.__contains__)
         earlier = {
             n: old
             for n, (old, *_) in enumerate(pairs)
             if old and (judged[n].faults or isinstance(judged[n].verdict, RefusedByFluxError))
         }
-        before = self._judge(list(earlier.values()))
+        before = self._judge(list(earlier.values()), lambda _: True)
         fresh, unseen = list(judged), []
         for n, old in zip(earlier, before, strict=True):
             if not judged[n].faults:
                 continue
             fresh[n] = judged[n]._replace(verdict=_new_faults_only(judged[n], old))
             if isinstance(old.verdict, InlayError):
-                unseen.append(f"which findings of {_label(old.view)} are old: {old.verdict}")
+                unseen.append(f"which findings of {old.view.label} are old: {old.verdict}")
         report = self._report(fresh, judged, is_everything=False)
         report.unseen += unseen
         report.add(new_faults(_refusals(judged), _refusals(before)))
         return report
 
-    def _judge(self, views: Sequence[ReleaseView]) -> list[JudgedRelease]:
+    def _judge(
+        self,
+        views: Sequence[ReleaseView],
+        is_upgrade: Callable[[ReleaseView], bool | None] = lambda _: None,
+    ) -> list[JudgedRelease]:
         reasons = list(map(reason_to_leave_out, views))
         fetched = iter(self._jobs.charts([v for v, r in zip(views, reasons, strict=True) if not r]))
         charts = [reason or next(fetched) for reason in reasons]
-        verdicts = self._jobs.verdicts(list(zip(charts, map(install_of, views), strict=True)))
+        installs = [install_of(view, is_upgrade=is_upgrade(view)) for view in views]
+        verdicts = self._jobs.verdicts(list(zip(charts, installs, strict=True)))
         return list(map(JudgedRelease, views, charts, verdicts))
 
     def _report(
@@ -139,8 +147,10 @@ class Checker:
             if isinstance(verdict, InlayError):
                 report.unchecked.append(Unchecked.of(view, verdict))
             elif verdict.doubt:
-                report.unseen.append(f"whether {_label(view)} renders: {verdict.doubt}")
+                report.unseen.append(f"whether {view.label} renders: {verdict.doubt}")
         report.unseen += dict.fromkeys(note for each in judged for note in unjudged_notes(each))
+        rendered = (each.view for each in judged if isinstance(each.verdict, Verdict))
+        report.unseen += other_helm_notes(rendered, self._jobs.helm_version)
         findings = findings_of(shown)
         no_effect = [finding for finding in findings if finding.kind == "no-effect"]
         if no_effect and not is_everything and any(each.view.cluster for each in judged):
@@ -155,7 +165,7 @@ class Checker:
             elif all(isinstance(each.verdict, InlayError) for each in users):
                 report.unseen.append(
                     f"whether {show_path(finding.path)} ({finding.source}) has an effect in "
-                    f"{_label(users[0].view)}: {users[0].verdict}"
+                    f"{users[0].view.label}: {users[0].verdict}"
                 )
         return report
 
@@ -218,7 +228,7 @@ def _new_faults_only(new: JudgedRelease, old: JudgedRelease) -> Verdict:
     """Drop the faults that the old release had too. List indexes are ignored, as items move."""
 
     def identity(fault: Fault) -> tuple[str, ...]:
-        return fault.kind, *(step for step in fault.path if isinstance(step, str))
+        return fault.kind, *(step for step in fault.field or fault.path if isinstance(step, str))
 
     assert isinstance(new.verdict, Verdict)
     patterns = accepted(old.view)
@@ -229,7 +239,3 @@ def _new_faults_only(new: JudgedRelease, old: JudgedRelease) -> Verdict:
         if known[identity(fault)] < 0:
             faults.append(fault)
     return replace(new.verdict, faults=faults)
-
-
-def _label(view: ReleaseView) -> str:
-    return f"{view.id} in {view.cluster}" if view.cluster else view.id

@@ -23,8 +23,11 @@ from helm_inlay.charts.check.post_render_failure import judge_post_rendering
 from helm_inlay.charts.check.schema_errors import REFUSED, schema_faults
 from helm_inlay.charts.check.trials import Trials
 from helm_inlay.charts.check.wrong_types import wrong_types
+from helm_inlay.charts.render.capabilities import add_ons, with_stable_apis
 from helm_inlay.charts.render.helm import Capabilities, Helm, HelmOutput, Renderer, write_chart
 from helm_inlay.charts.render.install import STAND_IN, Fault, Install, Verdict
+from helm_inlay.charts.render.objects import Rendered, release_crds, release_objects
+from helm_inlay.charts.render.post_render import RefusedError
 from helm_inlay.charts.templates.program import ChartTemplates
 from helm_inlay.charts.templates.reads import KeysRead, overlap
 from helm_inlay.charts.templates.values import CAPABILITIES
@@ -120,6 +123,34 @@ class Judge:
 
         with self._templates_lock:
             return self._templates.direct_reads(merge(self._defaults, install.values), is_filled)
+
+    def rendered(self, install: Install) -> Rendered:
+        """Give the release's objects without judging them. Raises `RefusedError`."""
+        install = self._with_typed_stand_ins(install)
+        with self._templates_lock:
+            self._templates.reads(merge(self._defaults, install.values))
+            asked = {*self._templates.log.api_versions, *self._cluster.api_versions}
+        plain = with_stable_apis(self._cluster, asked)
+        with_all = replace(plain, api_versions=tuple(sorted(asked)))
+        failures = []
+        for offered in dict.fromkeys([plain, with_all, *self._other_clusters(plain)]):
+            render = Renderer(self._helm, self._folder, install, offered)
+            if (output := render(install.values, with_crds=install.applies_crds)).succeeded:
+                break
+            failures.append(output)
+        else:
+            raise RefusedError(f"helm template fails: {render_failure.summary(failures[0])}")
+        assumptions = []
+        if apis := ", ".join(add_ons(asked - {*self._cluster.api_versions})):
+            has = "with" if offered == with_all else "without"
+            assumptions.append(f"a cluster {has} {apis}; see --api-versions")
+        if offered.kube_version != self._cluster.kube_version:
+            assumptions.append(f"Kubernetes {offered.kube_version}; see --kube-version")
+        if self._templates.log.calls_lookup:
+            assumptions.append("a cluster in which `lookup` finds nothing")
+        return Rendered(
+            release_crds(install, output) + release_objects(install, output), assumptions
+        )
 
     def _with_typed_stand_ins(self, install: Install) -> Install:
         """Replace the stand-in of an unknown value by the default, where that is not a string."""

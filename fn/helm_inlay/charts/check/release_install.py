@@ -6,6 +6,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 
+from helm_inlay.charts.check.cluster_helm import default_post_render_strategy
 from helm_inlay.charts.check.spelt_numbers import spelt_numbers
 from helm_inlay.charts.render.install import STAND_IN, Install, PostRendering
 from helm_inlay.engine.entry import is_wild
@@ -38,7 +39,13 @@ def reason_to_leave_out(view: ReleaseView) -> LeftOutError | None:
     return None
 
 
-def install_of(view: ReleaseView, *, is_upgrade: bool = False) -> Install:
+def is_upgrade_of(old: ReleaseView | None, new: ReleaseView) -> bool:
+    """Whether Flux upgrades the release. It installs one anew whose name or namespace changes."""
+    return old is not None and _identity(old) == _identity(new)
+
+
+def install_of(view: ReleaseView, *, is_upgrade: bool | None = None) -> Install:
+    """If `is_upgrade` is not known, it is an install, without what an upgrade would not check."""
     trace, spec = view.trace, view.manifest.mapping_at("spec")
     unknown: set[KeyPath] = set()
     extensible = {path for entry in trace.unread for path in _may_set(entry.shape, ())}
@@ -63,21 +70,29 @@ def install_of(view: ReleaseView, *, is_upgrade: bool = False) -> Install:
             values = put(values, row.path, STAND_IN)
         if row.unread or row.unless or any(variable.doubt for variable in row.variables):
             unknown.add(row.path)
-    target = str(spec.get("targetNamespace") or "")
-    name = str(spec.get("releaseName") or "-".join(filter(None, (target, view.manifest.name))))
+    name, namespace, _ = _identity(view)
     action = "upgrade" if is_upgrade else "install"
+    actions = ("install", "upgrade") if is_upgrade is None else (action,)
     return Install(
         _shortened(_with_stand_ins(name)),
-        _with_stand_ins(target or view.manifest.namespace or "default"),
+        _with_stand_ins(namespace),
         values,
         frozenset(unknown),
         frozenset(extensible),
-        validates=get(spec, (action, "disableSchemaValidation")) is not True,
-        is_upgrade=is_upgrade,
         spelt=spelt_numbers(view),
+        validates=not any(get(spec, (a, "disableSchemaValidation")) is True for a in actions),
+        is_upgrade=bool(is_upgrade),
         applies_crds=get(spec, (action, "crds")) != "Skip",
         post_rendering=_post_rendering_of(view),
     )
+
+
+def _identity(view: ReleaseView) -> tuple[str, str, str]:
+    """Return Helm's name for the release, its namespace, and the one in which Helm stores it."""
+    spec, own = view.manifest.mapping_at("spec"), view.manifest.namespace or "default"
+    target = str(spec.get("targetNamespace") or "")
+    name = str(spec.get("releaseName") or "-".join(filter(None, (target, view.manifest.name))))
+    return name, target or own, str(spec.get("storageNamespace") or own)
 
 
 def _post_rendering_of(view: ReleaseView) -> PostRendering:
@@ -100,7 +115,7 @@ def _post_rendering_of(view: ReleaseView) -> PostRendering:
         labels if isinstance(labels, dict) else {},
         annotations if isinstance(annotations, dict) else {},
         {f"helm.toolkit.fluxcd.io/{key}": _with_stand_ins(text) for key, text in origin.items()},
-        str(spec["postRenderStrategy"] or "nohooks"),
+        str(spec["postRenderStrategy"] or default_post_render_strategy(view)),
         has_stand_ins=not is_known,
     )
 

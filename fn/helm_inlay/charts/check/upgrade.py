@@ -10,9 +10,9 @@ from helm_inlay.charts.chart.defaults import Defaults
 from helm_inlay.charts.check.chart_jobs import ChartJobs
 from helm_inlay.charts.check.checker import Unchecked
 from helm_inlay.charts.check.findings import Finding, JudgedRelease, findings_of
-from helm_inlay.charts.check.release_install import install_of, reason_to_leave_out
+from helm_inlay.charts.check.release_install import install_of, is_upgrade_of, reason_to_leave_out
 from helm_inlay.charts.render.install import Verdict
-from helm_inlay.model.data import MISSING, KeyPath, Map, get, leaves, same, show_path
+from helm_inlay.model.data import MISSING, same, show_path
 from helm_inlay.model.errors import InlayError
 from helm_inlay.views.chart_source import chart_facts, chart_of
 from helm_inlay.views.diff.compare import ReleasePair
@@ -45,9 +45,13 @@ def upgrades(pairs: list[ReleasePair], jobs: ChartJobs) -> dict[ReleaseView, Upg
         for view, old, new in zip(both[1::2], charts[::2], charts[1::2], strict=True)
         if not (isinstance(old, Chart) and isinstance(new, Chart) and old.digest == new.digest)
     }
+    installs = {
+        now: install_of(now, is_upgrade=is_upgrade_of(was, now))
+        for was, now in zip(both[::2], both[1::2], strict=True)
+    }
     verdicts = iter(
         jobs.verdicts(
-            [(c, install_of(view)) for view in chart_upgrades for c in chart_upgrades[view]]
+            [(c, installs[view]) for view in chart_upgrades for c in chart_upgrades[view]]
         )
     )
     for view, (old, new) in chart_upgrades.items():
@@ -75,18 +79,12 @@ def _changed_defaults(old_chart: Chart, new_chart: Chart, view: ReleaseView) -> 
     """Yield the changed defaults that the release does not override."""
     values = install_of(view).values
     old, new = Defaults(old_chart, values), Defaults(new_chart, values)
-    before, after = dict(leaves(old.values)), dict(leaves(new.values))
+    before, after = dict(old.in_effect()), dict(new.in_effect())
     for path in sorted({*before, *after}):
         was, now = before.get(path, MISSING), after.get(path, MISSING)
-        if not same(was, now) and not _is_overridden(path, values):
+        if not same(was, now):
             yield Change(
                 show_path(path),
                 None if was is MISSING else Side(was, old.source(path)),
                 None if now is MISSING else Side(now, new.source(path)),
             )
-
-
-def _is_overridden(path: KeyPath, values: Map) -> bool:
-    above = (get(values, path[:end]) for end in range(1, len(path)))
-    replaced = any(value is not MISSING and not isinstance(value, dict) for value in above)
-    return replaced or get(values, path) is not MISSING

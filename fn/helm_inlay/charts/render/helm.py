@@ -72,6 +72,12 @@ class Helm:
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self._folder))
 
+    def version(self) -> str:
+        """Return Helm's version, such as `4.2.0`."""
+        command = [self._program, "version", "--template={{.Version}}"]
+        said = subprocess.run(command, capture_output=True, env=self._environment, check=False)
+        return said.stdout.decode(errors="replace").strip().removeprefix("v").partition("+")[0]
+
     def template(self, name: str, chart: Path, options: list[str], values: Map) -> HelmOutput:
         try:
             with (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from helm_inlay.charts.render.helm import HelmOutput, by_template
 from helm_inlay.charts.render.install import Install
@@ -14,6 +15,13 @@ from helm_inlay.charts.render.post_render import (
 )
 from helm_inlay.model.data import Data, Map
 from helm_inlay.yamlio.load import Reader, ValuesReader
+
+
+class Rendered(NamedTuple):
+    """These are all of a release's objects. `assumptions` say what the cluster was taken to be."""
+
+    objects: list[ChartObject]
+    assumptions: list[str]
 
 
 def release_objects(install: Install, output: HelmOutput) -> list[ChartObject]:

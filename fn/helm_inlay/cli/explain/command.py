@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from argparse import Namespace
-from fnmatch import fnmatchcase
 
 from helm_inlay.cli.common.builds import builds_for
-from helm_inlay.cli.common.console import say
-from helm_inlay.cli.common.coverage import Coverage, request_of
-from helm_inlay.cli.common.terminal import Terminal, print_json, printable
+from helm_inlay.cli.common.releases import picked_releases, require_directory
+from helm_inlay.cli.common.terminal import Terminal, print_json
 from helm_inlay.cli.common.values import (
     variable_as_json,
 )
@@ -19,35 +16,30 @@ from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, show_path
 from helm_inlay.model.errors import InlayError, RunError, suggestion
 from helm_inlay.model.helm_set import parse_path
 from helm_inlay.model.trace import Overridden, Row
-from helm_inlay.views.built_releases import BuiltReleases
-from helm_inlay.views.release_view import ReleaseView
-from helm_inlay.views.selection import Selection
-
-_NAMED_RELEASES = 10
 
 
 def run(arguments: Namespace) -> int:
     pattern = arguments.release or "*"
-    if not os.path.exists(arguments.directory):
+    require_directory(arguments)
+    if arguments.output == "yaml" and (arguments.path or arguments.charts):
         raise InlayError(
-            "there is no such directory",
-            arguments.directory,
-            remedy=f"for a release of that name, write `explain . {arguments.directory}`",
+            "-o yaml prints all of a release's own values", remedy="leave out PATH and --charts"
         )
     path = parse_path(arguments.path.removeprefix(".")) if arguments.path else ()
     with builds_for(arguments) as builds:
-        views, built_releases = _matching(Selection.of(request_of(arguments), builds), pattern)
+        views, coverage = picked_releases(arguments, builds)
+        if arguments.output == "yaml":
+            from helm_inlay.cli.explain.merged import print_merged_values
+
+            coverage.require_releases(arguments.directory)
+            print_merged_values(views)
+            coverage.report()
+            return int(bool(coverage.errors))
         explained = [Explained(view, view.trace.rows) for view in views]
         if arguments.charts:
             from helm_inlay.cli.explain.charts import explained_with_charts
 
             explained = explained_with_charts(views, arguments)
-    coverage = Coverage(
-        len(views),
-        sorted({view.cluster for view in views} - {""}),
-        built_releases.unseen,
-        built_releases.errors,
-    )
     coverage.require_releases(arguments.directory)
     is_glob = any(char in pattern for char in "*?[")
     if path:
@@ -65,30 +57,6 @@ def run(arguments: Namespace) -> int:
         print_releases(explained, coverage, Terminal(), in_full=bool(path))
     coverage.report()
     return int(bool(coverage.errors))
-
-
-def _matching(selection: Selection, pattern: str) -> tuple[list[ReleaseView], BuiltReleases]:
-    """Return the releases that match the pattern, and the builds in which they were found."""
-    namespace, _, name = pattern.rpartition("/")
-    built_releases = selection.built_releases(
-        None if name == "*" else lambda other: fnmatchcase(other, name)
-    )
-    views = [v for v in built_releases.views if fnmatchcase(v.manifest.namespace, namespace or "*")]
-    is_misspelt = (
-        not (views or built_releases.unreadable or built_releases.errors) and pattern != "*"
-    )
-    if is_misspelt and (known := selection.release_names()):
-        hint = (
-            f"did you mean '{built_releases.views[0].id}'?"
-            if built_releases.views
-            else suggestion(name, known)
-        )
-        say(map(printable, built_releases.unseen))
-        raise InlayError(
-            f"there is no HelmRelease {pattern}",
-            remedy=hint or f"there are {', '.join(known[:_NAMED_RELEASES])}",
-        )
-    return views, built_releases
 
 
 def _at_path(

@@ -1,0 +1,25 @@
+"""`explain -o yaml` prints one release's merged values, as a file for `helm --values`."""
+
+from __future__ import annotations
+
+from helm_inlay.charts.check.release_install import install_of
+from helm_inlay.charts.check.stand_ins import stand_in_notes
+from helm_inlay.cli.common.console import say
+from helm_inlay.cli.common.terminal import printable
+from helm_inlay.model.errors import InlayError
+from helm_inlay.views.release_view import ReleaseView
+from helm_inlay.yamlio.dump import dump
+
+_NAMED_RELEASES = 5
+
+
+def print_merged_values(views: list[ReleaseView]) -> None:
+    if len(views) > 1:
+        named = ", ".join(view.label for view in views[:_NAMED_RELEASES])
+        raise InlayError(
+            f"-o yaml is for one release, and these are {len(views)}, such as {named}",
+            remedy="name its cluster's directory as DIR, and the release as RELEASE",
+        )
+    install = install_of(views[0])
+    print(dump(install.values), end="")
+    say(map(printable, stand_in_notes(views[0], install)))
