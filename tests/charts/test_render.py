@@ -18,7 +18,7 @@ from support.post_rendered import (
 from support.programs import need
 
 ORIGIN = {"helm.toolkit.fluxcd.io/name": "shop", "helm.toolkit.fluxcd.io/namespace": "apps"}
-BAD_PATCH = patching("Deployment", "[{op: remove, path: /spec/absent}]")
+BAD_PATCH = patching("Deployment", "- {op: remove, path: /spec/absent}")
 
 
 @pytest.fixture(autouse=True)
@@ -138,7 +138,7 @@ def test_a_repeated_key_is_no_fault_in_an_object_that_a_post_renderer_removes(tm
 
 
 def test_check_points_at_the_post_renderer_that_fails_unless_it_has_a_variable(tmp_path):
-    unsure = patching("Deployment", "[{op: remove, path: '/spec/${FIELD}'}]")
+    unsure = patching("Deployment", "- {op: remove, path: '/spec/${FIELD}'}")
     releases = shop_release(postRenderers=[BAD_PATCH]), shop_release("b", postRenderers=[unsure])
     shop_repository(tmp_path, *releases)
     (found,) = helm_inlay(tmp_path, "check", "apps", "-o", "json").json["findings"]

@@ -69,7 +69,7 @@ metadata:
 _MERGE = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: any}, spec: %s}"
 _PROXY = "{template: {spec: {containers: [{name: proxy, args: [-v]}]}}}"
 _DELETE = "{apiVersion: v1, kind: Secret, metadata: {name: any}, $patch: delete}"
-_REPLICAS = "[{op: replace, path: /spec/replicas, value: %d}]"
+_REPLICAS = "- {op: replace, path: /spec/replicas, value: %d}"
 
 
 def patching(kind, patch):

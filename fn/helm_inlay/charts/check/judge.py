@@ -14,7 +14,8 @@ from functools import reduce
 from pathlib import Path
 
 from helm_inlay.charts.chart.chart import Chart
-from helm_inlay.charts.chart.defaults import Defaults, coalesce
+from helm_inlay.charts.chart.coalesce import coalesce
+from helm_inlay.charts.chart.defaults import Defaults
 from helm_inlay.charts.chart.schemas import Schemas
 from helm_inlay.charts.check import render_failure
 from helm_inlay.charts.check.known_keys import KnownKeys
@@ -113,7 +114,7 @@ class Judge:
         return verdict
 
     def _direct_reads(self, install: Install) -> KeysRead:
-        seen = coalesce(self._defaults, install.values)
+        seen = coalesce(self.chart, install.values).values
 
         def is_filled(path: KeyPath) -> bool:
             """A switch does not count, as its other branch is a feature and not a fallback."""

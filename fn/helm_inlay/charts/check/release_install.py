@@ -11,7 +11,7 @@ from helm_inlay.charts.check.spelt_numbers import spelt_numbers
 from helm_inlay.charts.render.install import STAND_IN, Install, PostRendering
 from helm_inlay.engine.entry import is_wild
 from helm_inlay.krm.item import Item
-from helm_inlay.model.data import Data, KeyPath, get, put
+from helm_inlay.model.data import Data, KeyPath, get, put, strings
 from helm_inlay.model.dollars import Verbatim, has_placeholder, is_substitutable
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.helm_set import parse_path
@@ -107,7 +107,8 @@ def _post_rendering_of(view: ReleaseView) -> PostRendering:
             return list(map(filled, data))
         return _with_stand_ins(data) if isinstance(data, str) and not is_known else data
 
-    spec = {name: filled(view.manifest.mapping_at("spec").get(name)) for name in fields}
+    shown = {name: view.manifest.mapping_at("spec").get(name) for name in fields}
+    spec = filled(shown)
     labels, annotations = (get(spec, ("commonMetadata", key)) for key in ("labels", "annotations"))
     origin = {"name": view.manifest.name, "namespace": view.manifest.namespace or "default"}
     return PostRendering(
@@ -116,7 +117,7 @@ def _post_rendering_of(view: ReleaseView) -> PostRendering:
         annotations if isinstance(annotations, dict) else {},
         {f"helm.toolkit.fluxcd.io/{key}": _with_stand_ins(text) for key, text in origin.items()},
         str(spec["postRenderStrategy"] or default_post_render_strategy(view)),
-        has_stand_ins=not is_known,
+        has_stand_ins=not is_known and any(map(has_placeholder, strings(shown))),
     )
 
 
