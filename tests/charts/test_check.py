@@ -480,7 +480,8 @@ def test_a_missing_kustomize_is_the_one_error(fleet, tmp_path, command):
 def test_a_key_stays_text_in_markdown_and_annotations(fleet):
     fleet.write({"apps/a,b.yaml": release('"`|%\\n::x": 1')})
     assert fleet.run("check", "-o", "github").out.splitlines() == [
-        r"::error file=apps/a%2Cb.yaml,line=7,title=no-effect%3A `|%25\n%3A%3Ax::the chart does "
+        r"::error file=apps/a%2Cb.yaml,line=7,title=no-effect%3A `|%25\n%3A%3Ax::"
+        r"apps/a,b.yaml:7: no-effect: `|%25\n::x: the chart does "
         "not read this key%0Aapps/shop in clusters/lab, with the chart app 1.0.0"
     ]
     assert r"| `` `\|%\n::x `` |" in fleet.run("check", "-o", "markdown").out

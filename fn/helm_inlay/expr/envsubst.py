@@ -7,7 +7,7 @@ default like `:=`. Flux counts bytes, so the operators here do too.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from helm_inlay.expr.envsubst_glob import trim
@@ -78,6 +78,20 @@ def fill_known(
 
 def names_in(text: str) -> list[str]:
     return list(dict.fromkeys(re.findall(r"\$\{#?(\w+)", text.replace("$$", ""))))
+
+
+def without_default(text: str) -> Iterator[Expression]:
+    """Yield each expression, nested ones too, whose variable strict substitution requires."""
+
+    def required(parts: Iterable[Expression | str]) -> Iterator[Expression]:
+        for part in parts:
+            if isinstance(part, Expression):
+                yield from required(part.arguments)
+                if part.operator not in _DEFAULTS:
+                    yield part
+
+    with suppress(SubstitutionError):  # `substitute` reports it.
+        yield from required(parse(text))
 
 
 def _bytes(text: str) -> bytes:

@@ -15,6 +15,7 @@ from helm_inlay.files.paths import is_within
 from helm_inlay.files.root import root_of
 from helm_inlay.fleet.clusters.cluster import Cluster, path_of
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
+from helm_inlay.fleet.clusters.post_build import refused_variables
 from helm_inlay.fleet.discovery.cluster_locks import after_walk, before_walk
 from helm_inlay.fleet.discovery.discovery import Discovery
 from helm_inlay.fleet.paths.builds import Builds
@@ -24,6 +25,7 @@ from helm_inlay.kustomize.model.without_building import release_files
 from helm_inlay.model.errors import InlayError, UserError
 from helm_inlay.views.built_releases import BuiltReleases, IsWanted, SelectedPath
 from helm_inlay.views.failures import Failure, errors_in, fails_without_its_base
+from helm_inlay.views.release_view import parents_of_path
 
 
 class Request(NamedTuple):
@@ -141,6 +143,7 @@ class Selection:
             if one:
                 self.picked.append(one)
                 self._note_if_partial(kustomization)
+                self._note_if_refused(kustomization)
                 if kustomization.id in cluster.repeated and _is_declared_twice(
                     kustomization, cluster
                 ):
@@ -179,6 +182,11 @@ class Selection:
     def _note_if_partial(self, kustomization: FluxKustomization) -> None:
         if reason := kustomization.doubt or kustomization.path_build.unseen:
             self.unseen.append(f"{kustomization.label} is seen only in part: {reason}")
+
+    def _note_if_refused(self, kustomization: FluxKustomization) -> None:
+        for one in (kustomization, *parents_of_path(kustomization)):
+            for _, reason in refused_variables(one.declared) if one.declared else ():
+                self.unseen.append(f"{one.label} is not applied: {reason}")
 
     def _part_in_directory(
         self, cluster: Cluster, kustomization: FluxKustomization

@@ -9,11 +9,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 from helm_inlay.charts.check.chart_jobs import ChartJobs
 from helm_inlay.charts.check.cluster_helm import other_helm_notes
 from helm_inlay.charts.check.findings import Finding, JudgedRelease, finding_order, findings_of
+from helm_inlay.charts.check.flux_findings.references import namespace_faults, reference_faults
+from helm_inlay.charts.check.flux_findings.variables import variable_faults
 from helm_inlay.charts.check.object_findings import (
     Finder,
     ObjectFault,
@@ -37,6 +40,7 @@ from helm_inlay.model.errors import InlayError, RefusedByFluxError
 from helm_inlay.model.location import Location
 from helm_inlay.views.built_releases import SelectedPath
 from helm_inlay.views.diff.compare import Comparison, ReleasePair
+from helm_inlay.views.diff.value_changes import is_reached
 from helm_inlay.views.release_view import ReleaseView
 from helm_inlay.views.selection import Request, Selection, open_repository
 
@@ -73,6 +77,15 @@ class Report:
 
     def add(self, faults: list[ObjectFault]) -> None:
         self.findings = sorted([*self.findings, *findings_of_objects(faults)], key=finding_order)
+        # If a finding says why a release has no chart, that is not an error as well.
+        charts = ("spec", "chart"), ("spec", "chartRef")
+        explained = {(f.cluster, f.label) for f in faults if f.fault.path[:2] in charts}
+        self.unchecked = [
+            one._replace(is_error=False)
+            if (one.cluster, f"HelmRelease {one.release}") in explained
+            else one
+            for one in self.unchecked
+        ]
 
 
 class Checker:
@@ -84,7 +97,11 @@ class Checker:
 
     def _finders(self) -> list[Finder]:
         """List what looks for faults in the repository's own objects."""
-        return []
+        return [
+            variable_faults,
+            namespace_faults,
+            partial(reference_faults, self._jobs),
+        ]
 
     def check(self, selection: Selection, views: list[ReleaseView]) -> Report:
         judged = self._judge(views)
@@ -101,10 +118,17 @@ class Checker:
         return report
 
     def _object_faults(self, scope: Scope) -> list[ObjectFault]:
-        return [fault for finder in self._finders() for fault in finder(scope)]
+        faults = [fault for finder in self._finders() for fault in finder(scope)]
+        # Where a schema refuses the same field, the `flux` finding says more.
+        by_flux = {(f.cluster, f.label, f.fault.path) for f in faults if f.fault.kind == "flux"}
+        return [
+            f
+            for f in faults
+            if f.fault.kind == "flux" or (f.cluster, f.label, f.fault.path) not in by_flux
+        ]
 
     def _check_changed_releases(self, pairs: list[ReleasePair]) -> Report:
-        pairs = [pair for pair in pairs if pair.new]
+        pairs = [pair for pair in pairs if pair.new and is_reached(pair)]
         upgraded = {pair.view for pair in pairs if is_upgrade_of(pair.old, pair.view)}
         judged = self._judge([pair.view for pair in pairs], upgraded.__contains__)
         earlier = {

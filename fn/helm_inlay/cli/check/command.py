@@ -18,6 +18,7 @@ from helm_inlay.cli.common.charts import chart_jobs_for
 from helm_inlay.cli.common.console import progress_line
 from helm_inlay.cli.common.coverage import Coverage, request_of
 from helm_inlay.cli.common.terminal import Terminal, print_json
+from helm_inlay.files.root import root_of
 from helm_inlay.views.diff.compare import compare
 from helm_inlay.views.selection import Selection
 
@@ -39,7 +40,7 @@ def run(arguments: Namespace) -> int:
     elif arguments.output == "markdown":
         print(markdown(report, arguments.against, coverage), end="")
     elif arguments.output == "github":
-        print_github(report, coverage)
+        print_github(report, coverage, root_of(arguments.directory))
     else:
         print_text(report, arguments.against, coverage, Terminal())
     say_unchecked(report.unchecked, coverage)

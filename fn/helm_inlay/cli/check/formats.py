@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
+from functools import partial
 
 from helm_inlay.charts.check.checker import Report, Unchecked
 from helm_inlay.charts.check.findings import AffectedRelease, Finding
@@ -17,6 +19,7 @@ from helm_inlay.cli.common.markdown import (
     titled_list,
 )
 from helm_inlay.cli.common.terminal import Terminal, printable
+from helm_inlay.files.root import work_tree_of
 from helm_inlay.model.data import Map, show_path
 from helm_inlay.model.location import Location
 
@@ -57,17 +60,19 @@ def markdown(report: Report, revision: str, coverage: Coverage) -> str:
     return text + end
 
 
-def print_github(report: Report, coverage: Coverage) -> None:
+def print_github(report: Report, coverage: Coverage, root: str) -> None:
+    """Print annotations. GitHub wants paths from the top of the Git work tree, not from `root`."""
+    annotate = partial(_annotate, os.path.relpath(root, work_tree_of(root) or root))
     for finding in report.findings:
         title = ": ".join(filter(None, (finding.kind, show_path(finding.path))))
-        _annotate(
+        annotate(
             "error", finding.source, title, f"{finding.message}\n{_affected(finding, coverage)}"
         )
     for each in dict.fromkeys(each._replace(cluster="") for each in report.unchecked):
         level = "error" if each.is_error else "notice"
-        _annotate(level, each.source, f"unchecked: {each.release}", each.reason)
+        annotate(level, each.source, f"unchecked: {each.release}", each.reason)
     for error in coverage.errors:
-        _annotate("error", error.where, "this does not build", str(error))
+        annotate("error", error.where, "this does not build", str(error))
 
 
 def finding_as_json(finding: Finding) -> Map:
@@ -133,10 +138,15 @@ def _first_few(names: Iterable[str]) -> str:
     return ", ".join(distinct[:_NAMED_RELEASES]) + (f" and {more} more" if more > 0 else "")
 
 
-def _annotate(level: str, source: Location, title: str, message: str) -> None:
+def _annotate(folder: str, level: str, source: Location, title: str, message: str) -> None:
     def escaped(text: str, special: str) -> str:
         return "".join(f"%{ord(c):02X}" if c in special else printable(c) for c in text)
 
-    place = {"file": source.file, "line": str(source.line)} if source.line else {}
+    place = {}
+    if source.line:
+        source = Location(os.path.normpath(os.path.join(folder, source.file)), source.line)
+        place = {"file": source.file, "line": str(source.line)}
+    # The job's log shows only the message.
+    message = ": ".join(filter(None, (printable(source), printable(title), message)))
     fields = (f"{k}={escaped(v, '%:,')}" for k, v in {**place, "title": title}.items())
     print(f"::{level} {','.join(fields)}::" + escaped(message, "%\n"))

@@ -5,7 +5,7 @@ As in Flux, the entries of `substituteFrom` count in order, and `substitute` ove
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from helm_inlay.expr.envsubst import names_in
@@ -13,9 +13,9 @@ from helm_inlay.fleet.clusters.flux_kustomization import ClusterObject
 from helm_inlay.fleet.clusters.own_sources import ObjectKey
 from helm_inlay.fleet.variables.variables import Variables, VariableSetting
 from helm_inlay.krm.item import Item
-from helm_inlay.model.data import Map, to_json
+from helm_inlay.model.data import KeyPath, Map, get, to_json
 from helm_inlay.model.location import Location
-from helm_inlay.model.typed_fields import field, items
+from helm_inlay.model.typed_fields import as_map, field, items
 from helm_inlay.sources.source import has_ciphertext
 
 
@@ -73,6 +73,21 @@ def variables_of(
                 name, VariableSetting(None, partial(Location, declared.kustomization.label))
             )
     return variables
+
+
+def refused_variables(declared: ClusterObject) -> Iterator[tuple[KeyPath, str]]:
+    """Yield the field of each of a Kustomization's variables that is no string, with the reason."""
+    path = "spec", "postBuild", "substitute"
+    for name, value in as_map(get(declared.sure.item.data, path)).items():
+        if value is not None and not isinstance(value, str):
+            is_filled = isinstance(get(declared.raw.data, (*path, name)), str)
+            remedy = (
+                "quotes are lost before a parent substitutes, so read it with substituteFrom"
+                if is_filled
+                else "quote it"
+            )
+            reason = f"the variable {name} is no string, so the Kustomization is refused"
+            yield (*path, name), f"{reason}; {remedy}"
 
 
 def _setting(

@@ -8,7 +8,7 @@ from helm_inlay.model.data import MISSING, Data, Map, same, show_path, to_json
 from helm_inlay.model.dollars import Verbatim, is_substitutable
 from helm_inlay.model.location import Location
 from helm_inlay.model.trace import UnreadEntry, Variable
-from helm_inlay.views.chart_source import chart_facts
+from helm_inlay.views.chart_source import chart_facts, chart_of
 from helm_inlay.views.diff.changed_parts import changed_parts
 from helm_inlay.views.diff.compare import ReleasePair
 from helm_inlay.views.release_view import ReleaseView
@@ -98,6 +98,22 @@ def change_of(pair: ReleasePair) -> ReleaseChange | None:
     if kind == "changed" and not chart and not values:
         return None
     return ReleaseChange(pair.view.id, pair.view.cluster, kind, chart, values)
+
+
+def is_reached(pair: ReleasePair) -> bool:
+    """Whether anything may differ that decides what the release installs."""
+    if not pair.old or not pair.new or change_of(pair):
+        return True
+    # A generator may make the chart of other sources, whose changes the facts do not show.
+    if chart_of(pair.new.manifest, pair.new).source.kind == "ExternalArtifact":
+        return True
+    return not same(_manifests(pair.old), _manifests(pair.new))
+
+
+def _manifests(view: ReleaseView) -> list[Data]:
+    """Return the release, and the specs of its HelmChart and its source."""
+    keys = chart_of(view.manifest).source, chart_of(view.manifest, view).source
+    return [view.manifest.data, *(one and one.data.get("spec") for one in map(view.find, keys))]
 
 
 def _between(old: dict[str, Side], new: dict[str, Side]) -> list[Change]:

@@ -1,0 +1,1 @@
+"""This package finds what Flux itself would refuse or wait for forever: `flux` findings."""
