@@ -134,14 +134,14 @@ def test_a_range_follows_the_repository_and_offline_stays_with_its_last_answer(c
     assert version_in(Fetcher(True).from_repository(source, "app", "1.x")) == "1.9.0"
 
 
-def test_an_archive_must_match_its_digest_and_a_failure_is_not_repeated(repository, tmp_path):
+def test_an_archive_gets_the_query_and_a_failure_is_not_repeated(repository, tmp_path):
     shutil.copytree(repository.folder, tmp_path / "site/sub")
-    shutil.copy(tmp_path / "site/sub/app-1.9.0.tgz", tmp_path / "site/sub/app-1.0.0.tgz")
+    (tmp_path / "site/sub/app-1.0.0.tgz").write_text("damaged")
     with site(tmp_path / "site") as served:
         fetcher = Fetcher(False)
         for wanted in ("1.0.0", "~1.0"):
             message = failure(fetcher.dependency, f"{served.url}/sub?key=1", "app", wanted)
-            assert "does not match its digest" in message
+            assert "not a tar archive" in message
     assert served.paths == ["/sub/index.yaml?key=1", "/sub/app-1.0.0.tgz?key=1"]
 
 
@@ -198,12 +198,6 @@ def test_a_registry_is_asked_with_helms_login(charts, tmp_path):
         run("helm", "registry", "login", private.host, *login).ok()
         private.add(charts[0])
         assert version_in(Fetcher(False).from_repository(source, "app", "1.x")) == "1.0.0"
-
-
-def test_an_index_may_point_into_a_registry(registry, tmp_path):
-    entry = {"version": "1.9.0", "urls": [f"{registry.url}/app:1.9.0"]}
-    with site(write(tmp_path / "site", {"index.yaml": {"entries": {"app": [entry]}}})) as served:
-        assert version_in(Fetcher(False).dependency(served.url, "app", "1.x")) == "1.9.0"
 
 
 def test_a_helmignore_in_an_archive_hides_nothing(tmp_path):

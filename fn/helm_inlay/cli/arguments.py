@@ -21,6 +21,7 @@ environment:
   HELM_INLAY_CONTEXT  the kubeconfig context for live reads, if one cluster is selected
   HELM_INLAY_TIMEOUT  seconds that a server may stay silent (default: 10)
   HELM_INLAY_CACHE    where sources and charts are cached (default: ~/.cache/helm-inlay)
+  HELM_INLAY_MIRRORS  mirrors for charts: ADDRESS=MIRROR, with spaces between entries
   NO_COLOR            turn colour off"""
 
 

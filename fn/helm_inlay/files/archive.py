@@ -56,12 +56,19 @@ def read_tar(file: IO[bytes], take: Callable[[str, int, IO[bytes] | None], None]
         ) from None
 
 
-def untar(file: IO[bytes], folder: Path) -> None:
-    """Write an archive's files below a folder. Links are left out, as Flux leaves them out."""
+def untar(file: IO[bytes], folder: Path) -> list[str]:
+    """Write an archive's files below a folder. Links are left out, as Flux leaves them out.
+
+    Return the files whose names in the archive have no directory, not even `./`.
+    """
+    top_files = []
     unpacker = Unpacker(folder)
 
     def write(name: str, size: int, content: IO[bytes] | None) -> None:
         if content:
             unpacker.write(name, size, content)
+            if "/" not in name:
+                top_files.append(name)
 
     read_tar(file, write)
+    return top_files

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
+from itertools import islice
 
 from helm_inlay.charts.chart.files import Files, below, unpack
 from helm_inlay.model.data import Data, KeyPath, Map, merge
@@ -60,6 +61,7 @@ class ValuesFile:
 
     name: str
     text: str
+    first_document_only: bool = False  # Helm merges all documents, and source-controller does not.
 
     @classmethod
     def of(cls, name: str, content: bytes) -> ValuesFile:
@@ -67,7 +69,8 @@ class ValuesFile:
 
     @cached_property
     def data(self) -> Map:
-        documents = [each for each in ValuesReader(self.text, self.name).documents() if each]
+        every = ValuesReader(self.text, self.name).documents()
+        documents = [e for e in islice(every, 1 if self.first_document_only else None) if e]
         if not all(isinstance(document, dict) for document in documents):
             raise InlayError("a values file must hold a map", self.name)
         return reduce(merge, documents, {})

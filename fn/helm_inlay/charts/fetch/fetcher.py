@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import re
 import tempfile
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
+from helm_inlay.charts.chart.chart import METADATA, Chart
 from helm_inlay.charts.fetch.helm_logins import registry_logins, repository_access
+from helm_inlay.charts.fetch.mirrors import Mirrors
+from helm_inlay.charts.fetch.refusals import refuse_other_version, refuse_top_files
 from helm_inlay.charts.fetch.remembered import Downloads
 from helm_inlay.charts.fetch.repository_index import IndexedChart, RepositoryIndex
 from helm_inlay.files.archive import untar
 from helm_inlay.files.paths import from_root, overlap
-from helm_inlay.model.data import Map
-from helm_inlay.model.errors import InlayError
+from helm_inlay.model.data import Map, get
+from helm_inlay.model.errors import InlayError, RefusedByFluxError
 from helm_inlay.sources.flux import oci_repository, semver, source_spec
 from helm_inlay.sources.flux.download_cache import Revision
 from helm_inlay.sources.flux.registry import Registry
@@ -39,6 +41,7 @@ class Fetcher:
 
     def __init__(self, offline: bool) -> None:
         self._downloads = Downloads(offline)
+        self._mirrors = Mirrors()
         self._servers = ReachableServers()
         self._web = HttpClient(self._servers)
 
@@ -47,8 +50,9 @@ class Fetcher:
         with fetching(f"the chart {chart} {version or '*'} from {_label(repository)}"):
             spec = spec_of(repository)
             url = text_field(spec, "url", required=True)
+            source_spec.refuse_variables(f"{url} {spec.get('type')}", _SET_THE_VARIABLE)
             if url.startswith("oci://") != (spec.get("type") == "oci"):
-                raise InlayError("Flux takes an oci:// url with `type: oci`, and only then")
+                raise RefusedByFluxError("Flux takes an oci:// url with `type: oci`, and only then")
             return self._chart(url, chart, version or "*", insecure=bool(spec.get("insecure")))
 
     def dependency(self, repository_url: str, name: str, version: str) -> Path:
@@ -59,6 +63,7 @@ class Fetcher:
     def from_oci(self, source: Map) -> Path:
         """Fetch the chart that an OCIRepository holds."""
         with fetching(f"the chart of {_label(source)}"):
+            source = self._mirrored(source)
             spec, address = spec_of(source), source_spec.address_of(source)
             source_spec.refuse_variables(address + shape_of(spec), _SET_THE_VARIABLE)
             registry = oci_repository.registry_of(spec, self._web, registry_logins())
@@ -74,10 +79,15 @@ class Fetcher:
                 revision = oci_repository.revision_at(
                     registry, reference, oci_repository.media_types_of(spec)
                 )
-                return _as_chart(served(revision, "OCIRepository", spec))
+                is_repacked = get(spec, ("layerSelector", "operation")) != "copy"
+                return _as_chart(served(revision, "OCIRepository", spec), is_repacked=is_repacked)
 
             question = f"artifact {spec['url']} {reference} {shape_of(spec)}"
-            return self._downloads.files(question, resolve, is_fixed=_is_exact(reference))
+            # Flux follows a tag that is pushed again, even one that looks like a version.
+            folder = self._downloads.files(question, resolve, is_fixed=bool(ref.get("digest")))
+            metadata = {METADATA: (folder / METADATA).read_bytes()}
+            refuse_other_version(reference, Chart(metadata).version)
+            return folder
 
     def from_source(self, source: Map, path: str = "") -> Path:
         """Fetch the files of a GitRepository or a Bucket, as Flux serves them.
@@ -86,6 +96,7 @@ class Fetcher:
         that overlaps `path` is an error.
         """
         with fetching(_label(source)):
+            source = self._mirrored(source)
             kind, spec, address = source["kind"], spec_of(source), source_spec.address_of(source)
             source_spec.refuse_variables(address + shape_of(spec), _SET_THE_VARIABLE)
             for place, repository in included(spec).items():
@@ -98,11 +109,17 @@ class Fetcher:
             )
 
     def document(self, url: str) -> bytes:
-        """Fetch the target of a schema's `$ref`. The chart's author chose it, so send no login."""
+        """Fetch the target of a schema's `$ref`.
+
+        The chart's author chose it, so no login is sent, except a mirror's own.
+        """
         url = url.partition("#")[0]
+        mirror = self._mirrors.find(url)
+        url = mirror.moved(url) if mirror else url
 
         def download(folder: Path) -> Map:
-            (folder / "document").write_bytes(self._get(url, Access()).content())
+            access = repository_access(mirror.address) if mirror else Access()
+            (folder / "document").write_bytes(self._get(url, access).content())
             return {}
 
         with fetching(url):
@@ -111,10 +128,21 @@ class Fetcher:
             folder = self._downloads.files(revision.id, lambda: revision, is_fixed=True)
             return (folder / "document").read_bytes()
 
+    def _mirrored(self, source: Map) -> Map:
+        """Point an OCIRepository at its mirror. `insecure` was not meant for that server."""
+        spec = spec_of(source)
+        url = text_field(spec, "url")
+        if source["kind"] != "OCIRepository" or not (mirror := self._mirrors.find(url)):
+            return source
+        return {**source, "spec": {**spec, "url": mirror.moved(url), "insecure": False}}
+
     def _chart(self, url: str, chart: str, version: str, *, insecure: bool = False) -> Path:
         source_spec.refuse_variables(f"{url} {chart} {version}", _SET_THE_VARIABLE)
         if url.startswith("oci://"):
-            return self._from_registry(f"{url.rstrip('/')}/{chart}", version, insecure)
+            named = f"{url.rstrip('/')}/{chart}"
+            asked = self._mirrors.address(named)
+            return self._from_registry(asked, version, insecure and asked == named)
+        url = self._mirrors.address(url)
         origin_of(url)
         place, mark, query = url.partition("?")
         base = f"{place.rstrip('/')}/{mark}{query}"
@@ -170,26 +198,30 @@ class Fetcher:
         if not listing.url:
             raise InlayError(f"the index has no URL for version {listing.version}")
         if listing.url.startswith("oci://"):
-            name, tag = re.findall(r"^(.*?)(?::([^:/]+))?$", listing.url, re.DOTALL)[0]
-            registry = Registry(name, self._web, logins=registry_logins())
-            tag = (tag or listing.version).replace("+", "_")
-            return oci_repository.revision_at(registry, tag, _CHART_LAYERS)
-        url = _resolved(base, listing.url)
+            raise RefusedByFluxError(
+                f"the index lists version {listing.version} at an oci:// address, which "
+                "source-controller cannot fetch from a repository with an index",
+                remedy="use an OCIRepository, or a HelmRepository with `type: oci`",
+            )
+        url, access = self._archive_address(_resolved(base, listing.url), base, repository_url)
+        # Neither Flux nor Helm compares the archive with the index's digest, which may be stale.
         digest = listing.digest.removeprefix("sha256:").lower()
-        is_checked = re.fullmatch("[0-9a-f]{64}", digest)
 
         def download(folder: Path) -> Map:
             with tempfile.TemporaryFile(dir=folder.parent) as file:
-                found = self._get(url, repository_access(repository_url)).save(file, raw=True)
-                if is_checked and found != digest:
-                    raise InlayError(
-                        "the archive does not match its digest in the index",
-                        remedy="tell the repository's owner",
-                    )
-                untar(file, folder)
-            return {}
+                self._get(url, access).save(file, raw=True)
+                return {"topFiles": untar(file, folder)}
 
         return Revision(f"archive {url} {listing.version} {digest or listing.created}", download)
+
+    def _archive_address(self, url: str, base: str, repository_url: str) -> tuple[str, Access]:
+        """Return where to fetch an archive that an index lists, and the login for that place."""
+        mirror = self._mirrors.find(url)
+        if not mirror or url.startswith(base):
+            return url, repository_access(repository_url, url)
+        is_same_server = origin_of(mirror.address) == origin_of(repository_url)
+        logged_in = repository_url if is_same_server else mirror.address
+        return mirror.moved(url), repository_access(logged_in)
 
     def _get(self, url: str, access: Access, headers: dict[str, str] | None = None) -> Reply:
         reply = self._web.request(url, access, headers)
@@ -203,11 +235,18 @@ class Fetcher:
         return reply
 
 
-def _as_chart(revision: Revision) -> Revision:
-    """Make the download end with Chart.yaml at the top. An archive has it one level down."""
+def _as_chart(revision: Revision, *, is_repacked: bool = False) -> Revision:
+    """Make the download end with Chart.yaml at the top. An archive has it one level down.
+
+    If the archive `is_repacked`, Flux makes a new one of its files, whose names lose any `./`.
+    """
 
     def download(folder: Path) -> Map:
-        revision.download(folder)
+        notes = revision.download(folder)
+        on_top = [file.name for file in folder.iterdir() if file.is_file()]
+        refuse_top_files(
+            on_top if is_repacked else notes["topFiles"], "make it with `helm package`"
+        )
         if not (folder / "Chart.yaml").is_file():
             found = [file.parent for file in folder.glob("*/Chart.yaml")]
             if len(found) != 1:
@@ -219,7 +258,7 @@ def _as_chart(revision: Revision) -> Revision:
         (folder / ".helmignore").unlink(missing_ok=True)
         return {}
 
-    return Revision(f"chart {revision.id}", download)
+    return Revision(f"loadable chart {revision.id}", download)
 
 
 def _resolved(base: str, reference: str) -> str:
@@ -232,10 +271,6 @@ def _resolved(base: str, reference: str) -> str:
         raise InlayError(f"{reference!r} in the index is not a URL") from None
     is_same_host = url.netloc == urlsplit(base).netloc
     return url._replace(query=urlsplit(base).query if is_same_host else url.query).geturl()
-
-
-def _is_exact(reference: str) -> bool:
-    return ":" in reference or bool(semver.parse(reference.replace("_", "+")))
 
 
 def _label(manifest: Map) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from helm_inlay.charts.chart import files
-from helm_inlay.charts.chart.chart import METADATA, Chart, Dependency, ValuesFile
+from helm_inlay.charts.chart.chart import METADATA, Chart, Dependency
 from helm_inlay.files.chart_dependencies import local_path
 from helm_inlay.files.listing import Listing
 from helm_inlay.files.paths import from_root, is_within
@@ -71,20 +71,6 @@ def load(source: Listing, path: str) -> Chart:
     if not isinstance(source, FetchedFiles):
         chart.origin = lambda name: source.origin(start + name)
     return chart
-
-
-def values_files(
-    paths: list[str], read: Callable[[str], ValuesFile | None], *, skip_missing: bool
-) -> list[ValuesFile]:
-    found = [(path, read(from_root(path))) for path in paths]
-    for path, file in found:
-        if not file and not skip_missing:
-            raise InlayError(
-                f"the chart's source has no values file {path}",
-                remedy="correct `valuesFiles`, or set `ignoreMissingValuesFiles`",
-            )
-    # `valuesFiles` replace the chart's values.yaml even if all of them are missing.
-    return [file for _, file in found if file] or [ValuesFile("", "")] * bool(paths)
 
 
 def _dependency(wanted: Dependency, source: Listing, path: str, fetch: FetchDependency) -> Chart:

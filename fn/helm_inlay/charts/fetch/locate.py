@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from helm_inlay.charts.chart.chart import Chart, ValuesFile
+from helm_inlay.charts.chart.chart import Chart
 from helm_inlay.charts.fetch import from_source
 from helm_inlay.charts.fetch.fetcher import Fetcher
-from helm_inlay.charts.fetch.from_generator import generated_chart
+from helm_inlay.charts.fetch.from_generator import ChartArtifact, generated_chart
 from helm_inlay.charts.fetch.remembered import OnceWithFiles
+from helm_inlay.charts.fetch.values_files import values_files
 from helm_inlay.files.checkouts import Checkouts
 from helm_inlay.files.listing import Listing
 from helm_inlay.files.served import ServedFiles
@@ -54,12 +55,17 @@ class Locator:
         spec, key = chart_of(view.manifest, view)
         if key.kind == "ExternalArtifact" and not spec:
             return self._generated(view, key)
+        return self._from_source(view, spec, key)[1]
+
+    def _from_source(self, view: ReleaseView, spec: Map, key: ObjectKey) -> tuple[object, Getter]:
+        """Return a cache key for the chart of a HelmChart's `spec`, and a function that gets it."""
         if spec and key.kind != "HelmRepository":
             name, files = self._files(view, key, field(spec, "chart", str))
-            return self._cached([name, spec], lambda: self._from_files(files(), spec))
+            place = [name, spec]
+            return place, self._cached(place, lambda: self._from_files(files(), spec))
         source = _source(view, key)
         address = [key.kind, source.mapping_at("spec"), spec]
-        return self._cached(address, partial(self._packaged, source.data, spec))
+        return address, self._cached(address, partial(self._packaged, source.data, spec))
 
     def _cached(self, question: object, make: Getter) -> Getter:
         return partial(self._once.answer, to_json(question), make)
@@ -73,17 +79,12 @@ class Locator:
         else:
             raise InlayError(f"`chartRef` cannot name a {source['kind']}")
         chart = from_source.packaged(folder)
-        chart.values_files = _values_files(spec, chart.values_file)
+        chart.values_files = values_files(spec, chart)
         return chart
 
     def _from_files(self, files: Listing, spec: Map) -> Chart:
-        def read(path: str) -> ValuesFile | None:
-            return (
-                ValuesFile.of(files.origin(path), files.read(path)) if files.is_file(path) else None
-            )
-
         chart = from_source.built(files, field(spec, "chart", str), self.fetcher.dependency)
-        chart.values_files = _values_files(spec, read)
+        chart.values_files = values_files(spec, chart, files)
         return chart
 
     def _files(
@@ -105,6 +106,19 @@ class Locator:
             [key.kind, spec],
             lambda: from_source.FetchedFiles(self.fetcher.from_source(source.data, path), key.name),
         )
+
+    def _copied_files(
+        self, view: ReleaseView, key: ObjectKey
+    ) -> tuple[object, Callable[[], Listing]]:
+        """Do as `_files` for a source of an ArtifactGenerator, which may also be a HelmChart."""
+        if key.kind != "HelmChart":
+            return self._files(view, key, "")
+        helm_chart = _source(view, key)
+        spec = helm_chart.mapping_at("spec")
+        if not spec:
+            raise InlayError(f"its {key} needs a spec")
+        name, chart = self._from_source(view, spec, key_of(spec.get("sourceRef"), helm_chart))
+        return name, lambda: ChartArtifact(chart())
 
     def _own_files(self, view: ReleaseView, key: ObjectKey) -> Listing | None:
         """Return a source's files if the source is this repository."""
@@ -131,7 +145,7 @@ class Locator:
                 if spec.get("name") == key.name:
                     copied = to_json(spec.get("copy"))
                     used = {
-                        alias: self._files(view, each, "")
+                        alias: self._copied_files(view, each)
                         for alias, each in keys.items()
                         if f"@{alias}/" in copied
                     }
@@ -155,9 +169,3 @@ def _source(view: ReleaseView, key: ObjectKey) -> Item:
     if key.kind in KINDS and not view.cluster:
         remedy += ", or pass --source if it is this repository"
     raise InlayError(f"its {key} is not among the objects of this repository", remedy=remedy)
-
-
-def _values_files(spec: Map, read: Callable[[str], ValuesFile | None]) -> list[ValuesFile]:
-    paths = [*filter(None, [field(spec, "valuesFile", str)]), *items(spec, "valuesFiles", str)]
-    skip_missing = field(spec, "ignoreMissingValuesFiles", bool)
-    return from_source.values_files(paths, read, skip_missing=skip_missing)

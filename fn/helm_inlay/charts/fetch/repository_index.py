@@ -54,7 +54,8 @@ class RepositoryIndex:
         if exact := [listing for listing in listings if listing.version == version]:
             return exact[0]
         tied = semver.highest(version, (listing.version for listing in listings))
-        return max((listing for listing in listings if listing.version in tied), key=_time)
+        highest = [listing for listing in listings if listing.version in tied]
+        return max(highest, key=_time) if len(highest) > 1 else highest[0]
 
     def _listings(self, chart: str) -> list[IndexedChart]:
         if chart not in self._charts and (part := self._lines_of(chart)):
@@ -147,8 +148,13 @@ def _skip(events: Iterator[yaml.Event]) -> None:
 
 
 def _time(listing: IndexedChart) -> datetime:
+    """Return when a version was created. To Flux, one without a date is the oldest."""
     try:
-        time = datetime.fromisoformat(listing.created)
+        time = datetime.fromisoformat(listing.created) if listing.created else datetime.min
     except ValueError:
-        time = datetime.min
+        raise InlayError(
+            f"its index says that {listing.version} was created {listing.created!r}, which is no "
+            "date, so the newest of equal versions is not known",
+            remedy="tell the repository's owner",
+        ) from None
     return time if time.tzinfo else time.replace(tzinfo=UTC)

@@ -89,8 +89,7 @@ class Registry:
         with tempfile.TemporaryFile(dir=folder.parent) as blob:
             if f"sha256:{self._get(f'blobs/{digest}').save(blob, raw=True)}" != digest:
                 raise InlayError("the layer does not match its digest")
-            untar(blob, folder)
-        return {}
+            return {"topFiles": untar(blob, folder)}
 
     def _manifest(self, reference: str) -> Map:
         if not re.fullmatch(rf"{DIGEST}|\w[\w.-]*", reference, re.ASCII):
@@ -136,17 +135,16 @@ class Registry:
         self._scheme = "http"
         return self._send(path)
 
-    def _authorization_for(self, challenge: str) -> str:
+    def _authorization_for(self, header: str) -> str:
         try:
             login = find_login(self.host, self.name, [*self._logins, docker_config()])
         except InlayError as error:  # Go on, since a public repository needs no login.
             login, self._advice = Login(), error.reason
         if login.registry_token:
             return f"Bearer {login.registry_token}"
-        if not challenge.lower().startswith("bearer"):
+        given = _challenges(header).get("bearer")
+        if given is None:
             return login.user and basic(login.user, login.password)
-        fields = re.findall(r'(\w+)=(?:"([^"]*)"|([^\s,]*))', challenge)
-        given = {name.lower(): quoted or bare for name, quoted, bare in fields}
         return f"Bearer {self._token(given.get('realm', ''), given.get('service', ''), login)}"
 
     def _token(self, realm: str, service: str, login: Login) -> str:
@@ -165,6 +163,20 @@ class Registry:
         content = self._require_ok(reply, f"a token for {self.name}").content()
         answer = json_map(content, "the token service's answer")
         return str(answer.get("access_token") or answer.get("token") or "")
+
+
+def _challenges(header: str) -> dict[str, dict[str, str]]:
+    """Return the fields of each scheme in `WWW-Authenticate`. Gitea offers Bearer and Basic."""
+    schemes: dict[str, dict[str, str]] = {}
+    fields: dict[str, str] = {}
+    words = re.findall(r'([\w-]+)(\s*=\s*(?:"((?:\\.|[^"\\])*)"|([^\s,]*)))?', header)
+    for name, has_value, quoted, bare in words:
+        if has_value:
+            fields[name.lower()] = quoted or bare
+        else:
+            fields = {}
+            schemes.setdefault(name.lower(), fields)
+    return schemes
 
 
 def _digest_of(descriptor: Map) -> str:

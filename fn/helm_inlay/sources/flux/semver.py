@@ -34,6 +34,12 @@ def parse(tag: str, *, strict: bool = False) -> Version | None:
     return _version(match.groups()[:3], match[4] or "") if match else None
 
 
+def coerce(text: str) -> Version | None:
+    """Read a version as Helm and helm-controller do, for which `1.2` is 1.2.0."""
+    match = re.fullmatch(rf"v?([0-9]+)(?:\.([0-9]+))?(?:\.([0-9]+))?{_SUFFIX}", text)
+    return _version(match.groups("0")[:3], match[4] or "") if match else None
+
+
 def matching(constraint: str, tags: Iterable[str]) -> dict[str, Version]:
     """The tags in the range, in the order given."""
     spelled_out = re.sub(

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from importlib import import_module
 
 from helm_inlay.model.data import Map, get
-from helm_inlay.model.errors import InlayError
+from helm_inlay.model.errors import InlayError, RefusedByFluxError
 from helm_inlay.model.flux_fields import why_not_understood
 from helm_inlay.sources.flux.download_cache import Revision
 from helm_inlay.sources.http.network import without_credentials
@@ -110,6 +110,8 @@ def fetching(subject: str) -> Iterator[None]:
     """
     try:
         yield
+    except RefusedByFluxError:
+        raise
     except InlayError as error:
         reason = ": ".join(filter(None, (f"cannot fetch {subject}", error.where, error.reason)))
         raise InlayError(without_credentials(reason), remedy=error.remedy) from None
