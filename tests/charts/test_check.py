@@ -394,6 +394,7 @@ def test_a_chart_of_this_repository_gets_its_dependencies_and_values_files(fleet
         {"name": "lib", "version": "1.x", "repository": "file://../lib"},
     ]
     own = {
+        "values.yaml": "",
         "templates/a.yaml": HEAD.replace("name: a", "name: b") + '  a: {{ include "lib.size" . }}',
         "Chart.lock": {"dependencies": [{**dependencies[0], "version": "1.0.0"}, dependencies[1]]},
     }
@@ -410,7 +411,7 @@ def test_a_chart_of_this_repository_gets_its_dependencies_and_values_files(fleet
     assert fleet.findings("--against", "HEAD") == ["apps/shop.yaml:7 no-effect size"]
     assert "! size: the chart does not read this key" in fleet.run("diff", "--charts").out
     (fleet.folder / "config/prod.yaml").unlink()
-    fleet.run("check").fails("no values file ./config/prod.yaml", code=2)
+    assert fleet.findings() == ["apps/shop.yaml:5 flux spec.chart"]
 
 
 def test_diff_names_what_a_new_chart_breaks_and_the_defaults_that_change(fleet):
