@@ -47,6 +47,10 @@ class ChartJobs:
             prefix="helm-inlay-", ignore_cleanup_errors=True
         )
 
+    @property
+    def kube_version(self) -> str:
+        return self._cluster.kube_version
+
     def __enter__(self) -> ChartJobs:
         return self
 

@@ -17,6 +17,7 @@ from helm_inlay.charts.check.cluster_helm import other_helm_notes
 from helm_inlay.charts.check.findings import Finding, JudgedRelease, finding_order, findings_of
 from helm_inlay.charts.check.flux_findings.references import namespace_faults, reference_faults
 from helm_inlay.charts.check.flux_findings.variables import variable_faults
+from helm_inlay.charts.check.invalid.validation import Validation
 from helm_inlay.charts.check.object_findings import (
     Finder,
     ObjectFault,
@@ -94,6 +95,7 @@ class Checker:
     def __init__(self, jobs: ChartJobs, request: Request) -> None:
         self._jobs = jobs
         self._request = request
+        self._validation = Validation(jobs.kube_version)
 
     def _finders(self) -> list[Finder]:
         """List what looks for faults in the repository's own objects."""
@@ -101,6 +103,7 @@ class Checker:
             variable_faults,
             namespace_faults,
             partial(reference_faults, self._jobs),
+            self._validation.of_paths,
         ]
 
     def check(self, selection: Selection, views: list[ReleaseView]) -> Report:
@@ -159,7 +162,7 @@ class Checker:
         charts = [reason or next(fetched) for reason in reasons]
         installs = [install_of(view, is_upgrade=is_upgrade(view)) for view in views]
         verdicts = self._jobs.verdicts(list(zip(charts, installs, strict=True)))
-        return list(map(JudgedRelease, views, charts, verdicts))
+        return self._validation.of_releases(list(map(JudgedRelease, views, charts, verdicts)))
 
     def _report(
         self, shown: list[JudgedRelease], judged: list[JudgedRelease], is_everything: bool

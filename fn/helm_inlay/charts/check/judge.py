@@ -97,9 +97,10 @@ class Judge:
         if not usual.succeeded and not verdict.faults:
             render, usual, verdict = self._judge_failure(render, usual, merged)
         if usual.succeeded:
-            post_rendered = judge_post_rendering(render, usual, known.reads)
-            verdict.faults += post_rendered.faults
-            verdict.doubt = verdict.doubt or post_rendered.doubt
+            calls_lookup = self._templates.log.calls_lookup
+            later = judge_post_rendering(render, usual, known.reads, calls_lookup=calls_lookup)
+            faults, doubt = verdict.faults + later.faults, verdict.doubt or later.doubt
+            verdict = replace(later, faults=faults, doubt=doubt)
         refused = {fault.path for fault in verdict.faults if fault.kind == "schema"}
         hidden = any(map(self._templates.may_evaluate, install.extensible))
         if usual.succeeded:

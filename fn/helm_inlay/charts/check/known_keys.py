@@ -37,7 +37,7 @@ class KnownKeys:
         """Return a known key of the same map that is spelt like this one and is not set, if any."""
         parent = path[:-1]
         unset = (name for name in self.names(parent) if get(values, (*parent, name)) is MISSING)
-        return (*parent, name) if (name := _closest(str(path[-1]), unset)) else ()
+        return (*parent, name) if (name := closest(str(path[-1]), unset)) else ()
 
     def lookalikes(self, path: KeyPath, values: Map) -> list[KeyPath]:
         """Return the keys of the same map that are spelt like this one, or have it a level down."""
@@ -58,7 +58,7 @@ class KnownKeys:
 
         parent = path[:-1]
         near = self.respelt(path, values)
-        if not near and (name := _closest(str(path[-1]), self.names(parent) - {path[-1]})):
+        if not near and (name := closest(str(path[-1]), self.names(parent) - {path[-1]})):
             near = (*parent, name)
         moves = [
             move
@@ -95,7 +95,7 @@ def _lists_in(path: KeyPath) -> int:
     return sum(isinstance(step, int) for step in path)
 
 
-def _closest(key: str, names: Iterable[str]) -> str:
+def closest(key: str, names: Iterable[str]) -> str:
     def plain(name: str) -> str:
         return name.lower().replace("_", "").replace("-", "")
 

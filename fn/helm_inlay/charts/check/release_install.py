@@ -123,13 +123,17 @@ def _post_rendering_of(view: ReleaseView) -> PostRendering:
 
 def accepted(view: ReleaseView) -> list[KeyPath]:
     """Return the keys whose findings the release's annotation accepts."""
-    listed = re.findall(r"(?:\\.|[^,\n])+", str(view.manifest.annotations.get(ACCEPT) or ""))
     try:
-        return [parse_path(text.strip()) for text in listed if text.strip()]
+        return accepted_by(view.manifest)
     except InlayError as error:
         raise error.at(
             release=view.id, where=view.locate("metadata", "annotations", ACCEPT)
         ) from None
+
+
+def accepted_by(item: Item) -> list[KeyPath]:
+    texts = re.findall(r"(?:\\.|[^,\n])+", str(item.annotations.get(ACCEPT) or ""))
+    return [parse_path(text.strip()) for text in texts if text.strip()]
 
 
 def is_accepted(path: KeyPath, patterns: list[KeyPath]) -> bool:

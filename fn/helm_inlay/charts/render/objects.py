@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from helm_inlay.charts.render.helm import HelmOutput, by_template
-from helm_inlay.charts.render.install import Install
+from helm_inlay.charts.render.helm import HelmOutput, Renderer, by_template
+from helm_inlay.charts.render.install import Install, Verdict
 from helm_inlay.charts.render.post_render import (
     ChartObject,
     RefusedError,
@@ -22,6 +23,24 @@ class Rendered(NamedTuple):
 
     objects: list[ChartObject]
     assumptions: list[str]
+
+
+class Rendering(NamedTuple):
+    """A rendering holds a release's `objects`, and the means to `render` it with other values.
+
+    If it `is_unsure`, the chart reads something that only the cluster has.
+    """
+
+    render: Renderer
+    objects: list[ChartObject]
+    is_unsure: bool
+
+
+@dataclass
+class RenderedVerdict(Verdict):
+    """This is the verdict on a release that renders, whose objects can then be validated."""
+
+    rendering: Rendering = field(kw_only=True)
 
 
 def release_objects(install: Install, output: HelmOutput) -> list[ChartObject]:

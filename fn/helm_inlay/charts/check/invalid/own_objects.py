@@ -1,0 +1,72 @@
+"""This validates the objects that a path of the repository applies."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from helm_inlay.charts.check.invalid.cluster_schemas import ClusterSchemas
+from helm_inlay.charts.check.invalid.wording import fault_of
+from helm_inlay.charts.check.object_findings import ObjectFault
+from helm_inlay.charts.check.release_install import accepted_by, is_accepted
+from helm_inlay.charts.validate.schema import Violation
+from helm_inlay.fleet.clusters.flux_kustomization import ClusterObject
+from helm_inlay.krm.item import Item
+from helm_inlay.model.data import Data, get
+from helm_inlay.model.dollars import has_placeholder
+from helm_inlay.model.errors import InlayError
+from helm_inlay.model.location import Location
+from helm_inlay.views.built_releases import SelectedPath
+from helm_inlay.views.release_view import name_of
+
+_PRUNE = "kustomize.toolkit.fluxcd.io/prune"
+
+
+def faults_of_path(path: SelectedPath, schemas: ClusterSchemas) -> Iterator[ObjectFault]:
+    kustomization = path.kustomization
+    if kustomization.find_flux_errors():
+        return
+    objects = [ClusterObject(item, kustomization) for item in kustomization.built().items]
+    objects += [made for each in kustomization.resource_sets() for made in each.made]
+    for one in objects:
+        if kustomization.may_alter(one.raw.kind) or one.raw.is_local_config:
+            continue
+        with suppress(InlayError):  # If Flux cannot substitute in it, it is never sent.
+            item = one.sure.item
+            data = {key: value for key, value in item.data.items() if key != "sops"}
+            is_hidden = _is_unknown(data.get("apiVersion")) or _is_unknown(data.get("kind"))
+            for violation in [] if is_hidden else schemas.violations(data):
+                if _is_certain(violation, item) and not is_accepted(
+                    violation.path, accepted_by(item)
+                ):
+                    yield ObjectFault(
+                        name_of(path.cluster, kustomization),
+                        one.item.label,
+                        _line_of(one, violation),
+                        fault_of(item.kind, violation, violation.written),
+                    )
+
+
+def _is_certain(violation: Violation, item: Item) -> bool:
+    """Whether no variable, no decryption and no object in the cluster can put it right."""
+    value = get(item.data, violation.written)
+    if any(map(_is_unknown, violation.path)):
+        return False
+    if violation.rule == "missing":
+        # Such an object may be only a part, which is merged into one that the cluster has.
+        marks = {**item.labels, **item.annotations}
+        may_be_partial = item.is_cluster_owned or str(marks.get(_PRUNE)).lower() == "disabled"
+        return not may_be_partial and not any(map(_is_unknown, value or ()))
+    return violation.rule == "unknown" or not _is_unknown(value)
+
+
+def _is_unknown(value: Data) -> bool:
+    return isinstance(value, str) and (has_placeholder(value) or value.startswith("ENC["))
+
+
+def _line_of(one: ClusterObject, violation: Violation) -> Location:
+    """An object that no file holds, such as a generated one, is located at its Kustomization."""
+    where, declared = one.locate(*violation.written), one.kustomization.declared
+    if where.line:
+        return where
+    return declared.locate() if declared else where or Location(one.kustomization.place)

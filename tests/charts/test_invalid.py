@@ -1,0 +1,237 @@
+"""The finding `invalid`, with the real Helm and kustomize, and the real API server as the judge."""
+
+import json
+import textwrap
+
+import pytest
+
+from helm_inlay.charts.validate.catalog import Catalog
+from helm_inlay.charts.validate.openapi import schemas_of_crd
+from helm_inlay.charts.validate.schema import Schema
+from support.harness import commit, manifest, run, to_yaml, write
+from support.programs import need
+
+OWN = {"kind": "GitRepository", "name": "flux-system", "namespace": "flux-system"}
+POD = """\
+apiVersion: v1
+kind: Pod
+metadata: {name: p}
+spec:
+  priority: {{ .Values.rank | default 1 }}
+  containers:
+  - name: a
+    image: a
+    resources: {{ toJson .Values.resources }}
+    env: {{ toJson .Values.env }}
+  - name: b
+    image: b
+    resources: {{ toJson .Values.side.resources }}
+"""
+WIDGET = {
+    "type": "object",
+    "required": ["size", "mode"],
+    "properties": {
+        "size": {"type": "integer", "minimum": 1},
+        "mode": {"type": "string", "enum": ["fast", "slow"], "default": "fast"},
+        "name": {"type": "string", "pattern": "^[a-z]+$"},
+        "port": {"x-kubernetes-int-or-string": True},
+        "free": {"type": "object", "x-kubernetes-preserve-unknown-fields": True},
+        "tags": {"type": "object", "additionalProperties": {"type": "string"}},
+    },
+}
+VERSION = {
+    "name": "v1",
+    "served": True,
+    "storage": True,
+    "schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": WIDGET}}},
+}
+CRD = {
+    "apiVersion": "apiextensions.k8s.io/v1",
+    "kind": "CustomResourceDefinition",
+    "metadata": {"name": "widgets.invalid.example.com"},
+    "spec": {
+        "group": "invalid.example.com",
+        "scope": "Namespaced",
+        "names": {"kind": "Widget", "plural": "widgets"},
+        "versions": [VERSION],
+    },
+}
+
+
+def pod(labels=None, **container):
+    containers = [{"name": "a", "image": "a", **container}]
+    template = {"metadata": {"labels": {"a": "b"}}, "spec": {"containers": containers}}
+    spec = {"selector": {"matchLabels": {"a": "b"}}, "template": template}
+    return manifest("apps/v1", "Deployment", "a", "apps", labels=labels, spec=spec)
+
+
+def widget(**spec):
+    return manifest("invalid.example.com/v1", "Widget", "a", "apps", spec=spec)
+
+
+def probe(**http):
+    return pod(livenessProbe={"httpGet": http})
+
+
+QUANTITIES = ["512MB", "512Mi", "1K", "1k", "", " 1Gi", "1e3", "1e", ".5", 0.5, True, "1ki"]
+OBJECTS = [
+    *(pod(resources={"limits": {"cpu": each}}) for each in QUANTITIES),
+    *(probe(port=each) for each in (80, "80", "http", True)),
+    probe(port=80, httpHeaders=[{"name": "a"}]),
+    probe(),
+    pod(resources={"limts": {}}),
+    pod(resources=None, args=[None]),
+    pod(env={}),
+    pod(env=[{"value": "a"}]),
+    pod(env=[{"name": "a", "value": 1}]),
+    pod(labels={"80": 1}),
+    *(
+        manifest("v1", "Secret", "a", "apps", data={"a": each})
+        for each in ("", "YQ==", "YWJj\nYWI=\n", "YQ", "not base64")
+    ),
+    widget(size=1, port="a", free={"a": {"b": 1}}, tags={"a": "b"}),
+    widget(),
+    *(
+        widget(**{"size": 1, **more})
+        for more in ({"size": 0}, {"mode": "x"}, {"name": "A"}, {"tags": {"a": 1}}, {"other": 1})
+    ),
+]
+
+
+def test_an_object_has_violations_just_if_the_api_server_refuses_it(cluster):
+    cluster.define(CRD)
+    catalog, schemas = Catalog(), [Schema(schema) for _, schema in schemas_of_crd(CRD)]
+    command = "kubectl", "apply", "--server-side", "--dry-run=server", "-f", "-"
+    for one in OBJECTS:
+        result = run(*command, stdin=json.dumps(one), env=cluster.env)
+        assert bool(catalog.violations(one, schemas)) == bool(result.code), (one, result.err)
+
+
+def test_a_field_of_any_shipped_kubernetes_passes_unless_the_version_is_given():
+    newer = pod(restartPolicyRules=[])
+    assert Catalog().violations(newer, []) == []
+    assert len(Catalog("v1.33.2").violations(newer, [])) == 1
+    assert Catalog("1.99.0").violations(pod(later=1), []) == []
+
+
+def sync(name, path, **spec):
+    spec = {"interval": "1h", "path": path, "prune": True, "sourceRef": OWN, **spec}
+    return manifest(
+        "kustomize.toolkit.fluxcd.io/v1", "Kustomization", name, "flux-system", spec=spec
+    )
+
+
+def release(values, **spec):
+    """Its first value is on line 8."""
+    return (
+        "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\n"
+        "metadata: {name: r, namespace: apps}\nspec:\n  interval: 1h\n"
+        f"  chart: {json.dumps({'spec': {'chart': 'chart', 'sourceRef': OWN}})}\n"
+        f"  values:\n{textwrap.indent(textwrap.dedent(values), '    ')}\n"
+        + "".join(f"  {key}: {json.dumps(value)}\n" for key, value in spec.items())
+    )
+
+
+@pytest.fixture
+def check(tmp_path):
+    """Write files into a repository whose variables come from an unseen Secret, and check it."""
+    need("helm", "kustomize")
+    folder = tmp_path / "fleet"
+    variables = {"substituteFrom": [{"kind": "Secret", "name": "unseen"}]}
+    paths = [sync("flux-system", "clusters/lab"), sync("apps", "apps", postBuild=variables)]
+    files = {
+        "clusters/lab/sync.yaml": paths,
+        "chart/Chart.yaml": "apiVersion: v2\nname: c\nversion: 1.0.0\n",
+        "chart/values.yaml": "resources: {}\nenv: []\nside: {resources: {}}\n",
+        "chart/templates/pod.yaml": POD,
+        "apps/r.yaml": release("env: []"),
+    }
+    commit(folder, files)
+
+    def call(files, *arguments, committed=None):
+        if committed:
+            commit(folder, committed)
+        write(folder, files)
+        env = {"HELM_INLAY_CACHE": tmp_path / "cache"}
+        call.result = run("helm-inlay", "check", *arguments, "-o", "json", cwd=folder, env=env)
+        assert call.result.code < 2, call.result.err
+        return [f"{f['source']} {f['kind']} {f['path']}" for f in call.result.json["findings"]]
+
+    return call
+
+
+def test_a_mistake_in_a_map_that_is_printed_whole_has_its_line(check):
+    values = """\
+        resources:
+          limts: {memory: 1Gi}
+          requests:
+            memory: 512MB
+        side:
+          resources:
+            limts: {memory: 1Gi}
+        env:
+        - name: PORT
+          value: 8080
+        - value: a
+        rank: high"""
+    assert check({"apps/r.yaml": release(values)}) == [
+        "apps/r.yaml:9 invalid resources.limts",
+        "apps/r.yaml:11 invalid resources.requests.memory",
+        "apps/r.yaml:14 invalid side.resources.limts",
+        "apps/r.yaml:17 invalid env[0].value",
+        "apps/r.yaml:18 invalid env[1]",
+        "apps/r.yaml:19 invalid rank",
+    ]
+    assert "did you mean resources.limits?" in check.result.json["findings"][0]["message"]
+
+
+def test_unknown_variables_and_encrypted_values_cause_no_finding(check):
+    values = "rank: ${RANK}\nresources: {limits: {memory: '${SIZE}Mi'}}\nenv: ${ENV}"
+    encrypted = manifest("v1", "Secret", "a", "apps", data={"a": "ENC[AES256_GCM,data:x]"}, sops={})
+    own = [pod(resources="${RESOURCES}", env=[{"${KEY}": "a"}]), encrypted]
+    assert check({"apps/r.yaml": release(values), "apps/own.yaml": own}) == []
+
+
+def test_a_fault_of_the_chart_itself_counts_only_if_it_blocks_the_install(check):
+    assert check({"chart/templates/pod.yaml": POD + "  stray: 1\n"}) == []
+    assert check({"chart/templates/pod.yaml": POD + "  hostname: 1\n"}) == [
+        "apps/r.yaml:1 invalid "
+    ]
+
+
+def test_a_post_renderer_is_blamed_for_what_it_brings_in(check):
+    patch = {"target": {"kind": "Pod"}, "patch": "- {op: add, path: /spec/stray, value: 1}"}
+    written = release("env: []", postRenderers=[{"kustomize": {"patches": [patch]}}])
+    assert [each.split()[:2] for each in check({"apps/r.yaml": written})] == [
+        ["apps/r.yaml:9", "invalid"]
+    ]
+
+
+@pytest.mark.parametrize("place", ["apps/crd.yaml", "chart/crds/a.yaml", "chart/templates/a.yaml"])
+def test_the_repositorys_own_objects_meet_the_crds_of_its_paths_and_charts(check, place):
+    own = (
+        "apiVersion: invalid.example.com/v1\nkind: Widget\nmetadata: {name: a}\nspec:\n  size: 0\n"
+    )
+    assert check({"apps/own.yaml": own}) == []
+    assert "1 kind with no schema: Widget" in str(check.result.json["coverage"])
+    assert check({place: to_yaml(CRD)}) == ["apps/own.yaml:5 invalid spec.size"]
+
+
+def test_fields_and_versions_of_another_flux_pass(check):
+    newer = release("env: []", postRenderStrategy="combined", timeuot="1m")
+    older = manifest("source.toolkit.fluxcd.io/v1beta1", "HelmRepository", "a", "apps", spec={})
+    files = {"apps/r.yaml": newer, "apps/older.yaml": older}
+    assert check(files) == ["apps/r.yaml:10 invalid spec.timeuot"]
+
+
+def test_against_reports_only_new_faults_and_an_annotation_accepts_one(check):
+    old = {"apps/own.yaml": pod(old=1), "apps/r.yaml": release("rank: high")}
+    new = {"apps/own.yaml": pod(old=1, new=1), "apps/r.yaml": release("rank: high\nenv: [1]")}
+    found = check(new, "--against", "HEAD", committed=old)
+    assert [each.rpartition(" ")[2] for each in found] == [
+        "spec.template.spec.containers[0].new",
+        "env[0]",
+    ]
+    accepting = pod(old=1)
+    accepting["metadata"]["annotations"] = {"helm-inlay.dev/accept": "spec.template"}
+    assert check({"apps/own.yaml": accepting, "apps/r.yaml": release("env: []")}) == []
