@@ -46,6 +46,7 @@ FROM_INDEX = (
     "chart: {spec: {chart: app, version: '%s', sourceRef: {kind: HelmRepository, name: charts}}}"
 )
 OWN = {"kind": "GitRepository", "name": "flux-system", "namespace": "flux-system"}
+INTERVAL = {"interval": "1h"}
 
 
 def release(values, source=FROM_INDEX % "1.0.0", name="shop", annotations=None, **spec):
@@ -56,7 +57,7 @@ def release(values, source=FROM_INDEX % "1.0.0", name="shop", annotations=None, 
         "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: "
         f"{json.dumps(metadata)}\n"
         f"spec:\n  {source}\n  values:\n{textwrap.indent(textwrap.dedent(values), '    ')}\n"
-        + "".join(f"  {key}: {json.dumps(value)}\n" for key, value in spec.items())
+        + "".join(f"  {key}: {json.dumps(value)}\n" for key, value in (spec | INTERVAL).items())
     )
 
 
