@@ -330,8 +330,8 @@ def test_charts_are_found_in_every_kind_of_source(fleet, charts, tmp_path):
                 "sources/more.yaml": [
                     registry.helm_repository("registry"),
                     registry.oci_repository("app", ref={"semver": "2.x"}),
-                    manifest(SOURCES, "HelmChart", "named", spec=by_range),
-                    manifest(SOURCES, "GitRepository", "other", spec=other),
+                    manifest(SOURCES, "HelmChart", "named", spec=by_range | INTERVAL),
+                    manifest(SOURCES, "GitRepository", "other", spec=other | INTERVAL),
                     manifest(
                         "source.extensions.fluxcd.io/v1beta1",
                         "ArtifactGenerator",
@@ -511,7 +511,7 @@ def test_a_terminal_gets_a_progress_line_and_nothing_is_left_behind(tmp_path):
     [
         ({"app/values.schema.json": '{"type": 3}'}, [], "is not valid JSON Schema"),
         ({"app/charts/sub.tgz": "text"}, [], "charts/sub.tgz: it is not a packaged chart"),
-        ({"apps/shop.yaml": release("{}", "chart: {spec: {chart: app}}")}, [], "with a kind"),
+        ({"apps/shop.yaml": release("{}", "timeout: 1m")}, [], "with a kind"),
         ({}, ["--kube-version=new"], "write it like"),
     ],
 )
@@ -526,7 +526,7 @@ def test_a_packaged_chart_is_read_from_a_bucket(fleet, index, tmp_path):
     with servers.s3(tmp_path / "s3") as (endpoint, client):
         archive = (index.folder / "app-2.0.0.tgz").read_bytes()
         client.put_object(Bucket="values", Key="charts/app.tgz", Body=archive)
-        spec = {"endpoint": endpoint, "bucketName": "values", "insecure": True}
+        spec = {"endpoint": endpoint, "bucketName": "values", "insecure": True, **INTERVAL}
         source = by_path("charts/app.tgz", ref("bucket", "Bucket"))
         fleet.write(
             {
