@@ -50,6 +50,9 @@ SOUND = {
 CONTAINER = {"image": {"repository": "a", "tag": "a"}, "resources": {}}
 NEEDED = {"app-template": {"controllers": {"main": {"containers": {"main": CONTAINER}}}}}
 MISTAKES = ("unknown field", "wrong type", "missing field", "bad quantity")
+# These are the fields of SOUND that Kubernetes' reference marks as required, tolerations aside.
+# The API server's code may ask for others too, as when `tolerationSeconds` needs an `effect`.
+REQUIRED = "ip key maxSkew name nodeSelectorTerms operator path topologyKey type whenUnsatisfiable"
 OWN = {"kind": "GitRepository", "name": "flux-system", "namespace": "flux-system"}
 
 
@@ -81,10 +84,11 @@ def spoil(sound, mistake, chance):
     """Return the value with one mistake, and the path of the line that has it, or None."""
     value = copy.deepcopy(sound)
     inner = list(nodes(value))
+    required = [] if sound is SOUND["tolerations"] else REQUIRED.split()
     fitting = {
         "unknown field": [p for p, _ in inner if isinstance(p[-1], str)],
         "wrong type": [p for p, _ in inner],
-        "missing field": [p for p, _ in inner if isinstance(p[-1], str) and len(p) > 1],
+        "missing field": [p for p, _ in inner if p[-1] in required],
         "bad quantity": [p for p, _ in inner if p[-1] in ("cpu", "memory")],
     }[mistake]
     if not fitting:

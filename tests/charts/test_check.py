@@ -309,7 +309,8 @@ def test_charts_are_found_in_every_kind_of_source(fleet, charts, tmp_path):
             "version": ">1.0.0",
             "sourceRef": ref("charts", "HelmRepository"),
         }
-        other = {"url": f"{git_url}/other", "ref": {"branch": "main"}}
+        other = {"url": f"{git_url}/other", "ref": {"branch": "main"}, **INTERVAL}
+        accept = {"helm-inlay.dev/accept": "spec.url"}  # Flux's CRD refuses a git:// address.
         copy = [{"from": "@own/charts/app/", "to": "@artifact/"}]
         generator = {
             "sources": [{"alias": "own", **OWN}],
@@ -331,7 +332,7 @@ def test_charts_are_found_in_every_kind_of_source(fleet, charts, tmp_path):
                     registry.helm_repository("registry"),
                     registry.oci_repository("app", ref={"semver": "2.x"}),
                     manifest(SOURCES, "HelmChart", "named", spec=by_range | INTERVAL),
-                    manifest(SOURCES, "GitRepository", "other", spec=other | INTERVAL),
+                    manifest(SOURCES, "GitRepository", "other", annotations=accept, spec=other),
                     manifest(
                         "source.extensions.fluxcd.io/v1beta1",
                         "ArtifactGenerator",
@@ -400,7 +401,7 @@ def test_a_chart_of_this_repository_gets_its_dependencies_and_values_files(fleet
         "Chart.lock": {"dependencies": [{**dependencies[0], "version": "1.0.0"}, dependencies[1]]},
     }
     chart(fleet.folder / "charts/shop", "shop", dependencies=dependencies, files=own)
-    library = '{{ define "lib.size" }}{{ .Values.size }}{{ end }}'
+    library = '{{ define "lib.size" }}{{ .Values.size | quote }}{{ end }}'
     chart(fleet.folder / "charts/lib", "lib", type="library", files={"templates/_a.tpl": library})
     source = by_path("charts/shop", valuesFiles=["./config/prod.yaml"])
     values = "size: 1\nweb:\n  limits: {cpu: 1}\n  imgae: {}"
