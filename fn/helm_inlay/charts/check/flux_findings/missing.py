@@ -8,6 +8,7 @@ from functools import cached_property
 
 from helm_inlay.charts.chart.chart import Chart
 from helm_inlay.charts.check.chart_jobs import ChartJobs
+from helm_inlay.charts.check.flux_findings.objects import is_flux_object
 from helm_inlay.charts.check.release_install import reason_to_leave_out
 from helm_inlay.fleet.clusters.cluster import Cluster, source_of
 from helm_inlay.fleet.clusters.flux_kustomization import ClusterObject
@@ -37,7 +38,7 @@ class MissingObjects:
         if self._may_be_hidden(key):
             return False
         # A policy, a composition or a release's values may hold a template for the object.
-        template = re.compile(rf"apiVersion\W+[\w.]+toolkit\.fluxcd\.io.*kind\W+{key.kind}\b", re.S)
+        template = re.compile(rf"kind\W+{key.kind}\b")
         if any(template.search(_body_of(item)) for item in self._templates):
             return False
         return not self._chart_may_make(key)
@@ -107,9 +108,13 @@ class MissingObjects:
     @cached_property
     def _templates(self) -> list[Item]:
         """These objects may hold a template. Flux's own only refer to others, or are followed."""
-        passed = "Kustomization", "ResourceSet", "CustomResourceDefinition", "ImageUpdateAutomation"
-        items = (one.raw for one in self._objects)
-        return [i for i in items if i.kind not in passed and "fluxcd.io" in _body_of(i)]
+        return [
+            one.raw
+            for one in self._objects
+            if one.raw.kind not in ("ResourceSet", "CustomResourceDefinition")
+            and (one.raw.kind == "HelmRelease" or not is_flux_object(one))
+            and "toolkit.fluxcd.io/v" in _body_of(one.raw)
+        ]
 
     @cached_property
     def _views(self) -> list[ReleaseView]:
