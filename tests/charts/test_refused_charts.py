@@ -23,7 +23,8 @@ def inlay(tmp_path):
     def command(fields, objects, *arguments):
         release = manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", "shop", spec=fields)
         for each in (release, *objects):
-            each["spec"].setdefault("interval", "1h")
+            if each["kind"] != "ArtifactGenerator":
+                each["spec"].setdefault("interval", "1h")
         commit(tmp_path / "fleet", {"apps/all.yaml": [release, *objects]})
         env = {"HELM_INLAY_CACHE": tmp_path / "cache"}
         return run("helm-inlay", *arguments, "-o", "json", cwd=tmp_path / "fleet", env=env)
