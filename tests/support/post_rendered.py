@@ -54,9 +54,24 @@ data:
     two
 ---
 apiVersion: v1
+kind: ConfigMap
+metadata: {name: {{ .Release.Name }}-empty}
+---
+apiVersion: v1
 kind: Secret
 metadata: {name: {{ .Release.Name }}}
-stringData: {password: {{ .Values.password | quote }}}
+stringData:
+  password: {{ .Values.password | quote }}
+  note: |
+    last in its file
+""",
+    "templates/alone.yaml": """\
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: {{ .Release.Name }}-alone}
+data:
+  script: |
+    one
 """,
     "templates/hook.yaml": """\
 apiVersion: v1

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from helm_inlay.charts.render.helm import HelmOutput, Renderer, by_template
 from helm_inlay.charts.render.install import Install, Verdict
 from helm_inlay.charts.render.post_render import (
+    HOOK,
     ChartObject,
     RefusedError,
     post_rendered,
@@ -53,13 +54,13 @@ def release_objects(install: Install, output: HelmOutput) -> list[ChartObject]:
     steps = install.post_rendering
     manifest: list[ChartObject] = []
     hooks: list[ChartObject] = []
-    for template, text in by_template(output.text):
+    for template, text in _documents(output.text, steps.strategy):
         reader = _RepeatFindingReader(text, template)
         for one in _objects_in(reader):
             if one.hooks and steps.strategy == "nohooks":
                 hooks += _objects_in(ValuesReader(text, template))
             elif reader.repeated:
-                marked = one._replace(repeated_key=reader.repeated[0], text=text)
+                marked = one._replace(repeated_key=reader.repeated[0], text=f"{text}\n")
                 (hooks if one.hooks else manifest).append(marked)
             else:
                 (hooks if one.hooks else manifest).append(one)
@@ -82,6 +83,29 @@ def release_crds(install: Install, output: HelmOutput) -> list[ChartObject]:
         for one in _objects_in(Reader(text, file))
         if one.data.get("kind") == "CustomResourceDefinition" and one.name
     ]
+
+
+def _documents(output: str, strategy: str) -> list[tuple[str, str]]:
+    """Return each template's documents as Helm hands them to a post-renderer.
+
+    `helm template` adds a line break to each, which would become part of a `|` text at its end.
+    Helm 3, which leaves no empty line between documents, post-renders them with that line break.
+    """
+    documents = by_template(output)
+    if not any(text.endswith("\n\n") for _, text in documents):
+        return documents
+    result = []
+    later: set[tuple[str, bool]] = set()
+    for template, text in reversed(documents):
+        is_hook = HOOK in text
+        if (template, is_hook) in later and strategy != "combined":
+            text = text.rstrip()  # Helm joins a template's documents, and cuts them apart again.
+        elif is_hook or any(not was_hook for _, was_hook in later):
+            # `helm template` trims the manifest's last document, so that one keeps the line break.
+            text = text.removesuffix("\n")
+        later.add((template, is_hook))
+        result.append((template, text))
+    return result[::-1]
 
 
 def _objects_in(reader: Reader) -> Iterator[ChartObject]:

@@ -20,6 +20,7 @@ from helm_inlay.model.typed_fields import listed
 from helm_inlay.yamlio.dump import dump
 from helm_inlay.yamlio.load import Reader
 
+HOOK = "helm.sh/hook"
 # Helm uses this annotation to carry each object's template through a post-renderer.
 _TEMPLATE = "postrenderer.helm.sh/postrender-filename"
 
@@ -46,7 +47,7 @@ class ChartObject(NamedTuple):
     @property
     def hooks(self) -> list[str]:
         """These are the events on which Helm applies it. An ordinary object has none."""
-        events = _present(get(self.data, ("metadata", "annotations", "helm.sh/hook")))
+        events = _present(get(self.data, ("metadata", "annotations", HOOK)))
         return [event.strip().lower() for event in str(events).split(",")] if events else []
 
 
