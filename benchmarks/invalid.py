@@ -162,7 +162,7 @@ def cases(server, chart, count, chance):
 
 def findings(chart, all_values, folder):
     """Check a release for each set of values. Return their files, and what `check` finds."""
-    shutil.copytree(chart, folder / "chart")
+    shutil.copytree(chart, folder / "chart", ignore=shutil.ignore_patterns(".gitignore"))
     (folder / "apps").mkdir()
     subprocess.run(["git", "init", "-q", folder], check=True)
     files = [f"apps/{number}.yaml" for number in range(len(all_values))]

@@ -80,8 +80,13 @@ OBJECTS = [
     probe(port=80, httpHeaders=[{"name": "a"}]),
     probe(),
     pod(resources={"limts": {}}),
+    *(pod(resources={"limits": {name: 1}}) for name in ("memroy", "example.com/gpu")),
     pod(resources=None, args=[None]),
     pod(env={}),
+    *(
+        pod(env=[{"name": "a", "valueFrom": {source: {"key": "a"}}}])
+        for source in ("configMapKeyRef", "secretKeyRef")
+    ),
     pod(env=[{"value": "a"}]),
     pod(env=[{"name": "a", "value": 1}]),
     pod(labels={"80": 1}),

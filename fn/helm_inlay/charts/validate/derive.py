@@ -15,7 +15,7 @@ from helm_inlay.yamlio.load import Reader
 # The API server does not enforce `required` for its own kinds. Go code checks some of those fields,
 # and takes an empty value for others, such as an HTTP header's. It checks all of them in these.
 _ENFORCED = """
-    AppArmorProfile CSIVolumeSource ConfigMapKeySelector Container ContainerPort
+    AppArmorProfile CSIVolumeSource Container ContainerPort
     ContainerResizePolicy ContainerResourceMetricSource CronJobSpec CrossVersionObjectReference
     DaemonSetSpec DeploymentSpec DownwardAPIVolumeFile EnvVar ExternalMetricSource GRPCAction
     HPAScalingPolicy HTTPGetAction HTTPIngressPath HTTPIngressRuleValue HorizontalPodAutoscalerSpec
@@ -24,15 +24,17 @@ _ENFORCED = """
     NFSVolumeSource NodeSelector NodeSelectorRequirement ObjectFieldSelector ObjectMetricSource
     PersistentVolumeClaimVolumeSource PodAffinityTerm PodReadinessGate PodSpec PodsMetricSource
     PolicyRule ResourceFieldSelector ResourceMetricSource RoleBinding ClusterRoleBinding
-    RuntimeClass SeccompProfile SecretKeySelector ServiceAccountTokenProjection ServicePort
+    RuntimeClass SeccompProfile ServiceAccountTokenProjection ServicePort
     StorageClass Subject TCPSocketAction TopologySpreadConstraint ValidatingWebhook Volume
     VolumeDevice VolumeMount WeightedPodAffinityTerm
 """
-# In these it checks only the fields that are given here.
-_PARTLY_ENFORCED = {
+# In these it checks other fields than the OpenAPI names.
+_ENFORCED_INSTEAD = {
+    "ConfigMapKeySelector": ["key", "name"],
     "HTTPHeader": ["name"],
     "PreferredSchedulingTerm": ["weight"],
     "RoleRef": ["kind", "name"],
+    "SecretKeySelector": ["key", "name"],
     "StatefulSetSpec": ["selector", "template"],
     "Sysctl": ["name"],
 }
@@ -67,11 +69,24 @@ def _type(name: str, node: Map) -> Map:
     if "properties" not in node:
         return {"type": ["string", "null"]} if node.get("type") == "string" else {}
     is_enforced = short in _ENFORCED.split()
+    fields = {key: _field(key, field) for key, field in node["properties"].items()}
+    if short == "ResourceRequirements":
+        fields |= {key: _by_resource(fields[key]) for key in ("limits", "requests")}
     return {
         "type": ["object", "null"],
-        "properties": {key: _field(key, field) for key, field in node["properties"].items()},
+        "properties": fields,
         "additionalProperties": False,
-        "required": node.get("required", []) if is_enforced else _PARTLY_ENFORCED.get(short, []),
+        "required": node.get("required", []) if is_enforced else _ENFORCED_INSTEAD.get(short, []),
+    }
+
+
+def _by_resource(schema: Map) -> Map:
+    """A container's resource is one of Kubernetes' own, or has a domain, as `nvidia.com/gpu`."""
+    quantity = schema["additionalProperties"]
+    return schema | {
+        "properties": dict.fromkeys(("cpu", "memory", "ephemeral-storage"), quantity),
+        "patternProperties": {"/|^hugepages-": quantity},
+        "additionalProperties": False,
     }
 
 
