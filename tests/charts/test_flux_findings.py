@@ -102,7 +102,7 @@ def test_an_unset_variable_is_found_where_flux_refuses_it(fleet, text):
         (flux("1.8.0"), 0),
         (flux("1.8.0", GATE + "true"), 1),
         (flux("1.9.0", GATE + "false"), 0),
-        ({"cluster/flux.yaml": config_map("other", {})}, 0),
+        ({"cluster/flux.yaml": config_map("other", {})}, 1),
         (apps(postBuild={**SET, "substituteFrom": [ref("outside", "Secret")]}), 0),
         (apps(), 0),
     ],

@@ -135,7 +135,7 @@ def _sources(
                 return {defaults.source(path): []}
         path = path[:-1]
     if not path:
-        return {view.locate(): []}
+        return {_own_template(fault, judged) or view.locate(): []}
     sources: dict[Location, list[RowBelow]] = {}
     for row in rows:
         line = _line(view, path, row, lines)
@@ -147,6 +147,14 @@ def _sources(
     if fault.is_about_key:
         return sources
     return dict(list(sources.items())[-1:])
+
+
+def _own_template(fault: Fault, judged: JudgedRelease) -> Location | None:
+    """Return the template at fault, if it is a file of this repository that the user can mend."""
+    chart, name = judged.chart, fault.template.partition("/")[2]
+    if isinstance(chart, Chart) and chart.origin and name in chart.files:
+        return Location(chart.origin(name), 1)
+    return None
 
 
 def _rows_at(view: ReleaseView, path: KeyPath) -> list[Row]:

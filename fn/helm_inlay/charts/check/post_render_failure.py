@@ -32,5 +32,7 @@ def judge_post_rendering(
         if is_unsure or (error.field and install.post_rendering.has_stand_ins):
             return Verdict(doubt=f"it fails without what only the cluster has: {error.reason}")
         path = () if error.field else render_failure.culprit(install.values, reads.reaches, as_flux)
-        return Verdict([Fault("render", path, error.reason, field=error.field)])
+        return Verdict(
+            [Fault("render", path, error.reason, field=error.field, template=error.template)]
+        )
     return RenderedVerdict(rendering=Rendering(render, objects, is_unsure or calls_lookup))

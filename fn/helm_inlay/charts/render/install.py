@@ -81,6 +81,7 @@ class Fault:
     instead: KeyPath = ()
     is_about_key: bool = False
     field: KeyPath = ()
+    template: str = ""  # This is the chart's file at fault, as `CHART/templates/NAME`, if known.
 
 
 @dataclass

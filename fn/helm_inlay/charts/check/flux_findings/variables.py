@@ -88,7 +88,9 @@ def _unset(path: SelectedPath, flux: Flux, unseen: list[str]) -> Iterator[Object
     controller, known = flux.controllers[KUSTOMIZE], path.kustomization.variables.settings
     if not controller.gates.get(_STRICT):
         return
-    is_sure = not flux.doubts and (flux.wanted or _STRICT in controller.set_gates)
+    assumed = (
+        "" if flux.wanted or _STRICT in controller.set_gates else f" (assuming Flux {flux.version})"
+    )
     # We know only of Flux 2.9 and later that an operator such as `^^` needs its variable too.
     needs_all = (minor_of(flux.version) or (0, 0)) >= (2, 9)
     for one in _substituted_objects(path):
@@ -103,13 +105,15 @@ def _unset(path: SelectedPath, flux: Flux, unseen: list[str]) -> Iterator[Object
                 remedy = suggestion(name, known) or (
                     f"set it, give it a default, or write $${{{name}}} to keep the text"
                 )
-                reason = f"the variable {name} is not set, which strict substitution refuses"
+                reason = (
+                    f"the variable {name} is not set, which strict substitution refuses{assumed}"
+                )
                 found = fault_in(path, one, field, f"{reason}; {remedy}", where)
                 note = (
                     f"whether the Flux of {path.cluster.name} refuses the unset variable {name} "
                     f"({found.source}), as 2.9 and later do: its version or gates are not known"
                 )
-                if is_sure:
+                if not flux.doubts:
                     yield found
                 elif note not in unseen:
                     unseen.append(note)
