@@ -190,6 +190,18 @@ def test_a_mistake_in_a_map_that_is_printed_whole_has_its_line(check):
     assert "did you mean resources.limits?" in check.result.json["findings"][0]["message"]
 
 
+def test_a_missing_field_is_traced_to_the_item_from_which_the_chart_builds_it(check):
+    mounts = """\
+    volumeMounts:
+    {{- range .Values.disks }}
+    - {name: {{ .name }}, mountPath: {{ toJson .at }}}
+    {{- end }}
+"""
+    values = "disks:\n- {name: a, at: /a}\n- {name: b, size: 1}"
+    files = {"chart/templates/pod.yaml": POD + mounts, "apps/r.yaml": release(values)}
+    assert "apps/r.yaml:10 invalid disks[1]" in check(files)
+
+
 def test_unknown_variables_and_encrypted_values_cause_no_finding(check):
     values = "rank: ${RANK}\nresources: {limits: {memory: '${SIZE}Mi'}}\nenv: ${ENV}"
     encrypted = manifest("v1", "Secret", "a", "apps", data={"a": "ENC[AES256_GCM,data:x]"}, sops={})

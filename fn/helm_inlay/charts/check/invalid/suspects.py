@@ -24,7 +24,9 @@ def suspects(values: Map, violation: Violation, data: Map) -> list[KeyPath]:
         if violation.rule == "unknown":
             fits = shared > 0
         elif violation.rule == "missing":
-            fits = isinstance(value, dict) and (is_equal or _is_part(value, wrong))
+            is_map = isinstance(value, dict)
+            is_equal = is_equal or (is_map and _is_part(value, wrong))
+            fits = is_map and (is_equal or _has_same_name(value, wrong))
         else:
             is_scalar = not isinstance(value, dict | list)
             fits = is_equal or (is_scalar and shared > 0 and isinstance(path[-1], str))
@@ -73,3 +75,8 @@ def _is_same_text(value: Data, wrong: Data) -> bool:
 
 def _is_part(value: Map, whole: Data) -> bool:
     return bool(value) and all(same(item, get(whole, (key,))) for key, item in value.items())
+
+
+def _has_same_name(value: Map, other: Data) -> bool:
+    """A template may build an item, such as a volume's mount, from a map with other keys."""
+    return "name" in value and same(value["name"], get(other, ("name",)))
