@@ -42,11 +42,9 @@ _COUNTS = ("maxSurge", "maxUnavailable", "minAvailable")
 _OBJECT_META = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"
 
 
-def of_kubernetes(folder: Path) -> Map:
-    """Convert a folder of OpenAPI v3 documents."""
-    types: Map = {}
-    for file in sorted(folder.glob("*.json")):
-        types |= get(json.loads(file.read_bytes()), ("components", "schemas")) or {}
+def of_kubernetes(file: Path) -> Map:
+    """Convert an OpenAPI v2 document, as kube-apiserver serves it at `/openapi/v2`."""
+    types: Map = json.loads(file.read_bytes())["definitions"]
     kinds = {ANY_OBJECT: {"properties": {"metadata": _reference(_OBJECT_META)}}}
     for name, node in types.items():
         for one in node.get("x-kubernetes-group-version-kind", ()):
@@ -91,7 +89,7 @@ def _by_resource(schema: Map) -> Map:
 
 
 def _field(key: str, node: Map) -> Map:
-    target = (node.get("allOf") or [node])[0].get("$ref", "").rpartition("/")[2]
+    target = node.get("$ref", "").rpartition("/")[2]
     if target.endswith(".IntOrString"):
         grammar = "percent" if key in _COUNTS else "port"
         return {"type": ["integer", "string", "null"], "format": grammar}
