@@ -209,6 +209,60 @@ def test_unknown_variables_and_encrypted_values_cause_no_finding(check):
     assert check({"apps/r.yaml": release(values), "apps/own.yaml": own}) == []
 
 
+def with_apps(**spec):
+    return {
+        "clusters/lab/sync.yaml": [
+            sync("flux-system", "clusters/lab"),
+            sync("apps", "apps", **spec),
+        ]
+    }
+
+
+def test_an_unknown_variable_hides_no_other_item_of_its_list(check):
+    values = "env:\n- {name: a, value: 1}\n- {name: b, value: '${PASSWORD}'}"
+    assert check({"apps/r.yaml": release(values)}) == ["apps/r.yaml:9 invalid env[0].value"]
+    item = {"properties": {"value": {"type": "string", "maxLength": 3}}}
+    schema = json.dumps({"properties": {"env": {"items": item}}})
+    assert check({"chart/values.schema.json": schema}) == ["apps/r.yaml:9 schema env[0].value"]
+
+
+@pytest.mark.parametrize("kind", ["ConfigMap", "Secret"])
+def test_a_variable_that_the_cluster_may_override_hides_only_its_own_field(check, kind):
+    holders = [{"kind": kind, "name": "seen"}, {"kind": "Secret", "name": "unseen"}]
+    values = "env:\n- {name: a, value: '${PORT}'}\n- {name: b, value: 1}\n- {name: c, valu: a}"
+    files = {
+        **with_apps(postBuild={"substituteFrom": holders}),
+        "clusters/lab/seen.yaml": manifest(
+            "v1", kind, "seen", "flux-system", data={"PORT": "8080"}
+        ),
+        "apps/r.yaml": release(values),
+    }
+    assert check(files) == [
+        "apps/r.yaml:10 invalid env[1].value",
+        "apps/r.yaml:11 invalid env[2].valu",
+    ]
+
+
+def test_a_variable_that_flux_does_not_substitute_is_judged_as_text(check):
+    own = pod(resources={"limits": {"cpu": "${CPU}"}})
+    assert check({"apps/own.yaml": own}) == []
+    (found,) = check(with_apps())
+    assert found.endswith("resources.limits.cpu")
+    own["metadata"]["annotations"] = {"kustomize.toolkit.fluxcd.io/substitute": "disabled"}
+    (found,) = check({"apps/own.yaml": own, **with_apps(postBuild={"substitute": {"CPU": "1m"}})})
+    assert found.endswith("resources.limits.cpu")
+
+
+def test_a_variable_that_a_parent_may_fill_into_a_patch_is_not_judged(check):
+    patch = "- {op: add, path: /spec/replicas, value: '${COUNT}'}"
+    unseen = {"substituteFrom": [{"kind": "Secret", "name": "unseen"}]}
+    paths = [
+        sync("flux-system", "clusters/lab", postBuild=unseen),
+        sync("apps", "apps", patches=[{"target": {"kind": "Deployment"}, "patch": patch}]),
+    ]
+    assert check({"clusters/lab/sync.yaml": paths, "apps/own.yaml": pod()}) == []
+
+
 def test_a_fault_of_the_chart_itself_counts_only_if_it_blocks_the_install(check):
     assert check({"chart/templates/pod.yaml": POD + "  stray: 1\n"}) == []
     assert check({"chart/templates/pod.yaml": POD + "  hostname: 1\n"}) == [

@@ -10,12 +10,14 @@ from helm_inlay.charts.check.cluster_helm import default_post_render_strategy
 from helm_inlay.charts.check.spelt_numbers import spelt_numbers
 from helm_inlay.charts.render.install import STAND_IN, Install, PostRendering
 from helm_inlay.engine.entry import is_wild
+from helm_inlay.expr.envsubst import names_in
 from helm_inlay.krm.item import Item
-from helm_inlay.model.data import Data, KeyPath, get, put, strings
+from helm_inlay.model.data import Data, KeyPath, get, put, same, strings, to_json
 from helm_inlay.model.dollars import Verbatim, has_placeholder, is_substitutable
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.helm_set import parse_path
 from helm_inlay.model.spec import GROUP
+from helm_inlay.model.trace import Row
 from helm_inlay.model.typed_fields import listed
 from helm_inlay.views.release_view import ReleaseView
 
@@ -68,8 +70,10 @@ def install_of(view: ReleaseView, *, is_upgrade: bool | None = None) -> Install:
     for row in trace.rows:
         if row.unread and not any(map(has_placeholder, map(str, row.path))):
             values = put(values, row.path, STAND_IN)
-        if row.unread or row.unless or any(variable.doubt for variable in row.variables):
+        if row.unread or row.unless:
             unknown.add(row.path)
+        else:
+            unknown.update(_doubted_parts(row, view))
     name, namespace, _ = _identity(view)
     action = "upgrade" if is_upgrade else "install"
     actions = ("install", "upgrade") if is_upgrade is None else (action,)
@@ -85,6 +89,34 @@ def install_of(view: ReleaseView, *, is_upgrade: bool | None = None) -> Install:
         applies_crds=get(spec, (action, "crds")) != "Skip",
         post_rendering=_post_rendering_of(view),
     )
+
+
+def _doubted_parts(row: Row, view: ReleaseView) -> Iterator[KeyPath]:
+    """Yield the parts of a value that hold a known variable which the cluster may override.
+
+    A row holds a whole list, of which `spec.values` may show that only some parts do.
+    """
+    names = {each.name for each in row.variables if each.doubt and each.value is not None}
+    if not names:
+        return
+
+    def parts(written: Data, final: Data, path: KeyPath) -> Iterator[KeyPath]:
+        if isinstance(written, list) and isinstance(final, list) and len(written) == len(final):
+            for index, item in enumerate(written):
+                yield from parts(item, final[index], (*path, index))
+        elif isinstance(written, dict) and isinstance(final, dict) and set(written) == set(final):
+            for key, item in written.items():
+                yield from parts(item, final[key], (*path, key))
+        elif not same(written, final):
+            used = names_in(written) if isinstance(written, str) else ()
+            if not used or names.intersection(used):
+                yield path
+
+    inline = get(view.stacked.release.data, ("spec", "values", *row.path))
+    if isinstance(inline, list) and names.issubset(names_in(to_json(inline))):
+        yield from parts(inline, row.value, row.path)
+    else:
+        yield row.path
 
 
 def _identity(view: ReleaseView) -> tuple[str, str, str]:

@@ -57,14 +57,25 @@ class Install:
         how = [self.validates, self.is_upgrade, self.applies_crds, vars(self.post_rendering)]
         return to_json([self.name, self.namespace, self.values, unsure, how])
 
+    def has_unknown_at(self, path: KeyPath) -> bool:
+        """Whether an unknown value is at, above or below `path`. Other items of a list are not."""
+        return any(
+            overlap(path, each) and not any(map(_is_another_item, path, each))
+            for each in self.unknown
+        )
+
     def may_differ(self, path: KeyPath) -> bool:
         """Whether the chart may see something else at `path` than we give it."""
-        if any(overlap(path, each) for each in self.unknown):
+        if self.has_unknown_at(path):
             return True
         # An unread entry can add this key only if each value on the way is a map or is absent.
         on_the_way = (get(self.values, path[:end]) for end in range(len(path) + 1))
         is_open = all(value is MISSING or isinstance(value, dict) for value in on_the_way)
         return is_open and any(overlap(path, each) for each in self.extensible)
+
+
+def _is_another_item(one: str | int, other: str | int) -> bool:
+    return str(one).isdigit() and str(other).isdigit() and str(one) != str(other)
 
 
 @dataclass(frozen=True)

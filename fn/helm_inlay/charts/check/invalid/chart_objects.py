@@ -15,7 +15,6 @@ from helm_inlay.charts.render.helm import HelmOutput
 from helm_inlay.charts.render.install import STAND_IN, Fault, PostRendering
 from helm_inlay.charts.render.objects import Rendering, release_objects
 from helm_inlay.charts.render.post_render import ChartObject, RefusedError
-from helm_inlay.charts.templates.reads import overlap
 from helm_inlay.charts.validate.schema import Violation
 from helm_inlay.model.data import KeyPath, Map, get, to_json
 
@@ -120,10 +119,9 @@ class ReleaseValidation:
     def _may_differ(self, path: KeyPath, violation: Violation) -> bool:
         if violation.rule == "missing":
             return self._install.may_differ((*path, violation.path[-1]))
-        unknown = self._install.unknown
         if violation.rule == "unknown":
-            return any(path[: len(each)] == each != path for each in unknown)
-        return any(overlap(path, each) for each in unknown)
+            return any(path[: len(each)] == each != path for each in self._install.unknown)
+        return self._install.has_unknown_at(path)
 
     def _post_rendering_step(self, found: _Found) -> KeyPath:
         """Return the field of the HelmRelease that brings the violation in, if Helm does not."""

@@ -10,9 +10,9 @@ from helm_inlay.charts.check.invalid.wording import fault_of
 from helm_inlay.charts.check.object_findings import ObjectFault
 from helm_inlay.charts.check.release_install import accepted_by, is_accepted
 from helm_inlay.charts.validate.schema import Violation
+from helm_inlay.expr.envsubst import names_in
 from helm_inlay.fleet.clusters.flux_kustomization import ClusterObject
-from helm_inlay.krm.item import Item
-from helm_inlay.model.data import Data, get
+from helm_inlay.model.data import Data, get, to_json
 from helm_inlay.model.dollars import has_placeholder
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.location import Location
@@ -36,7 +36,7 @@ def faults_of_path(path: SelectedPath, schemas: ClusterSchemas) -> Iterator[Obje
             data = {key: value for key, value in item.data.items() if key != "sops"}
             is_hidden = _is_unknown(data.get("apiVersion")) or _is_unknown(data.get("kind"))
             for violation in [] if is_hidden else schemas.violations(data):
-                if _is_certain(violation, item) and not is_accepted(
+                if _is_certain(violation, one) and not is_accepted(
                     violation.path, accepted_by(item)
                 ):
                     yield ObjectFault(
@@ -47,8 +47,9 @@ def faults_of_path(path: SelectedPath, schemas: ClusterSchemas) -> Iterator[Obje
                     )
 
 
-def _is_certain(violation: Violation, item: Item) -> bool:
+def _is_certain(violation: Violation, one: ClusterObject) -> bool:
     """Whether no variable, no decryption and no object in the cluster can put it right."""
+    item = one.sure.item
     value = get(item.data, violation.written)
     if any(map(_is_unknown, violation.path)):
         return False
@@ -57,7 +58,19 @@ def _is_certain(violation: Violation, item: Item) -> bool:
         marks = {**item.labels, **item.annotations}
         may_be_partial = item.is_cluster_owned or str(marks.get(_PRUNE)).lower() == "disabled"
         return not may_be_partial and not any(map(_is_unknown, value or ()))
-    return violation.rule == "unknown" or not _is_unknown(value)
+    return violation.rule == "unknown" or not _is_unknown(value) or _stays_as_written(value, one)
+
+
+def _stays_as_written(value: Data, one: ClusterObject) -> bool:
+    """Whether a `${VAR}` reaches the API server, because Flux does not substitute in the object."""
+    kustomization, declared = one.kustomization, one.kustomization.declared
+    if not declared or declared.raw.is_cluster_owned or one.written_in is not one:
+        return False
+    if kustomization.variables.is_on and one.raw.is_substituted_by_flux:
+        return False
+    # A parent may fill in a variable that stands in the Kustomization's own patches.
+    names = set(names_in(str(value)))
+    return bool(names) and names.isdisjoint(names_in(to_json(declared.item.data)))
 
 
 def _is_unknown(value: Data) -> bool:
