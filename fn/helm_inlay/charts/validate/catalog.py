@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from helm_inlay.charts.validate.schema import Schema, Violation, as_sent
-from helm_inlay.model.data import Map
+from helm_inlay.model.data import Map, get
 from helm_inlay.model.flux_fields import MEANINGS
 from helm_inlay.model.once import Once
 
@@ -60,6 +60,8 @@ class Catalog:
         custom = _common(from_crds or self._schemas(self._flux, kind), data)
         if custom is None:
             return None
+        if not from_crds:
+            custom = [each for each in custom if not _may_be_an_added_kind(each, data)]
         in_metadata = _common(self._schemas(self._kubernetes, ANY_OBJECT), data) or []
         return in_metadata + [each for each in custom if not _is_of_another_flux(each, data)]
 
@@ -98,6 +100,16 @@ def _is_of_another_flux(violation: Violation, data: Map) -> bool:
     top, *below = [step for step in violation.path if isinstance(step, str)] or [""]
     is_in_spec = violation.rule == "unknown" and top == "spec" and "fluxcd." in data["apiVersion"]
     return is_in_spec and ".".join(below) in MEANINGS.get(data["kind"], ())
+
+
+def _may_be_an_added_kind(violation: Violation, data: Map) -> bool:
+    """Whether an Alert or a Receiver names a kind that its cluster may have added to Flux's CRD.
+
+    The Flux Operator adds its own kinds, and users of other controllers patch theirs in.
+    """
+    fields = [step for step in violation.path if isinstance(step, str)]
+    listed = {"Alert": "eventSources", "Receiver": "resources"}.get(data["kind"])
+    return fields == ["spec", listed, "kind"] and isinstance(get(data, violation.path), str)
 
 
 def _minor(version: str) -> tuple[int, ...]:
