@@ -87,7 +87,7 @@ class Interpreter(Operations):
         self.tpl_literals: set[tuple[str, Value]] = set()
         self.results: dict[tuple[str, Value], Value] = {}
         self._calls: list[_Call] = []
-        self._steps = 0
+        self.steps = 0
         # A variable created after this time belongs to the current branch. So an assignment is sure
         # to replace its value, where an older variable may also keep the one that it had.
         self._branch_start = 0
@@ -101,8 +101,8 @@ class Interpreter(Operations):
 
     def _body(self, body: Body, scope: Scope) -> Value:
         """Return what the body prints. A `YamlText` stays one unless other text is beside it."""
-        self._steps += len(body)
-        if self._steps > limits.TEMPLATE_STEPS:
+        self.steps += len(body)
+        if self.steps > limits.TEMPLATE_STEPS:
             raise TooComplexError
         parts = []
         for node in body:

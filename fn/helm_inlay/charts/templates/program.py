@@ -17,6 +17,7 @@ from helm_inlay.charts.templates.operations import TooComplexError
 from helm_inlay.charts.templates.reads import KeysRead, KeyUse, ReadLog, overlap
 from helm_inlay.charts.templates.values import CAPABILITIES, FILES, UNKNOWN, Value, ValuesPath, one
 from helm_inlay.expr.go_template import Body, Template, TemplateSyntaxError, parse
+from helm_inlay.model import limits
 from helm_inlay.model.data import Data, KeyPath, Map
 from helm_inlay.model.once import Once
 
@@ -24,6 +25,10 @@ from helm_inlay.model.once import Once
 _is_for_helm = re.compile(r"Values|\b(include|template)\b").search
 
 Snippet = tuple[str, Value]  # A snippet is a text for `tpl`, with a snapshot of its context.
+
+# This stands for a release's snippets when they are too many to follow. It may read anything.
+_ENDLESS: Snippet = ("", UNKNOWN)
+_MOST_NESTED_TEXTS = 8
 
 
 class ChartTemplates:
@@ -45,7 +50,8 @@ class ChartTemplates:
         self._files: dict[str, tuple[ValuesPath, Body]] = {}
         self._texts: dict[str, str] = {}
         self._interpreter = Interpreter(self._templates, filled)
-        self._snippets: dict[Snippet, Interpreter] = {}
+        self._snippets = {_ENDLESS: Interpreter(self._templates)}
+        _give_up(self._snippets[_ENDLESS].log)
         self._reads: dict[frozenset[Snippet], KeysRead] = {}
         self.log = self._interpreter.log
         with _reads_everything_on_failure(self.log):
@@ -107,7 +113,9 @@ class ChartTemplates:
         if line is None or file not in self._files:
             return True
         evaluated: list[Body] = []
-        for text in {text for text, _ in self._run_snippets(values)}:
+        if _ENDLESS in (snippets := self._run_snippets(values)):
+            return True
+        for text in {text for text, _ in snippets}:
             with suppress(TemplateSyntaxError):
                 template = self._parse(text)
                 evaluated += [template.body, *template.defines.values()]
@@ -167,20 +175,28 @@ class ChartTemplates:
         return UNKNOWN
 
     def _run_snippets(self, values: Map) -> frozenset[Snippet]:
+        """A text may call `tpl` with a new context each time, so depth and steps are limited."""
         found: set[Snippet] = set()
         templated = list(_templated(values, ()))
-        pending = [self._interpreter]
-        while pending:
-            caller = pending.pop()
-            for snippet in {
-                *caller.tpl_literals,
-                *self._given(caller.tpl_calls, templated),
-            } - found:
-                found.add(snippet)
+        callers = [self._interpreter]
+        steps = 0
+        for _ in range(_MOST_NESTED_TEXTS):
+            new = {
+                snippet
+                for caller in callers
+                for snippet in (*caller.tpl_literals, *self._given(caller.tpl_calls, templated))
+            } - found
+            if not new:
+                return frozenset(found)
+            found |= new
+            for snippet in new:
                 if snippet not in self._snippets:
                     self._snippets[snippet] = self._run_snippet(*snippet)
-                pending.append(self._snippets[snippet])
-        return frozenset(found)
+                steps += self._snippets[snippet].steps
+                if steps > limits.TEMPLATE_STEPS:
+                    return frozenset({_ENDLESS})
+            callers = [self._snippets[snippet] for snippet in new]
+        return frozenset({_ENDLESS})
 
     def _given(
         self, calls: Iterable[TplCall], templated: list[tuple[KeyPath, str]]
@@ -210,8 +226,12 @@ def _reads_everything_on_failure(log: ReadLog) -> Iterator[None]:
     try:
         yield
     except (TemplateSyntaxError, TooComplexError, RecursionError):
-        log.add(KeyUse.WHOLE, ())
-        log.calls_lookup = log.gave_up = True
+        _give_up(log)
+
+
+def _give_up(log: ReadLog) -> None:
+    log.add(KeyUse.WHOLE, ())
+    log.calls_lookup = log.gave_up = True
 
 
 def _templated(data: Data, path: KeyPath) -> Iterator[tuple[KeyPath, str]]:
