@@ -145,6 +145,11 @@ def test_where_the_analysis_gives_up_renders_judge(check):
     report = check("replicas: 1", template, "{replcas: 3, other: 1, b: 1}")
     assert brief(report) == ["no-effect replcas replicas"]
     assert "reads other: nothing changes now, and the templates are too complex" in notes(report)
+    named = (
+        "{{ range $.Values.map }}{{ if kindIs `map` . }}{{ if .flag }}{{ end }}{{ end }}{{ end }}"
+    )
+    report = check("map: {size: 1}", named + template, "{map: {moved: {flag: 1, more: 1}}}")
+    assert "reads map.moved: nothing changes now" in notes(report)
 
 
 def test_defaults_under_one_key_count_as_declared(check):

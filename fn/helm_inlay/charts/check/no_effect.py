@@ -88,6 +88,8 @@ class NoEffectSearch:
 
     def _is_entry(self, path: KeyPath, value: Data) -> bool:
         """Whether the key is a name of the user's for a map whose keys the chart knows."""
+        if self._known.reads.gave_up:  # Then the keys that it knows there prove nothing.
+            return False
         fits = isinstance(value, dict) and not self._known.names(path).isdisjoint(value)
         return fits and len(path) > 1 and not self._known.lookalikes(path, self._values)
 
