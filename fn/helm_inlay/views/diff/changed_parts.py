@@ -33,12 +33,18 @@ def changed_parts(old: Data, new: Data, at: str = "") -> Iterator[tuple[str, Dat
 
 def _aligned(old: list[Data], new: list[Data]) -> Iterator[tuple[int, Data, Data]]:
     """Pair the items up. The index is that in the new list, unless the item is removed."""
+    for was, now in aligned_indexes(old, new):
+        index = was if now is None else now
+        assert index is not None
+        yield index, MISSING if was is None else old[was], MISSING if now is None else new[now]
+
+
+def aligned_indexes(old: list[Data], new: list[Data]) -> Iterator[tuple[int | None, int | None]]:
+    """Yield the two indexes of each pair of items. A list that lacks the item has None."""
     before, after = list(map(_identity, old)), list(map(_identity, new))
     matcher = SequenceMatcher(None, before, after, autojunk=len(after) > _EXACT_UP_TO)
     for _, start, end, new_start, new_end in matcher.get_opcodes():
-        pairs = zip_longest(old[start:end], new[new_start:new_end], fillvalue=MISSING)
-        for offset, (was, now) in enumerate(pairs):
-            yield (start if now is MISSING else new_start) + offset, was, now
+        yield from zip_longest(range(start, end), range(new_start, new_end))
 
 
 def _identity(item: Data) -> str:

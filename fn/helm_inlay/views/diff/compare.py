@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from helm_inlay.model.errors import InlayError, RunError, UserError
 from helm_inlay.views.built_releases import BuiltReleases, SelectedPath
 from helm_inlay.views.diff.changed_failures import ChangedFailures, objects_needed_by
 from helm_inlay.views.diff.changed_paths import ChangedPaths
+from helm_inlay.views.diff.object_change import Hazard, ObjectChange
 from helm_inlay.views.failures import errors_in
 from helm_inlay.views.release_view import ReleaseView, name_of
 from helm_inlay.views.selection import Request, Selection, open_repository
@@ -65,7 +66,8 @@ class Comparison(NamedTuple):
 
     `pairs` are the releases that the changed files reach, and `releases` counts the rest too.
     `errors` are what the change has broken. With `has_repairs`, it ends a failure that may
-    have hidden releases. `before` and `after` have each revision's paths.
+    have hidden releases. `before` and `after` have each revision's paths. `objects` are the
+    changes of all that Flux applies, with a HelmRelease's fields other than its values and chart.
     """
 
     pairs: list[ReleasePair]
@@ -76,6 +78,8 @@ class Comparison(NamedTuple):
     has_repairs: bool
     before: PathsAtRevision
     after: PathsAtRevision
+    objects: Sequence[ObjectChange] = ()
+    hazards: Sequence[Hazard] = ()
 
 
 @contextmanager

@@ -1,0 +1,69 @@
+"""This conceals the parts of an object that `diff` may compare, but must never show."""
+
+from __future__ import annotations
+
+import re
+
+from helm_inlay.krm.item import DATA_FIELDS
+from helm_inlay.model.data import Data, get, same
+from helm_inlay.sources.source import has_ciphertext
+
+HIDDEN = "(hidden)"
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_SECRET_IN_TEXT = r"""kind["']?\s*:\s*["']?Secret\b"""
+_CONTENT_IN_TEXT = r"""\b(data|stringData)["']?\s*:|/(data|stringData)\b"""
+
+
+class Concealed:
+    """This stands for a value that is secret or encrypted. It can only be compared."""
+
+    def __init__(self, value: Data) -> None:
+        self._value = value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Concealed) and same(self._value, other._value)
+
+    def __hash__(self) -> int:
+        return 0
+
+
+def conceal(data: Data) -> Data:
+    """Conceal ciphertext and each Secret's content, also in a template or a patch of one."""
+    if isinstance(data, str):
+        holds_secret = re.search(_SECRET_IN_TEXT, data) and re.search(_CONTENT_IN_TEXT, data)
+        return Concealed(data) if holds_secret or has_ciphertext(data) else data
+    if isinstance(data, list):
+        return list(map(conceal, data))
+    if not isinstance(data, dict):
+        return data
+    found = {key: conceal(value) for key, value in data.items()}
+    if data.get("kind") == "Secret":
+        found |= {name: _each(data[name]) for name in DATA_FIELDS if name in data}
+    if _LAST_APPLIED in data:
+        found[_LAST_APPLIED] = Concealed(data[_LAST_APPLIED])
+    if "patch" in data and _may_patch_a_secret(data):
+        found["patch"] = Concealed(data["patch"])
+    return found
+
+
+def printable(data: Data) -> Data:
+    """Return the data with `HIDDEN` for each concealed part."""
+    if isinstance(data, dict):
+        return {key: printable(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return list(map(printable, data))
+    return HIDDEN if isinstance(data, Concealed) else data
+
+
+def _each(content: Data) -> Data:
+    if isinstance(content, dict):
+        return {key: Concealed(value) for key, value in content.items()}
+    return Concealed(content)
+
+
+def _may_patch_a_secret(entry: dict[str, Data]) -> bool:
+    """A target's kind is a regular expression, and a target without one takes any kind."""
+    kind = str(get(entry, ("target", "kind")) or "")
+    is_other_kind = kind.isalnum() and kind != "Secret"
+    may_be_aimed = "target" in entry and not is_other_kind
+    return may_be_aimed and bool(re.search(_CONTENT_IN_TEXT, str(entry["patch"])))
