@@ -88,7 +88,7 @@ def test_covering_no_release_is_an_error(fleet):
     fleet.run("explain", "--cluster", "gone").fails("gone: there is no such directory")
     fleet.run("diff", "--cluster", "gone").fails("gone: there is no such directory", code=2)
     fleet.run("explain", "shop").fails("shop: there is no such directory", "`explain . shop`")
-    fleet.run("explain", ".", "*", "*.tag").fails("only RELEASE takes a glob")
+    fleet.run("explain", ".", "*", "ima*.tag").fails("a * stands for a whole key")
 
 
 def test_a_failure_stops_the_answer_only_if_its_path_is_selected(fleet):

@@ -10,11 +10,11 @@ from helm_inlay.cli.common.terminal import Terminal, print_json
 from helm_inlay.cli.common.values import (
     variable_as_json,
 )
+from helm_inlay.cli.explain.path_pattern import ANY_STEP, is_on_path, matches, parse_pattern
 from helm_inlay.cli.explain.table import print_table
 from helm_inlay.cli.explain.text import Explained, print_releases
-from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, show_path
+from helm_inlay.model.data import Data, KeyPath, Map, show_path
 from helm_inlay.model.errors import InlayError, RunError, suggestion
-from helm_inlay.model.helm_set import parse_path
 from helm_inlay.model.trace import Overridden, Row
 
 
@@ -25,7 +25,7 @@ def run(arguments: Namespace) -> int:
         raise InlayError(
             "-o yaml prints all of a release's own values", remedy="leave out PATH and --charts"
         )
-    path = parse_path(arguments.path.removeprefix(".")) if arguments.path else ()
+    path = parse_pattern(arguments.path) if arguments.path else ()
     with builds_for(arguments) as builds:
         views, coverage = picked_releases(arguments, builds)
         if arguments.output == "yaml":
@@ -65,15 +65,15 @@ def _at_path(
     """Keep the rows above, at or below `path`. With `only_setters`, only those that may set it."""
 
     def is_near(row: Row) -> bool:
-        is_on_path = row.path[: len(path)] == path[: len(row.path)]
-        return is_on_path and (not only_setters or _may_set(row, path))
+        must_set = only_setters or ANY_STEP in path
+        return is_on_path(row.path, path) and (not must_set or _may_set(row, path))
 
     found = [one._replace(rows=list(filter(is_near, one.rows))) for one in explained]
     if not any(one.rows or one.view.trace.unread for one in found):
-        if "*" in path:
+        if any(step != ANY_STEP and ANY_STEP in str(step) for step in path):
             raise InlayError(
-                f"no key is named *, as in {show_path(path)}",
-                remedy="only RELEASE takes a glob, so end the path before the *",
+                f"nothing sets {show_path(path)}",
+                remedy="a * stands for a whole key, as in controllers.*.image",
             )
         known = {show_path(row.path) for one in explained for row in one.rows}
         raise InlayError(
@@ -95,7 +95,7 @@ def _may_set(row: Row, path: KeyPath) -> bool:
     chart's default. A value that is not known may set anything.
     """
     is_open = row.unread or row.value is None or (row.pending and isinstance(row.value, str))
-    return bool(is_open) or get(row.value, path[len(row.path) :]) is not MISSING
+    return bool(is_open) or any(matches(row.value, row.path, path))
 
 
 def _as_json(explained: Explained) -> Map:

@@ -14,8 +14,9 @@ from helm_inlay.cli.common.values import (
     unless_phrase,
     value_text,
 )
+from helm_inlay.cli.explain.path_pattern import matches
 from helm_inlay.cli.explain.text import Explained
-from helm_inlay.model.data import MISSING, KeyPath, get, show_path
+from helm_inlay.model.data import KeyPath, show_path
 from helm_inlay.model.trace import Row
 
 _WIDEST_CELL = 100
@@ -38,7 +39,7 @@ def print_table(
 ) -> None:
     found: dict[tuple[str, str, str], list[str]] = {}
     for view, rows, _ in explained:
-        for row in rows:
+        for row in (part for whole in rows for part in _parts(whole, path)):
             cells = (
                 printable(view.id),
                 _value(row, path),
@@ -66,13 +67,16 @@ def print_table(
         _print_row(cells_of_row, widths, setter, terminal)
 
 
+def _parts(row: Row, path: KeyPath) -> list[Row]:
+    """Narrow a row above the path, such as a list's, to the parts that the path names."""
+    found = matches(row.value, row.path, path)
+    return [row._replace(path=at, value=value) for at, value in found] or [row]
+
+
 def _value(row: Row, path: KeyPath) -> str:
-    inside = get(row.value, path[len(row.path) :]) if len(row.path) <= len(path) else MISSING
-    if inside is MISSING:
-        whole = value_text(row.value, unread=row.unread, followed=row.followed)
-        text = f"{printable(show_path(row.path))}: {whole}"
-    else:
-        text = value_text(inside, unread=row.unread, followed=row.followed)
+    text = value_text(row.value, unread=row.unread, followed=row.followed)
+    if row.path != path:
+        text = f"{printable(show_path(row.path))}: {text}"
     unless = unless_phrase(possible_overrides(row.unless, row.variables), is_short=True)
     return f"{text} ({printable(unless)})" if unless else text
 
