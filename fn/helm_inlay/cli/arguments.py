@@ -239,7 +239,7 @@ def _parser() -> argparse.ArgumentParser:
         "path",
         metavar="PATH",
         nargs="?",
-        help="only the values at or below this path, such as image.tag",
+        help="only the values at or below this path, such as image.tag or controllers.*.image",
     )
     _add_formats(explain, "json", "yaml")
     explain.add_argument(
@@ -252,7 +252,10 @@ def _parser() -> argparse.ArgumentParser:
     )
     _add_view_options(diff)
     diff.add_argument(
-        "--against", default="HEAD", metavar="REV", help="the revision (default: HEAD)"
+        "--against",
+        default="HEAD",
+        metavar="REV",
+        help="the revision, or with REV... its merge base with HEAD (default: HEAD)",
     )
     _add_formats(diff, "markdown", "json")
     diff.add_argument(
@@ -267,7 +270,10 @@ def _parser() -> argparse.ArgumentParser:
     )
     _add_view_options(check)
     check.add_argument(
-        "--against", default="", metavar="REV", help="report only what this revision did not have"
+        "--against",
+        default="",
+        metavar="REV",
+        help="report only what this revision, or with REV... its merge base, did not have",
     )
     _add_formats(check, "markdown", "json", "github")
     _add_chart_options(check)

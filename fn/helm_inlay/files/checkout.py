@@ -33,6 +33,7 @@ from helm_inlay.files.git_store import (
     has_id,
 )
 from helm_inlay.files.paths import LOCK_FILE
+from helm_inlay.files.revision import commit_of
 from helm_inlay.files.root import enters_git
 from helm_inlay.model.errors import InlayError
 
@@ -221,13 +222,7 @@ class _WorkTree(Checkout):
         super().__init__(root, dict(entries), submodules, copies)
 
     def at(self, revision: str, scratch: str) -> Checkout:
-        commit = self._store.commit(revision)
-        if not commit:
-            raise InlayError(
-                f"'{revision}' is not a revision of this repository",
-                remedy="in a shallow clone, fetch it first",
-            )
-        return _Revision(self, commit, scratch)
+        return _Revision(self, commit_of(self._store, revision), scratch)
 
     def on_disk(self) -> str:
         with self._lock:

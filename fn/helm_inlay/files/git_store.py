@@ -79,6 +79,11 @@ class GitStore:
         commit = done.stdout.decode().strip()
         return commit if done.returncode == 0 and commit.isalnum() else None
 
+    def merge_base(self, commit: str) -> str | None:
+        """Return the last commit that this one shares with HEAD, if the clone has it."""
+        done = self._run("merge-base", commit, "HEAD")
+        return done.stdout.decode().strip() if done.returncode == 0 else None
+
     def tree(self, commit: str) -> Iterator[GitEntry]:
         for line in _records(self._output("ls-tree", "-rz", commit)):
             fields, _, name = line.partition("\t")

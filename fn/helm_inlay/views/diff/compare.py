@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 from helm_inlay.engine.options import Options
+from helm_inlay.files.revision import notes_on_revision
 from helm_inlay.fleet.clusters.cluster import Cluster
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.paths.builds import Builds, Progress
@@ -124,6 +125,7 @@ def _compare(request: Request, revision: str, old_builds: Builds, builds: Builds
     clusters = {pair.view.cluster for pair in pairs}
     clusters.update(name_of(one.cluster, one.kustomization) for one, count in rest if count)
     unseen = [
+        *notes_on_revision(new.repository.checkout.root, revision),
         *now.unseen,
         *(f"{error} (at both revisions)" for error in errors_in(failures.lasting)),
         *(f"at {revision}: {error} (no longer so)" for error in errors_in(failures.repaired)),
