@@ -19,6 +19,7 @@ from helm_inlay.model.helm_set import parse_path
 from helm_inlay.model.spec import GROUP
 from helm_inlay.model.trace import Row
 from helm_inlay.model.typed_fields import listed
+from helm_inlay.views.release_target import target_of
 from helm_inlay.views.release_view import ReleaseView
 
 ACCEPT = f"{GROUP}/accept"
@@ -43,7 +44,7 @@ def reason_to_leave_out(view: ReleaseView) -> LeftOutError | None:
 
 def is_upgrade_of(old: ReleaseView | None, new: ReleaseView) -> bool:
     """Whether Flux upgrades the release. It installs one anew whose name or namespace changes."""
-    return old is not None and _identity(old) == _identity(new)
+    return old is not None and target_of(old.manifest) == target_of(new.manifest)
 
 
 def install_of(view: ReleaseView, *, is_upgrade: bool | None = None) -> Install:
@@ -74,7 +75,7 @@ def install_of(view: ReleaseView, *, is_upgrade: bool | None = None) -> Install:
             unknown.add(row.path)
         else:
             unknown.update(_doubted_parts(row, view))
-    name, namespace, _ = _identity(view)
+    name, namespace, _ = target_of(view.manifest)
     action = "upgrade" if is_upgrade else "install"
     actions = ("install", "upgrade") if is_upgrade is None else (action,)
     return Install(
@@ -117,14 +118,6 @@ def _doubted_parts(row: Row, view: ReleaseView) -> Iterator[KeyPath]:
         yield from parts(inline, row.value, row.path)
     else:
         yield row.path
-
-
-def _identity(view: ReleaseView) -> tuple[str, str, str]:
-    """Return Helm's name for the release, its namespace, and the one in which Helm stores it."""
-    spec, own = view.manifest.mapping_at("spec"), view.manifest.namespace or "default"
-    target = str(spec.get("targetNamespace") or "")
-    name = str(spec.get("releaseName") or "-".join(filter(None, (target, view.manifest.name))))
-    return name, target or own, str(spec.get("storageNamespace") or own)
 
 
 def _post_rendering_of(view: ReleaseView) -> PostRendering:

@@ -24,6 +24,7 @@ from helm_inlay.model.errors import InlayError, RunError, UserError
 from helm_inlay.views.built_releases import BuiltReleases, SelectedPath
 from helm_inlay.views.diff.changed_failures import ChangedFailures, objects_needed_by
 from helm_inlay.views.diff.changed_paths import ChangedPaths
+from helm_inlay.views.diff.hazards import find_hazards
 from helm_inlay.views.diff.object_change import Hazard, ObjectChange
 from helm_inlay.views.failures import errors_in
 from helm_inlay.views.release_view import ReleaseView, name_of
@@ -134,7 +135,7 @@ def _compare(request: Request, revision: str, old_builds: Builds, builds: Builds
     releases = len(pairs) + sum(count for _, count in rest)
     errors = errors_in(failures.fresh)
     errors += [error.copy().at(scope=f"at {revision}") for error in errors_in(failures.refused)]
-    return Comparison(
+    comparison = Comparison(
         pairs,
         releases,
         sorted(clusters - {""}),
@@ -144,6 +145,14 @@ def _compare(request: Request, revision: str, old_builds: Builds, builds: Builds
         PathsAtRevision.of(old, wanted),
         PathsAtRevision.of(new, wanted),
     )
+    hazards = find_hazards(
+        [(pair.old, pair.new) for pair in pairs],
+        comparison.objects,
+        comparison.before.reached,
+        comparison.after.reached,
+        new.clusters,
+    )
+    return comparison._replace(hazards=hazards)
 
 
 def _selections(
