@@ -422,18 +422,21 @@ def test_diff_names_what_a_new_chart_breaks_and_the_defaults_that_change(fleet):
     assert fleet.run("diff", "--charts").ok().out == ""
     fleet.write({"apps/shop.yaml": release(values, FROM_INDEX % "2.0.0")})
     result = fleet.run("diff", "--charts")
-    assert (result.code, result.out.splitlines()[2:]) == (
+    assert (result.code, result.out.splitlines()[2:7]) == (
         1,
         [
-            "  ! replicas: the chart's schema refuses this value: minimum: got 1, want 2  "
-            "apps/shop.yaml:7",
-            "  ! limits: the chart does not read this key; did you mean resources.limits?  "
-            "apps/shop.yaml:8",
-            "  ~ (default) image.policy: Always -> Never  app@2.0.0/values.yaml:4, "
-            "was app@1.0.0/values.yaml:4",
-            "  + (default) resources.limits: {}  app@2.0.0/values.yaml:5",
+            "== Findings",
+            "! replicas: the chart's schema refuses this value: minimum: got 1, want 2",
+            "    apps/shop in clusters/lab  apps/shop.yaml:7",
+            "! limits: the chart does not read this key; did you mean resources.limits?",
+            "    apps/shop in clusters/lab  apps/shop.yaml:8",
         ],
     )
+    assert result.out.splitlines()[-2:] == [
+        "  ~ (default) image.policy: Always -> Never  app@2.0.0/values.yaml:4, "
+        "was app@1.0.0/values.yaml:4",
+        "  + (default) resources.limits: {}  app@2.0.0/values.yaml:5",
+    ]
     (found,) = fleet.run("diff", "--charts", "-o", "json").json["releases"]
     assert [each["path"] for each in found["findings"]] == ["replicas", "limits"]
     assert found["defaults"][0]["new"]["value"] == "Never"

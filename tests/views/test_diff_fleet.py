@@ -127,7 +127,12 @@ def test_only_the_changed_items_of_a_list_or_lines_of_a_text_are_shown(fleet):
         "+ env[1]: {name: NEW, value: 0}",
         "~ env[2].value: 2 -> 5",
         "- env[2]: {name: C, value: 3}",
-        "~ text (line 2): b -> x",
+        "~ text:",
+        "@@ -15,3 +15,3 @@",
+        "a",
+        "-b",
+        "+x",
+        "c",
     ]
     change = fleet.run("diff", LAB, "-o", "json").json["releases"][0]["values"][0]
     assert (len(change["old"]["value"]), len(change["new"]["value"])) == (4, 4)
@@ -152,7 +157,7 @@ def through_a_parent(text):
 @pytest.mark.parametrize(
     ("before", "after", "shown"),
     [
-        (site("a: 1\n${X}\n"), site("a: 1\n${Y}\n"), '"${X}" -> "${Y}"'),
+        (site("a: 1\n${X}\n"), site("a: 1\n${Y}\n"), "-${X}\n      +${Y}"),
         (site("a: ${X}\n"), site('a: "${X}"\n'), '"${X}" (bare) -> "${X}" (quoted)'),
         (site("a: ${X}\n"), site("a: ${X}\n", DISABLED), '(bare) -> "${X}" (not substituted)'),
         (site("a: ${X}\n"), unknown("other"), "from Secret outside) -> "),
@@ -163,7 +168,8 @@ def through_a_parent(text):
 )
 def test_a_change_counts_even_if_only_flux_can_work_out_the_value(fleet, before, after, shown):
     fleet.commit(unknown() | before).write(after)
-    title, change = lines(fleet)
+    title, *rest = lines(fleet)
+    change = "\n".join(rest)
     assert title == "apps/shop  lab" and shown in change
 
 
@@ -250,7 +256,11 @@ def test_a_submodule_is_compared_by_its_commit_and_by_its_files(fleet, tmp_path)
 def test_the_markdown_fits_a_comment_with_its_summary_first(fleet, releases, keys, length):
     def apps(end):
         values = "".join(f"k{n}: '|`<{'é' * length}{end}'\n" for n in range(keys))
-        return {CART: "".join(app(f"cart{n}", values) for n in range(releases))}
+        return {
+            CART: "".join(
+                app(f"cart{n}", values.replace(end, f"{end}{n}")) for n in range(releases)
+            )
+        }
 
     text = (
         fleet.commit(apps("old")).write(apps("new")).run("diff", LAB, "-o", "markdown").fails().out

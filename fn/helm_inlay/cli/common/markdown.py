@@ -13,10 +13,24 @@ _LONGEST_CELL = 400
 
 def code(text: str) -> str:
     """Write a code span that no character of the text can end."""
-    text = text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "..."
-    text = printable(text)
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    text = _short(text)
+    fence = _fence_for(text)
     return text and (f"{fence} {text} {fence}" if "`" in text else f"`{text}`")
+
+
+def code_block(lines: Iterable[str], language: str) -> str:
+    """Write a fenced block that no line can end."""
+    text = "".join(f"{_short(line)}\n" for line in lines)
+    fence = _fence_for(text) + "``"
+    return f"{fence}{language}\n{text}{fence}\n"
+
+
+def _short(text: str) -> str:
+    return printable(text if len(text) <= _LONGEST_CELL else text[:_LONGEST_CELL] + "...")
+
+
+def _fence_for(text: str) -> str:
+    return "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
 
 
 def table_row(*cells: str) -> str:

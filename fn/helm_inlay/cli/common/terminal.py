@@ -57,13 +57,15 @@ class Terminal:
         for line in self.wrapped(text, indent, indent + 2, most):
             print(self.paint(line, colour))
 
-    def line_with_aside(self, text: str, colour: str, aside: str, indent: int = 2) -> None:
+    def line_with_aside(
+        self, text: str, colour: str, aside: str, indent: int = 2, *, most: int | None = None
+    ) -> None:
         """Print a text with a dim `aside` beside it or, if there is no room, below it."""
         text, aside = printable(text), printable(aside)
         if aside and self.fits(f"{text}  {aside}", indent):
             print(f"{' ' * indent}{self.paint(text, colour)}  {self.paint(aside, 'dim')}")
             return
-        self.line(text, indent, colour)
+        self.line(text, indent, colour, most=most)
         for line in self.wrapped(aside, indent + 4, indent + 4) if aside else ():
             print(self.paint(line, "dim"))
 

@@ -12,7 +12,7 @@ from helm_inlay.cli.common.terminal import Terminal, print_json
 from helm_inlay.cli.common.values import (
     variable_as_json,
 )
-from helm_inlay.cli.diff.lines import grouped
+from helm_inlay.cli.diff.review import review_of
 from helm_inlay.cli.diff.text import print_text
 from helm_inlay.model.data import Map
 from helm_inlay.views.diff.compare import ReleasePair, compare
@@ -30,14 +30,22 @@ def run(arguments: Namespace) -> int:
     ):
         changes = list(filter(None, map(change_of, comparison.pairs)))
         chart_upgrades = _chart_upgrades(comparison.pairs, arguments) if arguments.charts else None
-    coverage = Coverage(
-        comparison.releases, comparison.clusters, comparison.unseen, comparison.errors
-    )
+        coverage = Coverage(
+            comparison.releases, comparison.clusters, comparison.unseen, comparison.errors
+        )
+        if chart_upgrades:
+            changes += chart_upgrades.further_changes(changes)
+            coverage = coverage._replace(
+                unseen=[*chart_upgrades.unseen(coverage), *coverage.unseen]
+            )
+        review = review_of(
+            changes,
+            comparison.objects,
+            comparison.hazards,
+            comparison.checkouts,
+            chart_upgrades.lines if chart_upgrades else None,
+        )
     coverage.require_releases(arguments.directory)
-    if chart_upgrades:
-        changes += chart_upgrades.further_changes(changes)
-        coverage = coverage._replace(unseen=[*chart_upgrades.unseen(coverage), *coverage.unseen])
-    groups = grouped(changes, chart_upgrades.lines) if chart_upgrades else grouped(changes)
     if arguments.output == "json":
         releases = [
             _as_json(each)
@@ -48,9 +56,9 @@ def run(arguments: Namespace) -> int:
     elif arguments.output == "markdown":
         from helm_inlay.cli.diff.markdown import markdown
 
-        print(markdown(groups, revision, coverage), end="")
+        print(markdown(review, revision, coverage), end="")
     else:
-        print_text(groups, coverage, Terminal())
+        print_text(review, coverage, Terminal())
     coverage.report()
     if coverage.errors or (chart_upgrades and chart_upgrades.has_failed):
         return 2

@@ -1,14 +1,8 @@
-"""This module puts `diff`'s changes into words, for both the text and the Markdown format.
-
-The lines are grouped by release, and a change that reaches many clusters appears only once. If a
-new `image.tag` reaches prod and staging, and `replicas` only prod, the release gets two groups: one
-for both clusters, and then one for prod.
-"""
+"""This module puts each of `diff`'s changes into words, for the text and the Markdown format."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from itertools import groupby
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from helm_inlay.cli.common.console import count
@@ -19,65 +13,50 @@ from helm_inlay.cli.common.values import (
     value_text,
     variable_text,
 )
+from helm_inlay.cli.diff.text_diff import unified_diff
+from helm_inlay.files.checkout import Checkout
 from helm_inlay.model.data import same
 from helm_inlay.model.trace import Variable
+from helm_inlay.views.diff.changed_parts import are_texts
+from helm_inlay.views.diff.field_changes import FieldChange
 from helm_inlay.views.diff.value_changes import Change, ReleaseChange, Side
 
 _SUMMED_UP_FROM = 4
 
 
 class Line(NamedTuple):
-    """A line describes one changed value. `cause` says where the change was made."""
+    """A line describes one changed value or field. `cause` says where the change was made.
+
+    A changed text has a unified `diff`, and then `old` and `new` hold only remarks on it.
+    """
 
     kind: str
     path: str
     old: str
     new: str
     cause: str
+    diff: tuple[str, ...] = ()
 
 
-class Group(NamedTuple):
-    """A group holds the changes of one release that reach the same clusters."""
-
-    release: str
-    kind: str
-    clusters: list[str]
-    lines: list[Line]
-
-
-def grouped(
-    changes: list[ReleaseChange], more: Callable[[ReleaseChange], list[Line]] = lambda _: []
-) -> list[Group]:
-    def title(change: ReleaseChange) -> tuple[str, str]:
-        return change.release, change.kind
-
-    groups = []
-    for (release, kind), found in groupby(sorted(changes, key=title), title):
-        lines = [(change.cluster, [*_lines(change), *more(change)]) for change in found]
-        clusters_of_line: dict[Line, dict[str, None]] = {}
-        for cluster, own in lines:
-            for line in own:
-                clusters_of_line.setdefault(line, {})[cluster] = None
-        # That a release is added or removed is a change, even if it has no values.
-        everywhere = tuple(dict.fromkeys(cluster for cluster, _ in lines))
-        by_clusters: dict[tuple[str, ...], list[Line]] = (
-            {} if kind == "changed" else {everywhere: []}
-        )
-        for line, where in clusters_of_line.items():
-            by_clusters.setdefault(tuple(where), []).append(line)
-        for clusters in sorted(by_clusters, key=lambda some: (-len(some), some)):
-            groups.append(Group(release, kind, list(clusters), by_clusters[clusters]))
-    return groups
-
-
-def line_of(change: Change) -> Line:
+def line_of(change: Change, checkouts: Sequence[Checkout] = ()) -> Line:
+    """`checkouts` are the old and the new one, in which a text's line numbers are looked up."""
     old, new = change.old, change.new
-    return Line(
-        change.kind, change.path, _side_text(old, new), _side_text(new, old), _cause(old, new)
-    )
+    cause = _cause(old, new)
+    if old and new and are_texts(old.value, new.value) and old.value != new.value:
+        diff = unified_diff((old.value, new.value), (old.source, new.source), checkouts)
+        before, after = (f"({_unless(side) or 'as written'})" for side in (old, new))
+        remarks = (before, after) if before != after else ("", _unless(new) and after)
+        return Line("changed", change.path, *remarks, cause, diff)
+    return Line(change.kind, change.path, _side_text(old, new), _side_text(new, old), cause)
 
 
-def _lines(release: ReleaseChange) -> Iterator[Line]:
+def field_line(field: FieldChange, checkouts: Sequence[Checkout]) -> Line:
+    old, new = (side and Side(side.value, side.source) for side in (field.old, field.new))
+    line = line_of(Change(field.path, old, new), checkouts)
+    return line._replace(cause=", ".join(filter(None, (line.cause, field.cause))))
+
+
+def release_lines(release: ReleaseChange, checkouts: Sequence[Checkout]) -> Iterator[Line]:
     for change in release.chart:
         if release.kind == "changed" or _names_the_chart(change):
             path = "(chart)" if change.path == "chart" else f"(chart {change.path})"
@@ -90,7 +69,7 @@ def _lines(release: ReleaseChange) -> Iterator[Line]:
         if old and new and old.has_value_of(new):
             by_overrides.setdefault((_unless(old), _unless(new)), []).append(change)
         else:
-            yield from map(line_of, change.items())
+            yield from (line_of(item, checkouts) for item in change.items(whole_texts=True))
     for (before, after), changes in by_overrides.items():
         if len(changes) < _SUMMED_UP_FROM:
             yield from map(line_of, changes)
@@ -140,13 +119,13 @@ def _differing_variables(side: Side, other: Side) -> list[Variable]:
 
 def _cause(old: Side | None, new: Side | None) -> str:
     if not new:
-        return f"was {source_text(old.source, old.locked)}" if old else ""
+        return f"was {source_text(old.source, old.locked)}" if old and old.source else ""
     if not old:
         return source_text(new.source, new.locked)
     parts: list[str] = [source_text(new.source, new.locked)]
-    if old.source.file != new.source.file or old.locked != new.locked:
+    if old.source and (old.source.file != new.source.file or old.locked != new.locked):
         parts.append(f"was {source_text(old.source, old.locked)}")
     for variable in _differing_variables(new, old):
         origin = f"from {variable.source}" if variable.source else "is not set"
         parts.append(f"${{{variable.name}}} {origin}")
-    return ", ".join(parts)
+    return ", ".join(filter(None, parts))

@@ -1,45 +1,84 @@
-"""This module prints `diff`'s changes for a terminal."""
+"""This module prints `diff`'s review for a terminal."""
 
 from __future__ import annotations
 
-from itertools import groupby
-
+from helm_inlay.cli.common.console import count
 from helm_inlay.cli.common.coverage import Coverage
 from helm_inlay.cli.common.terminal import Terminal, cut_around_difference
-from helm_inlay.cli.diff.lines import Group, Line
+from helm_inlay.cli.diff.blocks import Block
+from helm_inlay.cli.diff.lines import Line
+from helm_inlay.cli.diff.review import Notice, Review
 
-_SIGNS = {
-    "added": ("+", "green"),
-    "removed": ("-", "red"),
-    "changed": ("~", "yellow"),
-    "broken": ("!", "red"),
-}
+_SIGNS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "yellow")}
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _LINES_OF_A_VALUE = 4
 
 
-def print_text(groups: list[Group], coverage: Coverage, terminal: Terminal) -> None:
-    for index, ((release, kind), found) in enumerate(groupby(groups, lambda group: group[:2])):
-        print(end="\n" if index else "")
-        own = list(found)
-        clusters = sorted({cluster for group in own for cluster in group.clusters})
-        title = release if kind == "changed" else f"{release} ({kind})"
-        terminal.line_with_aside(title, "bold", coverage.name_clusters(clusters), indent=0)
-        for group in own:
-            is_everywhere = len(group.clusters) == len(clusters)
-            if not is_everywhere:
-                terminal.line(f"in {coverage.name_clusters(group.clusters)}:", 2, "cyan")
-            for line in group.lines:
-                _print_line(line, 2 if is_everywhere else 4, terminal)
+def print_text(review: Review, coverage: Coverage, terminal: Terminal) -> None:
+    # Changes of releases alone need no summary and no heading.
+    has_headings = bool(review.hazards or review.findings) or any(
+        section.noun != "release" for section in review.sections
+    )
+    if has_headings:
+        terminal.line(review.summary(), colour="bold")
+    for title, notices in (("Hazards", review.hazards), ("Findings", review.findings)):
+        if notices:
+            _print_heading(title, terminal)
+        for notice in notices:
+            _print_notice(notice, coverage, terminal)
+    for section in review.sections:
+        if has_headings:
+            because = section.cause and f", because of {section.cause}"
+            _print_heading(section.title + because, terminal)
+        for index, block in enumerate(section.blocks):
+            print(end="\n" if index else "")
+            _print_block(block, section.noun, coverage, terminal)
+
+
+def _print_heading(title: str, terminal: Terminal) -> None:
+    print()
+    terminal.line(f"== {title}", colour="bold")
+
+
+def _print_notice(notice: Notice, coverage: Coverage, terminal: Terminal) -> None:
+    terminal.line(f"! {notice.message}", colour="red")
+    for (subject, source), clusters in notice.clusters.items():
+        where = coverage.name_clusters(clusters)
+        terminal.line_with_aside(subject + (where and f" in {where}"), "", source, 4)
+
+
+def _print_block(block: Block, noun: str, coverage: Coverage, terminal: Terminal) -> None:
+    kind = "" if block.kind == "changed" else f" ({block.kind})"
+    if len(block.reach) == 1:
+        ((subject, clusters),) = block.reach.items()
+        aside = "  ".join(filter(None, (coverage.name_clusters(list(clusters)), block.source)))
+        terminal.line_with_aside(subject + kind, "bold", aside, indent=0)
+    else:
+        terminal.line_with_aside(count(len(block.reach), noun) + kind, "bold", block.source, 0)
+        if block.all_but:
+            terminal.line(f"those named above, but for {', '.join(block.all_but)}", 2, "cyan")
+        for clusters, subjects in {} if block.all_but else block.subjects_by_clusters().items():
+            where = coverage.name_clusters(list(clusters))
+            terminal.line((where and f"in {where}: ") + ", ".join(subjects), 2, "cyan")
+    for clusters, lines in block.parts:
+        if clusters:
+            terminal.line(f"in {coverage.name_clusters(list(clusters))}:", 2, "cyan")
+        for line in lines:
+            _print_line(line, 4 if clusters else 2, terminal)
 
 
 def _print_line(line: Line, indent: int, terminal: Terminal) -> None:
     sign, colour = _SIGNS[line.kind]
     text = f"{sign} {line.path}: " + " -> ".join(filter(None, (line.old, line.new)))
     if terminal.fits(text, indent) or not (line.old and line.new):
-        terminal.line_with_aside(text, colour, line.cause, indent)
-        return
-    # One above the other, the two values are easy to compare.
-    old, new = cut_around_difference(line.old, line.new, terminal.width * (_LINES_OF_A_VALUE - 1))
-    terminal.line_with_aside(f"{sign} {line.path}:", colour, line.cause, indent)
-    terminal.line(f"- {old}", indent + 2, "red")
-    terminal.line(f"+ {new}", indent + 2, "green")
+        most = _LINES_OF_A_VALUE
+        terminal.line_with_aside(text.rstrip(), colour, line.cause, indent, most=most)
+    else:
+        # One above the other, the two values are easy to compare.
+        room = terminal.width * (_LINES_OF_A_VALUE - 1)
+        old, new = cut_around_difference(line.old, line.new, room)
+        terminal.line_with_aside(f"{sign} {line.path}:", colour, line.cause, indent)
+        terminal.line(f"- {old}", indent + 2, "red")
+        terminal.line(f"+ {new}", indent + 2, "green")
+    for row in line.diff:
+        terminal.line(row, indent + 4, _DIFF_COLOURS.get(row[0], "dim"))

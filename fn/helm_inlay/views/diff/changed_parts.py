@@ -13,22 +13,29 @@ from helm_inlay.model.data import MISSING, Data, get, same, show_path
 _EXACT_UP_TO = 2000
 
 
-def changed_parts(old: Data, new: Data, at: str = "") -> Iterator[tuple[str, Data, Data]]:
+def changed_parts(
+    old: Data, new: Data, at: str = "", *, whole_texts: bool = False
+) -> Iterator[tuple[str, Data, Data]]:
     """Yield each part's path, old value and new value. A side that lacks it is `MISSING`."""
     if same(old, new):
         return
     if isinstance(old, dict) and isinstance(new, dict) and old and new:
         for key in {**old, **new}:
             was, now = old.get(key, MISSING), new.get(key, MISSING)
-            yield from changed_parts(was, now, f"{at}.{show_path((key,))}")
+            yield from changed_parts(was, now, f"{at}.{show_path((key,))}", whole_texts=whole_texts)
     elif isinstance(old, list) and isinstance(new, list):
         for index, was, now in _aligned(old, new):
-            yield from changed_parts(was, now, f"{at}[{index}]")
-    elif isinstance(old, str) and isinstance(new, str) and "\n" in old.strip() + new.strip():
+            yield from changed_parts(was, now, f"{at}[{index}]", whole_texts=whole_texts)
+    elif are_texts(old, new) and not whole_texts:
         for index, was, now in _aligned(old.split("\n"), new.split("\n")):
             yield from changed_parts(was, now, f"{at} (line {index + 1})")
     else:
         yield at, old, new
+
+
+def are_texts(old: Data, new: Data) -> bool:
+    """Whether both are strings, and one has several lines."""
+    return isinstance(old, str) and isinstance(new, str) and "\n" in old.strip() + new.strip()
 
 
 def _aligned(old: list[Data], new: list[Data]) -> Iterator[tuple[int, Data, Data]]:

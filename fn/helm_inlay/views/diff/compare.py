@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 from helm_inlay.engine.options import Options
+from helm_inlay.files.checkout import Checkout
 from helm_inlay.files.revision import notes_on_revision
 from helm_inlay.fleet.clusters.cluster import Cluster
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
@@ -80,6 +81,7 @@ class Comparison(NamedTuple):
     has_repairs: bool
     before: PathsAtRevision
     after: PathsAtRevision
+    checkouts: tuple[Checkout, Checkout]  # These are the old files and the new.
     objects: Sequence[ObjectChange] = ()
     hazards: Sequence[Hazard] = ()
 
@@ -144,6 +146,7 @@ def _compare(request: Request, revision: str, old_builds: Builds, builds: Builds
         failures.has_repairs,
         PathsAtRevision.of(old, wanted),
         PathsAtRevision.of(new, wanted),
+        (old.repository.checkout, new.repository.checkout),
     )
     hazards = find_hazards(
         [(pair.old, pair.new) for pair in pairs],

@@ -61,14 +61,14 @@ class Change(NamedTuple):
     def kind(self) -> str:
         return "changed" if self.old and self.new else "added" if self.new else "removed"
 
-    def items(self) -> list[Change]:
+    def items(self, *, whole_texts: bool = False) -> list[Change]:
         """Split the change of a list, or of a text of many lines, into the parts that differ."""
         old, new = self.old, self.new
         if not old or not new or same(old.value, new.value):
             return [self]
         return [
             Change(self.path + part, _holding(old, was), _holding(new, now))
-            for part, was, now in changed_parts(old.value, new.value)
+            for part, was, now in changed_parts(old.value, new.value, whole_texts=whole_texts)
         ]
 
 
