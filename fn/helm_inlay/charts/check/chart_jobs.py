@@ -13,7 +13,7 @@ from helm_inlay.charts.chart.chart import Chart
 from helm_inlay.charts.check.judge import Judge
 from helm_inlay.charts.fetch.locate import Locator
 from helm_inlay.charts.fetch.remembered import OnceWithFiles
-from helm_inlay.charts.render.helm import Capabilities, Helm
+from helm_inlay.charts.render.helm import Capabilities, Helm, Renderer
 from helm_inlay.charts.render.install import Install, Verdict
 from helm_inlay.charts.render.objects import Rendered
 from helm_inlay.fleet.paths.builds import Progress
@@ -71,10 +71,16 @@ class ChartJobs:
         return self._with_judges(Judge.judge, cases)
 
     def rendered(
-        self, cases: Sequence[tuple[Chart | InlayError, Install]]
+        self, cases: Sequence[tuple[Chart | InlayError, Install]], attempt: int = 1
     ) -> list[Rendered | InlayError]:
-        """Give the objects that helm-controller would apply for each release."""
-        return self._with_judges(Judge.rendered, cases)
+        """Give the objects that helm-controller would apply for each release.
+
+        Another `attempt` runs Helm again, which shows what is random.
+        """
+        return self._with_judges(Judge.rendered, cases, attempt)
+
+    def renderer(self, chart: Chart, install: Install) -> Renderer:
+        return self._judge_of(chart, self._start_helm()).renderer(install)
 
     def helm_version(self) -> str:
         return self._once.answer("helm version", self._start_helm().version)
@@ -83,27 +89,25 @@ class ChartJobs:
         helm = self._helm = self._once.answer("helm", lambda: Helm(Path(self._scratch.name)))
         return helm
 
+    def _judge_of(self, chart: Chart, helm: Helm) -> Judge:
+        fetch = self._locator.fetcher.document
+        return self._once.answer(
+            chart.digest, lambda: Judge(chart, helm, fetch, self._cluster, self._parsed_templates)
+        )
+
     def _with_judges(
         self,
         job: Callable[[Judge, Install], T],
         cases: Sequence[tuple[Chart | InlayError, Install]],
+        attempt: int = 1,
     ) -> list[T | InlayError]:
         helm = self._start_helm()
 
         def task(chart: Chart, install: Install) -> Callable[[], T]:
-            def new_judge() -> Judge:
-                return Judge(
-                    chart,
-                    helm,
-                    self._locator.fetcher.document,
-                    self._cluster,
-                    self._parsed_templates,
-                )
-
             def run() -> T:
-                return job(self._once.answer(chart.digest, new_judge), install)
+                return job(self._judge_of(chart, helm), install)
 
-            question = f"{job.__name__} {chart.digest} {install.fingerprint}"
+            question = f"{job.__name__} {attempt} {chart.digest} {install.fingerprint}"
             return lambda: self._once.answer(question, run)
 
         tasks = [(i.name, c if isinstance(c, InlayError) else task(c, i)) for c, i in cases]

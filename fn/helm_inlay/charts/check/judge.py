@@ -81,14 +81,21 @@ class Judge:
                 self._declared.append(kept)
         self._templates_lock = threading.Lock()
 
-    def judge(self, install: Install) -> Verdict:
+    def renderer(self, install: Install) -> Renderer:
+        """Give a renderer for trials, whose cluster has every API that the chart asks about."""
         install = self._with_typed_stand_ins(install)
+        with self._templates_lock:
+            self._templates.reads(merge(self._defaults, install.values))
+            asked = {*self._templates.log.api_versions, *self._cluster.api_versions}
+        offered = replace(self._cluster, api_versions=tuple(sorted(asked)))
+        return Renderer(self._helm, self._folder, install, offered)
+
+    def judge(self, install: Install) -> Verdict:
+        render = self.renderer(install)
+        install = render.install
         merged = merge(self._defaults, install.values)
         with self._templates_lock:
             known = KnownKeys(self._declared, self._schemas, self._templates.reads(merged))
-        asked = {*self._templates.log.api_versions, *self._cluster.api_versions}
-        offered = replace(self._cluster, api_versions=tuple(sorted(asked)))
-        render = Renderer(self._helm, self._folder, install, offered)
         verdict = Verdict()
         usual = render(install.values, validate=install.validates)
         if not usual.succeeded and usual.text.startswith(REFUSED):
@@ -128,12 +135,9 @@ class Judge:
 
     def rendered(self, install: Install) -> Rendered:
         """Give the release's objects without judging them. Raises `RefusedError`."""
-        install = self._with_typed_stand_ins(install)
-        with self._templates_lock:
-            self._templates.reads(merge(self._defaults, install.values))
-            asked = {*self._templates.log.api_versions, *self._cluster.api_versions}
+        trial = self.renderer(install)
+        install, with_all, asked = trial.install, trial.offered, {*trial.offered.api_versions}
         plain = with_stable_apis(self._cluster, asked)
-        with_all = replace(plain, api_versions=tuple(sorted(asked)))
         failures = []
         for offered in dict.fromkeys([plain, with_all, *self._other_clusters(plain)]):
             render = Renderer(self._helm, self._folder, install, offered)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from helm_inlay.charts.chart.chart import Chart
 from helm_inlay.charts.chart.defaults import Defaults
+from helm_inlay.charts.check.changed_reading import changed_readings
 from helm_inlay.charts.check.chart_jobs import ChartJobs
 from helm_inlay.charts.check.checker import Unchecked
 from helm_inlay.charts.check.findings import Finding, JudgedRelease, findings_of
@@ -34,7 +35,7 @@ def upgrades(pairs: list[ReleasePair], jobs: ChartJobs) -> dict[ReleaseView, Upg
     found: dict[ReleaseView, Upgrade | Unchecked] = {}
     both = []
     for was, now, _ in pairs:
-        if was and now and _may_differ(was, now):
+        if was and now and chart_may_differ(was, now):
             if reason := reason_to_leave_out(now):
                 found[now] = Unchecked.of(now, reason)
             else:
@@ -64,12 +65,18 @@ def upgrades(pairs: list[ReleasePair], jobs: ChartJobs) -> dict[ReleaseView, Upg
             assert isinstance(old, Chart) and isinstance(new, Chart)
             known = {(fault.kind, fault.path) for fault in before.faults}
             fresh = Verdict([f for f in after.faults if (f.kind, f.path) not in known])
+            blamed = [fault.path for fault in after.faults if fault.path]
+            fresh.faults += [
+                fault
+                for fault in changed_readings(old, new, installs[view], jobs)
+                if not any(path[: len(fault.path)] == fault.path for path in blamed)
+            ]
             findings = findings_of([JudgedRelease(view, new, fresh)])
             found[view] = Upgrade(findings, list(_changed_defaults(old, new, view)))
     return found
 
 
-def _may_differ(old: ReleaseView, new: ReleaseView) -> bool:
+def chart_may_differ(old: ReleaseView, new: ReleaseView) -> bool:
     """Whether the charts may differ. One that is built from a source's files always may."""
     was, now = ({name: fact.value for name, fact in chart_facts(v).items()} for v in (old, new))
     return was != now or chart_of(new.manifest, new).source.kind not in _PACKAGED

@@ -31,7 +31,7 @@ def wrong_types(
     render: Renderer, usual: HelmOutput, defaults: Map, reads: KeysRead
 ) -> Iterator[Fault]:
     install = render.install
-    trials = Trials(install.values, render, usual, _without_quotes_and_checksums)
+    trials = Trials(install.values, render, usual, without_quotes_and_checksums)
     for path, value in leaves(install.values):
         default = get(defaults, path)
         if install.may_differ(path):
@@ -54,5 +54,5 @@ def _lost(path: KeyPath, value: object, spelt: Mapping[KeyPath, str]) -> str:
     return spelt.get(path) or (str(value) if value >= _FIRST_WITH_EXPONENT else "")
 
 
-def _without_quotes_and_checksums(text: str) -> str:
+def without_quotes_and_checksums(text: str) -> str:
     return re.sub(r"""["'\\]|\b[0-9a-f]{32,}\b""", "", text).lower()

@@ -135,9 +135,14 @@ def by_template(output: str) -> list[tuple[str, str]]:
     return list(zip(parts[1::2], parts[2::2], strict=True))
 
 
+def is_crd_file(name: str) -> bool:
+    """Whether a file is in `crds/` of the chart or of a subchart, and so is no template."""
+    return bool(_CRD_FILE.match(name))
+
+
 def _with_crds_apart(output: str) -> HelmOutput:
     """Helm prints the files of `crds/` before all templates."""
-    templates = (found for found in _SOURCE.finditer(output) if not _CRD_FILE.match(found[1]))
+    templates = (found for found in _SOURCE.finditer(output) if not is_crd_file(found[1]))
     start = next((found.start() for found in templates), len(output))
     return HelmOutput(True, output[start:], output[:start])
 

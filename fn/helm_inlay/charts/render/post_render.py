@@ -50,6 +50,10 @@ class ChartObject(NamedTuple):
         events = _present(get(self.data, ("metadata", "annotations", HOOK)))
         return [event.strip().lower() for event in str(events).split(",")] if events else []
 
+    @property
+    def is_test(self) -> bool:
+        return bool(self.hooks) and all(event.startswith("test") for event in self.hooks)
+
 
 def _present(value: Data) -> Data:
     return None if value is MISSING else value

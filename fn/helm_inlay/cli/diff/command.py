@@ -35,6 +35,7 @@ def run(arguments: Namespace) -> int:
         )
         if chart_upgrades:
             changes += chart_upgrades.further_changes(changes)
+            comparison = chart_upgrades.added_to(comparison)
             coverage = coverage._replace(
                 unseen=[*chart_upgrades.unseen(coverage), *coverage.unseen]
             )

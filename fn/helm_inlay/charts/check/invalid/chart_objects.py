@@ -63,8 +63,7 @@ class ReleaseValidation:
 
     def _violations(self, objects: list[ChartObject]) -> Iterator[_Found]:
         for one in objects:
-            is_test = one.hooks and all(event.startswith("test") for event in one.hooks)
-            for violation in [] if is_test else self._schemas.violations(one.data):
+            for violation in [] if one.is_test else self._schemas.violations(one.data):
                 yield _Found(one, violation)
 
     def _shows_a_stand_in(self, found: _Found) -> bool:

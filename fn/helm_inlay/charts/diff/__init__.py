@@ -1,0 +1,1 @@
+"""This compares the objects that charts render at two revisions, for `diff --charts`."""
