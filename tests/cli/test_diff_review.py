@@ -56,7 +56,7 @@ def test_hazards_come_first_and_what_could_not_be_seen_last(text):
     assert [line for line in text(review) if line[:1].strip()] == [
         "1 hazard, 1 finding, 1 release changed, 2 objects changed",
         "== Hazards",
-        "! Flux uninstalls it",
+        "! HelmRelease old in prod  o.yaml:1",
         "== Findings",
         "! size: refused",
         "== Releases",

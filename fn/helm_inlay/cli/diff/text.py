@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from helm_inlay.cli.common.console import count
 from helm_inlay.cli.common.coverage import Coverage
 from helm_inlay.cli.common.terminal import Terminal, cut_around_difference
@@ -21,11 +23,18 @@ def print_text(review: Review, coverage: Coverage, terminal: Terminal) -> None:
     )
     if has_headings:
         terminal.line(review.summary(), colour="bold")
-    for title, notices in (("Hazards", review.hazards), ("Findings", review.findings)):
-        if notices:
-            _print_heading(title, terminal)
-        for notice in notices:
-            _print_notice(notice, coverage, terminal)
+    if review.hazards:
+        _print_heading("Hazards", terminal)
+    for hazard in review.hazards:
+        for subject, source in _subjects(hazard, coverage):
+            terminal.line_with_aside(f"! {subject}", "red", source, 0)
+        terminal.line(hazard.message, 4)
+    if review.findings:
+        _print_heading("Findings", terminal)
+    for finding in review.findings:
+        terminal.line(f"! {finding.message}", colour="red")
+        for subject, source in _subjects(finding, coverage):
+            terminal.line_with_aside(subject, "", source, 4)
     for section in review.sections:
         if has_headings:
             because = section.cause and f", because of {section.cause}"
@@ -40,11 +49,10 @@ def _print_heading(title: str, terminal: Terminal) -> None:
     terminal.line(f"== {title}", colour="bold")
 
 
-def _print_notice(notice: Notice, coverage: Coverage, terminal: Terminal) -> None:
-    terminal.line(f"! {notice.message}", colour="red")
+def _subjects(notice: Notice, coverage: Coverage) -> Iterator[tuple[str, str]]:
     for (subject, source), clusters in notice.clusters.items():
         where = coverage.name_clusters(clusters)
-        terminal.line_with_aside(subject + (where and f" in {where}"), "", source, 4)
+        yield subject + (where and f" in {where}"), source
 
 
 def _print_block(block: Block, noun: str, coverage: Coverage, terminal: Terminal) -> None:
