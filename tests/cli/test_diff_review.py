@@ -94,6 +94,17 @@ def test_a_long_list_of_nearly_the_same_names_is_not_repeated(text):
     assert lines[4:6] == ["12 releases", "  those named above, but for odd"]
 
 
+def test_a_hazard_of_many_objects_names_them_all_in_a_few_lines(text):
+    names = [f"r{n}" for n in range(90)]
+    review = review_of([], [], [HAZARD._replace(subject=f"Deployment {n}") for n in names])
+    assert text(review)[3:] == [
+        "! 90 objects: Flux uninstalls it",
+        f"    Deployment in prod: {', '.join(names)}",
+    ]
+    comment = markdown(review, "HEAD", COVERAGE)
+    assert "<details>" not in comment and all(f"`{name}`" in comment for name in names)
+
+
 def test_a_changed_text_has_the_line_numbers_of_its_file_at_each_revision(tmp_path):
     def cart(comment, word):
         rows = "".join(f"row {word if n == 5 else n}\n" for n in range(12))

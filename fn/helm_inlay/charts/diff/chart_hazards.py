@@ -47,7 +47,7 @@ def _immutable(view: ReleaseView, change: ObjectChange) -> Iterator[Hazard]:
     for path in immutable_changes(change.old.item.data, change.new.item.data):
         message = (
             f"{show_path(path)} cannot change in this way, so the API server refuses the update, "
-            f"and the upgrade of {view.id} fails"
+            "and the release's upgrade fails"
         )
         yield Hazard("immutable", view.cluster, change.object.label, message, view.locate())
 

@@ -6,7 +6,7 @@ Say that a new chart tag reaches the releases `cart` and `shop` in prod and stag
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -48,11 +48,22 @@ class Block(NamedTuple):
     source: str = ""
     all_but: tuple[str, ...] = ()
 
-    def subjects_by_clusters(self) -> dict[tuple[str, ...], list[str]]:
-        found: dict[tuple[str, ...], list[str]] = {}
-        for subject, clusters in self.reach.items():
-            found.setdefault(clusters, []).append(subject)
-        return found
+
+class NameList(NamedTuple):
+    """This names objects of one `kind`, or releases, that change in the same clusters."""
+
+    clusters: tuple[str, ...]
+    kind: str
+    names: list[str]
+
+
+def name_lists(reach: Iterable[tuple[str, Sequence[str]]]) -> list[NameList]:
+    """Sort subjects, each with its clusters, into lists that say the clusters and the kind once."""
+    found: dict[tuple[tuple[str, ...], str], list[str]] = {}
+    for subject, clusters in reach:
+        kind, name = subject.split(" ", 1) if " " in subject else ("", subject)
+        found.setdefault((tuple(clusters), kind), []).append(name)
+    return [NameList(*key, names) for key, names in found.items()]
 
 
 def blocks_of(entries: Iterable[Entry]) -> list[Block]:

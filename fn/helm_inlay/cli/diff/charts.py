@@ -11,7 +11,7 @@ from helm_inlay.charts.diff.rendered_changes import RenderedChange, rendered_cha
 from helm_inlay.cli.check.formats import finding_as_json, unchecked_lines
 from helm_inlay.cli.common.charts import chart_jobs_for
 from helm_inlay.cli.common.coverage import Coverage
-from helm_inlay.cli.diff.lines import Line, line_of
+from helm_inlay.cli.diff.lines import DEFAULT, Line, line_of
 from helm_inlay.model.data import Map, show_path
 from helm_inlay.views.diff.compare import Comparison, ReleasePair
 from helm_inlay.views.diff.value_changes import Change, ReleaseChange
@@ -84,7 +84,7 @@ class ChartUpgrades:
                 for f in findings
             ),
             *_rendered_lines(self._rendered_of(change)),
-            *(line_of(item._replace(path=f"(default) {item.path}")) for item in items),
+            *(line_of(item._replace(path=f"{DEFAULT} {item.path}")) for item in items),
         ]
 
     def as_json(self, change: ReleaseChange, change_as_json: Callable[[Change], Map]) -> Map:

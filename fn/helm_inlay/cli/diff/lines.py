@@ -21,6 +21,7 @@ from helm_inlay.views.diff.changed_parts import are_texts
 from helm_inlay.views.diff.field_changes import FieldChange
 from helm_inlay.views.diff.value_changes import Change, ReleaseChange, Side
 
+DEFAULT = "(default)"  # This starts the path of a chart's default.
 _SUMMED_UP_FROM = 4
 
 

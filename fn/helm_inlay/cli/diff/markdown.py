@@ -20,7 +20,7 @@ from helm_inlay.cli.common.markdown import (
     titled_list,
 )
 from helm_inlay.cli.common.terminal import cut_around_difference
-from helm_inlay.cli.diff.blocks import Block
+from helm_inlay.cli.diff.blocks import Block, NameList, name_lists
 from helm_inlay.cli.diff.lines import Line
 from helm_inlay.cli.diff.review import Notice, Review, Section
 
@@ -44,8 +44,11 @@ def markdown(review: Review, revision: str, coverage: Coverage) -> str:
     text += titled_list("**This does not build:**", errors, _UNSEEN_BYTES, "diff")
     end = titled_list("It could not see:", coverage.unseen, _UNSEEN_BYTES, "diff")
     notices = [
-        partial(_notices, title, own, coverage)
-        for title, own in (("Hazards", review.hazards), ("Findings", review.findings))
+        partial(_under_heading, title, [partial(write, one, coverage) for one in own])
+        for title, write, own in (
+            ("Hazards", _hazard, review.hazards),
+            ("Findings", _notice, review.findings),
+        )
         if own
     ]
     titles = dict.fromkeys(section.title for section in review.sections)
@@ -77,8 +80,12 @@ def _under_heading(title: str, pieces: list[_Piece], room: int) -> str:
     return heading + join_within(texts, len(pieces), room).rstrip("\n") + "\n\n"
 
 
-def _notices(title: str, notices: list[Notice], coverage: Coverage, room: int) -> str:
-    return _under_heading(title, [partial(_notice, one, coverage) for one in notices], room)
+def _hazard(hazard: Notice, coverage: Coverage, room: int) -> str:
+    lists = hazard.as_name_lists()
+    if not lists:
+        return _notice(hazard, coverage, room)
+    start = f"- **{count(len(hazard.clusters), 'object')}**: {code(hazard.message)}\n"
+    return start + _names(lists, "  ", coverage, room - size_of(start))
 
 
 def _notice(notice: Notice, coverage: Coverage, room: int) -> str:
@@ -108,7 +115,8 @@ def _block(start: str, block: Block, noun: str, coverage: Coverage, room: int) -
         text = f"{start}{code(subject)} ({block.kind}){_where(clusters, coverage)}\n\n"
     else:
         text = f"{start}{count(len(block.reach), noun)} ({block.kind})\n\n"
-        text += _names(block, coverage, room // 2)
+        names = _names(name_lists(block.reach.items()), "", coverage, room // 2) + "\n"
+        text += _folded("Names", names) if len(block.reach) >= _NAMES_FOLDED_FROM else names
     text += block.source and f"At {code(block.source)}\n\n"
     items = [
         item
@@ -123,20 +131,13 @@ def _block(start: str, block: Block, noun: str, coverage: Coverage, room: int) -
     return text + (_folded(count(len(items), "change"), body) if is_long else body)
 
 
-def _names(block: Block, coverage: Coverage, room: int) -> str:
-    """List a block's subjects. Folded, even a long list is out of the way."""
-    names = [
-        (", " if index else f"\n- {_list_title(clusters, coverage)}") + code(subject)
-        for clusters, subjects in block.subjects_by_clusters().items()
-        for index, subject in enumerate(subjects)
-    ]
-    text = join_within(names, len(names), room).strip("\n") + "\n\n"
-    return _folded("Names", text) if len(names) >= _NAMES_FOLDED_FROM else text
-
-
-def _list_title(clusters: Iterable[str], coverage: Coverage) -> str:
-    where = _where(clusters, coverage).strip()
-    return where and f"{where}: "
+def _names(lists: list[NameList], indent: str, coverage: Coverage, room: int) -> str:
+    items = []
+    for clusters, kind, names in lists:
+        title = (code(kind) + _where(clusters, coverage)).strip()
+        items.append(f"\n{indent}- {title and f'{title}: '}{code(names[0])}")
+        items += (f", {code(name)}" for name in names[1:])
+    return join_within(items, len(items), room).strip("\n") + "\n"
 
 
 def _items(title: str, lines: list[Line], noun: str) -> Iterator[str]:

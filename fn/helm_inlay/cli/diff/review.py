@@ -7,13 +7,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from helm_inlay.cli.common.console import count
-from helm_inlay.cli.diff.blocks import Block, Entry, blocks_of
-from helm_inlay.cli.diff.lines import Line, field_line, release_lines
+from helm_inlay.cli.diff.blocks import Block, Entry, NameList, blocks_of, name_lists
+from helm_inlay.cli.diff.lines import DEFAULT, Line, field_line, release_lines
 from helm_inlay.files.checkout import Checkout
 from helm_inlay.views.diff.field_changes import FieldChange
 from helm_inlay.views.diff.object_change import Hazard, ObjectChange
 from helm_inlay.views.diff.value_changes import ReleaseChange
 
+RELEASES = "Releases"
+_LOCATED_SUBJECTS = 8
 _KINDS = ("changed", "added", "removed", "repaired")
 
 
@@ -22,6 +24,12 @@ class Notice(NamedTuple):
 
     message: str
     clusters: dict[tuple[str, str], list[str]]
+
+    def as_name_lists(self) -> list[NameList]:
+        """Return only the names if a line for each would push all else off the first screen."""
+        is_long = len(self.clusters) > _LOCATED_SUBJECTS
+        reach = ((subject, clusters) for (subject, _), clusters in self.clusters.items())
+        return name_lists(reach) if is_long else []
 
 
 class Section(NamedTuple):
@@ -75,13 +83,15 @@ def review_of(
 ) -> Review:
     """`chart_lines` gives what `--charts` adds to a release. Its "broken" lines are findings."""
     entries: dict[tuple[str, str], list[Entry]] = {}
-    findings = []
+    findings, defaults = [], []
     for change in releases:
         lines = list(release_lines(change, checkouts))
         for line in chart_lines(change) if chart_lines else ():
             if line.kind == "broken":
                 message = f"{line.path}: {line.new}"
                 findings.append((message, change.release, line.cause, change.cluster))
+            elif line.path.startswith(DEFAULT):
+                defaults.append(Entry(change.release, "changed", change.cluster, [line]))
             else:
                 lines.append(line)
         entry = Entry(change.release, change.kind, change.cluster, lines)
@@ -96,9 +106,10 @@ def review_of(
         else:
             others.append(entry)
     sections = [
-        Section("Releases", "release", blocks_of(e for own in entries.values() for e in own)),
+        Section(RELEASES, "release", blocks_of(e for own in entries.values() for e in own)),
         *_rendered_sections([one for one in objects if one.release], checkouts),
         Section("Other objects", "object", blocks_of(others)),
+        Section("Defaults of the charts", "release", blocks_of(defaults)),
     ]
     return Review(
         _notices((one.message, one.subject, one.source, one.cluster) for one in hazards),

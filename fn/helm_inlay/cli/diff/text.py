@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from helm_inlay.cli.common.console import count
 from helm_inlay.cli.common.coverage import Coverage
 from helm_inlay.cli.common.terminal import Terminal, cut_around_difference
-from helm_inlay.cli.diff.blocks import Block
+from helm_inlay.cli.diff.blocks import Block, NameList, name_lists
 from helm_inlay.cli.diff.lines import Line
-from helm_inlay.cli.diff.review import Notice, Review
+from helm_inlay.cli.diff.review import RELEASES, Notice, Review
 
 _SIGNS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "yellow")}
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -19,13 +19,17 @@ _LINES_OF_A_VALUE = 4
 def print_text(review: Review, coverage: Coverage, terminal: Terminal) -> None:
     # Changes of releases alone need no summary and no heading.
     has_headings = bool(review.hazards or review.findings) or any(
-        section.noun != "release" for section in review.sections
+        section.title != RELEASES for section in review.sections
     )
     if has_headings:
         terminal.line(review.summary(), colour="bold")
     if review.hazards:
         _print_heading("Hazards", terminal)
     for hazard in review.hazards:
+        if names := hazard.as_name_lists():
+            terminal.line(f"! {count(len(hazard.clusters), 'object')}: {hazard.message}", 0, "red")
+            _print_names(names, 4, coverage, terminal)
+            continue
         for subject, source in _subjects(hazard, coverage):
             terminal.line_with_aside(f"! {subject}", "red", source, 0)
         terminal.line(hazard.message, 4)
@@ -55,6 +59,15 @@ def _subjects(notice: Notice, coverage: Coverage) -> Iterator[tuple[str, str]]:
         yield subject + (where and f" in {where}"), source
 
 
+def _print_names(
+    lists: list[NameList], indent: int, coverage: Coverage, terminal: Terminal
+) -> None:
+    for clusters, kind, names in lists:
+        where = coverage.name_clusters(list(clusters))
+        title = (kind + (where and f" in {where}")).strip()
+        terminal.line((title and f"{title}: ") + ", ".join(names), indent, "cyan")
+
+
 def _print_block(block: Block, noun: str, coverage: Coverage, terminal: Terminal) -> None:
     kind = "" if block.kind == "changed" else f" ({block.kind})"
     if len(block.reach) == 1:
@@ -65,9 +78,8 @@ def _print_block(block: Block, noun: str, coverage: Coverage, terminal: Terminal
         terminal.line_with_aside(count(len(block.reach), noun) + kind, "bold", block.source, 0)
         if block.all_but:
             terminal.line(f"those named above, but for {', '.join(block.all_but)}", 2, "cyan")
-        for clusters, subjects in {} if block.all_but else block.subjects_by_clusters().items():
-            where = coverage.name_clusters(list(clusters))
-            terminal.line((where and f"in {where}: ") + ", ".join(subjects), 2, "cyan")
+        else:
+            _print_names(name_lists(block.reach.items()), 2, coverage, terminal)
     for clusters, lines in block.parts:
         if clusters:
             terminal.line(f"in {coverage.name_clusters(list(clusters))}:", 2, "cyan")
