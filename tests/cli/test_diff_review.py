@@ -105,6 +105,13 @@ def test_a_hazard_of_many_objects_names_them_all_in_a_few_lines(text):
     assert "<details>" not in comment and all(f"`{name}`" in comment for name in names)
 
 
+def test_objects_that_differ_only_in_their_api_group_are_told_apart(text):
+    core = config_map("same", {"a": 1}, {"a": 2})
+    other = core._replace(object=core.object._replace(group="example.com"))
+    lines = text(review_of([], [core, other], []))
+    assert lines[0] == "2 objects changed" and "  ConfigMap.example.com in lab: same" in lines
+
+
 def test_a_changed_text_has_the_line_numbers_of_its_file_at_each_revision(tmp_path):
     def cart(comment, word):
         rows = "".join(f"row {word if n == 5 else n}\n" for n in range(12))

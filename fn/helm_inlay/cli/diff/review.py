@@ -96,6 +96,7 @@ def review_of(
                 lines.append(line)
         entry = Entry(change.release, change.kind, change.cluster, lines)
         entries.setdefault((change.release, change.cluster), []).append(entry)
+    objects = _with_distinct_kinds(objects)
     others = []
     for one in (one for one in objects if not one.release):
         entry = _object_entry(one, one.fields, checkouts)
@@ -116,6 +117,17 @@ def review_of(
         _notices(findings),
         [section for section in sections if section.blocks],
     )
+
+
+def _with_distinct_kinds(objects: Sequence[ObjectChange]) -> list[ObjectChange]:
+    """Write `Kind.group` where two API groups have an object of one kind and name."""
+    labels = Counter(one.label for one in {change.object for change in objects})
+    return [
+        one._replace(object=one.object._replace(kind=f"{one.object.kind}.{one.object.group}"))
+        if labels[one.object.label] > 1 and one.object.group
+        else one
+        for one in objects
+    ]
 
 
 def _notices(found: Iterable[tuple[str, str, str, str]]) -> list[Notice]:
