@@ -201,7 +201,7 @@ def test_diff_shows_each_changed_value_with_its_cause_and_exits_as_kubectl_does(
 def test_diff_tells_of_new_releases_and_new_references(tmp_path):
     commit(tmp_path)
     write(tmp_path / "app", {"r.yaml": release()})
-    assert diff(tmp_path / "app").fails().out == "apps/app (added)\n"
+    assert diff(tmp_path / "app", "--values").fails().out == "apps/app (added)\n"
     commit(tmp_path)
     write(tmp_path / "app", {"r.yaml": release(valuesFrom=[ref("s", "Secret")])})
     assert "+ (valuesFrom): [Secret s]" in diff(tmp_path / "app").fails().out

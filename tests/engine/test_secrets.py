@@ -317,7 +317,10 @@ def test_no_view_of_a_fleet_shows_a_secrets_variable(tmp_path):
         assert MARKER[:9] not in done.out
     assert "x-${PIN}" in fleet.run("explain", ".", "tool").out
     fleet.commit().replace("clusters/lab/vars.yaml", MARKER, f"{MARKER}new")
-    assert fleet.run("diff").ok().out == ""
+    assert fleet.run("diff", "--values").ok().out == ""
+    changed = fleet.run("diff").fails().out
+    assert "PIN" in changed
+    assert_no_marker(changed)
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def fleet(tmp_path):
 
 
 def lines(fleet, *arguments):
-    return fleet.run("diff", *arguments).fails().out.splitlines()
+    return fleet.run("diff", "--values", *arguments).fails().out.splitlines()
 
 
 def changes(fleet, *arguments, part="values"):

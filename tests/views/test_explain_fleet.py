@@ -81,7 +81,7 @@ def test_a_part_of_a_path_selects_the_releases_that_it_brings_in_or_may_change(f
 
 def test_covering_no_release_is_an_error(fleet):
     fleet.run("explain", "config").fails("config: this covers no HelmRelease")
-    fleet.run("diff", "config").fails("this covers no HelmRelease", code=2)
+    fleet.run("diff", "--values", "config").fails("this covers no HelmRelease", code=2)
     fleet.run("lock", "--check", "config").fails("this covers no HelmRelease", code=2)
     fleet.run("explain", ".", "shp").fails("did you mean 'shop'?")
     fleet.run("explain", ".", "other/shop").fails("did you mean 'apps/shop'?")

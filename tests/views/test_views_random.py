@@ -92,7 +92,7 @@ def difference(old, new):
 
 
 def check_diff(folder, want):
-    done = run("helm-inlay", "diff", "-o", "json", cwd=folder)
+    done = run("helm-inlay", "diff", "--values", "-o", "json", cwd=folder)
     assert done.code == bool(want), done.err + done.out
     assert want == {
         (release["cluster"], release["release"]): (

@@ -248,7 +248,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_chart_options(explain, renders=False)
 
     diff = command(
-        "diff", "show which values change against a Git revision; exits 1 if any do, 2 on an error"
+        "diff", "show what changes in each cluster; exits 1 if anything does, 2 on an error"
     )
     _add_view_options(diff)
     diff.add_argument(
@@ -256,6 +256,9 @@ def _parser() -> argparse.ArgumentParser:
         default="HEAD",
         metavar="REV",
         help="the revision, or with REV... its merge base with HEAD (default: HEAD)",
+    )
+    diff.add_argument(
+        "--values", action="store_true", help="show only the releases' values and charts"
     )
     _add_formats(diff, "markdown", "json")
     diff.add_argument(

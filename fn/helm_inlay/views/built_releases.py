@@ -20,12 +20,14 @@ IsWanted = Callable[[str], object]
 class SelectedPath(NamedTuple):
     """A selected path is a Flux Kustomization of one cluster that a command answers for.
 
-    With `within`, only the releases that are written in those files count.
+    With `within`, only the releases that are written in those files count, and only the other
+    objects that are written in `files`.
     """
 
     cluster: Cluster
     kustomization: FluxKustomization
     within: frozenset[str] = frozenset()
+    files: frozenset[str] = frozenset()
 
     def has(self, view: ReleaseView) -> bool:
         where = view.locate() if self.within else NOWHERE
@@ -81,14 +83,18 @@ class BuiltReleases:
         for cluster, kube_config, key in dict.fromkeys(needed):
             if reason := cluster.why_contested(key, kube_config):
                 self.unseen.append(f"{reason}, so its content is not known: one of them is shown")
-            for kustomization in () if cluster.find(key, kube_config) else cluster.kustomizations:
-                holder = Failure(cluster, [], kustomization)
-                if (
-                    kustomization.kube_config == kube_config
-                    and holder.may_hold(key)
-                    and kustomization.find_flux_errors()
-                ):
-                    self.note_failed_path(cluster, kustomization)
+            self.note_missing_object(cluster, kube_config, key)
+
+    def note_missing_object(self, cluster: Cluster, kube_config: str, key: ObjectKey) -> None:
+        """Note each path that fails and may have this object, if no other has it."""
+        for kustomization in () if cluster.find(key, kube_config) else cluster.kustomizations:
+            holder = Failure(cluster, [], kustomization)
+            if (
+                kustomization.kube_config == kube_config
+                and holder.may_hold(key)
+                and kustomization.find_flux_errors()
+            ):
+                self.note_failed_path(cluster, kustomization)
         self.unseen = list(dict.fromkeys(self.unseen))
 
     def note_failed_path(self, cluster: Cluster, kustomization: FluxKustomization) -> None:

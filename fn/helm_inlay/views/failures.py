@@ -58,9 +58,23 @@ class Failure(NamedTuple):
             return False
         if self.release:
             return self.release == view.id and self.kustomization.id == view.kustomization.id
-        return self.kustomization.id in {
-            one.id for one in (view.kustomization, *parents_of_path(view.kustomization))
-        }
+        return self.is_at_or_above(view.around.cluster, view.kustomization)
+
+    def is_at_or_above(self, cluster: Cluster, path: FluxKustomization) -> bool:
+        """Whether this whole path fails, or a path that leads to it."""
+        if self.cluster.name != cluster.name or not self.kustomization or self.release:
+            return False
+        return self.kustomization.id in {one.id for one in (path, *parents_of_path(path))}
+
+    def may_hide_object(
+        self, cluster: Cluster, path: FluxKustomization, key: ObjectKey | None
+    ) -> bool:
+        """Whether an object of the other revision may be missing here only because of it."""
+        return self.cluster.name == cluster.name and (
+            not self.kustomization
+            or self.is_at_or_above(cluster, path)
+            or bool(key and self.may_hold(key))
+        )
 
     def may_hide(self, view: ReleaseView) -> bool:
         """Whether a release of the other revision may be missing here only because of it."""

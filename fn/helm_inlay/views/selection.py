@@ -206,6 +206,5 @@ class Selection:
         if any(node.listing.get("kind") == "Component" for node in nodes):
             return SelectedPath(cluster, kustomization)
         brought = inside.union(*(node.all_paths for node in nodes))
-        return SelectedPath(
-            cluster, kustomization, frozenset(map(tree.name, release_files(tree) & brought))
-        )
+        within = frozenset(map(tree.name, release_files(tree) & brought))
+        return SelectedPath(cluster, kustomization, within, frozenset(map(tree.name, brought)))

@@ -1,4 +1,4 @@
-"""`helm-inlay diff` shows which Helm values change against a Git revision."""
+"""`helm-inlay diff` shows what a change does to each cluster."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from helm_inlay.cli.common.terminal import Terminal, print_json
 from helm_inlay.cli.common.values import (
     variable_as_json,
 )
+from helm_inlay.cli.diff.objects_json import hazard_as_json, object_as_json
 from helm_inlay.cli.diff.review import review_of
 from helm_inlay.cli.diff.text import print_text
 from helm_inlay.model.data import Map
@@ -26,7 +27,9 @@ def run(arguments: Namespace) -> int:
     request, revision = request_of(arguments), arguments.against
     with (
         progress_line() as progress,
-        compare(request, revision, options_of(arguments), progress) as comparison,
+        compare(
+            request, revision, options_of(arguments), progress, with_objects=not arguments.values
+        ) as comparison,
     ):
         changes = list(filter(None, map(change_of, comparison.pairs)))
         chart_upgrades = _chart_upgrades(comparison.pairs, arguments) if arguments.charts else None
@@ -35,7 +38,7 @@ def run(arguments: Namespace) -> int:
         )
         if chart_upgrades:
             changes += chart_upgrades.further_changes(changes)
-            comparison = chart_upgrades.added_to(comparison)
+            comparison = comparison if arguments.values else chart_upgrades.added_to(comparison)
             coverage = coverage._replace(
                 unseen=[*chart_upgrades.unseen(coverage), *coverage.unseen]
             )
@@ -46,14 +49,24 @@ def run(arguments: Namespace) -> int:
             comparison.checkouts,
             chart_upgrades.lines if chart_upgrades else None,
         )
-    coverage.require_releases(arguments.directory)
+    has_paths = comparison.after.reached or comparison.after.others or comparison.before.reached
+    if arguments.values or not has_paths:
+        coverage.require_releases(arguments.directory)
     if arguments.output == "json":
         releases = [
             _as_json(each)
             | (chart_upgrades.as_json(each, _change_as_json) if chart_upgrades else {})
             for each in changes
         ]
-        print_json({"against": revision, "releases": releases, "coverage": coverage.as_json()})
+        print_json(
+            {
+                "against": revision,
+                "hazards": list(map(hazard_as_json, comparison.hazards)),
+                "releases": releases,
+                "objects": list(map(object_as_json, comparison.objects)),
+                "coverage": coverage.as_json(),
+            }
+        )
     elif arguments.output == "markdown":
         from helm_inlay.cli.diff.markdown import markdown
 
@@ -63,7 +76,7 @@ def run(arguments: Namespace) -> int:
     coverage.report()
     if coverage.errors or (chart_upgrades and chart_upgrades.has_failed):
         return 2
-    return int(bool(changes) or comparison.has_repairs)
+    return int(bool(changes or comparison.objects or comparison.hazards) or comparison.has_repairs)
 
 
 def _chart_upgrades(pairs: list[ReleasePair], arguments: Namespace) -> ChartUpgrades:

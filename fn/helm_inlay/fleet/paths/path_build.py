@@ -27,6 +27,11 @@ _MAY_BE_A_CREDENTIAL = r"(?<=://)[^/]*@|[?&](?!ref=|version=)[^&]*"
 _ABOUT_VALUES = r"\bvalues(From|Files|FromResource)?\b|ConfigMap|\bSecret\b|(/|~1)substitute"
 
 
+def printable_address(address: str) -> str:
+    """Return the address of a remote base without anything that may be a credential."""
+    return re.sub(_MAY_BE_A_CREDENTIAL, "", address)
+
+
 class PathBuild:
     """A path build answers what it can from the files alone, and builds only when asked to.
 
@@ -108,7 +113,7 @@ class PathBuild:
         """The reason why our build lacks something or differs from Flux's, if there is one."""
         tree = self.tree
         if tree.remote and not self.fetches:
-            return f"it has the remote base {re.sub(_MAY_BE_A_CREDENTIAL, '', tree.remote[0])}"
+            return f"it has the remote base {printable_address(tree.remote[0])}"
         for gap in (gap for node in tree.top.nodes for gap in node.gaps):
             return gap.reason
         if self.decrypted_first:

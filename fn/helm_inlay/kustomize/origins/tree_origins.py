@@ -125,6 +125,11 @@ class TreeOrigins(Origins):
                     return where(line)
         return texts[-1][1](line) if texts else NOWHERE
 
+    def locate_generator(self, item: Item) -> Location:
+        """Return the line of the generator that makes a ConfigMap or a Secret, if one does."""
+        positions = (self.file_objects.position(step.place) for step, _ in self._generators(item))
+        return next((position.location for position in positions if position), NOWHERE)
+
     def is_written(self, item: Item) -> bool:
         """Say whether the item comes from a file or a built-in generator of the tree."""
         return bool(self.history_of(item).written or any(self._generators(item)))
@@ -221,7 +226,7 @@ class TreeOrigins(Origins):
                         position := self.file_objects.position(step.place.at(*at))
                     ):
                         yield _Write(position)
-            elif step.kind == kinds.IMAGES and str(path[-1]).endswith("ontainers"):
+            elif step.kind == kinds.IMAGES and _holds_an_image(path):
                 name = get(step.data, ("name",))
                 if str(name) in str(last) and (position := self.file_objects.position(step.place)):
                     yield _Write(position)
@@ -292,6 +297,12 @@ def _patched(document: Data, root: Position, path: KeyPath) -> Iterator[_Write]:
         elif (value := get(given, below)) is not MISSING:
             position = _closest(root, (index, "value", *below))
             yield _Write(position if below else _on_line(position, named), value)
+
+
+def _holds_an_image(path: KeyPath) -> bool:
+    """Whether the field is a list of containers, or the image of one of them."""
+    is_image = len(path) > 2 and path[-1] == "image" and isinstance(path[-2], int)
+    return str(path[-3 if is_image else -1]).endswith("ontainers")
 
 
 def _trimmed(data: Data) -> Data:

@@ -5,6 +5,8 @@ What was broken before a change does not fail its review, and neither does repai
 
 from __future__ import annotations
 
+from helm_inlay.fleet.clusters.cluster import Cluster
+from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.clusters.own_sources import ObjectKey
 from helm_inlay.views.built_releases import BuiltReleases
 from helm_inlay.views.chart_source import chart_of
@@ -65,6 +67,18 @@ class ChangedFailures:
     def hid_before(self, new: ReleaseView, old: ReleaseView | None) -> bool:
         """Whether a failure of the earlier revision hid a release, or an object that it needs."""
         return any(_hides(failure, new, old) for failure in (*self.repaired, *self.refused))
+
+    def hide_object_now(
+        self, cluster: Cluster, path: FluxKustomization, key: ObjectKey | None = None
+    ) -> bool:
+        """Whether a failure of the work tree hides an earlier path, or this object of it."""
+        hiding = [failure for failure in self.fresh if failure.may_hide_object(cluster, path, key)]
+        self.fresh += [one._replace(is_selected=True) for one in hiding if not one.is_selected]
+        return bool(hiding) or any(f.is_at_or_above(cluster, path) for f in self.lasting)
+
+    def hid_object_before(self, cluster: Cluster, path: FluxKustomization, key: ObjectKey) -> bool:
+        """Whether a failure of the earlier revision hid an object of the work tree."""
+        return any(f.may_hide_object(cluster, path, key) for f in (*self.repaired, *self.refused))
 
     def _may_hide_a_change(self, failure: Failure, changes: ChangedPaths) -> bool:
         """Whether a failure at both revisions may keep us from seeing a change.

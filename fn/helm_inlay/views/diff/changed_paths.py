@@ -22,7 +22,7 @@ from helm_inlay.fleet.clusters.own_sources import KINDS
 from helm_inlay.fleet.variables.variables import Variables
 from helm_inlay.krm.item import HASH_SUFFIX
 from helm_inlay.kustomize.model.without_building import layers_may_read, may_compose_names
-from helm_inlay.model.data import to_json
+from helm_inlay.model.data import Data, get, to_json
 from helm_inlay.model.errors import InlayError, UserError
 from helm_inlay.model.once import Once
 from helm_inlay.views.chart_source import digest_of
@@ -36,7 +36,7 @@ _HIDES_A_NAME = r"\\[\r\nxuU]|\$\{[^}]*\$|!!binary"
 
 
 class ChangedPaths:
-    """This compares two checkouts, and tells which paths may give other releases."""
+    """This compares two checkouts, and tells which paths may give other objects."""
 
     def __init__(self, old: Checkout, new: Checkout) -> None:
         self._checkouts = old, new
@@ -45,7 +45,7 @@ class ChangedPaths:
         self._once = Once()
 
     def paths(self, old: Cluster | None, new: Cluster | None) -> set[FluxKustomization]:
-        """Return the paths of one cluster, at either revision, whose releases may differ."""
+        """Return the paths of one cluster, at either revision, whose objects may differ."""
         before, after = _by_id(old), _by_id(new)
         pairs = [(before.get(key), after.get(key)) for key in {**before, **after}]
         differing = [pair for pair in pairs if self.differs(*pair)]
@@ -75,6 +75,8 @@ class ChangedPaths:
     def differs(self, was: FluxKustomization | None, now: FluxKustomization | None) -> bool:
         """Whether the change may touch what a path is built from, or its variables."""
         if not was or not now or was.path_build.fingerprint != now.path_build.fingerprint:
+            return True
+        if _common_metadata(was) != _common_metadata(now):
             return True
         # The text does not show which variables a path uses: they nest, and YAML folds lines.
         path_build = now.path_build
@@ -142,6 +144,10 @@ class ChangedPaths:
 def _may_hold_shared_objects(kustomization: FluxKustomization) -> bool:
     """Whether it may have an object that a release of another path uses."""
     return any(kustomization.may_hold(kind, bool) for kind in _SHARED)
+
+
+def _common_metadata(kustomization: FluxKustomization) -> Data:
+    return kustomization.manifest and get(kustomization.manifest.data, ("spec", "commonMetadata"))
 
 
 def _by_id(cluster: Cluster | None) -> dict[tuple[str, str, int], FluxKustomization]:

@@ -24,6 +24,7 @@ from helm_inlay.kustomize.model.without_building import may_delete, release_file
 from helm_inlay.model.errors import InlayError, RunError, UserError
 from helm_inlay.views.built_releases import BuiltReleases, SelectedPath
 from helm_inlay.views.diff.changed_failures import ChangedFailures, objects_needed_by
+from helm_inlay.views.diff.changed_objects import ChangedObjects, Revision, variable_holders
 from helm_inlay.views.diff.changed_paths import ChangedPaths
 from helm_inlay.views.diff.hazards import find_hazards
 from helm_inlay.views.diff.object_change import Hazard, ObjectChange
@@ -88,9 +89,16 @@ class Comparison(NamedTuple):
 
 @contextmanager
 def compare(
-    request: Request, revision: str, options: Options, progress: Progress
+    request: Request,
+    revision: str,
+    options: Options,
+    progress: Progress,
+    *,
+    with_objects: bool = False,
 ) -> Iterator[Comparison]:
     """Compare the work tree with a revision. The views can be used until the context ends.
+
+    Objects and hazards are looked for only `with_objects`.
 
     With a cautious read policy, a remote read is made only if both revisions ask for it. So the
     comparison runs again each time that it finds more such reads.
@@ -105,7 +113,7 @@ def compare(
             )
             old = new.sharing(options.with_reads(reads[0]) if is_cautious else options)
             try:
-                result: Comparison | RunError = _compare(request, revision, old, new)
+                result: Comparison | RunError = _compare(request, revision, old, new, with_objects)
             except UserError as failure:
                 result = RunError(failure.errors)
             if (both := reads[0].wanted & reads[1].wanted) <= allowed:
@@ -116,7 +124,9 @@ def compare(
         allowed |= both
 
 
-def _compare(request: Request, revision: str, old_builds: Builds, builds: Builds) -> Comparison:
+def _compare(
+    request: Request, revision: str, old_builds: Builds, builds: Builds, with_objects: bool
+) -> Comparison:
     old, new = _selections(request, revision, old_builds, builds)
     changes = ChangedPaths(old.repository.checkout, new.repository.checkout)
     wanted = _to_build(old, new, changes)
@@ -127,6 +137,13 @@ def _compare(request: Request, revision: str, old_builds: Builds, builds: Builds
     rest = [(one, _count(one) or 0) for one in new.picked if one.kustomization not in wanted]
     clusters = {pair.view.cluster for pair in pairs}
     clusters.update(name_of(one.cluster, one.kustomization) for one, count in rest if count)
+    objects: list[ObjectChange] = []
+    if with_objects:
+        before = Revision(PathsAtRevision.of(old, wanted).reached, old.clusters, was)
+        after = Revision(PathsAtRevision.of(new, wanted).reached, new.clusters, now)
+        objects = ChangedObjects(before, after, failures).find()
+        clusters.update(name_of(one.cluster, one.kustomization) for one in new.picked)
+        clusters.update(change.cluster for change in objects)
     unseen = [
         *notes_on_revision(new.repository.checkout.root, revision),
         *now.unseen,
@@ -147,10 +164,13 @@ def _compare(request: Request, revision: str, old_builds: Builds, builds: Builds
         PathsAtRevision.of(old, wanted),
         PathsAtRevision.of(new, wanted),
         (old.repository.checkout, new.repository.checkout),
+        [change for change in objects if not change.is_only_rehashed],
     )
+    if not with_objects:
+        return comparison
     hazards = find_hazards(
         [(pair.old, pair.new) for pair in pairs],
-        comparison.objects,
+        objects,  # A new hash suffix alone may change an immutable field.
         comparison.before.reached,
         comparison.after.reached,
         new.clusters,
@@ -216,6 +236,10 @@ def _built_releases_of(
     )
     for built_releases in (was, now):
         built_releases.note_missing_objects(objects_needed_by)
+    for selection, built_releases in ((old, was), (new, now)):
+        for one in PathsAtRevision.of(selection, wanted).reached:
+            for kube_config, key in variable_holders(one.kustomization):
+                built_releases.note_missing_object(one.cluster, kube_config, key)
     # A path that the change does not reach may have been built at only one of the revisions.
     for built_releases, other, clusters in ((was, now, new.clusters), (now, was, old.clusters)):
         for failure in [

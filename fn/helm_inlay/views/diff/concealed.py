@@ -6,19 +6,25 @@ import re
 
 from helm_inlay.krm.item import DATA_FIELDS
 from helm_inlay.model.data import Data, get, same
+from helm_inlay.sources.http.network import without_credentials
 from helm_inlay.sources.source import has_ciphertext
 
 HIDDEN = "(hidden)"
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _SECRET_IN_TEXT = r"""kind["']?\s*:\s*["']?Secret\b"""
 _CONTENT_IN_TEXT = r"""\b(data|stringData)["']?\s*:|/(data|stringData)\b"""
+_PASSWORD_IN_URL = r"https?://[^/\s]*@|://[^/\s]*:[^/\s]*@"
 
 
 class Concealed:
-    """This stands for a value that is secret or encrypted. It can only be compared."""
+    """This stands for a value that is secret or encrypted. It can only be compared.
 
-    def __init__(self, value: Data) -> None:
+    `shown` is what may be printed in its place.
+    """
+
+    def __init__(self, value: Data, shown: str = HIDDEN) -> None:
         self._value = value
+        self.shown = shown
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Concealed) and same(self._value, other._value)
@@ -31,7 +37,10 @@ def conceal(data: Data) -> Data:
     """Conceal ciphertext and each Secret's content, also in a template or a patch of one."""
     if isinstance(data, str):
         holds_secret = re.search(_SECRET_IN_TEXT, data) and re.search(_CONTENT_IN_TEXT, data)
-        return Concealed(data) if holds_secret or has_ciphertext(data) else data
+        if holds_secret or has_ciphertext(data):
+            return Concealed(data)
+        has_password = re.search(_PASSWORD_IN_URL, data)
+        return Concealed(data, without_credentials(data)) if has_password else data
     if isinstance(data, list):
         return list(map(conceal, data))
     if not isinstance(data, dict):
@@ -52,7 +61,7 @@ def printable(data: Data) -> Data:
         return {key: printable(value) for key, value in data.items()}
     if isinstance(data, list):
         return list(map(printable, data))
-    return HIDDEN if isinstance(data, Concealed) else data
+    return data.shown if isinstance(data, Concealed) else data
 
 
 def _each(content: Data) -> Data:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, escape_key, get, same
 from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.views.diff.changed_parts import aligned_indexes
-from helm_inlay.views.diff.concealed import Concealed, conceal, printable
+from helm_inlay.views.diff.concealed import HIDDEN, Concealed, conceal, printable
 
 # This finds the line at which a field is written.
 Locate = Callable[[KeyPath], Location]
@@ -99,7 +99,7 @@ def field_changes(
 def _value(place: _Place, locate: Locate) -> FieldValue | None:
     if place.value is MISSING:
         return None
-    is_hidden = isinstance(place.value, Concealed)
+    is_hidden = isinstance(place.value, Concealed) and place.value.shown == HIDDEN
     return FieldValue(printable(place.value), locate(place.keys), place.keys, is_hidden)
 
 

@@ -63,6 +63,11 @@ class ObjectChange(NamedTuple):
         return "changed" if self.old and self.new else "added" if self.new else "removed"
 
     @property
+    def is_only_rehashed(self) -> bool:
+        """Whether it changes only by naming a generated object that has a new hash suffix."""
+        return self.kind == "changed" and not self.fields and not self.cause
+
+    @property
     def source(self) -> Location:
         version = self.new or self.old
         return version.source if version else NOWHERE
