@@ -251,7 +251,14 @@ def _parser() -> argparse.ArgumentParser:
         "diff", "show what changes in each cluster; exits 1 if anything does, 2 on an error"
     )
     _add_view_options(diff)
-    diff.add_argument(
+    other_side = diff.add_mutually_exclusive_group()
+    other_side.add_argument(
+        "--between",
+        nargs=2,
+        metavar="CLUSTER",
+        help="compare two clusters of the work tree, named by their directories",
+    )
+    other_side.add_argument(
         "--against",
         default="HEAD",
         metavar="REV",

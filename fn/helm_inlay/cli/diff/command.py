@@ -9,21 +9,23 @@ from helm_inlay.cli.common.builds import options_of
 from helm_inlay.cli.common.console import progress_line
 from helm_inlay.cli.common.coverage import Coverage, request_of
 from helm_inlay.cli.common.terminal import Terminal, print_json
-from helm_inlay.cli.common.values import (
-    variable_as_json,
-)
 from helm_inlay.cli.diff.objects_json import hazard_as_json, object_as_json
 from helm_inlay.cli.diff.review import review_of
 from helm_inlay.cli.diff.text import print_text
+from helm_inlay.cli.diff.values_json import change_as_json
 from helm_inlay.model.data import Map
 from helm_inlay.views.diff.compare import ReleasePair, compare
-from helm_inlay.views.diff.value_changes import Change, ReleaseChange, Side, change_of
+from helm_inlay.views.diff.value_changes import ReleaseChange, change_of
 
 if TYPE_CHECKING:
     from helm_inlay.cli.diff.charts import ChartUpgrades
 
 
 def run(arguments: Namespace) -> int:
+    if arguments.between:
+        from helm_inlay.cli.diff.between import run_between
+
+        return run_between(arguments)
     request, revision = request_of(arguments), arguments.against
     with (
         progress_line() as progress,
@@ -55,7 +57,7 @@ def run(arguments: Namespace) -> int:
     if arguments.output == "json":
         releases = [
             _as_json(each)
-            | (chart_upgrades.as_json(each, _change_as_json) if chart_upgrades else {})
+            | (chart_upgrades.as_json(each, change_as_json) if chart_upgrades else {})
             for each in changes
         ]
         print_json(
@@ -90,31 +92,6 @@ def _as_json(release: ReleaseChange) -> Map:
         "release": release.release,
         "cluster": release.cluster or None,
         "change": release.kind,
-        "chart": list(map(_change_as_json, release.chart)),
-        "values": list(map(_change_as_json, release.values)),
+        "chart": list(map(change_as_json, release.chart)),
+        "values": list(map(change_as_json, release.values)),
     }
-
-
-def _change_as_json(change: Change) -> Map:
-    found = {
-        "path": change.path,
-        "change": change.kind,
-        "old": _side_as_json(change.old),
-        "new": _side_as_json(change.new),
-    }
-    items = [item for item in change.items() if item.path != change.path]
-    return {**found, **({"items": list(map(_change_as_json, items))} if items else {})}
-
-
-def _side_as_json(side: Side | None) -> Map | None:
-    if not side:
-        return None
-    more = {
-        "locked": side.locked,
-        "followed": side.followed,
-        "unless": side.unless,
-        "pending": side.pending,
-        "variables": list(map(variable_as_json, side.variables)),
-    }
-    value = {"unread": True} if side.unread else {"value": side.value}
-    return {**value, "source": side.source, **{name: part for name, part in more.items() if part}}

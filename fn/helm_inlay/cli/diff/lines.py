@@ -60,7 +60,7 @@ def field_line(field: FieldChange, checkouts: Sequence[Checkout]) -> Line:
 def release_lines(release: ReleaseChange, checkouts: Sequence[Checkout]) -> Iterator[Line]:
     for change in release.chart:
         if release.kind == "changed" or _names_the_chart(change):
-            path = "(chart)" if change.path == "chart" else f"(chart {change.path})"
+            path = chart_label(change)
             yield from map(line_of, change._replace(path=path).items())
     # A new reference that only Flux reads may override every value below it. Such values stay
     # the same but for their "unless", so many of them are summed up in one line.
@@ -130,3 +130,8 @@ def _cause(old: Side | None, new: Side | None) -> str:
         origin = f"from {variable.source}" if variable.source else "is not set"
         parts.append(f"${{{variable.name}}} {origin}")
     return ", ".join(filter(None, parts))
+
+
+def chart_label(change: Change) -> str:
+    """Name a change of the chart in brackets, which tells it from that of a value."""
+    return "(chart)" if change.path == "chart" else f"(chart {change.path})"
