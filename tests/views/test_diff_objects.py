@@ -6,7 +6,7 @@ import json
 import pytest
 
 from support.fleets import LAB, app, cluster_files, owner
-from support.harness import commit, manifest, run, write
+from support.harness import commit, helm_values, manifest, run, write
 
 MARKER = "hunter2marker"
 CIPHERTEXT = "ENC[AES256_GCM,data:{},iv:aXY=,tag:dGFn,type:str]"
@@ -186,3 +186,22 @@ def test_a_secret_shows_its_keys_and_never_their_content(root, is_added):
         done = run("helm-inlay", "diff", *options, cwd=root)
         assert done.code == 1
         assert not any(word in done.out + done.err for word in (MARKER, encoded, "Zmlyc3QK"))
+
+
+def test_an_encrypted_layer_and_an_encrypted_envs_file_show_that_they_changed(root):
+    def files(text):
+        sealed = CIPHERTEXT.format(text)
+        generator = {"name": "env", "namespace": "apps", "envs": ["sealed.env"]}
+        return {
+            **listing(secretGenerator=[generator]),
+            "apps/web/sealed.env": f"PIN={sealed}\n",
+            **app("other", transformers=["spec.txt"]),
+            "apps/other/spec.txt": helm_values(layers=[{"file": "sealed.txt", "secret": "emit"}]),
+            "apps/other/sealed.txt": f"pin: {sealed}\nsops:\n  mac: {sealed}\n",
+        }
+
+    commit(root, files("one"))
+    found = changes(root, files("two"))
+    assert "changed File apps/web/sealed.env" in found
+    assert list(found["changed Secret other-inlay"]) == ["data.sealed-txt\\.yaml"]
+    assert "ENC[" not in json.dumps(found)
