@@ -254,3 +254,11 @@ def test_an_added_release_brings_all_its_objects(repository):
 def test_a_release_that_is_installed_anew_loses_its_claim(repository):
     repository.chart(a=CLAIM % "").commit().release("color: red", more="storageNamespace: other")
     assert "PersistentVolumeClaim data" in hazards(repository.diff())
+
+
+def test_objects_that_come_in_another_order_each_time_are_still_compared(repository):
+    one = SETTINGS.replace("settings", "{{ . }}") + "  color: {{ . }}-{{ $.Values.color }}\n---\n"
+    text = '{{ range splitList "" (shuffle "abcdefgh") }}\n' + one + "{{ end }}\n"
+    answer = repository.chart(a=text).commit().release("color: blue").diff()
+    values = [field["new"]["value"] for each in rendered(answer) for field in each["fields"]]
+    assert sorted(values) == [f"{name}-blue" for name in "abcdefgh"]

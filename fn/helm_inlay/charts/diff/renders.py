@@ -55,7 +55,7 @@ def _joined(
     if [one.template for one in first.objects] != [one.template for one in second.objects]:
         return RefusedError("the chart renders other objects each time")
     objects: dict[ObjectId, ChartObject] = {}
-    for one, other in zip(first.objects, second.objects, strict=True):
+    for one, other in zip(_in_order(first), _in_order(second), strict=True):
         masked = one._replace(data=without_random(one.data, other.data))
         key = ObjectId.of(Item(masked.data))
         # Helm puts an object that names no namespace into the release's.
@@ -64,4 +64,9 @@ def _joined(
         while key in objects:
             key = key._replace(name=f"{key.name} (again)")
         objects[key] = masked
-    return Render(objects, first.assumptions, first.objects != second.objects)
+    return Render(objects, first.assumptions, _in_order(first) != _in_order(second))
+
+
+def _in_order(rendered: Rendered) -> list[ChartObject]:
+    """A template that ranges over `keys` writes its objects in another order each time."""
+    return sorted(rendered.objects, key=lambda one: (one.template, ObjectId.of(Item(one.data))))
