@@ -17,6 +17,7 @@ from helm_inlay.kustomize.build.process import Kustomize, KustomizeFailedError
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.typed_fields import listed
+from helm_inlay.views.diff.concealed import conceal
 from helm_inlay.yamlio.dump import dump
 from helm_inlay.yamlio.load import Reader
 
@@ -164,6 +165,8 @@ def _kustomized(objects: list[ChartObject], edits: Map, field: KeyPath) -> list[
         if "already defined" in failure.said:
             _check_keys(objects)
         said = failure.said.replace(f"{failure.folder}/", "").rpartition("Error: ")[2]
+        if conceal([edits, said]) != [edits, said]:
+            said = "kustomize's message is not shown, as it may quote a Secret or a patch of one"
         reason = f"the post-renderer fails: {' '.join(said.split())}"
         raise RefusedError(reason, field=field) from None
     result = []

@@ -11,7 +11,8 @@ from helm_inlay.sources.source import has_ciphertext
 
 HIDDEN = "(hidden)"
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
-_SECRET_IN_TEXT = r"""kind["']?\s*:\s*["']?Secret\b"""
+# A text may hold a Secret, or a patch within a patch, whose target we do not work out.
+_SECRET_IN_TEXT = r"""kind["']?\s*:\s*["']?Secret\b|\bpatch["']?\s*:|/patch\b"""
 _CONTENT_IN_TEXT = r"""\b(data|stringData)["']?\s*:|/(data|stringData)\b"""
 _PASSWORD_IN_URL = r"https?://[^/\s]*@|://[^/\s]*:[^/\s]*@"
 
