@@ -57,3 +57,16 @@ def test_a_failing_post_renderer_does_not_quote_its_patch_of_a_secret(root):
         return {**cluster_files(owner("web")), "apps/web/release.yaml": web}
 
     assert "the post-renderer fails" in hidden_diff(root, files, "--charts")
+
+
+def test_a_secret_among_the_values_is_hidden(root):
+    def files(text):
+        secret = manifest("v1", "Secret", "extra", "apps", stringData={"pin": text})
+        values = {"list": [secret], "map": secret, "text": json.dumps(secret)}
+        values["url"] = f"postgres://user:{text}@db.example.com"
+        return {**cluster_files(owner("web")), **app("web", values=json.dumps(values))}
+
+    shown = hidden_diff(root, files)
+    for path in ("list[0].stringData.pin", "map.stringData.pin", "text"):
+        assert f"~ {path}: (hidden) -> (hidden)" in shown
+    assert "~ url: " in shown

@@ -18,6 +18,7 @@ from helm_inlay.cli.diff.values_json import change_as_json
 from helm_inlay.model.data import Map
 from helm_inlay.model.errors import InlayError
 from helm_inlay.views.diff.between import Difference, differences, open_clusters
+from helm_inlay.views.diff.concealed import printable
 from helm_inlay.views.diff.value_changes import Change, Side
 
 
@@ -79,7 +80,7 @@ def _print_change(change: Change, names: list[str], terminal: Terminal) -> None:
     terminal.line(f"{change.path}:", 2)
     for name, side in zip(names, (change.old, change.new), strict=True):
         if side:
-            value = value_text(side.value, unread=side.unread, followed=side.followed)
+            value = value_text(printable(side.value), unread=side.unread, followed=side.followed)
             terminal.line_with_aside(f"in {name}: {value}", "cyan", _origin(side), 4)
         else:
             terminal.line(f"in {name}: (not set)", 4, "dim")

@@ -18,6 +18,7 @@ from helm_inlay.files.checkout import Checkout
 from helm_inlay.model.data import same
 from helm_inlay.model.trace import Variable
 from helm_inlay.views.diff.changed_parts import are_texts
+from helm_inlay.views.diff.concealed import printable
 from helm_inlay.views.diff.field_changes import FieldChange
 from helm_inlay.views.diff.value_changes import Change, ReleaseChange, Side
 
@@ -43,8 +44,9 @@ def line_of(change: Change, checkouts: Sequence[Checkout] = ()) -> Line:
     """`checkouts` are the old and the new one, in which a text's line numbers are looked up."""
     old, new = change.old, change.new
     cause = _cause(old, new)
-    if old and new and are_texts(old.value, new.value) and old.value != new.value:
-        diff = unified_diff((old.value, new.value), (old.source, new.source), checkouts)
+    was, now = (printable(side.value) if side else "" for side in (old, new))
+    if old and new and are_texts(was, now) and was != now:
+        diff = unified_diff((was, now), (old.source, new.source), checkouts)
         before, after = (f"({_unless(side) or 'as written'})" for side in (old, new))
         remarks = (before, after) if before != after else ("", _unless(new) and after)
         return Line("changed", change.path, *remarks, cause, diff)
@@ -98,7 +100,7 @@ def _side_text(side: Side | None, other: Side | None) -> str:
             _unknown_variable(v) for v in _differing_variables(side, other) if v.value is None
         )
     note = "; ".join(filter(None, notes))
-    return value_text(side.value, unread=side.unread, followed=side.followed) + (
+    return value_text(printable(side.value), unread=side.unread, followed=side.followed) + (
         note and f" ({note})"
     )
 

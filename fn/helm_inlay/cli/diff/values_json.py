@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from helm_inlay.cli.common.values import variable_as_json
 from helm_inlay.model.data import Map
+from helm_inlay.views.diff.concealed import printable
 from helm_inlay.views.diff.value_changes import Change, Side
 
 
@@ -28,5 +29,5 @@ def _side_as_json(side: Side | None) -> Map | None:
         "pending": side.pending,
         "variables": list(map(variable_as_json, side.variables)),
     }
-    value = {"unread": True} if side.unread else {"value": side.value}
+    value = {"unread": True} if side.unread else {"value": printable(side.value)}
     return {**value, "source": side.source, **{name: part for name, part in more.items() if part}}

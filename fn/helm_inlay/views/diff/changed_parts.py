@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 
 from helm_inlay.model.data import MISSING, Data, get, same, show_path
+from helm_inlay.views.diff.concealed import printable
 
 # Beyond this many items, the best alignment would take too long to find.
 _EXACT_UP_TO = 2000
@@ -56,4 +57,4 @@ def aligned_indexes(old: list[Data], new: list[Data]) -> Iterator[tuple[int | No
 
 def _identity(item: Data) -> str:
     """An item with a name, such as an environment variable, is the same while it keeps that."""
-    return json.dumps(get(item, ("name",)) or item, sort_keys=True)
+    return json.dumps(printable(get(item, ("name",)) or item), sort_keys=True)

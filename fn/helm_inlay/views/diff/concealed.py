@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from helm_inlay.krm.item import DATA_FIELDS
-from helm_inlay.model.data import Data, get, same
+from helm_inlay.model.data import Data, KeyPath, get, same
 from helm_inlay.sources.http.network import without_credentials
 from helm_inlay.sources.source import has_ciphertext
 
@@ -54,6 +54,20 @@ def conceal(data: Data) -> Data:
     if "patch" in data and _may_patch_a_secret(data):
         found["patch"] = Concealed(data["patch"])
     return found
+
+
+def conceal_values(values: dict[KeyPath, Data]) -> dict[KeyPath, Data]:
+    """Conceal a release's values, given by their paths. Charts often take whole Secrets."""
+    contents = {
+        (*path[:-1], field)
+        for path, value in values.items()
+        if path[-1:] == ("kind",) and value == "Secret"
+        for field in DATA_FIELDS
+    }
+    return {
+        path: Concealed(value) if contents & {path, path[:-1]} else conceal(value)
+        for path, value in values.items()
+    }
 
 
 def printable(data: Data) -> Data:

@@ -11,6 +11,7 @@ from helm_inlay.model.trace import UnreadEntry, Variable
 from helm_inlay.views.chart_source import chart_facts, chart_of
 from helm_inlay.views.diff.changed_parts import changed_parts
 from helm_inlay.views.diff.compare import ReleasePair
+from helm_inlay.views.diff.concealed import conceal, conceal_values
 from helm_inlay.views.release_view import ReleaseView
 from helm_inlay.yamlio.dump import flow
 
@@ -18,7 +19,10 @@ REFERENCES = "(valuesFrom)"
 
 
 class Side(NamedTuple):
-    """A side is the old or the new value of a change. `Row` explains the fields."""
+    """A side is the old or the new value of a change. `Row` explains the fields.
+
+    Parts of `value` may be concealed, so it must be made `printable` before it is shown.
+    """
 
     value: Data
     source: Location
@@ -132,9 +136,10 @@ def _value_sides(view: ReleaseView | None) -> dict[str, Side]:
     """Return each value by its path, and also the references and texts that only Flux reads."""
     if not view:
         return {}
+    values = conceal_values({row.path: row.value for row in view.trace.rows})
     sides = {
         show_path(row.path): Side(
-            row.value,
+            values[row.path],
             row.source,
             row.unread,
             row.unless,
@@ -152,7 +157,7 @@ def _value_sides(view: ReleaseView | None) -> dict[str, Side]:
         if entry.text is not None:
             is_pending = is_substitutable(entry.text) and not isinstance(entry.text, Verbatim)
             sides[f"({reference})"] = Side(
-                str.__str__(entry.text),
+                conceal(str.__str__(entry.text)),
                 Location("a text that only Flux reads"),
                 pending=("substituted",) * is_pending,
                 variables=entry.variables,
