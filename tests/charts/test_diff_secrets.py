@@ -69,4 +69,4 @@ def test_a_secret_among_the_values_is_hidden(root):
     shown = hidden_diff(root, files)
     for path in ("list[0].stringData.pin", "map.stringData.pin", "text"):
         assert f"~ {path}: (hidden) -> (hidden)" in shown
-    assert "~ url: " in shown
+    assert "~ url: " in shown and "(its login is hidden)" in shown

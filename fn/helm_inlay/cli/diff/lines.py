@@ -18,7 +18,7 @@ from helm_inlay.files.checkout import Checkout
 from helm_inlay.model.data import same
 from helm_inlay.model.trace import Variable
 from helm_inlay.views.diff.changed_parts import are_texts
-from helm_inlay.views.diff.concealed import printable
+from helm_inlay.views.diff.concealed import HIDDEN, Concealed, printable
 from helm_inlay.views.diff.field_changes import FieldChange
 from helm_inlay.views.diff.value_changes import Change, ReleaseChange, Side
 
@@ -92,6 +92,8 @@ def _side_text(side: Side | None, other: Side | None) -> str:
     if not side:
         return ""
     notes = [_unless(side)]
+    if isinstance(side.value, Concealed) and side.value.shown != HIDDEN:
+        notes.append("its login is hidden")
     if other and same(side.value, other.value):
         # The same text means something else with other quotes, or with other variables.
         if side.pending != other.pending:
