@@ -8,6 +8,7 @@ import pytest
 from helm_inlay.charts.validate.catalog import Catalog
 from helm_inlay.charts.validate.openapi import schemas_of_crd
 from helm_inlay.charts.validate.schema import Schema
+from support import harness
 from support.harness import commit, manifest, run, to_yaml, write
 from support.programs import need
 
@@ -306,3 +307,25 @@ def test_against_reports_only_new_faults_and_an_annotation_accepts_one(check):
     accepting = pod(old=1)
     accepting["metadata"]["annotations"] = {"helm-inlay.dev/accept": "spec.template"}
     assert check({"apps/own.yaml": accepting, "apps/r.yaml": release("env: []")}) == []
+
+
+def test_short_forms_are_no_unknown_fields_of_a_release(tmp_path):
+    computed = {"kind": "ConfigMap", "name": "site", "valuesExpr": "{'b': 1}"}
+    made = harness.release(valuesFiles=["a.yaml"], valuesFrom=[computed])
+    files = {
+        "kustomization.yaml": {"resources": ["release.yaml", "site.yaml"]},
+        "site.yaml": manifest("v1", "ConfigMap", "site", "apps", data={"a": "b"}),
+        "a.yaml": {"a": 1},
+    }
+
+    def invalid():
+        commit(tmp_path, {**files, "release.yaml": made})
+        done = run("helm-inlay", "check", cwd=tmp_path)
+        assert "covers 1 release" in done.err
+        return [
+            line.partition("invalid: ")[2] for line in done.out.split("\n") if "invalid" in line
+        ]
+
+    assert invalid() == []
+    made["spec"]["maxHistory"] = "many"
+    assert invalid() == ["spec.maxHistory"]

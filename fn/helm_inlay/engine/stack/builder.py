@@ -22,7 +22,7 @@ from helm_inlay.engine.reading.layer_paths import PathStart
 from helm_inlay.engine.reading.scope import Scope
 from helm_inlay.engine.release import FunctionListing, Release
 from helm_inlay.engine.specs.collect import Spec
-from helm_inlay.engine.specs.short_forms import SHORT_FORMS, short_form
+from helm_inlay.engine.specs.short_forms import SHORT_FORMS, is_short_form, short_form
 from helm_inlay.engine.stack.layers import LayerStep
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.engine.stack.target_path_order import push_own
@@ -196,7 +196,7 @@ class StackBuilder:
         )
 
     def _reference(self, index: int, ref: Data) -> Level | None:
-        if isinstance(ref, dict) and "valuesExpr" in ref:
+        if is_short_form(ref):
             return self._short_form("valuesFrom", index, ref)
         with self._errors_of_reference(index):
             check_reference(ref)

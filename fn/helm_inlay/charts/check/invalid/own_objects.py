@@ -10,6 +10,7 @@ from helm_inlay.charts.check.invalid.wording import fault_of
 from helm_inlay.charts.check.object_findings import ObjectFault
 from helm_inlay.charts.check.release_install import accepted_by, is_accepted
 from helm_inlay.charts.validate.schema import Violation
+from helm_inlay.engine.specs.short_forms import is_in_short_form
 from helm_inlay.expr.envsubst import names_in
 from helm_inlay.fleet.clusters.flux_kustomization import ClusterObject
 from helm_inlay.model.data import Data, get, to_json
@@ -36,6 +37,8 @@ def faults_of_path(path: SelectedPath, schemas: ClusterSchemas) -> Iterator[Obje
             data = {key: value for key, value in item.data.items() if key != "sops"}
             is_hidden = _is_unknown(data.get("apiVersion")) or _is_unknown(data.get("kind"))
             for violation in [] if is_hidden else schemas.violations(data):
+                if item.kind == "HelmRelease" and is_in_short_form(data, violation.path):
+                    continue  # The function reads and checks these, and Flux does not get them.
                 if _is_certain(violation, one) and not is_accepted(
                     violation.path, accepted_by(item)
                 ):
