@@ -123,6 +123,7 @@ def test_a_kptfile_runs_no_other_function(command, tmp_path):
             "r.yaml": release(),
         },
     )
+    write(tmp_path / "package", {"r.yaml": release(values={"a": 2})})
     inlay(tmp_path / "package", command, ".").fails("touch", "--allow-exec", code=code_of(command))
     assert not (tmp_path / "ran").exists()
 

@@ -319,7 +319,7 @@ def test_no_view_of_a_fleet_shows_a_secrets_variable(tmp_path):
     fleet.commit().replace("clusters/lab/vars.yaml", MARKER, f"{MARKER}new")
     assert fleet.run("diff", "--values").ok().out == ""
     changed = fleet.run("diff").fails().out
-    assert "PIN" in changed
+    assert "stringData.TEXT: (hidden) -> (hidden)" in changed
     assert_no_marker(changed)
 
 
@@ -340,7 +340,8 @@ def test_no_view_of_a_fleet_shows_a_secrets_variable(tmp_path):
 def test_no_error_of_a_fleet_quotes_a_secret(file, old, new, tmp_path):
     fleet = fleet_with_secret_variables(tmp_path, MARKER)
     fleet.commit().replace(file, old, new)
-    for view in (("explain", "-o", "json"), ("diff", "-o", "json")):
-        done = fleet.run(*view)
+    for view in (["explain"], ["diff", "--values"], ["diff"]):
+        done = fleet.run(*view, "-o", "json")
         assert "internal error" not in done.err and "helm-inlay: " in done.err
-        assert_no_marker(done.out + done.err)
+        # `diff` names the keys of a Secret that changed.
+        assert_no_marker(done.out.replace(f'"stringData.{MARKER}"', "") + done.err)

@@ -87,7 +87,8 @@ def test_a_revision_is_written_out_with_links_and_modes(repo, tmp_path):
 @pytest.mark.parametrize("revision", ["nope", "--all", "HEAD:a", "", "^HEAD", "HEAD..HEAD"])
 def test_a_bad_revision_is_an_error(revision, repo):
     commit(repo, {"a": ""})
-    with pytest.raises(InlayError, match=r"not a revision of this repository.*fetch it first"):
+    advice = "for a merge base" if ".." in revision else "fetch it first"
+    with pytest.raises(InlayError, match=f"not a revision of this repository.*{advice}"):
         Checkout.of_work_tree(str(repo)).at(revision, "unused")
 
 

@@ -166,6 +166,6 @@ def test_diff_sees_a_change_to_one_clusters_file_or_variable(change, tmp_path):
     unused = {"values/pev.yaml": "tier: changed"}
     fleet = Fleet(tmp_path).commit(clusters(), USES["short form"], unused)
     fleet.write(change)
-    said = run("helm-inlay", "diff", cwd=fleet.root).out
+    said = run("helm-inlay", "diff", "--values", cwd=fleet.root).out
     assert said.startswith("apps/app  prod\n  ~ tier: prod -> changed")
     assert "dev" not in said
