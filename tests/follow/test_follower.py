@@ -53,7 +53,10 @@ def test_there_is_no_value_until_the_object_exists_and_then_each_change_arrives(
     for value in ("007", 7, {"empty": {}}, "${KEPT}"):
         tenant.set_id("app", value)
         tenant.wait_for_id("app", value)
-    assert len(tenant.events("app")) == len(follower.lines("error")) == 1
+    # The API server may also answer 429 at first, while it fills its cache of a new CRD.
+    events = [event for event in tenant.events("app") if "HTTP 429" not in str(event)]
+    errors = [line for line in follower.lines("error") if "HTTP 429" not in line]
+    assert len(events) == len(errors) == 1
     assert [follower.probe(path) for path in ("/healthz", "/readyz", "/")] == [200, 200, 404]
 
 
