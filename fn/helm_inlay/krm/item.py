@@ -16,6 +16,7 @@ SHIELDED = "helm-inlay.dev/shielded"
 LOCAL_CONFIG = "config.kubernetes.io/local-config"
 NEEDS_HASH = INTERNAL + "needsHashSuffix"
 HASH_SUFFIX = r"-[2456789bcdfghkmt]{10}$"
+PRUNE_MARK = "kustomize.toolkit.fluxcd.io/prune"
 KUSTOMIZE_ID = "kustomize.config.k8s.io/id"
 PENDING = INTERNAL + "helm-inlay"
 PATH = INTERNAL + "path"
@@ -299,3 +300,8 @@ def _word(text: str) -> str:
     return (
         text[1:] if re.fullmatch(r" [a-zA-Z][\w.-]*", text) and text[1:] not in CORE_WORDS else ""
     )
+
+
+def without_hash_suffix(name: str) -> str:
+    """Return the name of a generated ConfigMap or Secret as its generator gives it."""
+    return re.sub(HASH_SUFFIX, "", name)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from helm_inlay.fleet.clusters.cluster import Cluster
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.clusters.own_sources import ObjectKey
-from helm_inlay.krm.item import HASH_SUFFIX
+from helm_inlay.krm.item import without_hash_suffix
 from helm_inlay.model.errors import InlayError
 from helm_inlay.views.release_view import ReleaseView, parents_of_path
 
@@ -87,7 +87,7 @@ class Failure(NamedTuple):
         """Whether its path may have an object of this kind and name."""
         if self.release or not self.kustomization:
             return False
-        names = {key.name, re.sub(HASH_SUFFIX, "", key.name)}
+        names = {key.name, without_hash_suffix(key.name)}
         return self.kustomization.may_hold(key.kind, names.__contains__)
 
 

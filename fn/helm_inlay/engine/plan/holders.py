@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from helm_inlay.engine.entry import Entry
-from helm_inlay.krm.item import HASH_SUFFIX, Item
+from helm_inlay.krm.item import PRUNE_MARK, Item, without_hash_suffix
 from helm_inlay.model import limits
 from helm_inlay.model.data import Data, KeyPath, Map, leaves, show_path
 from helm_inlay.model.dollars import (
@@ -21,7 +21,6 @@ from helm_inlay.model.spec import FOLLOW, WATCH
 from helm_inlay.sources.source import encode_base64
 from helm_inlay.yamlio.dump import dump
 
-_PRUNE = "kustomize.toolkit.fluxcd.io/prune"
 _LONGEST_NAME = 220
 
 
@@ -101,7 +100,9 @@ class Holders:
             for k, v in release.labels.items()
             if k != SUBSTITUTE and not is_substitutable(f"{k} {v}")
         }
-        annotations = {key: value for key, value in release.annotations.items() if key == _PRUNE}
+        annotations = {
+            key: value for key, value in release.annotations.items() if key == PRUNE_MARK
+        }
         if not substituted:
             annotations[SUBSTITUTE] = "disabled"
         metadata = {
@@ -137,7 +138,7 @@ def _key_for(entry: Entry) -> str:
     It leaves out kustomize's hash, which would change the release with each edit of the source.
     """
     source = re.sub(r"^(?:ConfigMap|Secret|live \w+) |.*/", "", entry.label)
-    source = re.sub(HASH_SUFFIX, "", source)
+    source = without_hash_suffix(source)
     stem = re.sub(r"[^A-Za-z0-9]+", "-", source.removesuffix(".yaml").removesuffix(".yml"))[
         :60
     ].strip("-")

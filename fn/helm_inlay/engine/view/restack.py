@@ -20,7 +20,7 @@ from helm_inlay.engine.stack.builder import Reference, StackBuilder
 from helm_inlay.engine.stack.stack import Stack
 from helm_inlay.engine.stack.target_path_order import push_own
 from helm_inlay.engine.stack.values_from import read_reference
-from helm_inlay.krm.item import HASH_SUFFIX, Item
+from helm_inlay.krm.item import Item, without_hash_suffix
 from helm_inlay.model.data import Data, KeyPath, Map, get, leaves, merge, nest, strings
 from helm_inlay.model.dollars import (
     SUBSTITUTE,
@@ -187,7 +187,7 @@ class Restacked:
         except InlayError as error:
             raise error.at(layer=label) from None
         if entry:
-            entry.label = re.sub(HASH_SUFFIX, "", entry.label)
+            entry.label = without_hash_suffix(entry.label)
             if not entry.is_secret and raw.is_substituted_by_flux:
                 text = str(raw.mapping_at("data").get(key))
                 self._remember_written(entry, partial(self._in_text, text, entry), surroundings)

@@ -15,7 +15,7 @@ from helm_inlay.engine.hosting.built import Built
 from helm_inlay.engine.origins import Origins
 from helm_inlay.fleet.paths.path_build import PathBuild
 from helm_inlay.fleet.variables.variables import Substituted, Variables
-from helm_inlay.krm.item import HASH_SUFFIX, Item
+from helm_inlay.krm.item import Item, without_hash_suffix
 from helm_inlay.kustomize.model.without_building import names_of
 from helm_inlay.kustomize.origins.tree_origins import TreeOrigins
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get
@@ -197,7 +197,7 @@ class FluxKustomization:
 
     def named(self, kind: str, namespace: str, name: str) -> ClusterObject | None:
         """Find one of its objects. The path is built only if its files may give that name."""
-        if not self.may_hold(kind, {name, re.sub(HASH_SUFFIX, "", name)}.__contains__):
+        if not self.may_hold(kind, {name, without_hash_suffix(name)}.__contains__):
             return None
         near = (
             o for o in self.objects(kind) if o.raw.quick_name == name or "$" in o.raw.quick_name

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from helm_inlay.engine.options import Options
 from helm_inlay.files.root import root_of
-from helm_inlay.krm.item import HASH_SUFFIX, NEEDS_HASH, Item
+from helm_inlay.krm.item import HASH_SUFFIX, NEEDS_HASH, Item, without_hash_suffix
 from helm_inlay.krm.resource_list import read_stream
 from helm_inlay.kustomize.host.kustomize_host import KustomizeHost
 from helm_inlay.kustomize.model import steps as kinds
@@ -130,7 +130,7 @@ def _with_twins(items: list[Item], unfinished: str) -> Iterator[Item]:
     by_name: dict[tuple[str, str], list[Item]] = {}
     for item in items:
         by_name.setdefault((item.kind, item.quick_name), []).append(item)
-        if (unhashed := re.sub(HASH_SUFFIX, "", item.quick_name)) != item.quick_name:
+        if (unhashed := without_hash_suffix(item.quick_name)) != item.quick_name:
             by_name.setdefault((item.kind, f"{unhashed}#"), []).append(item)
     for twin in read_stream(unfinished, "", checked=True):
         if "local-config" in twin.text and twin.is_local_config:

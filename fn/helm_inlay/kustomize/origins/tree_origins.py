@@ -8,11 +8,10 @@ can have written 3 is the origin.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 
 from helm_inlay.engine.origins import Origins
-from helm_inlay.krm.item import HASH_SUFFIX, Item
+from helm_inlay.krm.item import Item, without_hash_suffix
 from helm_inlay.kustomize.model import steps as kinds
 from helm_inlay.kustomize.model.file_objects import FileObject
 from helm_inlay.kustomize.model.inputs import KustomizeDir
@@ -336,7 +335,7 @@ def _on_line(position: Position, named: Position) -> Position:
 
 
 def _unhashed(item: Item) -> str:
-    return re.sub(HASH_SUFFIX, "", item.name)
+    return without_hash_suffix(item.name)
 
 
 def _lines_of(file: str) -> Callable[[int], Location]:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from contextlib import suppress
 from functools import cached_property
 
 from helm_inlay.fleet.clusters.flux_kustomization import ClusterObject
 from helm_inlay.fleet.clusters.resource_set_objects import ResourceSetObject
-from helm_inlay.krm.item import DATA_FIELDS, HASH_SUFFIX, Item, with_metadata
+from helm_inlay.krm.item import DATA_FIELDS, Item, with_metadata, without_hash_suffix
 from helm_inlay.kustomize.origins.tree_origins import TreeOrigins
 from helm_inlay.model.data import MISSING, KeyPath, Map, get
 from helm_inlay.model.errors import UserError
@@ -39,7 +38,7 @@ class AppliedObject:
         item = self.built.item if "$" in raw.text or not raw.text else raw
         namespace, name = item.quick_id
         if item.kind in ("ConfigMap", "Secret"):
-            name = re.sub(HASH_SUFFIX, "", name)
+            name = without_hash_suffix(name)
         return ObjectId(item.group, item.kind, namespace, name)
 
     @cached_property

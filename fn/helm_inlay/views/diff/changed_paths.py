@@ -20,7 +20,7 @@ from helm_inlay.fleet.clusters.cluster import Cluster
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.clusters.own_sources import KINDS
 from helm_inlay.fleet.variables.variables import Variables
-from helm_inlay.krm.item import HASH_SUFFIX
+from helm_inlay.krm.item import without_hash_suffix
 from helm_inlay.kustomize.model.without_building import layers_may_read, may_compose_names
 from helm_inlay.model.data import Data, get, to_json
 from helm_inlay.model.errors import InlayError, UserError
@@ -192,7 +192,7 @@ def _shared_objects(kustomization: FluxKustomization | None) -> set[tuple[str, s
                 ]
                 doubts = [v.doubt for v in kustomization.variables.used_in(one.raw.text) if v.doubt]
                 content = to_json([one.item.data, unknown, doubts, one.raw.is_ignored])
-                found.add((re.sub(HASH_SUFFIX, "", one.item.name), content))
+                found.add((without_hash_suffix(one.item.name), content))
     except UserError:
         return {(_ANY, str(id(kustomization)))}
     return found

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from helm_inlay.fleet.clusters.cluster import Cluster
 from helm_inlay.fleet.clusters.flux_kustomization import ClusterObject, FluxKustomization
 from helm_inlay.fleet.clusters.resource_set_objects import ResourceSetObject
-from helm_inlay.krm.item import Item
+from helm_inlay.krm.item import PRUNE_MARK, Item
 from helm_inlay.model.data import Map, get
 from helm_inlay.model.typed_fields import as_map
 
 _KEEPING_MARKS = {
-    "kustomize.toolkit.fluxcd.io/prune": "disabled",
+    PRUNE_MARK: "disabled",
     "kustomize.toolkit.fluxcd.io/reconcile": "disabled",
     "kustomize.toolkit.fluxcd.io/ssa": "ignore",
 }

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import re
-
 from helm_inlay.engine.specs.short_forms import SHORT_FORMS
-from helm_inlay.krm.item import HASH_SUFFIX
+from helm_inlay.krm.item import without_hash_suffix
 from helm_inlay.model.data import KeyPath, Map, strings, without
 from helm_inlay.model.spec import DEFAULT_KEY, RELEASE_GROUP
 from helm_inlay.model.typed_fields import as_map, listed
@@ -30,7 +28,7 @@ class ValueCarriers:
         for view in views:
             for ref in map(as_map, listed(view.manifest.mapping_at("spec"), "valuesFrom")):
                 if ref.get("kind") == "ConfigMap":
-                    name = re.sub(HASH_SUFFIX, "", str(ref.get("name")))
+                    name = without_hash_suffix(str(ref.get("name")))
                     key = view.cluster, ObjectId("", "ConfigMap", view.manifest.namespace, name)
                     self._keys.setdefault(key, set()).add(ref.get("valuesKey") or DEFAULT_KEY)
 

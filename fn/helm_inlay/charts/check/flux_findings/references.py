@@ -14,7 +14,7 @@ from helm_inlay.charts.check.object_findings import ObjectFault, Scope
 from helm_inlay.fleet.clusters.cluster import Cluster
 from helm_inlay.fleet.clusters.flux_kustomization import ClusterObject
 from helm_inlay.fleet.clusters.own_sources import ObjectKey, key_of
-from helm_inlay.krm.item import HASH_SUFFIX
+from helm_inlay.krm.item import HASH_SUFFIX, without_hash_suffix
 from helm_inlay.model.data import Data, KeyPath, get
 from helm_inlay.model.errors import UserError
 from helm_inlay.model.typed_fields import listed
@@ -137,6 +137,6 @@ def _twin_of(key: ObjectKey, release: ClusterObject) -> ClusterObject | None:
     Without one, a missing ConfigMap or Secret proves nothing: many are made outside Git.
     """
     for one in release.kustomization.objects(key.kind):
-        if key.name in (one.item.name, re.sub(HASH_SUFFIX, "", one.item.name)):
+        if key.name in (one.item.name, without_hash_suffix(one.item.name)):
             return one
     return None

@@ -13,14 +13,13 @@ from helm_inlay.charts.validate.schema import Violation
 from helm_inlay.engine.specs.short_forms import is_in_short_form
 from helm_inlay.expr.envsubst import names_in
 from helm_inlay.fleet.clusters.flux_kustomization import ClusterObject
+from helm_inlay.krm.item import PRUNE_MARK
 from helm_inlay.model.data import Data, get, to_json
 from helm_inlay.model.dollars import has_placeholder
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.location import Location
 from helm_inlay.views.built_releases import SelectedPath
 from helm_inlay.views.release_view import name_of
-
-_PRUNE = "kustomize.toolkit.fluxcd.io/prune"
 
 
 def faults_of_path(path: SelectedPath, schemas: ClusterSchemas) -> Iterator[ObjectFault]:
@@ -59,7 +58,7 @@ def _is_certain(violation: Violation, one: ClusterObject) -> bool:
     if violation.rule == "missing":
         # Such an object may be only a part, which is merged into one that the cluster has.
         marks = {**item.labels, **item.annotations}
-        may_be_partial = item.is_cluster_owned or str(marks.get(_PRUNE)).lower() == "disabled"
+        may_be_partial = item.is_cluster_owned or str(marks.get(PRUNE_MARK)).lower() == "disabled"
         return not may_be_partial and not any(map(_is_unknown, value or ()))
     return violation.rule == "unknown" or not _is_unknown(value) or _stays_as_written(value, one)
 
