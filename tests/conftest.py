@@ -16,6 +16,7 @@ _PERSONAL = ("HELM_INLAY_", "KUBE", "KUSTOMIZE_", "AWS_", "DOCKER_", "XDG_", "GI
 def pytest_configure(config):
     """No test may see the machine's kubeconfig, credentials, plugins or caches."""
     programs.put_on_path()
+    programs.install_before_the_tests()
     for name in [name for name in os.environ if name.startswith(_PERSONAL)]:
         del os.environ[name]
     home = tempfile.mkdtemp(prefix="helm-inlay-home-")

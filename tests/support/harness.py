@@ -17,7 +17,6 @@ LOCAL = {"config.kubernetes.io/local-config": "true"}
 DISABLED = {"kustomize.toolkit.fluxcd.io/substitute": "disabled"}
 HASHED = {"internal.config.kubernetes.io/needsHashSuffix": "enabled"}
 KUSTOMIZE = ["kustomize", "build", "--enable-alpha-plugins", "--enable-exec"]
-_USE_KUSTOMIZE = [("helm-inlay", name) for name in ("build", "diff", "explain", "lock")]
 
 
 class Loader(yaml.CSafeLoader):
@@ -169,7 +168,7 @@ class Result:
 def run(*command, stdin="", cwd=None, env=None, **options):
     if "/" not in str(command[0]):
         need(command[0])
-    if command[:2] in _USE_KUSTOMIZE:
+    if command[0] == "helm-inlay" and command[1:]:
         need("kustomize")
     done = subprocess.run(
         [str(word) for word in command],

@@ -54,6 +54,14 @@ def install(names):
             )
 
 
+def install_before_the_tests():
+    """Our own code starts kustomize and helm, so no test may depend on another to install them.
+
+    CI needs every program in the end, and gets them all at once.
+    """
+    install(CONDA_PACKAGES if os.environ.get("CI") == "true" else ["kustomize", "helm"])
+
+
 def need(*names):
     install(names)  # which also waits while another worker is half way through installing
     for name in names:
