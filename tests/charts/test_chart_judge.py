@@ -16,6 +16,7 @@ from helm_inlay.charts.check.judge import Judge
 from helm_inlay.charts.fetch.from_source import packaged
 from helm_inlay.charts.render.helm import Capabilities, Helm
 from helm_inlay.charts.render.install import Install
+from helm_inlay.charts.result_cache import ResultCache
 from helm_inlay.model.data import leaves, merge, show_path
 from helm_inlay.model.errors import InlayError
 from support.chart_servers import chart, package, site
@@ -50,7 +51,7 @@ def template(folder, values):
 @pytest.fixture
 def helm(tmp_path_factory):
     need("helm")
-    return Helm(tmp_path_factory.mktemp("helm"))
+    return Helm(tmp_path_factory.mktemp("helm"), ResultCache(is_on=False))
 
 
 def judged(helm, folder, values, fetch=no_documents, **more):
@@ -150,7 +151,7 @@ def test_helm_gets_neither_the_users_cluster_nor_their_settings(tmp_path, monkey
     monkeypatch.setenv("HELM_DEBUG", "true")
     (tmp_path / "scratch").mkdir()
     folder = write_trap(tmp_path / "chart", TRAPS["failing"]["files"])
-    (fault,) = judged(Helm(tmp_path / "scratch"), folder, {}).faults
+    (fault,) = judged(Helm(tmp_path / "scratch", ResultCache(is_on=False)), folder, {}).faults
     assert fault.reason.endswith("give a password")
 
 

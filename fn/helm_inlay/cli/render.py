@@ -26,7 +26,9 @@ _HIDDEN = {"data": b64encode(b"hidden").decode(), "stringData": "hidden"}
 
 def run(arguments: Namespace) -> int:
     require_directory(arguments)
-    with chart_jobs_for(arguments) as jobs, builds_for(arguments) as builds:
+    # Someone may use a password that a chart makes up, so it must not be given out a second time.
+    is_cached = not arguments.plain_secrets
+    with chart_jobs_for(arguments, is_cached=is_cached) as jobs, builds_for(arguments) as builds:
         picked, coverage = picked_releases(arguments, builds)
         coverage.require_releases(arguments.directory)
         reasons = {view: reason_to_leave_out(view) for view in picked}

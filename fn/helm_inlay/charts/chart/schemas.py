@@ -35,6 +35,7 @@ class Schemas:
 
     `roots` has each chart's schema, with its URLs renamed to files in `folder`. `missing` has the
     error of each document that could not be fetched, by the name that its file would have had.
+    `fetched` has a digest of each that could, by its URL.
     """
 
     def __init__(self, chart: Chart, folder: Path, fetch: Callable[[str], bytes]) -> None:
@@ -42,9 +43,10 @@ class Schemas:
         self._fetch = fetch
         self._resources: dict[str, Data] = {}
         self._targets: dict[int, tuple[dict[str, Data], str, str]] = {}
-        self._fetched: set[str] = set()
+        self._asked: set[str] = set()
         self._at: dict[KeyPath, list[Map]] = {}
         self.missing: dict[str, InlayError] = {}
+        self.fetched: dict[str, str] = {}
         self.roots: dict[Chart, Data] = {}
         self._charts_by_prefix: dict[KeyPath, Chart] = {}
         for member, prefix, _ in chart.with_subcharts():
@@ -110,8 +112,8 @@ class Schemas:
         except (ValueError, RecursionError):
             raise InlayError(f"the schema of {owner} is not valid JSON Schema") from None
         self._resources |= in_document
-        for other in sorted(wanted - in_document.keys() - self._fetched):
-            self._fetched.add(other)
+        for other in sorted(wanted - in_document.keys() - self._asked):
+            self._asked.add(other)
             try:
                 self._file(other).write_text(json.dumps(self._download(other)))
             except InlayError as error:  # This matters only if Helm comes to need the document.
@@ -121,9 +123,11 @@ class Schemas:
     def _download(self, url: str) -> Data:
         if not url.startswith(("http://", "https://")):
             raise InlayError(f"the chart's schema refers to {url}, which Flux cannot load")
-        if len(self._fetched) > limits.SCHEMA_DOCUMENTS:
+        if len(self._asked) > limits.SCHEMA_DOCUMENTS:
             raise InlayError("the chart's schema refers to too many documents")
-        return self._load(self._fetch(url), url, url)
+        content = self._fetch(url)
+        self.fetched[url] = hashlib.sha256(content).hexdigest()
+        return self._load(content, url, url)
 
     def _rename(
         self, node: Data, base: str, id_key: str, in_document: dict[str, Data], wanted: set[str]

@@ -16,6 +16,7 @@ from helm_inlay.charts.fetch.remembered import OnceWithFiles
 from helm_inlay.charts.render.helm import Capabilities, Helm, Renderer
 from helm_inlay.charts.render.install import Install, Verdict
 from helm_inlay.charts.render.objects import Rendered
+from helm_inlay.charts.result_cache import ResultCache
 from helm_inlay.fleet.paths.builds import Progress
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.once import Once
@@ -34,10 +35,16 @@ class ChartJobs:
     """
 
     def __init__(
-        self, locator: Locator, cluster: Capabilities, fetching: Progress, judging: Progress
+        self,
+        locator: Locator,
+        cluster: Capabilities,
+        results: ResultCache,
+        fetching: Progress,
+        judging: Progress,
     ) -> None:
         self._locator = locator
         self._cluster = cluster
+        self._results = results
         self._fetching = fetching
         self._judging = judging
         self._once = OnceWithFiles()
@@ -58,6 +65,7 @@ class ChartJobs:
         if self._helm:
             self._helm.close()
         self._scratch.cleanup()
+        self._results.trim()
 
     def charts(self, views: Sequence[ReleaseView]) -> list[Chart | InlayError]:
         def getter(view: ReleaseView) -> Callable[[], Chart] | InlayError:
@@ -83,10 +91,14 @@ class ChartJobs:
         return self._judge_of(chart, self._start_helm()).renderer(install)
 
     def helm_version(self) -> str:
-        return self._once.answer("helm version", self._start_helm().version)
+        return self._start_helm().version()
+
+    def may_read_the_clock(self, chart: Chart, install: Install) -> bool:
+        return self._start_helm().may_read_the_clock(chart, install.values)
 
     def _start_helm(self) -> Helm:
-        helm = self._helm = self._once.answer("helm", lambda: Helm(Path(self._scratch.name)))
+        folder = Path(self._scratch.name)
+        helm = self._helm = self._once.answer("helm", lambda: Helm(folder, self._results))
         return helm
 
     def _judge_of(self, chart: Chart, helm: Helm) -> Judge:

@@ -11,7 +11,6 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
-from pathlib import Path
 
 from helm_inlay.charts.chart.chart import Chart
 from helm_inlay.charts.chart.coalesce import coalesce
@@ -25,7 +24,8 @@ from helm_inlay.charts.check.schema_errors import REFUSED, schema_faults
 from helm_inlay.charts.check.trials import Trials
 from helm_inlay.charts.check.wrong_types import wrong_types
 from helm_inlay.charts.render.capabilities import add_ons, with_stable_apis
-from helm_inlay.charts.render.helm import Capabilities, Helm, HelmOutput, Renderer, write_chart
+from helm_inlay.charts.render.chart_copy import ChartCopy
+from helm_inlay.charts.render.helm import Capabilities, Helm, HelmOutput, Renderer
 from helm_inlay.charts.render.install import STAND_IN, Fault, Install, Verdict
 from helm_inlay.charts.render.objects import Rendered, release_crds, release_objects
 from helm_inlay.charts.render.post_render import RefusedError
@@ -65,9 +65,10 @@ class Judge:
         self._cluster = cluster
         folder = helm.new_folder()
         self._schemas = Schemas(chart, folder, fetch)
-        self._folder = folder / "chart"
         any_kubernetes = not cluster.kube_version
-        write_chart(chart, self._folder, self._schemas.roots, any_kubernetes=any_kubernetes)
+        self._copy = ChartCopy(
+            chart, folder / "chart", self._schemas, any_kubernetes=any_kubernetes
+        )
         self._defaults = Defaults(chart).values
         self._declared = [self._defaults, chart.own_values.data]
         for member, prefix, _ in chart.with_subcharts():
@@ -88,7 +89,7 @@ class Judge:
             self._templates.reads(merge(self._defaults, install.values))
             asked = {*self._templates.log.api_versions, *self._cluster.api_versions}
         offered = replace(self._cluster, api_versions=tuple(sorted(asked)))
-        return Renderer(self._helm, self._folder, install, offered)
+        return Renderer(self._helm, self._copy, install, offered)
 
     def judge(self, install: Install) -> Verdict:
         render = self.renderer(install)
@@ -140,7 +141,7 @@ class Judge:
         plain = with_stable_apis(self._cluster, asked)
         failures = []
         for offered in dict.fromkeys([plain, with_all, *self._other_clusters(plain)]):
-            render = Renderer(self._helm, self._folder, install, offered)
+            render = Renderer(self._helm, self._copy, install, offered)
             if (output := render(install.values, with_crds=install.applies_crds)).succeeded:
                 break
             failures.append(output)
@@ -221,11 +222,10 @@ class Judge:
         path = render_failure.culprit(install.values, reads.reaches, render)
         return render, failed, Verdict([Fault("render", path, f"helm template fails: {said}")])
 
-    def _chart_without_lookup(self) -> Path:
-        """Write a copy of the chart that fails in another way as soon as it calls `lookup`."""
-        folder = self._helm.new_folder()
-        write_chart(render_failure.without_lookup(self.chart), folder, {}, any_kubernetes=True)
-        return folder
+    def _chart_without_lookup(self) -> ChartCopy:
+        """Give a copy of the chart that fails in another way as soon as it calls `lookup`."""
+        chart = render_failure.without_lookup(self.chart)
+        return ChartCopy(chart, self._helm.new_folder(), None, any_kubernetes=True)
 
     def _may_be_off(self, path: KeyPath, install: Install) -> bool:
         """Whether something unknown may turn off a subchart that `path` belongs to."""

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import base64
-import re
 from contextlib import suppress
 
 from helm_inlay.charts.chart.chart import Chart
-from helm_inlay.charts.render.install import Install
-from helm_inlay.model.data import Data, Map, get, same, strings
+from helm_inlay.model.data import Data, Map, get, same
 from helm_inlay.views.diff.field_changes import FieldChange
 
 RANDOM = "(random)"
-_NOW = re.compile(r"\{\{[^}]*\bnow\b")
 
 
 def without_random(first: Map, second: Map) -> Map:
@@ -25,11 +22,6 @@ def without_random(first: Map, second: Map) -> Map:
         name = "-".join(one if one == other else RANDOM for one, other in parts)
         found["metadata"] = {**found["metadata"], "name": name}
     return found
-
-
-def may_read_the_clock(chart: Chart, install: Install) -> bool:
-    texts = [each.text(name) for each, *_ in chart.with_subcharts() for name in each.files]
-    return any("now" in text and _NOW.search(text) for text in [*texts, *strings(install.values)])
 
 
 def repeats_version(change: FieldChange, old: Chart, new: Chart) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from helm_inlay.charts.chart.chart import Chart
 from helm_inlay.charts.check.chart_jobs import ChartJobs
-from helm_inlay.charts.diff.noise import may_read_the_clock, without_random
+from helm_inlay.charts.diff.noise import without_random
 from helm_inlay.charts.render.helm import is_crd_file
 from helm_inlay.charts.render.install import Install
 from helm_inlay.charts.render.objects import Rendered
@@ -39,7 +39,7 @@ def renders(
     first = jobs.rendered(cases)
     again = [n for n, one in enumerate(first) if isinstance(one, Rendered)]
     again = [n for n in again if twice is None or twice[n]]
-    if any(may_read_the_clock(*cases[n]) for n in again):
+    if any(jobs.may_read_the_clock(*cases[n]) for n in again):
         time.sleep(1)  # A timestamp must differ between the two renders.
     second = dict(zip(again, jobs.rendered([cases[n] for n in again], attempt=2), strict=True))
     return [_joined(one, second.get(n, one), cases[n][1]) for n, one in enumerate(first)]

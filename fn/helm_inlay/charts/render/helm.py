@@ -1,27 +1,36 @@
-"""This runs `helm template` on copies, without the user's clusters, plugins and settings."""
+"""This runs `helm template` on copies, without the user's clusters, plugins and settings.
+
+Renders are kept in the result cache. Callers render a release twice to see what is random, so the
+second render of the same input in one run is a result of its own.
+"""
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 
-from helm_inlay.charts.chart.chart import METADATA, SCHEMA, VALUES, Chart
+from helm_inlay.charts.chart.chart import Chart
+from helm_inlay.charts.render.chart_copy import ChartCopy
+from helm_inlay.charts.render.clock import chart_reads_the_clock, texts_read_the_clock
 from helm_inlay.charts.render.install import Install
+from helm_inlay.charts.result_cache import ResultCache
 from helm_inlay.files.janitor import Janitor
 from helm_inlay.model import limits
-from helm_inlay.model.data import Data, Map
+from helm_inlay.model.data import Data, Map, strings
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.once import Once
 from helm_inlay.yamlio.dump import dump
 
 _NEEDED = "install Helm 3.19 or later: https://helm.sh/docs/intro/install"
 _SOURCE = re.compile(r"^---\n# Source: (.*)\n", re.MULTILINE)
+_BLAMES_THE_CHART = re.compile(r"^values don't meet the specifications|/templates/")
 _CRD_FILE = re.compile(r"[^/]+(/charts/[^/]+)*/crds/")
 
 
@@ -48,9 +57,12 @@ class HelmOutput:
 class Helm:
     """This runs the `helm` program. `folder` is a scratch directory, which `close` removes."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, results: ResultCache) -> None:
         self._program = find_helm()
         self._folder = folder
+        self._results = results
+        self._times_asked: dict[str, Iterator[int]] = {}
+        self._once = Once()
         home = folder / "home"
         home.mkdir()
         (home / "kubeconfig").touch()
@@ -74,11 +86,48 @@ class Helm:
 
     def version(self) -> str:
         """Return Helm's version, such as `4.2.0`."""
-        command = [self._program, "version", "--template={{.Version}}"]
-        said = subprocess.run(command, capture_output=True, env=self._environment, check=False)
-        return said.stdout.decode(errors="replace").strip().removeprefix("v").partition("+")[0]
+        return re.split(r"[+\s]", self._build())[0].removeprefix("v")
 
-    def template(self, name: str, chart: Path, options: list[str], values: Map) -> HelmOutput:
+    def template(self, name: str, chart: ChartCopy, options: list[str], values: Map) -> HelmOutput:
+        text = dump(values)
+
+        def run() -> list[Data]:
+            return list(vars(self._run(name, chart.write(), options, text)).values())
+
+        def is_lasting(result: list[Data]) -> bool:
+            return self._is_lasting(HelmOutput(*result), chart.chart, values)
+
+        question: list[Data] = ["render", self._build(), chart.identity, name, options, text]
+        number = next(self._times_asked.setdefault(repr(question), count()))
+        return HelmOutput(*self._results.answer([*question, number], run, is_lasting))
+
+    def _is_lasting(self, output: HelmOutput, chart: Chart, values: Map) -> bool:
+        """Whether Helm would say the same on another day. A failure may be the machine's."""
+        is_about_chart = output.succeeded or _BLAMES_THE_CHART.search(output.text)
+        return (
+            bool(is_about_chart and self.version())
+            and str(self._folder) not in output.text
+            and not self.may_read_the_clock(chart, values)
+        )
+
+    def may_read_the_clock(self, chart: Chart, values: Map) -> bool:
+        in_chart = self._once.answer(chart.digest, lambda: chart_reads_the_clock(chart))
+        return in_chart or texts_read_the_clock(strings(values))
+
+    def _build(self) -> str:
+        """Return Helm's whole version and its commit, or an empty text if it does not say."""
+
+        def ask() -> str:
+            command = [self._program, "version", "--template={{.Version}} {{.GitCommit}}"]
+            try:
+                said = subprocess.run(command, capture_output=True, env=self._environment)
+            except OSError as error:
+                raise _cannot_be_run(error) from None
+            return "" if said.returncode else said.stdout.decode(errors="replace").strip()
+
+        return self._once.answer("version", ask)
+
+    def _run(self, name: str, chart: Path, options: list[str], values: str) -> HelmOutput:
         try:
             with (
                 subprocess.Popen(
@@ -90,11 +139,11 @@ class Helm:
                 ) as helm,
                 self._janitor.watching(helm),
             ):
-                output, errors = helm.communicate(dump(values).encode(), limits.HELM_SECONDS)
+                output, errors = helm.communicate(values.encode(), limits.HELM_SECONDS)
         except subprocess.TimeoutExpired:
             raise InlayError(f"helm template took over {limits.HELM_SECONDS:.0f} s") from None
         except OSError as error:
-            raise InlayError(f"helm cannot be run: {error.strerror}", remedy=_NEEDED) from None
+            raise _cannot_be_run(error) from None
         if helm.returncode == 0:
             return _with_crds_apart(output.decode(errors="replace"))
         _, has_error, said = f"\n{errors.decode(errors='replace')}".partition("\nError: ")
@@ -112,7 +161,7 @@ class Renderer:
     """A renderer renders one release, with any variant of its values."""
 
     helm: Helm
-    chart: Path
+    chart: ChartCopy
     install: Install
     offered: Capabilities
 
@@ -147,29 +196,11 @@ def _with_crds_apart(output: str) -> HelmOutput:
     return HelmOutput(True, output[start:], output[:start])
 
 
+def _cannot_be_run(error: OSError) -> InlayError:
+    return InlayError(f"helm cannot be run: {error.strerror}", remedy=_NEEDED)
+
+
 def find_helm() -> str:
     if program := shutil.which("helm"):
         return program
     raise InlayError("helm is not on PATH, and charts are judged with it", remedy=_NEEDED)
-
-
-def write_chart(
-    chart: Chart, folder: Path, schemas: Mapping[Chart, Data], *, any_kubernetes: bool = False
-) -> None:
-    """Write a chart with `schemas` in place of its own and its subcharts'."""
-    files = {name: data for name, data in chart.files.items() if name != ".helmignore"}
-    files.pop(SCHEMA, None)
-    if chart in schemas:
-        files[SCHEMA] = json.dumps(schemas[chart]).encode()
-    if chart.values_files:
-        files[VALUES] = dump(chart.values).encode()
-    if any_kubernetes and "kubeVersion" in chart.metadata:
-        files[METADATA] = dump({**chart.metadata, "kubeVersion": ""}).encode()
-    try:
-        for name, data in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(data)
-    except OSError as error:
-        raise InlayError(f"the chart {chart} cannot be unpacked: {error.strerror}") from None
-    for index, subchart in enumerate(chart.vendored):
-        write_chart(subchart, folder / "charts" / str(index), schemas)

@@ -10,20 +10,25 @@ from helm_inlay.charts.check.chart_jobs import ChartJobs
 from helm_inlay.charts.fetch.fetcher import Fetcher
 from helm_inlay.charts.fetch.locate import Locator
 from helm_inlay.charts.render.helm import Capabilities, find_helm
+from helm_inlay.charts.result_cache import ResultCache
 from helm_inlay.cli.common.console import progress_line
+from helm_inlay.kustomize.model.understood import shortcuts_are_on
 
 
 @contextmanager
-def chart_jobs_for(arguments: Namespace, *, renders: bool = True) -> Iterator[ChartJobs]:
+def chart_jobs_for(
+    arguments: Namespace, *, renders: bool = True, is_cached: bool = True
+) -> Iterator[ChartJobs]:
     cluster = Capabilities()
     if renders:
         find_helm()  # A missing Helm should be reported before the slow builds.
         cluster = Capabilities(arguments.kube_version, tuple(arguments.api_versions))
     fetcher = Fetcher(arguments.offline)
     locator = Locator(fetcher, arguments.source, is_trusted=arguments.allow_reads)
+    results = ResultCache(is_on=is_cached and shortcuts_are_on())
     with (
         progress_line("Fetching charts") as fetching,
         progress_line("Checking") as checking,
-        ChartJobs(locator, cluster, fetching, checking) as jobs,
+        ChartJobs(locator, cluster, results, fetching, checking) as jobs,
     ):
         yield jobs

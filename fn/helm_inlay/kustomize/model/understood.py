@@ -22,17 +22,20 @@ from helm_inlay.model.errors import InlayError
 from helm_inlay.model.typed_fields import listed
 from helm_inlay.yamlio.load import count_events
 
-SHORTCUTS_VARIABLE = "HELM_INLAY_SHORTCUTS"
 # We know these fields of a kustomization by name, but not what they do.
 _OPAQUE_FIELDS = {"helmCharts", "helmChartInflationGenerator", "imageTags"}
 _FOLLOWED_FIELDS = set(kinds.FIELDS) - _OPAQUE_FIELDS
+
+
+def shortcuts_are_on() -> bool:
+    return os.environ.get("HELM_INLAY_SHORTCUTS") != "off"
 
 
 def is_understood(inputs: Inputs, top: KustomizeDir) -> bool:
     nodes = top.nodes
     plain_files = inputs.caches.table("plain files")
     return (
-        os.environ.get(SHORTCUTS_VARIABLE) != "off"
+        shortcuts_are_on()
         and not top.foreign_steps
         and not any(node.problems or node.listing.keys() - _FOLLOWED_FIELDS for node in nodes)
         and all(map(_is_plain_step, top.all_steps))

@@ -1,7 +1,8 @@
 """The download cache keeps fetched sources and charts on disk, for all runs to share.
 
 An entry is a folder with the `files` and a `seal.json`, which holds their digest. The digest is
-checked before each use, so a damaged entry is downloaded again.
+checked before each use, so a damaged entry is downloaded again. Each use also sets the entry's
+time, and a new download removes the entries that have long been unused.
 """
 
 from __future__ import annotations
@@ -9,19 +10,24 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from helm_inlay.files.cache_home import cache_home, mark_as_used
 from helm_inlay.files.flock import lock_exclusively
 from helm_inlay.model.data import Map, to_json
 
-CACHE_VARIABLE = "HELM_INLAY_CACHE"
 _LAYOUT = "2"
+_UNUSED_SECONDS = 60 * 24 * 3600
+# The user may keep other files in the same folder.
+_is_ours = re.compile(r"[0-9a-f]{32}(\.json)?|partial-\w{8}").fullmatch
 _FALLBACK_LOCK = threading.Lock()
 
 
@@ -69,12 +75,13 @@ def fetched(revision: Revision) -> Download:
                 if os.path.lexists(place):
                     place.rename(scratch / "damaged")
                 draft.rename(place)
+            _move_unused_to(scratch)
     return Download(place / "files", notes)
 
 
 def find(key: str) -> Download | None:
     """The download, unless it is missing or any of its files has changed."""
-    return _open_if_sound(_home() / key)
+    return _open_if_sound(cache_home() / key)
 
 
 def remember(question: str, answer: str) -> None:
@@ -86,8 +93,9 @@ def remember(question: str, answer: str) -> None:
 
 
 def recall(question: str) -> str | None:
+    mark_as_used(file := cache_home() / f"{_hashed(question)}.json")
     try:
-        answer = json.loads((_home() / f"{_hashed(question)}.json").read_bytes())
+        answer = json.loads(file.read_bytes())
     except (OSError, ValueError):
         return None
     return answer if isinstance(answer, str) else None
@@ -107,6 +115,7 @@ def files_below(folder: Path) -> list[str]:
 
 
 def _open_if_sound(place: Path) -> Download | None:
+    mark_as_used(place)
     files = place / "files"
     try:
         seal = json.loads((place / "seal.json").read_bytes())
@@ -116,6 +125,15 @@ def _open_if_sound(place: Path) -> Download | None:
     except (OSError, ValueError, LookupError, TypeError):
         pass
     return None
+
+
+def _move_unused_to(scratch: Path) -> None:
+    """Take the long unused entries out of the cache. Each goes at once, with all of its files."""
+    oldest = time.time() - _UNUSED_SECONDS
+    for entry in scratch.parent.iterdir():
+        with suppress(OSError):  # Another run has just removed its scratch folder.
+            if _is_ours(entry.name) and entry.lstat().st_mtime < oldest:
+                entry.rename(scratch / f"unused-{entry.name}")
 
 
 def _status(path: str) -> str:
@@ -138,16 +156,11 @@ def _hashed(text: str) -> str:
     return hashlib.sha256(os.fsencode(f"{_LAYOUT} {text}")).hexdigest()[:32]
 
 
-def _home() -> Path:
-    default = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "helm-inlay")
-    return Path(os.environ.get(CACHE_VARIABLE) or default).absolute()
-
-
 @contextmanager
 def _scratch() -> Iterator[Path]:
     try:
-        _home().mkdir(mode=0o700, parents=True, exist_ok=True)
-        scratch = tempfile.TemporaryDirectory(dir=_home(), prefix="partial-")
+        cache_home().mkdir(mode=0o700, parents=True, exist_ok=True)
+        scratch = tempfile.TemporaryDirectory(dir=cache_home(), prefix="partial-")
     except OSError:  # The home directory is read-only, as it may be in a container.
         with _FALLBACK_LOCK:
             scratch = tempfile.TemporaryDirectory(dir=_fallback_home().name)
