@@ -1,111 +1,37 @@
-"""Measure `helm-inlay check` on a repository whose charts are in the cache.
-
-python benchmarks/check.py DIR             its time, against one `helm template` for each release
-python benchmarks/check.py DIR --seed 300  how many seeded mistakes it finds
-"""
+"""Count the seeded mistakes that `check` finds, in a repository whose charts are in the cache."""
 
 import argparse
 import copy
 import random
-import resource
-import statistics
-import subprocess
 import tempfile
-import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from helm_inlay.charts.chart.chart import Chart
+from cached_releases import CachedReleases
 from helm_inlay.charts.chart.defaults import Defaults
-from helm_inlay.charts.chart.schemas import Schemas
 from helm_inlay.charts.check import value_variants
-from helm_inlay.charts.check.chart_jobs import ChartJobs
 from helm_inlay.charts.check.judge import Judge
-from helm_inlay.charts.check.release_install import install_of
-from helm_inlay.charts.fetch.fetcher import Fetcher
-from helm_inlay.charts.fetch.locate import Locator
-from helm_inlay.charts.render.helm import Capabilities, Helm, write_chart
-from helm_inlay.engine.options import Options
-from helm_inlay.fleet.paths.builds import Builds
+from helm_inlay.charts.render.helm import Capabilities, Helm
+from helm_inlay.charts.result_cache import ResultCache
 from helm_inlay.model.data import MISSING, get, show_path
-from helm_inlay.views.selection import Request, Selection
-from helm_inlay.yamlio.dump import dump
 
 _DEEPEST = 6
 
 
-class CountingHelm(Helm):
-    """This is Helm with a list of the releases that it has rendered."""
-
-    def __init__(self, folder):
-        super().__init__(folder)
-        self.renders = []
-
-    def template(self, name, *rest):
-        self.renders.append(name)
-        return super().template(name, *rest)
-
-
-class Releases:
-    """These are the releases whose charts are cached, each written out for plain Helm."""
-
+class Releases(CachedReleases):
     def __init__(self, directory, scratch):
-        fetcher = Fetcher(offline=True)
-        locator = Locator(fetcher, [], is_trusted=False)
-        with (
-            Builds(Options({})) as builds,
-            ChartJobs(locator, Capabilities(), lambda *_: None, lambda *_: None) as jobs,
-        ):
-            views = Selection.of(Request(directory, [], []), builds).built_releases().views
-            found = zip(jobs.charts(views), map(install_of, views), strict=True)
-            self.all = [(chart, install) for chart, install in found if isinstance(chart, Chart)]
-        self.helm, self._judges, self._folders = CountingHelm(scratch), {}, {}
-        for digest, chart in {chart.digest: chart for chart, _ in self.all}.items():
-            self._judges[digest] = Judge(chart, self.helm, fetcher.document, Capabilities())
-            self._folders[digest] = folder = self.helm.new_folder() / "chart"
-            write_chart(chart, folder, Schemas(chart, folder.parent, fetcher.document).roots)
+        super().__init__(directory, scratch / "charts")
+        helm = Helm(scratch, ResultCache(is_on=False))
+        charts = {chart.digest: chart for chart, _ in self.all}
+        self._judges = {
+            digest: Judge(chart, helm, self.fetcher.document, Capabilities())
+            for digest, chart in charts.items()
+        }
 
     def judge(self, chart, install):
         return self._judges[chart.digest].judge(install)
-
-    def template(self, chart, install, values):
-        command = ["helm", "template", install.name, self._folders[chart.digest], "--values=-"]
-        return subprocess.run(command, input=dump(values), capture_output=True, text=True)
-
-
-def timed(action):
-    """Return the seconds on the clock, and those of CPU time in other processes."""
-
-    def now():
-        return time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-    start = now()
-    action()
-    return [end - begin for begin, end in zip(start, now(), strict=True)]
-
-
-def measure_time(releases, directory, runs):
-    def serially():
-        for chart, install in releases.all:
-            releases.template(chart, install, install.values)
-
-    def check():
-        subprocess.run(["helm-inlay", "check", directory, "--offline"], capture_output=True)
-
-    samples = [(timed(serially), timed(check)) for _ in range(runs)]
-    theirs, ours = (
-        [statistics.median(column) for column in zip(*side, strict=True)]
-        for side in zip(*samples, strict=True)
-    )
-    for chart, install in releases.all:
-        releases.judge(chart, install)
-    print(f"{len(releases.all)} releases, the median of {runs} runs")
-    print(f"helm template, one after another: {theirs[0]:.1f} s, {theirs[1]:.1f} s of CPU")
-    print(f"helm-inlay check: {ours[0]:.1f} s, {ours[1]:.1f} s of CPU")
-    print(f"ratio: {ours[0] / theirs[0]:.2f}, {ours[1] / theirs[1]:.2f} in CPU")
-    print(f"renders for each release: {len(releases.helm.renders) / len(releases.all):.2f}")
 
 
 def keys_of(data, path=()):
@@ -214,21 +140,17 @@ def measure_recall(releases, count):
 
 
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("directory", metavar="DIR")
-    parser.add_argument("--seed", type=int, metavar="COUNT", help="make this many mistakes")
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument(
+        "--seed", type=int, default=100, metavar="COUNT", help="how many to make"
+    )
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         releases = Releases(arguments.directory, Path(scratch))
         if not releases.all:
             parser.error("no release has its chart in the cache; run `helm-inlay check` first")
-        if arguments.seed:
-            measure_recall(releases, arguments.seed)
-        else:
-            measure_time(releases, arguments.directory, arguments.runs)
+        measure_recall(releases, arguments.seed)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import inputs
 from fleet import fleet
+from goals import goals
 from support import flux, programs, servers
 from support.harness import (
     KUSTOMIZE,
@@ -267,7 +268,7 @@ def _commands(folder, count):
 
 SECTIONS = {
     section.__name__: section
-    for section in (fleet, peers, scaling, large_list, whole_build, live, features)
+    for section in (goals, fleet, peers, scaling, large_list, whole_build, live, features)
 }
 
 
@@ -282,7 +283,13 @@ def main():
         nargs="+",
         default=[],
         metavar="DIR:CLUSTER[:NAMESPACE/SOURCE]",
-        help="Git clones to time in the section fleet too, each with a cluster's directory in it",
+        help="Git clones to time in the section goals, each with a cluster's directory in it",
+    )
+    parser.add_argument(
+        "--charts-from", metavar="CACHE", help="a cache that `check` has filled for those clones"
+    )
+    parser.add_argument(
+        "--flux-local", default=shutil.which("flux-local"), metavar="PROGRAM", help="a further peer"
     )
     options = parser.parse_args()
     programs.put_on_path()

@@ -23,6 +23,21 @@ spec:
         install: {crds: CreateReplace}
         upgrade: {cleanupOnFail: true, remediation: {retries: 2}}
 """
+SOURCE = "{kind: GitRepository, name: flux-system, namespace: flux-system}"
+OWN_CHART = f"chart: {{spec: {{chart: chart, sourceRef: {SOURCE}}}}}"
+CHART = {
+    "chart/Chart.yaml": "apiVersion: v2\nname: app\nversion: 1.0.0\n",
+    "chart/templates/settings.yaml": """\
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ .Values.fullnameOverride | default .Release.Name }}
+data:
+  {{- range $name, $value := .Values }}
+  {{ $name }}: {{ toJson $value | quote }}
+  {{- end }}
+""",
+}
 
 
 def manifest(api_version, kind, name, body, namespace=""):
@@ -34,8 +49,7 @@ def manifest(api_version, kind, name, body, namespace=""):
 
 
 def kustomization(name, path, more, namespace=""):
-    source = "{kind: GitRepository, name: flux-system, namespace: flux-system}"
-    body = f"spec:\n  interval: 1h\n  prune: true\n  path: ./{path}\n  sourceRef: {source}\n{more}"
+    body = f"spec:\n  interval: 1h\n  prune: true\n  path: ./{path}\n  sourceRef: {SOURCE}\n{more}"
     return manifest("kustomize.toolkit.fluxcd.io/v1", "Kustomization", name, body, namespace)
 
 
@@ -44,7 +58,7 @@ def listing(*resources, more=""):
     return f"{head}{more}resources:\n" + "".join(f"- {name}\n" for name in resources)
 
 
-def fleet(folder, paths=179, clusters=1):
+def fleet(folder, paths=179, clusters=1, with_chart=False):
     """An eighth of the paths have no release, a third a component, and a few a values ConfigMap."""
     groups = max(NAMESPACES, paths // 12)
     files = {
@@ -66,7 +80,7 @@ def fleet(folder, paths=179, clusters=1):
             *(f"{name}/ks.yaml" for name in members), more=f"namespace: {namespace}\n"
         )
         for name in members:
-            files |= _app(name, namespace, int(name[-5:]))
+            files |= _app(name, namespace, int(name[-5:]), with_chart)
     patches = "  patches:\n  - target: {group: kustomize.toolkit.fluxcd.io, kind: Kustomization}\n"
     patches += "    patch: |-\n" + textwrap.indent(PATCH, " " * 6)
     for number in range(clusters):
@@ -74,11 +88,11 @@ def fleet(folder, paths=179, clusters=1):
         files[f"clusters/c{number}/apps.yaml"] = kustomization(
             "apps", "apps", variables + patches, "flux-system"
         )
-    commit(folder, files)
+    commit(folder, files | CHART if with_chart else files)
     return folder
 
 
-def _app(name, namespace, number):
+def _app(name, namespace, number, with_chart):
     path = f"apps/{namespace}/{name}"
     more = f"  targetNamespace: {namespace}\n  postBuild:\n    substitute:\n      APP: {name}\n"
     more += "      DOMAIN: ${CLUSTER}.example.com\n"
@@ -88,7 +102,8 @@ def _app(name, namespace, number):
     files, generator = {f"{path}/ks.yaml": kustomization(name, f"{path}/app", more)}, ""
     if number % 8 != 7:
         values = next(iter(inputs.values_texts(name).values())) + "host: ${APP}.${DOMAIN}\n"
-        spec = f"spec:\n  interval: 1h\n  chartRef: {{kind: OCIRepository, name: {name}}}\n"
+        chart = OWN_CHART if with_chart else f"chartRef: {{kind: OCIRepository, name: {name}}}"
+        spec = f"spec:\n  interval: 1h\n  {chart}\n"
         if number % 50 == 49:
             spec += f"  valuesFrom:\n  - {{kind: ConfigMap, name: {name}}}\n"
             generator = f"configMapGenerator:\n- {{name: {name}, files: [values.yaml]}}\n"

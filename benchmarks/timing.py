@@ -23,9 +23,9 @@ class Timing:
         return f"{self.seconds * 1000:,.0f} ms" if self.seconds < 10 else f"{self.seconds:.1f} s"
 
 
-def race(folder, *commands, stdin="", env=None, codes=(0,), runs=None):
+def race(folder, *commands, stdin="", env=None, codes=(0,), runs=None, scratch=None):
     """The median of each command. They take turns, so that a noisy moment hits them all."""
-    source, sink = Path(folder, ".stdin"), Path(folder, ".stdout")
+    source, sink = Path(scratch or folder, ".stdin"), Path(scratch or folder, ".stdout")
     source.write_text(stdin)
     samples, outputs = [[] for _ in commands], [""] * len(commands)
     while len(samples[0]) < (runs or _FEWEST_RUNS) or (
@@ -43,7 +43,7 @@ def race(folder, *commands, stdin="", env=None, codes=(0,), runs=None):
 
 
 def _once(command, folder, stdin, stdout, env, codes):
-    memory = Path(folder, ".memory")
+    memory = Path(stdout.name).with_name(".memory")
     start = time.perf_counter()
     done = subprocess.run(
         [*_MEASURED, memory, *command],
