@@ -1,9 +1,10 @@
 - id: helm-inlay-check
   name: helm-inlay check
-  description: Find the new values that a chart refuses or ignores. It needs helm and kustomize.
-  entry: helm-inlay check
-  args: [--against, HEAD]
+  description: Find what a chart, Flux or the API server would refuse or ignore. It needs helm and kustomize.
+  entry: helm-inlay check --pre-commit
   language: python
-  files: \.(ya?ml|json|tpl|env)$
+  # A file of any name can hold values, and pre-commit does not list the files that a commit deletes.
+  always_run: true
   pass_filenames: false
-  require_serial: true
+  stages: [pre-commit, pre-merge-commit, pre-push, manual]
+  minimum_pre_commit_version: 3.2.0

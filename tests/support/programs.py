@@ -18,6 +18,7 @@ CONDA_PACKAGES = {
     "flux": "flux",
     "helm": "kubernetes-helm",
     "helmfile": "helmfile",
+    "jq": "jq",
     "kube-apiserver": "kubernetes-server",
     "kubectl": "kubernetes-client",
     "kustomize": "kustomize",

@@ -279,11 +279,17 @@ def _parser() -> argparse.ArgumentParser:
         "check", "find the values that a chart refuses or ignores; exits 1 if any, 2 on an error"
     )
     _add_view_options(check)
-    check.add_argument(
+    earlier = check.add_mutually_exclusive_group()
+    earlier.add_argument(
         "--against",
         default="",
         metavar="REV",
         help="report only what this revision, or with REV... its merge base, did not have",
+    )
+    earlier.add_argument(
+        "--pre-commit",
+        action="store_true",
+        help="as pre-commit's hook, report what is new in a commit or a range, and otherwise all",
     )
     _add_formats(check, "markdown", "json", "github")
     _add_chart_options(check)

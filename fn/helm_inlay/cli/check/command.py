@@ -13,6 +13,7 @@ from helm_inlay.cli.check.formats import (
     say_unchecked,
     unchecked_as_json,
 )
+from helm_inlay.cli.check.pre_commit import revision_for_hook
 from helm_inlay.cli.common.builds import builds_for, options_of
 from helm_inlay.cli.common.charts import chart_jobs_for
 from helm_inlay.cli.common.console import progress_line
@@ -24,6 +25,8 @@ from helm_inlay.views.selection import Selection
 
 
 def run(arguments: Namespace) -> int:
+    if arguments.pre_commit:
+        arguments.against = revision_for_hook(arguments.directory)
     report, coverage = _checked(arguments)
     coverage = coverage._replace(unseen=[*coverage.unseen, *report.unseen])
     if not report.findings:
