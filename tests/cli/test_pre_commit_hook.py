@@ -58,8 +58,10 @@ def try_to_commit(folder, files=None):
     return git_with_hooks(folder, "commit", "--allow-empty", "-m", "change")
 
 
-def test_pre_commit_accepts_the_manifest(repository):
+def test_pre_commit_accepts_the_manifest_and_the_example(repository):
     pre_commit(repository, "validate-manifest", MANIFEST).ok()
+    example = ROOT / "examples/pipelines/pre-commit-config.yaml"
+    pre_commit(repository, "validate-config", example).ok()
 
 
 def test_a_first_commit_is_checked_whole(repository):
