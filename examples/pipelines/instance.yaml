@@ -1,4 +1,4 @@
-# A FluxInstance that follows the rendered tree. The operator calls the source flux-system.
+# A FluxInstance that follows the artifact of its cluster. The operator calls the source flux-system.
 apiVersion: fluxcd.controlplane.io/v1
 kind: FluxInstance
 metadata:
@@ -10,6 +10,6 @@ spec:
     registry: ghcr.io/fluxcd
   sync:
     kind: OCIRepository
-    url: oci://registry.example.com/fleet/rendered
+    url: oci://registry.example.com/fleet/clusters/staging
     ref: latest
     path: clusters/staging

@@ -1,36 +1,20 @@
 """The pipeline examples."""
 
-import shutil
-
 import pytest
 
-from support.chart_servers import chart, chart_registry
 from support.fleets import Fleet, app, git_source, owner, setting
-from support.harness import commit, config_map, parse, run, write
+from support.github_actions import PIPELINES, workflow
+from support.harness import config_map, parse, run
 from support.programs import ROOT
 
 FLUX = ROOT / "examples/flux"
-PIPELINES = ROOT / "examples/pipelines"
 
 
-def test_the_workflow_passes_actionlint_and_its_commands_run(tmp_path):
-    assert run("actionlint", PIPELINES / "workflow.yaml").ok().out == ""
-    fleet = shutil.copytree(FLUX, tmp_path / "fleet")
-    steps = parse((PIPELINES / "workflow.yaml").read_text())[0]["jobs"]["render"]["steps"]
-    commands = [step["run"] for step in steps if step.get("run", "").startswith("helm-inlay")]
-    podinfo = chart(tmp_path / "podinfo", "podinfo", files={"values.yaml": "replicaCount: 1"})
-    with chart_registry(tmp_path / "registry", podinfo) as registry:
-        source = registry.oci_repository("podinfo", "podinfo", ref={"tag": "1.0.0"})
-        base = commit(
-            fleet, {f"clusters/{c}/charts.yaml": source for c in ("production", "staging")}
-        )
-        env = {"BASE": base, "GITHUB_STEP_SUMMARY": tmp_path / "summary"}
-        write(fleet, {"apps/production/values.yaml": "replicaCount: 4\nreplicas: 4"})
-        results = {c.split()[1]: run("bash", "-ec", c, cwd=fleet, env=env) for c in commands}
-    assert {name: result.code for name, result in results.items() if result.code} == {"check": 1}
-    (annotation,) = results["check"].out.splitlines()
-    assert annotation.startswith("::error file=apps/production/values.yaml,line=2,")
-    assert "| `replicaCount` | `3` | `4` |" in (tmp_path / "summary").read_text()
+@pytest.mark.parametrize("name", ["review", "deliver"])
+def test_a_workflow_passes_actionlint_and_puts_no_expression_into_a_script(name):
+    assert run("actionlint", PIPELINES / f"{name}.yaml").ok().out == ""
+    steps = [step for job in workflow(name)["jobs"].values() for step in job["steps"]]
+    assert [step["run"] for step in steps if "${{" in step.get("run", "")] == []
 
 
 @pytest.mark.parametrize("form", ["bootstrap", "instance"])

@@ -5,7 +5,7 @@ metadata:
   namespace: flux-system
 spec:
   interval: 1m
-  url: oci://registry.example.com/fleet/rendered
+  url: oci://registry.example.com/fleet/clusters/staging
   ref:
     tag: latest
 ---
