@@ -40,7 +40,7 @@ jobs:
         fi
         printf '%s\n\n' "$top" "$findings" "$changes" >> "$GITHUB_STEP_SUMMARY"
         # A comment holds 65,536 characters, and the changes take up to 60,000.
-        [[ ${#findings} -le 5000 ]] || findings="${findings%%$'\n'*} The job's summary has the list."
+        [[ ${#findings} -le 5000 ]] || findings="${findings%%$'\n'*} The job's summary has the rest."
         printf '%s\n\n' "$top" "$findings" "$changes" > "$RUNNER_TEMP/comment.md"
         [[ $checked = 0 ]] || helm-inlay check --against "$base" -o github # marks the lines
         [[ $checked = 0 && -z $failed ]]

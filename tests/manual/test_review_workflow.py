@@ -120,7 +120,7 @@ def test_a_large_review_fits_in_a_comment_and_the_summary_has_the_findings(githu
     job = review(github, {VALUES: values, **files})
     body = only_comment(github)
     assert len(job.summary) > 65_536 >= len(body) > 50_000
-    assert "**100 new findings**" in body and "The job's summary has the list." in body
+    assert "**100 new findings**" in body and "The job's summary has the rest." in body
     assert f"| `{VALUES}:100` | `no-effect` |" in job.summary
 
 
