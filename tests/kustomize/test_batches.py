@@ -1,7 +1,9 @@
 """Paths that share a kustomize process, or are split over several, give what each gives alone."""
 
 import os
+import random
 import shutil
+from functools import partial
 
 import pytest
 
@@ -79,6 +81,74 @@ def test_no_path_sees_the_objects_or_renames_of_another(render, tmp_path):
         "account": path(manifest("v1", "ServiceAccount", "robot", None), namespace="theirs"),
         **{name: {**path(), "all.yaml": twin % name} for name in ("one", "two")},
     }
+    render(paths).ok()
+    assert_as_alone(tmp_path, paths)
+
+
+def user_of(name, volume="configMap", **more):
+    volumes = [{"name": "x", volume: {"name": name}}]
+    return manifest(
+        "apps/v1", "Deployment", "web", spec={"template": {"spec": {"volumes": volumes}}}, **more
+    )
+
+
+def generating(name, *objects, **fields):
+    return path(*objects, configMapGenerator=[{"name": name, "literals": [f"of={name}"]}], **fields)
+
+
+def test_paths_with_objects_of_one_name_share_a_process(render, tmp_path):
+    claim = manifest("v1", "PersistentVolumeClaim", "${APP}")
+    backups = [manifest(f"{group}.example.com/v1beta1", "Backup", "${APP}") for group in "ab"]
+    paths = {f"p{n}": path(claim, *backups, user_of("c"), namespace="one") for n in range(6)}
+    render(paths).ok()
+    assert assert_as_alone(tmp_path, paths) == 2
+
+
+def test_paths_with_hashed_names_share_a_process(render, tmp_path):
+    paths = {f"p{n}": generating(f"c{n}", user_of(f"c{n}"), namespace="one") for n in range(6)}
+    render(paths).ok()
+    assert assert_as_alone(tmp_path, paths) == 2
+
+
+def test_a_path_gets_the_name_references_of_its_own_configurations_only(render, tmp_path):
+    def names_in(**spec):
+        fields = [{"kind": "Widget", "path": "spec/from/name", **spec}]
+        return {"names.yaml": {"nameReference": [{"kind": "ConfigMap", "fieldSpecs": fields}]}}
+
+    paths = {}
+    for n, files in enumerate([names_in(), {}, names_in(version="v1")] * 2):
+        widget = manifest("example.com/v1", "Widget", "w", spec={"from": {"name": f"c{n}"}})
+        paths[f"p{n}"] = generating(f"c{n}", widget, configurations=list(files)) | files
+    render(paths).ok()
+    assert assert_as_alone(tmp_path, paths) == 5
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_paths_with_few_names_give_what_each_gives_alone(seed, render, tmp_path):
+    chance = random.Random(seed)
+
+    def one_path():
+        name = partial(chance.choice, "abcdef")
+        rules = [{"resources": ["configmaps"], "resourceNames": [name()]}]
+        objects = [
+            user_of(name()),
+            manifest("v1", "Pod", name(), spec={"volumes": [{"configMap": {"name": name()}}]}),
+            manifest(RBAC, "ClusterRole", name(), None, rules=rules),
+            manifest("v1", "ServiceAccount", name()),
+            binding(name()),
+            config_map(name(), "a: 1", namespace="other"),
+            manifest("example.com/v1", "Widget", name()),
+        ]
+        some = chance.sample(objects, chance.randint(1, 3))
+        if chance.random() < 0.3:
+            return path(*some, namespace=chance.choice("xy"))
+        return generating(
+            name(),
+            *(one for one in some if one["kind"] != "ConfigMap"),
+            namespace=chance.choice("xy"),
+        )
+
+    paths = {f"p{n}": one_path() for n in range(14)}
     render(paths).ok()
     assert_as_alone(tmp_path, paths)
 

@@ -20,7 +20,7 @@ from helm_inlay.files.paths import join
 from helm_inlay.krm.item import Item
 from helm_inlay.krm.resource_list import read_stream, write_stream
 from helm_inlay.kustomize.build.alias_limit import alias_problems
-from helm_inlay.kustomize.build.batches import Batch, entangled
+from helm_inlay.kustomize.build.batches import Batch
 from helm_inlay.kustomize.build.final_run import BuildHost, FinalHost
 from helm_inlay.kustomize.build.mirror import Mirror
 from helm_inlay.kustomize.build.process import Kustomize, KustomizeFailedError
@@ -111,10 +111,9 @@ class Driver:
             builds = batch.split(self.kustomize.build(batch))
         except KustomizeFailedError:
             return [None] * len(batch.mirrors)
-        apart = entangled(builds)
         return [
-            None if index in apart else KustomizeBuilt(mirror.tree, items, None, self.options)
-            for index, (mirror, items) in enumerate(zip(batch.mirrors, builds, strict=True))
+            None if items is None else KustomizeBuilt(mirror.tree, items, None, self.options)
+            for mirror, items in zip(batch.mirrors, builds, strict=True)
         ]
 
     def configs(self, inputs: Inputs, node: KustomizeDir) -> str:
