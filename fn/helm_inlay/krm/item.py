@@ -48,6 +48,7 @@ class Item:
         "_data",
         "_given",
         "_kind",
+        "_written",
         "before_hashing",
         "changed",
         "dropped",
@@ -60,6 +61,7 @@ class Item:
     def __init__(self, data: Map | None = None, text: str = "", *, listed: bool = True) -> None:
         self._data = self._given = data
         self._kind: str | None = None
+        self._written: Item | None = None
         self.text = text
         self.listed = listed
         self.changed = not text
@@ -89,7 +91,10 @@ class Item:
 
     def as_written(self) -> Item:
         """Return the item as it was before any run changed it."""
-        return self.as_it_came() if self.changed and self.text else self
+        if not (self.changed and self.text):
+            return self
+        self._written = self._written or self.as_it_came()
+        return self._written
 
     def replace(self, data: Map) -> None:
         self._data = data

@@ -26,6 +26,7 @@ from helm_inlay.model.typed_fields import as_map
 from helm_inlay.yamlio.positions import Position
 
 FLUX_GROUP = "kustomize.toolkit.fluxcd.io"
+_ANY_NAME = "$"
 _DECLARES_MORE_PATHS = re.compile(r"Kustomization|ResourceSet|ArtifactGenerator")
 
 
@@ -182,6 +183,9 @@ class FluxKustomization:
 
         The result is None if only a build can tell.
         """
+        return self._once.answer(("names", kind), lambda: self._read_names(kind))
+
+    def _read_names(self, kind: str) -> list[str] | None:
         found = names_of(self.path_build.tree, kind) if self.path_build.is_understood else None
         try:
             return found and [
@@ -197,11 +201,12 @@ class FluxKustomization:
 
     def named(self, kind: str, namespace: str, name: str) -> ClusterObject | None:
         """Find one of its objects. The path is built only if its files may give that name."""
-        if not self.may_hold(kind, {name, without_hash_suffix(name)}.__contains__):
-            return None
-        near = (
-            o for o in self.objects(kind) if o.raw.quick_name == name or "$" in o.raw.quick_name
-        )
+        if (names := self.names(kind)) is not None:
+            written = self._once.answer(("set of names", kind), lambda: set(names))
+            if written.isdisjoint((name, without_hash_suffix(name))):
+                return None
+        by_name = self._once.answer(("by name", kind), lambda: _by_name(self.objects(kind)))
+        near = (*by_name.get(name, ()), *by_name.get(_ANY_NAME, ()))
         return next((o for o in near if (o.item.namespace, o.item.name) == (namespace, name)), None)
 
     def objects(self, kind: str, group: str | None = None) -> list[ClusterObject]:
@@ -212,7 +217,7 @@ class FluxKustomization:
         if kind not in self._objects:
             made = [o for one in self.resource_sets() for o in one.made if o.raw.kind == kind]
             self._objects[kind] = [*self.built_objects(kind), *made]
-        return [o for o in self._objects[kind] if group in (None, o.raw.group)]
+        return [o for o in self._objects[kind] if group is None or o.raw.group == group]
 
     def resource_sets(self) -> list[ExpandedSet]:
         """Build the path, and work out what each of its ResourceSets makes."""
@@ -287,6 +292,15 @@ class ClusterObject:
             return self.kustomization.variables.apply(self.raw, surely=surely)
         except InlayError as error:
             raise error.at(where=self.locate()) from None
+
+
+def _by_name(objects: list[ClusterObject]) -> dict[str, list[ClusterObject]]:
+    """Index objects by their names as they are built. A name with a variable may become any."""
+    found: dict[str, list[ClusterObject]] = {}
+    for one in objects:
+        name = one.raw.quick_name
+        found.setdefault(_ANY_NAME if "$" in name else name, []).append(one)
+    return found
 
 
 def _position_in(origins: Origins, item: Item, path: KeyPath) -> Position | None:

@@ -42,6 +42,7 @@ class Builds:
         # There is one more thread than cores, as each also waits for Python between builds.
         self._pool = ThreadPoolExecutor((os.cpu_count() or 1) + 1)
         self._started: dict[Hashable, Future[Built]] = {}
+        self._shards: dict[Hashable, Future[Built]] = {}
         self._waiting: dict[Batch, list[Future[Built]]] = {}
         self._ended = count(1)
 
@@ -124,19 +125,26 @@ class Builds:
 
     def _submit_shards(self, whole: Mirror, shards: list[Mirror], future: Future[Built]) -> None:
         """If a shard fails, the whole path is built after all, to get the real error."""
-        parts = [Future[Built]() for _ in shards]
+        parts = list(map(self._start_shard, shards))
 
         def join() -> Built:
             failed = any(part.exception() for part in parts)
             items = None if failed else joined([part.result().items for part in parts])
             if items is None:
                 return self.driver.build(whole)
+            items = [item.as_it_came() for item in items]  # A path marks its own items.
             return KustomizeBuilt(whole.tree, items, None, self.options)
 
-        for shard, part in zip(shards, parts, strict=True):
-            self._submit(shard, part)
         # The pool starts this after the shards, so it never waits for one that is still queued.
         self._submit(join, future)
+
+    def _start_shard(self, shard: Mirror) -> Future[Built]:
+        """A change to one file leaves the other shards as they are, so revisions share those."""
+        key = shard.tree.top.directory, frozenset(shard.content.items())
+        if key not in self._shards:
+            self._shards[key] = Future()
+            self._submit(shard, self._shards[key])
+        return self._shards[key]
 
     def _report(self, directory: str) -> None:
         ended = next(self._ended)

@@ -9,6 +9,7 @@ can have written 3 is the origin.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 
 from helm_inlay.engine.origins import Origins
 from helm_inlay.krm.item import Item, without_hash_suffix
@@ -242,13 +243,26 @@ class TreeOrigins(Origins):
         return self._aimed[item]
 
     def _generators(self, item: Item) -> Iterator[tuple[Step, list[Step]]]:
-        names = (*item.names, _unhashed(item))
-        for node, after in self.top.walk():
-            for step in node.generating:
-                if step.kind == kinds.GENERATOR and step.data["kind"] == item.kind:
-                    stages = names_through(str(step.data.get("name")), node.steps + after)
-                    if stages[-1] in names or stages[0] in names:
-                        yield step, after
+        """Yield each use of a generator that may make the item, with the steps that follow."""
+        index = self._generator_index
+        found = {
+            n: use
+            for name in (*item.names, _unhashed(item))
+            for n, use in index.get((item.kind, name), {}).items()
+        }
+        return (found[number] for number in sorted(found))
+
+    @cached_property
+    def _generator_index(self) -> dict[tuple[str, str], dict[int, tuple[Step, list[Step]]]]:
+        """This has the uses of generators by kind and by first and last name, and numbers them."""
+        index: dict[tuple[str, str], dict[int, tuple[Step, list[Step]]]] = {}
+        uses = ((step, node, after) for node, after in self.top.walk() for step in node.generating)
+        for number, (step, node, after) in enumerate(uses):
+            if step.kind == kinds.GENERATOR:
+                stages = names_through(str(step.data.get("name")), node.steps + after)
+                for name in (stages[0], stages[-1]):
+                    index.setdefault((step.data["kind"], name), {})[number] = step, after
+        return index
 
     def _texts(
         self, item: Item, key: str
