@@ -5,6 +5,7 @@ import signal
 import ssl
 import sys
 import threading
+import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -53,10 +54,7 @@ def test_there_is_no_value_until_the_object_exists_and_then_each_change_arrives(
     for value in ("007", 7, {"empty": {}}, "${KEPT}"):
         tenant.set_id("app", value)
         tenant.wait_for_id("app", value)
-    # The API server may also answer 429 at first, while it fills its cache of a new CRD.
-    events = [event for event in tenant.events("app") if "HTTP 429" not in str(event)]
-    errors = [line for line in follower.lines("error") if "HTTP 429" not in line]
-    assert len(events) == len(errors) == 1
+    assert len(tenant.events("app")) == len(follower.lines("error")) == 1
     assert [follower.probe(path) for path in ("/healthz", "/readyz", "/")] == [200, 200, 404]
 
 
@@ -110,13 +108,18 @@ def test_the_last_value_stays_through_a_restart_of_the_api_server(tenant, follow
 
 
 @contextmanager
-def relay(tenant, rewrite):
-    """Let followers reach the server through a relay. `rewrite` may delay or change a path."""
+def relay(tenant, rewrite=lambda _, path: path, answer=lambda _: False):
+    """Let followers reach the server through a relay. `rewrite` may delay or change a path.
+
+    `answer` gets each request's handler, and says whether it has answered in the server's place.
+    """
     server, codes = tenant.server, []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0))) or None
+            if answer(self):
+                return
             url = server.url + rewrite(self.command, self.path)
             with suppress(OSError, urllib3.exceptions.HTTPError):
                 reply = server.http.request(
@@ -141,6 +144,56 @@ def relay(tenant, rewrite):
             yield codes
         finally:
             listener.shutdown()
+
+
+def too_many_requests(handler, seconds, *, in_stream=False):
+    """Answer as a watch cache that is not ready. A watch may get that as its only event."""
+    status = {"kind": "Status", "code": 429, "details": {"retryAfterSeconds": seconds}}
+    handler.send_response_only(200 if in_stream else 429)
+    handler.send_header("Retry-After", str(seconds))
+    handler.end_headers()
+    content = {"type": "ERROR", "object": status} if in_stream else status
+    handler.wfile.write(json.dumps(content).encode() + b"\n")
+    return True
+
+
+@pytest.mark.parametrize("in_stream", [False, True], ids=["status", "watch-event"])
+def test_a_passing_429_is_waited_out_in_silence(tenant, in_stream):
+    tenant.install(tenant.following("app"))
+    tenant.set_id("app", "first")
+    moments = {}
+
+    def refuse_each_first_request(handler):
+        is_watch = "watch=true" in handler.path
+        seen = moments.setdefault((handler.command, handler.path.partition("?")[0], is_watch), [])
+        seen.append(time.monotonic())
+        return len(seen) == 1 and too_many_requests(handler, 1, in_stream=in_stream and is_watch)
+
+    with relay(tenant, answer=refuse_each_first_request):
+        follower = tenant.start()
+        tenant.wait_for_id("app", "first")
+        tenant.set_id("app", "second")
+        tenant.wait_for_id("app", "second")
+        assert not follower.lines("error") + tenant.events("app")
+        assert all(seen[1] - seen[0] >= 1 for seen in moments.values())
+
+
+@pytest.mark.parametrize("in_stream", [False, True], ids=["status", "watch-event"])
+def test_a_lasting_429_is_reported(tenant, in_stream):
+    tenant.install(tenant.following("app"))
+    tenant.set_id("app", "first")
+    over = threading.Event()
+
+    def refuse_networks(handler):
+        is_meant = "/networks" in handler.path and (not in_stream or "watch=true" in handler.path)
+        return is_meant and not over.is_set() and too_many_requests(handler, 0, in_stream=in_stream)
+
+    with relay(tenant, answer=refuse_networks):
+        tenant.start()
+        tenant.wait_for_event("app", "HTTP 429")
+        over.set()
+        tenant.set_id("app", "second")
+        tenant.wait_for_id("app", "second")
 
 
 def test_what_changed_before_a_watch_expired_is_not_missed(tenant):

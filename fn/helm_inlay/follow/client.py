@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 import urllib3
 
+from helm_inlay.follow.patience import Patience
 from helm_inlay.model.caches import Caches
 from helm_inlay.model.data import Map, get
 from helm_inlay.model.errors import InlayError
@@ -57,18 +58,26 @@ class Client:
     def open(
         self, method: str, path: str, permission: str, body: Map | None, accept: str, silence: float
     ) -> Iterator[urllib3.BaseHTTPResponse]:
-        """Yield a successful reply. A failure to read or parse it becomes an `ApiError` too."""
+        """Yield a successful reply. A failure to read or parse it becomes an `ApiError` too.
+
+        If the server asks for it, the request is sent again a few times.
+        """
         server, connection, pool, headers = self._log_in()
         headers.update({"Accept": accept, "User-Agent": "helm-inlay"})
         if body:
             headers["Content-Type"] = _BODY_TYPES[method]
         content = json.dumps(body).encode() if body else None
+        patience = Patience()
         try:
-            with pool.send_once(method, server + path, headers, content, silence) as reply:
-                if reply.status not in (200, 201):
+            while True:
+                with pool.send_once(method, server + path, headers, content, silence) as reply:
+                    if reply.status in (200, 201):
+                        yield reply
+                        return
                     self._is_stale |= reply.status == 401
-                    raise _refusal(reply, permission)
-                yield reply
+                    refusal = _refusal(reply, permission)
+                if not patience.wait(reply.status, reply.headers.get("Retry-After", "")):
+                    raise refusal
         except (urllib3.exceptions.HTTPError, OSError) as error:
             self._is_stale |= isinstance(error, urllib3.exceptions.SSLError)
             detail = describe_failure(error, bool(connection.proxy))

@@ -15,8 +15,9 @@ import urllib3
 
 from helm_inlay.follow.client import JSON, ApiError, Client
 from helm_inlay.follow.log import as_failure
+from helm_inlay.follow.patience import Patience
 from helm_inlay.model import limits
-from helm_inlay.model.data import Map
+from helm_inlay.model.data import Map, get
 from helm_inlay.model.errors import InlayError
 from helm_inlay.sources.http import network
 from helm_inlay.sources.kube.paths import collection_path, permission_for
@@ -74,6 +75,7 @@ class Watch:
         self._reply: urllib3.BaseHTTPResponse | None = None
         self._version = ""
         self._failure = ""
+        self._patience = Patience()
         self.thread = threading.Thread(target=self._run, daemon=True)
 
     def stop(self) -> None:
@@ -118,7 +120,12 @@ class Watch:
             with self._client.open("GET", path, permission, None, accept, silence) as self._reply:
                 self._failure = ""
                 for line in () if self._stopped.is_set() else _lines(self._reply):
-                    self._take(json.loads(line), permission)
+                    event = json.loads(line)
+                    if event["type"] == "ERROR":
+                        self._wait_or_fail(event["object"], permission)
+                        return True
+                    self._take(event)
+                self._patience = Patience()
         except ApiError as error:
             # Proxies cut connections. If the server is really gone, the next list will say so.
             if error.status == _EXPIRED or (self._reply and not error.status):
@@ -129,11 +136,14 @@ class Watch:
         # A server that ends a watch early is shutting down, and may come back with other data.
         return time.monotonic() - started >= seconds - 1
 
-    def _take(self, event: Map, permission: str) -> None:
-        item = event["object"]
-        if event["type"] == "ERROR":
-            code = int(item.get("code", 500))
+    def _wait_or_fail(self, status: Map, permission: str) -> None:
+        """A server may accept a watch, and only then say that it should be started again later."""
+        code = int(status.get("code", 500))
+        if not self._patience.wait(code, str(get(status, ("details", "retryAfterSeconds")))):
             raise ApiError(f"the API server answers HTTP {code} to {permission}", code)
+
+    def _take(self, event: Map) -> None:
+        item, self._patience = event["object"], Patience()
         self._version = item["metadata"]["resourceVersion"]
         if event["type"] != "BOOKMARK":
             self._listener.changed(item, is_deleted=event["type"] == "DELETED")
