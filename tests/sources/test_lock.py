@@ -98,6 +98,21 @@ def test_check_fails_when_a_selected_field_changes_and_only_then(build, cluster,
     assert kustomize(tmp_path, env=cluster.env).values["ready"] == "yes"
 
 
+def test_a_report_shows_no_secret_that_stands_in_what_is_read(build, cluster, tmp_path):
+    def state(pin):
+        inner = manifest("v1", "Secret", "extra", stringData={"pin": pin})
+        cluster.apply(network("holder", networkID=[f"postgres://u:{pin}@db", inner]))
+
+    state("hunter2-old")
+    build(layers=[live("holder")], env=cluster.env).ok()
+    assert "hunter2" not in lock(tmp_path, cluster.env).ok().out
+    state("hunter2-new")
+    for form in ("text", "markdown", "json"):
+        done = lock(tmp_path, cluster.env, "--check", "-o", form).fails()
+        assert "hunter2" not in done.out + done.err
+        assert "hidden" in done.out
+
+
 def test_two_contexts_never_share_a_value(build, cluster, tmp_path):
     context = cluster.cluster, {"token": cluster.tokens["reader"]}
     config = kubeconfig(tmp_path / "config", {"one": context, "two": context})

@@ -18,11 +18,13 @@ from helm_inlay.cli.common.markdown import (
     titled_list,
 )
 from helm_inlay.cli.common.terminal import cut_around_difference, print_json, printable
+from helm_inlay.cli.common.values import login_note, value_as_json
 from helm_inlay.files.atomic import write_atomically
 from helm_inlay.files.paths import LOCK_FILE
 from helm_inlay.model.data import Map, to_json
 from helm_inlay.model.errors import InlayError
 from helm_inlay.sources.lock import Read
+from helm_inlay.views.diff import concealed
 from helm_inlay.views.lock_drift import Drift, LockFile
 from helm_inlay.views.locks import gather
 from helm_inlay.views.selection import Selection
@@ -148,7 +150,7 @@ def _as_json(file: LockFile, state: str) -> Map:
 def _read_as_json(read: Read | None) -> Map | None:
     if not read:
         return None
-    return {"absent": True} if read.is_absent else {"value": read.value()}
+    return {"absent": True} if read.is_absent else value_as_json(concealed.conceal(read.value()))
 
 
 def _releases(drift: Drift) -> list[str]:
@@ -166,4 +168,7 @@ def _results(drift: Drift) -> tuple[str, str]:
 def _result(read: Read | None) -> str:
     if not read:
         return "not read"
-    return "absent" if read.is_absent else to_json(read.stored)
+    if read.is_absent:
+        return "absent"
+    value = concealed.conceal(read.value())
+    return to_json(concealed.printable(value)) + login_note(value)

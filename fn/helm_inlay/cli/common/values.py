@@ -7,14 +7,29 @@ from collections.abc import Iterable
 from helm_inlay.cli.common.terminal import printable
 from helm_inlay.model.data import Data, Map
 from helm_inlay.model.trace import Variable
+from helm_inlay.views.diff import concealed
 from helm_inlay.yamlio.dump import flow
 
 
 def value_text(value: Data, *, unread: bool = False, followed: Map | None = None) -> str:
-    """Write a value on one line."""
+    """Write a value on one line. Parts of it may be concealed."""
     if followed:
         return "(followed)"
-    return "(not read)" if unread else printable(flow(value))
+    return (
+        "(not read)" if unread else printable(flow(concealed.printable(value))) + login_note(value)
+    )
+
+
+def login_note(value: Data) -> str:
+    """A URL without its login looks whole, so say if the value has one."""
+    has_login = any(part.shown != concealed.HIDDEN for _, part in concealed.concealed_parts(value))
+    return " (a login is hidden)" if has_login else ""
+
+
+def value_as_json(value: Data) -> Map:
+    """Give a value that may have concealed parts, and say if it has any."""
+    mark = {"hidden": True} if concealed.has_concealed(value) else {}
+    return {"value": concealed.printable(value), **mark}
 
 
 def source_text(source: str, locked: str) -> str:

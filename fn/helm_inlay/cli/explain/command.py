@@ -7,15 +7,14 @@ from argparse import Namespace
 from helm_inlay.cli.common.builds import builds_for
 from helm_inlay.cli.common.releases import picked_releases, require_directory
 from helm_inlay.cli.common.terminal import Terminal, print_json
-from helm_inlay.cli.common.values import (
-    variable_as_json,
-)
+from helm_inlay.cli.common.values import value_as_json, variable_as_json
 from helm_inlay.cli.explain.path_pattern import ANY_STEP, is_on_path, matches, parse_pattern
 from helm_inlay.cli.explain.table import print_table
 from helm_inlay.cli.explain.text import Explained, print_releases
 from helm_inlay.model.data import Data, KeyPath, Map, show_path
 from helm_inlay.model.errors import InlayError, RunError, suggestion
 from helm_inlay.model.trace import Overridden, Row
+from helm_inlay.views.diff.concealed import Concealed, conceal_rows
 
 
 def run(arguments: Namespace) -> int:
@@ -41,6 +40,7 @@ def run(arguments: Namespace) -> int:
 
             explained = explained_with_charts(views, arguments)
     coverage.require_releases(arguments.directory)
+    explained = [one._replace(rows=conceal_rows(one.rows)) for one in explained]
     is_glob = any(char in pattern for char in "*?[")
     if path:
         try:
@@ -94,7 +94,8 @@ def _may_set(row: Row, path: KeyPath) -> bool:
     A row above the path sets it if its value contains the path, or is a null, which removes the
     chart's default. A value that is not known may set anything.
     """
-    is_open = row.unread or row.value is None or (row.pending and isinstance(row.value, str))
+    is_text = isinstance(row.value, str | Concealed)
+    is_open = row.unread or row.value is None or (row.pending and is_text)
     return bool(is_open) or any(matches(row.value, row.path, path))
 
 
@@ -137,7 +138,7 @@ def _setter(row: Row | Overridden) -> dict[str, Data]:
     return (
         {"source": row.source, "unread": True, **_followed(row.followed)}
         if row.unread
-        else {"value": row.value, "source": row.source}
+        else {**value_as_json(row.value), "source": row.source}
     )
 
 
