@@ -101,3 +101,29 @@ def test_a_variable_that_goes_into_a_secret_is_hidden(fleet):
     assert "${ZONE}: north" in command("explain").ok().out
     command("explain", "-o", "json").ok()
     assert command("diff", "--against", "HEAD~", "-o", "json").code == 1
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{{ tpl (toYaml .Values.map) . }}",
+        "{{ tpl .Values.text . }}",
+        "{{ fail (toYaml .Values.list) }}",
+        "{{ range .Values.map.stringData.pin }}{{ end }}",
+        "{{ fail (b64enc .Values.map.stringData.pin) }}",
+    ],
+)
+def test_a_failing_template_does_not_quote_a_secret(fleet, template):
+    broken = SECRET | {"type": "{{ .Values.absent.key }}"}
+    values = {"map": broken, "text": json.dumps(broken), "list": [broken]}
+    command = fleet(values, files={"templates/extra.yaml": template})
+    for name in ("check", "render"):
+        done = command(name)
+        assert done.code == 1
+        assert "templates/extra.yaml:1" in done.out + done.err and "(hidden)" in done.out + done.err
+
+
+def test_a_schema_that_refuses_a_secrets_value_does_not_quote_it(fleet):
+    content = {"properties": {"stringData": {"additionalProperties": {"pattern": "^[0-9]+$"}}}}
+    files = {"values.schema.json": json.dumps({"properties": {"map": content}})}
+    assert "schema: map.stringData.pin" in fleet({"map": SECRET}, files=files)("check").out

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from helm_inlay.charts.chart.chart import METADATA, SCHEMA, VALUES, Chart
 from helm_inlay.charts.render.install import Install
+from helm_inlay.charts.render.quoted_secrets import without_secrets
 from helm_inlay.files.janitor import Janitor
 from helm_inlay.model import limits
 from helm_inlay.model.data import Data, Map
@@ -104,7 +105,8 @@ class Helm:
             raise InlayError("this helm is too old", remedy=_NEEDED)
         if said.startswith("invalid kube version"):
             raise InlayError("Helm cannot read --kube-version", remedy="write it like 1.33.0")
-        return HelmOutput(False, said.partition("\nUse --debug flag")[0].strip())
+        said = said.partition("\nUse --debug flag")[0].strip()
+        return HelmOutput(False, without_secrets(said, values))
 
 
 @dataclass(frozen=True)
