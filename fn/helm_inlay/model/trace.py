@@ -57,6 +57,8 @@ class Row(NamedTuple):
     pending: tuple[str, ...]
     locked: str = ""
     followed: Map | None = None  # This says which object an unread value follows, and how.
+    # If the entries of `unless` only write into this list, and cannot replace it, they write here.
+    unless_at: tuple[KeyPath, ...] = ()
 
 
 class UnreadEntry(NamedTuple):

@@ -71,10 +71,10 @@ def install_of(view: ReleaseView, *, is_upgrade: bool | None = None) -> Install:
     for row in trace.rows:
         if row.unread and not any(map(has_placeholder, map(str, row.path))):
             values = put(values, row.path, STAND_IN)
-        if row.unread or row.unless:
+        if row.unread or (row.unless and not row.unless_at):
             unknown.add(row.path)
         else:
-            unknown.update(_doubted_parts(row, view))
+            unknown.update(row.unless_at, _doubted_parts(row, view))
     name, namespace, _ = target_of(view.manifest)
     action = "upgrade" if is_upgrade else "install"
     actions = ("install", "upgrade") if is_upgrade is None else (action,)

@@ -88,7 +88,22 @@ def _row(path: KeyPath, leaf: _Leaf, final: Restacked, inline: Map) -> Row:
         pending=tuple(map(_quoting, filter(_is_pending, texts))),
         locked=entry.layer.locked if entry.layer else "",
         followed=winner.followed,
+        unless_at=_written_into(path, rivals, stack.entries)
+        if isinstance(leaf.value, list)
+        else (),
     )
+
+
+def _written_into(path: KeyPath, rivals: list[Entry], entries: list[Entry]) -> tuple[KeyPath, ...]:
+    """Return where unread `targetPath` entries write into a list, unless one may replace it.
+
+    A contested path names only one of its entries as a rival, so all of them are looked at.
+    """
+    setters = [entry for entry in entries if entry.unread and entry.is_assignment]
+    if not rivals or not all(entry.paths for entry in (*rivals, *setters)):
+        return ()
+    targets = [at for entry in setters for at in entry.paths if at[: len(path)] == path[: len(at)]]
+    return tuple(targets) if all(len(at) > len(path) for at in targets) else ()
 
 
 def _is_inline(path: KeyPath, inline: Map) -> bool:
