@@ -40,6 +40,13 @@ def has_mark(item: Item, applier: Map, marks: dict[str, str]) -> bool:
     )
 
 
+def is_marked_to_stay(one: ClusterObject) -> bool:
+    """Whether a mark keeps the object from being pruned by what applies it."""
+    if isinstance(one, ResourceSetObject):
+        return has_mark(one.item, one.maker.spec, _KEEPING_MARKS_OF_SETS)
+    return has_mark(one.item, spec_of(one.kustomization), _KEEPING_MARKS)
+
+
 def deletion_of(
     one: ClusterObject, later: Cluster, seen: frozenset[FluxKustomization] = frozenset()
 ) -> Deletion | None:
@@ -48,16 +55,14 @@ def deletion_of(
     `later` is its cluster after the change. Only the object's earlier marks count, as Flux never
     applies those that come with its removal.
     """
+    if is_marked_to_stay(one):
+        return None
     owner = one.kustomization
     twin = next((other for other in later.kustomizations if is_same(other, owner)), None)
     if isinstance(one, ResourceSetObject):
         maker = one.maker
-        if has_mark(one.item, maker.spec, _KEEPING_MARKS_OF_SETS):
-            return None
         stays = twin and any(o.item.id == maker.item.id for o in twin.objects("ResourceSet"))
         return Deletion(maker.item.label) if stays else deletion_of(maker, later, seen)
-    if has_mark(one.item, spec_of(owner), _KEEPING_MARKS):
-        return None
     if not owner.manifest:
         return Deletion("Flux", " if the Kustomization that applies it has prune: true")
     if twin:

@@ -13,12 +13,13 @@ from helm_inlay.charts.validate.schema import Violation
 from helm_inlay.engine.specs.short_forms import is_in_short_form
 from helm_inlay.expr.envsubst import names_in
 from helm_inlay.fleet.clusters.flux_kustomization import ClusterObject
-from helm_inlay.krm.item import PRUNE_MARK
+from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, get, to_json
 from helm_inlay.model.dollars import has_placeholder
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.location import Location
 from helm_inlay.views.built_releases import SelectedPath
+from helm_inlay.views.diff.pruning import is_marked_to_stay, spec_of
 from helm_inlay.views.release_view import name_of
 
 
@@ -51,16 +52,20 @@ def faults_of_path(path: SelectedPath, schemas: ClusterSchemas) -> Iterator[Obje
 
 def _is_certain(violation: Violation, one: ClusterObject) -> bool:
     """Whether no variable, no decryption and no object in the cluster can put it right."""
-    item = one.sure.item
-    value = get(item.data, violation.written)
+    value = get(one.sure.item.data, violation.written)
     if any(map(_is_unknown, violation.path)):
         return False
     if violation.rule == "missing":
-        # Such an object may be only a part, which is merged into one that the cluster has.
-        marks = {**item.labels, **item.annotations}
-        may_be_partial = item.is_cluster_owned or str(marks.get(PRUNE_MARK)).lower() == "disabled"
-        return not may_be_partial and not any(map(_is_unknown, value or ()))
+        return not _may_be_partial(one) and not any(map(_is_unknown, value or ()))
     return violation.rule == "unknown" or not _is_unknown(value) or _stays_as_written(value, one)
+
+
+def _may_be_partial(one: ClusterObject) -> bool:
+    """Whether the object may be only a part, which is merged into one that the cluster has."""
+    # What a ResourceSet makes has that set's `commonMetadata` already, and no Kustomization's.
+    common = spec_of(one.kustomization).get("commonMetadata") if one.written_in is one else None
+    marked = one.sure.item, Item({"metadata": common})
+    return is_marked_to_stay(one) or any(item.is_cluster_owned for item in marked)
 
 
 def _stays_as_written(value: Data, one: ClusterObject) -> bool:
