@@ -8,7 +8,7 @@ import pytest
 from helm_inlay.charts.validate.catalog import Catalog
 from helm_inlay.charts.validate.openapi import schemas_of_crd
 from helm_inlay.charts.validate.schema import Schema
-from support import harness
+from support import flux, harness
 from support.harness import commit, manifest, run, to_yaml, write
 from support.programs import need
 
@@ -244,6 +244,71 @@ def test_a_variable_that_the_cluster_may_override_hides_only_its_own_field(check
     ]
 
 
+def into(*paths):
+    return [
+        {"kind": "Secret", "name": "unseen", "valuesKey": f"key{n}", "targetPath": path}
+        for n, path in enumerate(paths)
+    ]
+
+
+@pytest.mark.parametrize("last", ["env[2].name", "env[3].value"], ids=["item", "past-the-end"])
+@pytest.mark.parametrize("is_inline", [True, False], ids=["inline", "config-map"])
+def test_a_secrets_target_path_hides_nothing_else_in_its_list(check, is_inline, last):
+    values = "env:\n- {name: a, value: 1}\n- {name: b, value: 2, valu: c}\n- {name: d}"
+    lower = [] if is_inline else [{"kind": "ConfigMap", "name": "lower"}]
+    references = [*lower, *into("env[1].value", last)]
+    files = {
+        "apps/r.yaml": release(values if is_inline else "rank: 1", valuesFrom=references),
+        "apps/c.yaml": manifest("v1", "ConfigMap", "lower", "apps", data={"values.yaml": values}),
+    }
+    assert sorted(each.split()[-1] for each in check(files)) == ["env[0].value", "env[1].valu"]
+    item = {"properties": {"value": {"type": "string"}}}
+    schema = json.dumps({"properties": {"env": {"items": item}}})
+    found = check({"chart/values.schema.json": schema})
+    assert [each.split()[-1] for each in found if " schema " in each] == ["env[0].value"]
+
+
+@pytest.mark.parametrize("is_inline", [True, False], ids=["inline", "config-map"])
+@pytest.mark.parametrize("index", [1, 2], ids=["item", "past-the-end"])
+def test_flux_leaves_the_rest_of_a_list_that_a_target_path_writes_into(cluster, is_inline, index):
+    values = {"env": [{"name": "a", "value": 1}, {"name": "b"}]}
+    lower = harness.config_map("lower", {"values.yaml": "{}" if is_inline else json.dumps(values)})
+    references = [harness.ref("lower"), *into(f"env[{index}].value")]
+    written = harness.release(valuesFrom=references, values=values if is_inline else {})
+    outside = [harness.secret("unseen", {"key0": "x"})]
+    first, second, *_ = flux.chart_values(cluster, [written, lower], outside=outside)["env"]
+    assert (first, second["name"]) == (values["env"][0], "b")
+
+
+def test_a_target_path_may_give_an_item_its_required_field(check):
+    written = release("env:\n- {value: a}\n- {value: b}", valuesFrom=into("env[0].name"))
+    assert check({"apps/r.yaml": written}) == ["apps/r.yaml:10 invalid env[1]"]
+
+
+def test_a_list_that_a_secret_may_replace_whole_is_not_judged(check):
+    values = "env: [{name: a, value: 1}, {name: b}]"
+    whole = [{"kind": "ConfigMap", "name": "lower"}, {"kind": "Secret", "name": "unseen"}]
+    files = {
+        "apps/r.yaml": release("rank: 1", valuesFrom=[*whole, *into("env[1].value")]),
+        "apps/c.yaml": manifest("v1", "ConfigMap", "lower", "apps", data={"values.yaml": values}),
+    }
+    assert check(files) == []
+
+
+@pytest.mark.parametrize("part", ["labels", "annotations"])
+def test_common_metadata_decides_whether_an_object_may_be_partial(check, part):
+    def marks(name, value):
+        return {part: {f"kustomize.toolkit.fluxcd.io/{name}": value}}
+
+    partial = manifest("apps/v1", "Deployment", "a", "apps", spec={"replicas": 1})
+    assert check({"apps/own.yaml": partial})
+    assert check(with_apps(commonMetadata=marks("prune", "disabled"))) == []
+    assert check(with_apps(commonMetadata=marks("ssa", "merge"))) == []
+    partial["metadata"] |= marks("prune", "disabled")
+    assert check({"apps/own.yaml": partial, **with_apps()}) == []
+    assert check(with_apps(commonMetadata=marks("prune", "enabled")))
+
+
 def test_a_variable_that_flux_does_not_substitute_is_judged_as_text(check):
     own = pod(resources={"limits": {"cpu": "${CPU}"}})
     assert check({"apps/own.yaml": own}) == []
@@ -287,6 +352,32 @@ def test_the_repositorys_own_objects_meet_the_crds_of_its_paths_and_charts(check
     assert check({"apps/own.yaml": own}) == []
     assert "1 kind with no schema: Widget" in str(check.result.json["coverage"])
     assert check({place: to_yaml(CRD)}) == ["apps/own.yaml:5 invalid spec.size"]
+
+
+def crd_with(**size):
+    schema = {"type": "object", "properties": {"spec": WIDGET | {"properties": {"size": size}}}}
+    versions = [VERSION | {"schema": {"openAPIV3Schema": schema}}]
+    return to_yaml(CRD | {"spec": CRD["spec"] | {"versions": versions}})
+
+
+@pytest.mark.parametrize(
+    ("place", "text", "cause"),
+    [
+        ("apps/crd.yaml", crd_with(type="whole"), "widgets.invalid.example.com is malformed"),
+        ("apps/crd.yaml", crd_with(type="${TYPE}"), "example.com has a variable that is not known"),
+        ("chart/templates/a.yaml", crd_with(type="whole"), "example.com of apps/r is malformed"),
+        ("chart/crds/a.yaml", to_yaml(CRD) + "a: [", "c/crds/a.yaml"),
+        ("crds/a.yaml", crd_with(description="${A"), "widgets.invalid.example.com cannot be read"),
+        ("crds/a.yaml", to_yaml(CRD) + "a: [", "Kustomization flux-system/crds"),
+    ],
+    ids=["malformed", "variable", "template", "crds-folder", "substitution", "failing-path"],
+)
+def test_a_crd_that_cannot_be_read_is_named_with_the_cause(check, place, text, cause):
+    crds = sync("crds", "crds", postBuild={"substitute": {"B": "b"}})
+    more = {"clusters/lab/crds.yaml": crds} if place.startswith("crds/") else {}
+    assert check({"apps/own.yaml": widget(size=0), place: text, **more}, "apps") == []
+    (note,) = (each for each in check.result.json["coverage"]["unseen"] if "Widget" in each)
+    assert cause in note and "no schema" not in note
 
 
 def test_fields_and_versions_of_another_flux_pass(check):

@@ -3,27 +3,44 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
+from typing import NamedTuple
 
 from helm_inlay.charts.chart.chart import Chart
+from helm_inlay.charts.check import render_failure
 from helm_inlay.charts.render.objects import Rendering, release_crds
+from helm_inlay.charts.render.post_render import ChartObject
 from helm_inlay.charts.validate.catalog import Catalog, kind_of
 from helm_inlay.charts.validate.openapi import schemas_of_crd
 from helm_inlay.charts.validate.schema import Schema, Violation, as_sent
 from helm_inlay.fleet.clusters.cluster import Cluster
-from helm_inlay.model.data import Map, get, strings
+from helm_inlay.fleet.clusters.flux_kustomization import ClusterObject
+from helm_inlay.model.data import Data, Map, get, strings
 from helm_inlay.model.dollars import has_placeholder
-from helm_inlay.model.errors import UserError
+from helm_inlay.model.errors import InlayError, UserError
 from helm_inlay.model.once import Once
 
 CRD = "CustomResourceDefinition"
+
+
+class _Crd(NamedTuple):
+    """This is a CRD, with the `label` by which a note names it."""
+
+    label: str
+    data: Map
+
+
+class _Unreadable(NamedTuple):
+    """This says why a CRD cannot be read. Unless it `is_sure`, it may not define the kind."""
+
+    cause: str
+    is_sure: bool = False
 
 
 class ClusterSchemas:
     """These are the schemas of one cluster, or of the one to which a `kube_config` leads.
 
     `releases` are those that have been rendered for it. `without_schema` collects the kinds that
-    were asked about in vain.
+    were asked about in vain, and `unreadable` those whose CRD cannot be read, with the causes.
     """
 
     def __init__(self, catalog: Catalog, cluster: Cluster, kube_config: str) -> None:
@@ -31,6 +48,7 @@ class ClusterSchemas:
         self.kube_config = kube_config
         self.releases: dict[str, tuple[Chart, Rendering]] = {}
         self.without_schema: set[str] = set()
+        self.unreadable: dict[str, list[str]] = {}
         self._catalog = catalog
         self._crds = Once()
         self._schemas = Once()
@@ -41,52 +59,94 @@ class ClusterSchemas:
 
     def violations(self, data: Map) -> list[Violation]:
         kind = kind_of(data)
-        from_crds = self._schemas.answer(kind, lambda: list(self._compile(kind)))
-        found = self._catalog.violations(data, from_crds)
-        if found is None:
+        compiled = self._schemas.answer(kind, lambda: list(self._compile(kind)))
+        from_crds = [each for each in compiled if isinstance(each, Schema)]
+        unreadable = [each for each in compiled if isinstance(each, _Unreadable)]
+        # A CRD of the kind that cannot be read may allow anything, whatever the others refuse.
+        is_open = any(each.is_sure for each in unreadable)
+        found = self._catalog.violations(data, [Schema({})] if is_open else from_crds)
+        if causes := [each.cause for each in unreadable if each.is_sure or found is None]:
+            self.unreadable[kind] = causes
+        elif found is None:
             self.without_schema.add(kind)
         return found or []
 
-    def _compile(self, kind: str) -> Iterator[Schema]:
+    def _compile(self, kind: str) -> Iterator[Schema | _Unreadable]:
         group, name = kind.partition("/")[0], kind.rpartition(" ")[2]
         if self._catalog.is_built_in(kind):
             return
-        for crd in (*self._crds_of_paths(group), *self._crds_of_charts(group)):
-            if get(crd, ("spec", "names", "kind")) != name:
-                continue
-            for served, schema in schemas_of_crd(as_sent(crd)):
-                if served == kind:
-                    # A malformed CRD, or one with an unknown variable, proves nothing.
-                    with suppress(ValueError):
-                        yield Schema({} if any(map(has_placeholder, strings(schema))) else schema)
+        for crd in (*self._crds_of_paths(group, name), *self._crds_of_charts(group)):
+            if isinstance(crd, _Unreadable):
+                yield crd
+            elif _kind_defined_by(crd.data) == name:
+                yield from _schemas_for(kind, crd)
 
-    def _crds_of_paths(self, group: str) -> Iterator[Map]:
+    def _crds_of_paths(self, group: str, kind: str) -> Iterator[_Crd | _Unreadable]:
         """Only the paths that may hold a CRD of the group are built."""
 
         def is_of_group(name: str) -> bool:
             return name.endswith(f".{group}")
 
         for path in self.cluster.kustomizations:
-            with suppress(UserError):
-                if path.kube_config == self.kube_config and path.may_hold(CRD, is_of_group):
-                    crds = (one for one in path.objects(CRD) if is_of_group(one.raw.quick_name))
-                    yield from (one.sure.item.data for one in crds)
+            try:
+                if path.kube_config != self.kube_config or not path.may_hold(CRD, is_of_group):
+                    continue
+                if errors := path.find_build_errors():
+                    yield _Unreadable(f"a path that may have the CRD fails: {errors[0]}")
+                for one in path.objects(CRD):
+                    if is_of_group(one.raw.quick_name):
+                        yield from _read(one, kind)
+            except UserError as error:
+                yield _Unreadable(f"the CRDs of {path.label} cannot be read: {error.errors[0]}")
 
-    def _crds_of_charts(self, group: str) -> Iterator[Map]:
+    def _crds_of_charts(self, group: str) -> Iterator[_Crd | _Unreadable]:
         for name, (chart, rendering) in self.releases.items():
-            yield from (one.data for one in rendering.objects if one.data.get("kind") == CRD)
+            objects = [one for one in rendering.objects if one.data.get("kind") == CRD]
             if rendering.render.install.applies_crds and _may_define(chart, group):
-                yield from self._in_crds_folder(name, rendering)
+                try:
+                    objects += self._in_crds_folder(name, rendering)
+                except UserError as error:
+                    yield _Unreadable(f"the CRDs of {name} cannot be read: {error.errors[0]}")
+            yield from (_Crd(f"the CRD {one.name} of {name}", one.data) for one in objects)
 
-    def _in_crds_folder(self, name: str, rendering: Rendering) -> list[Map]:
-        def read() -> list[Map]:
+    def _in_crds_folder(self, name: str, rendering: Rendering) -> list[ChartObject]:
+        def read() -> list[ChartObject]:
             render = rendering.render
             output = render(render.install.values, with_crds=True)
-            return [one.data for one in release_crds(render.install, output)]
+            if not output.succeeded:
+                raise InlayError(f"helm template fails: {render_failure.summary(output)}")
+            return release_crds(render.install, output)
 
-        with suppress(UserError):
-            return self._crds.answer(name, read)
-        return []
+        return self._crds.answer(name, read)
+
+
+def _read(one: ClusterObject, kind: str) -> Iterator[_Crd | _Unreadable]:
+    """Substitute in a CRD of the repository. Its failure matters only if it defines `kind`."""
+    label = f"the CRD {one.raw.quick_name}"
+    try:
+        yield _Crd(label, one.sure.item.data)
+    except InlayError as error:
+        if _kind_defined_by(one.raw.data) == kind:
+            yield _Unreadable(f"{label} cannot be read: {error}", is_sure=True)
+
+
+def _kind_defined_by(crd: Map) -> Data:
+    return get(crd, ("spec", "names", "kind"))
+
+
+def _schemas_for(kind: str, crd: _Crd) -> Iterator[Schema | _Unreadable]:
+    schemas = list(schemas_of_crd(as_sent(crd.data)))
+    if not schemas:
+        yield _Unreadable(f"{crd.label} serves no version whose schema can be read")
+    for schema in (schema for served, schema in schemas if served == kind):
+        if any(map(has_placeholder, strings(schema))):
+            yield _Unreadable(f"{crd.label} has a variable that is not known", is_sure=True)
+            continue
+        try:
+            yield Schema(schema)
+        except ValueError as error:
+            reason = str(error).partition("\n")[0]
+            yield _Unreadable(f"{crd.label} is malformed: {reason}", is_sure=True)
 
 
 def _may_define(chart: Chart, group: str) -> bool:

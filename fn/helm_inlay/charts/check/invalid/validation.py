@@ -42,11 +42,16 @@ class Validation:
             yield from faults_of_path(path, self._schemas(path.cluster, path.kustomization))
         kinds = sorted({kind for each in self._clusters.values() for kind in each.without_schema})
         if kinds:
-            names = list(dict.fromkeys(kind.rpartition(" ")[2] for kind in kinds))
-            more = ", ..." if names[_MOST_KINDS_NAMED:] else ""
             count = "1 kind" if len(kinds) == 1 else f"{len(kinds)} kinds"
-            named = ", ".join(names[:_MOST_KINDS_NAMED]) + more
+            named = _names_of(kinds)
             scope.unseen.append(f"whether objects are valid, for {count} with no schema: {named}")
+        kinds_by_cause: dict[str, list[str]] = {}
+        for schemas in self._clusters.values():
+            for kind, causes in schemas.unreadable.items():
+                for cause in causes:
+                    kinds_by_cause.setdefault(cause, []).append(kind)
+        for cause, kinds in kinds_by_cause.items():
+            scope.unseen.append(f"whether objects are valid, for {_names_of(kinds)}: {cause}")
         if self._catalog.is_behind:
             scope.unseen.append("unknown fields of built-in kinds: this Kubernetes is too new")
 
@@ -80,6 +85,11 @@ class Validation:
                     schemas.releases |= other.releases
             self._clusters[key] = schemas
         return self._clusters[key]
+
+
+def _names_of(kinds: list[str]) -> str:
+    names = list(dict.fromkeys(kind.rpartition(" ")[2] for kind in sorted(kinds)))
+    return ", ".join(names[:_MOST_KINDS_NAMED]) + (", ..." if names[_MOST_KINDS_NAMED:] else "")
 
 
 def _rendering_of(verdict: Verdict | InlayError) -> Rendering | None:
