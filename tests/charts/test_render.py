@@ -79,6 +79,15 @@ def test_names_upgrades_and_the_policy_for_crds_are_the_releases(tmp_path):
     assert "CustomResourceDefinition" not in {kind for kind, _ in objects}
 
 
+@pytest.mark.parametrize("policy", [{}, {"crds": "Create"}, {"crds": "CreateReplace"}], ids=str)
+def test_an_upgrade_applies_crds_unless_it_is_told_to_skip_them(tmp_path, policy):
+    """Flux's manual gives Skip as the default, but helm-controller's code takes Create."""
+    shop_repository(tmp_path, shop_release(install={"crds": "Skip"}, upgrade=policy))
+    crd = "CustomResourceDefinition", "tills.shop.example.com"
+    assert crd not in rendered(tmp_path, "apps")
+    assert crd in rendered(tmp_path, "apps", "--is-upgrade")
+
+
 def test_a_secret_that_a_chart_renders_is_hidden(tmp_path):
     shop_repository(tmp_path, shop_release(values={"password": "MARKER"}))
     result = helm_inlay(tmp_path, "render", "apps").ok()

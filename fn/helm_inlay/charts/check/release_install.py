@@ -87,6 +87,7 @@ def install_of(view: ReleaseView, *, is_upgrade: bool | None = None) -> Install:
         spelt=spelt_numbers(view),
         validates=not any(get(spec, (a, "disableSchemaValidation")) is True for a in actions),
         is_upgrade=bool(is_upgrade),
+        # Flux documents Skip as the default for an upgrade, but helm-controller takes Create.
         applies_crds=get(spec, (action, "crds")) != "Skip",
         post_rendering=_post_rendering_of(view),
     )
