@@ -20,6 +20,7 @@ from helm_inlay.charts.chart.chart import Chart
 from helm_inlay.charts.render.chart_copy import ChartCopy
 from helm_inlay.charts.render.clock import chart_reads_the_clock, texts_read_the_clock
 from helm_inlay.charts.render.install import Install
+from helm_inlay.charts.render.quoted_secrets import without_secrets
 from helm_inlay.charts.result_cache import ResultCache
 from helm_inlay.files.janitor import Janitor
 from helm_inlay.model import limits
@@ -99,7 +100,10 @@ class Helm:
 
         question: list[Data] = ["render", self._build(), chart.identity, name, options, text]
         number = next(self._times_asked.setdefault(repr(question), count()))
-        return HelmOutput(*self._results.answer([*question, number], run, is_lasting))
+        output = HelmOutput(*self._results.answer([*question, number], run, is_lasting))
+        return (
+            output if output.succeeded else HelmOutput(False, without_secrets(output.text, values))
+        )
 
     def _is_lasting(self, output: HelmOutput, chart: Chart, values: Map) -> bool:
         """Whether Helm would say the same on another day. A failure may be the machine's."""
