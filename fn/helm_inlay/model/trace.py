@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 from helm_inlay.model.data import Data, KeyPath, Map
@@ -76,13 +78,30 @@ class UnreadEntry(NamedTuple):
     followed: Map | None = None
 
 
-class Trace(NamedTuple):
+class Trace:
     """A trace holds a release's final values, and one row for each of them.
 
     `values` are the known entries, merged. `stays` says what stays by reference, and why.
+
+    Finding a value's line is most of the work, and many callers need few lines. So in `unlocated`
+    no row has its `overrode`, and only an unread one its `source`. `locate` fills those in for one
+    row, and `rows` has them all.
     """
 
-    values: Map
-    rows: list[Row]
-    unread: list[UnreadEntry]
-    stays: list[str]
+    def __init__(
+        self,
+        values: Map,
+        unlocated: list[Row],
+        locate: Callable[[Row], Row],
+        unread: list[UnreadEntry],
+        stays: list[str],
+    ) -> None:
+        self.values = values
+        self.unlocated = unlocated
+        self.locate = locate
+        self.unread = unread
+        self.stays = stays
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return list(map(self.locate, self.unlocated))

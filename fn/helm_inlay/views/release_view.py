@@ -66,7 +66,7 @@ class PathSurroundings(Surroundings):
         That happens when the value comes from a patch in a Kustomization that a parent applies.
         """
         origins, parents = self.load_origins(), parents_of_path(self.kustomization)
-        if not parents or not isinstance(origins, TreeOrigins):
+        if not parents or not isinstance(origins, TreeOrigins) or not origins.flux_may_set_values:
             return []
         positions = origins.positions(item, path, get(item.as_written().data, path))
         if not positions or positions[-1][0].file in _input_files(self.kustomization):

@@ -68,7 +68,7 @@ def install_of(view: ReleaseView, *, is_upgrade: bool | None = None) -> Install:
         return data
 
     values = filled(trace.values, ())
-    for row in trace.rows:
+    for row in trace.unlocated:
         if row.unread and not any(map(has_placeholder, map(str, row.path))):
             values = put(values, row.path, STAND_IN)
         if row.unread or (row.unless and not row.unless_at):

@@ -17,13 +17,13 @@ def stand_in_notes(view: ReleaseView, install: Install) -> Iterator[str]:
         for path in install.unknown - install.extensible
         if any(STAND_IN in text for text in strings(get(install.values, path)))
     ]
-    filled += [show_path(row.path) for row in trace.rows if row.unread]
+    filled += [show_path(row.path) for row in trace.unlocated if row.unread]
     if filled:
         yield f"{view.label} has stand-ins for {', '.join(sorted(set(filled)))}"
     for path in sorted(map(show_path, install.unknown & install.extensible)):
         yield f"{view.label} may lack keys that are not known in {path or 'its values'}"
     for entry in trace.unread:
         yield f"{view.label} lacks the values of {entry.source}, which is not read"
-    doubted = {(v.name, v.doubt) for row in trace.rows for v in row.variables if v.doubt}
+    doubted = {(v.name, v.doubt) for row in trace.unlocated for v in row.variables if v.doubt}
     for name, holder in sorted(doubted):
         yield f"{view.label} has another ${{{name}}} if {holder} sets it"

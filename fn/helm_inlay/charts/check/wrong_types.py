@@ -11,19 +11,15 @@ import re
 from collections.abc import Iterator, Mapping
 
 from helm_inlay.charts.check import value_variants
+from helm_inlay.charts.check.spelt_numbers import is_naming_number
 from helm_inlay.charts.check.trials import Trials
 from helm_inlay.charts.render.helm import HelmOutput, Renderer
 from helm_inlay.charts.render.install import Fault
 from helm_inlay.charts.templates.reads import KeysRead, KeyUse
-from helm_inlay.model.data import KeyPath, Map, get, leaves
+from helm_inlay.model.data import Data, KeyPath, Map, get, leaves
 
 _TEXT = 'the chart expects a boolean, and does not take the text "false" for false'
 _NUMBER = "YAML makes a number of this, which the chart does not print as it is written; quote it"
-# An amount means the same however it is spelt, so only keys that name something are tried.
-_names_something = re.compile(
-    r"(?:^|[-_.])(?i:tag|version|revision|ref|branch|commit|sha|id|name|account)$"
-    r"|[a-z](?:Tag|Version|Revision|Ref|Branch|Commit|Sha|SHA|Id|ID|Name|Account)$"
-).search
 _FIRST_WITH_EXPONENT = 1_000_000
 
 
@@ -47,9 +43,9 @@ def wrong_types(
                 yield Fault("type", path, _NUMBER)
 
 
-def _lost(path: KeyPath, value: object, spelt: Mapping[KeyPath, str]) -> str:
+def _lost(path: KeyPath, value: Data, spelt: Mapping[KeyPath, str]) -> str:
     """Return how a number is written, if that matters and Helm may print it in another way."""
-    if not isinstance(value, int | float) or not _names_something(str(path[-1])):
+    if not is_naming_number(path, value):
         return ""
     return spelt.get(path) or (str(value) if value >= _FIRST_WITH_EXPONENT else "")
 

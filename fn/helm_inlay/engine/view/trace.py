@@ -13,7 +13,7 @@ from helm_inlay.engine.run import StackedRelease
 from helm_inlay.engine.view.restack import Restacked
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, leaves, merge, strings
 from helm_inlay.model.dollars import AsWritten, Verbatim, is_substitutable
-from helm_inlay.model.location import Location
+from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.model.trace import Overridden, Row, Trace, UnreadEntry
 from helm_inlay.yamlio.scalars import style_of
 
@@ -34,16 +34,25 @@ def trace(stacked: StackedRelease, final: Restacked) -> Trace:
     merged: Map = {}
     for entry in entries:
         merged = merge(merged, _wrapped(entry, entry.data, (), merged) or {}, _replace)
-    rows = []
+    winners: dict[KeyPath, _Leaf] = {}
     for path, leaf in leaves(merged):
         if isinstance(leaf, _Leaf):
-            rows.append(_row(path, leaf, final, inline))
+            winners[path] = leaf
         # What is left is an empty map, which no merge replaces.
         elif setters := [e for e in entries if not e.unread and get(e.data, path) == {}]:
-            rows.append(_row(path, _Leaf(setters[-1], path, {}), final, inline))
+            winners[path] = _Leaf(setters[-1], path, {})
+
+    def locate(row: Row) -> Row:
+        leaf = winners[row.path]
+        winner, *beaten = _history(leaf, final)
+        beaten += [old for earlier in leaf.overrode for old in _history(earlier, final)]
+        overrode = tuple(old for old in beaten if old != winner)
+        return row._replace(source=winner.source, overrode=overrode)
+
+    rows = [_row(path, leaf, final, inline) for path, leaf in winners.items()]
     unread = [_unread(entry, final) for entry in entries if entry.unread]
     stays = plan.stays() if plan else [f"everything ({stacked.left})"] * bool(entries[1:])
-    return Trace(final.stack.values(), rows, unread, stays)
+    return Trace(final.stack.values(), rows, locate, unread, stays)
 
 
 def _unread(entry: Entry, final: Restacked) -> UnreadEntry:
@@ -72,22 +81,20 @@ def _row(path: KeyPath, leaf: _Leaf, final: Restacked, inline: Map) -> Row:
         for stem, other in stack.contested.items()
         if stem == path[: len(stem)] and other is not entry
     ]
-    winner, *beaten = _history(leaf, final)
-    beaten += [old for earlier in leaf.overrode for old in _history(earlier, final)]
     variables = [] if entry.unread else final.variables(entry, path)
     texts = () if final.is_settled(entry, variables) else strings([*path, leaf.value])
     return Row(
         path,
-        winner.value,
-        winner.source,
-        winner.unread,
+        leaf.value,
+        Location(entry.label) if entry.unread else NOWHERE,
+        bool(entry.unread),
         inline=not entry.unread and _is_inline(path, inline),
-        overrode=tuple(old for old in beaten if old != winner),
+        overrode=(),
         unless=tuple(dict.fromkeys(other.label for other in rivals)),
         variables=tuple(variables),
         pending=tuple(map(_quoting, filter(_is_pending, texts))),
         locked=entry.layer.locked if entry.layer else "",
-        followed=winner.followed,
+        followed=_followed(entry) if entry.unread else None,
         unless_at=_written_into(path, rivals, stack.entries)
         if isinstance(leaf.value, list)
         else (),

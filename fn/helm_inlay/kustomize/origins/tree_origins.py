@@ -16,7 +16,7 @@ from helm_inlay.krm.item import Item, without_hash_suffix
 from helm_inlay.kustomize.model import steps as kinds
 from helm_inlay.kustomize.model.file_objects import FileObject
 from helm_inlay.kustomize.model.inputs import KustomizeDir
-from helm_inlay.kustomize.model.patch_targets import Subject, meet, pointer_path
+from helm_inlay.kustomize.model.patch_targets import Subject, edits_of, meet, pointer_path
 from helm_inlay.kustomize.model.step_effects import renames
 from helm_inlay.kustomize.model.steps import Step, names_through
 from helm_inlay.kustomize.model.tree import KustomizeTree
@@ -92,6 +92,15 @@ class TreeOrigins(Origins):
         found = found[: fitting[-1] + 1] if fitting else found
         earlier = [(position, was) for position, was in found[:-1] if was is not MISSING]
         return [*earlier, (found[-1][0], value)] if found else []
+
+    @cached_property
+    def flux_may_set_values(self) -> bool:
+        """This is true if a field of the Flux Kustomization may write into a release's values."""
+        steps = [step for step in self.top.all_steps if not step.place.file]
+        edits = (edit for step in steps for each in step.documents for edit in edits_of(each))
+        return any(step.kind == kinds.IMAGES for step in steps) or any(
+            meet(edit.path, ("spec", "values")) for edit in edits
+        )
 
     def list_entry(self, item: Item, path: KeyPath, entry: Data) -> Position | None:
         """Find where an entry of the list at `path` is written, whatever index it had there."""

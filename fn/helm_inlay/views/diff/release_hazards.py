@@ -118,10 +118,10 @@ def _preserved_values(old: ReleaseView, new: ReleaseView) -> Iterator[Hazard]:
     field = ("spec", "upgrade", "preserveValues")
     if get(new.manifest.data, field) is not True:
         return
-    still_set = {row.path for row in new.trace.rows}
+    still_set = {row.path for row in new.trace.unlocated}
     gone = [
         show_path(row.path)
-        for row in old.trace.rows
+        for row in old.trace.unlocated
         if row.path not in still_set and _is_left_alone(new.trace.values, row.path)
     ]
     if gone:

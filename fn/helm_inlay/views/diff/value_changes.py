@@ -96,7 +96,9 @@ class ReleaseChange(NamedTuple):
 def change_of(pair: ReleasePair) -> ReleaseChange | None:
     old, new, is_repaired = pair
     chart = _between(_chart_sides(old), _chart_sides(new))
-    values = _between(_value_sides(old), _value_sides(new))
+    values = _between(_value_sides(old, with_lines=False), _value_sides(new, with_lines=False))
+    if values:
+        values = _between(_value_sides(old, with_lines=True), _value_sides(new, with_lines=True))
     kind = "changed" if old and new else "added" if new else "removed"
     kind = "repaired" if is_repaired else kind
     if kind == "changed" and not chart and not values:
@@ -132,11 +134,12 @@ def _chart_sides(view: ReleaseView | None) -> dict[str, Side]:
     return {name: Side(*fact) for name, fact in chart_facts(view).items()} if view else {}
 
 
-def _value_sides(view: ReleaseView | None) -> dict[str, Side]:
+def _value_sides(view: ReleaseView | None, *, with_lines: bool) -> dict[str, Side]:
     """Return each value by its path, and also the references and texts that only Flux reads."""
     if not view:
         return {}
-    values = conceal_values({row.path: row.value for row in view.trace.rows})
+    rows = view.trace.rows if with_lines else view.trace.unlocated
+    values = conceal_values({row.path: row.value for row in rows})
     sides = {
         show_path(row.path): Side(
             values[row.path],
@@ -148,7 +151,7 @@ def _value_sides(view: ReleaseView | None) -> dict[str, Side]:
             row.locked,
             row.followed,
         )
-        for row in view.trace.rows
+        for row in rows
     }
     references = list(map(_reference, view.trace.unread))
     if references:
