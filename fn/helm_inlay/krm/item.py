@@ -47,6 +47,7 @@ class Item:
     __slots__ = (
         "_data",
         "_given",
+        "_head",
         "_kind",
         "_written",
         "before_hashing",
@@ -60,6 +61,7 @@ class Item:
 
     def __init__(self, data: Map | None = None, text: str = "", *, listed: bool = True) -> None:
         self._data = self._given = data
+        self._head: dict[str, str] | None = None  # This has the texts of the first fields.
         self._kind: str | None = None
         self._written: Item | None = None
         self.text = text
@@ -130,17 +132,17 @@ class Item:
         return (namespace, name) if namespace and name else (self.namespace, self.name)
 
     def _peek_name(self, metadata: str, field: str = "name") -> str:
-        indent = "    " if self.listed else "  "
-        return _word(_entry(metadata, indent, field)) if metadata[:1] == "\n" else ""
+        if metadata[:1] != "\n":
+            return ""
+        return _word(_entries(metadata, "    " if self.listed else "  ", (field,)).get(field, ""))
 
     def _peek(self, key: str) -> str:
         if self._data is not None:
             return ""
-        return (
-            _entry("\n " + self.text[1:], "  ", key)
-            if self.listed
-            else _entry("\n" + self.text, "", key)
-        )
+        if self._head is None:
+            block, indent = ("\n " + self.text[1:], "  ") if self.listed else ("\n" + self.text, "")
+            self._head = _entries(block, indent, ("apiVersion", "kind", "metadata"))
+        return self._head.get(key, "")
 
     @property
     def api_version(self) -> str:
@@ -291,14 +293,16 @@ def without_annotations(data: Map, *names: str) -> Map:
     return with_metadata(data, "annotations", kept)
 
 
-def _entry(block: str, indent: str, key: str) -> str:
-    """Return the text after `key:` in a block map, or nothing unless all its keys are plain."""
-    entries = re.split(rf"\n{indent}(?=[^ \n#])", block.rstrip("\n"))[1:]
-    found = [
-        entry for entry in entries if entry.startswith(key) and entry[len(key) :][:1] in ": \t"
-    ]
-    is_plain = len(found) == 1 and all(entry[0].isalpha() or entry[:2] == "- " for entry in entries)
-    return found[0][len(key) + 1 :] if is_plain else ""
+def _entries(block: str, indent: str, keys: tuple[str, ...]) -> dict[str, str]:
+    """Return the text after each `key:` of a block map, if all of its keys are plain."""
+    found: dict[str, str] = {}
+    for entry in re.split(rf"\n{indent}(?=[^ \n#])", block.rstrip("\n"))[1:]:
+        if not (entry[0].isalpha() or entry[:2] == "- "):
+            return {}
+        for key in keys if entry.startswith(keys) else ():
+            if entry.startswith(key) and entry[len(key) : len(key) + 1] in ": \t":
+                found[key] = "" if key in found else entry[len(key) + 1 :]
+    return found
 
 
 def _word(text: str) -> str:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import os
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from helm_inlay.files.chart_dependencies import with_dependencies
@@ -29,10 +31,10 @@ class ChartRef(NamedTuple):
 
 
 class Fact(NamedTuple):
-    """A fact is one thing that decides the chart, such as its version, with its line."""
+    """A fact is one thing that decides the chart, such as its version, and can find its line."""
 
     value: Data
-    source: Location
+    locate: Callable[[], Location]
 
 
 def chart_of(release: Item, view: ReleaseView | None = None) -> ChartRef:
@@ -53,24 +55,28 @@ def chart_facts(view: ReleaseView) -> dict[str, Fact]:
     is_inline = "chart" in view.manifest.mapping_at("spec")
     field = ("spec", "chart", "spec") if is_inline else ("spec", "chartRef")
     facts = {
-        name: Fact(spec[name], view.locate(*field, name) if is_inline else view.locate(*field))
+        name: Fact(spec[name], partial(view.locate, *field, *[name] * is_inline))
         for name in ("chart", "version", "valuesFiles")
         if spec.get(name)
     }
     source = view.around.cluster.find(key, view.kustomization.kube_config)
     address = source and (source.spec.get("url") or source.spec.get("bucketName"))
     if source and address:
-        facts["source"] = Fact(without_credentials(str(address)), source.locate("spec", "url"))
+        facts["source"] = Fact(
+            without_credentials(str(address)), partial(source.locate, "spec", "url")
+        )
         for name, value in source.item.mapping_at("spec", "ref").items():
-            facts[name] = Fact(value, source.locate("spec", "ref", name))
+            facts[name] = Fact(value, partial(source.locate, "spec", "ref", name))
     else:
-        facts["source"] = Fact(str(key), view.locate(*field))
+        facts["source"] = Fact(str(key), partial(view.locate, *field))
     if files := view.files_of(key):
         folder = from_root(str(spec.get("chart") or "."))
         parts = with_dependencies(folder, files.paths, files.read)
         parts.update(from_root(str(file)) for file in listed(spec, "valuesFiles"))
         paths = {path for part in parts for path in (part, *files.below(part))} & files.paths
-        facts["files"] = Fact(digest_of(files, sorted(paths)), Location(files.origin(folder)))
+        facts["files"] = Fact(
+            digest_of(files, sorted(paths)), partial(Location, files.origin(folder))
+        )
     return facts
 
 

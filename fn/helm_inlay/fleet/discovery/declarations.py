@@ -21,7 +21,6 @@ from helm_inlay.fleet.clusters.flux_kustomization import FLUX_GROUP
 from helm_inlay.fleet.clusters.own_sources import BOOTSTRAP, ObjectKey
 from helm_inlay.fleet.paths.repository import Repository
 from helm_inlay.krm.item import Item
-from helm_inlay.krm.resource_list import DOCUMENT_START
 from helm_inlay.kustomize.model.inputs import NAMES, KustomizeDir
 from helm_inlay.kustomize.model.steps import PATCH
 from helm_inlay.model.data import get
@@ -108,11 +107,9 @@ class Declarations:
             # Without its NUL bytes, a file in UTF-16 has the same ASCII.
             if wanted not in self.files.read(file).replace(b"\0", b""):
                 continue
-            offset = 0
-            for piece in re.split(DOCUMENT_START, self.inputs.text(file).replace("\r\n", "\n")):
-                if text in piece:
-                    yield Document(file, offset, Item(text=piece, listed=False))
-                offset += piece.count("\n") + 1
+            for item, offset in self.inputs.documents(file):
+                if text in item.text:
+                    yield Document(file, offset, item)
 
     def held_by(self, directory: str) -> list[Declaration]:
         """Return the Kustomizations that a build of the directory reads, or may read."""

@@ -46,7 +46,8 @@ class Repository:
 
     def inputs(self, files: Files) -> Inputs:
         if files not in self._inputs:
-            self._inputs[files] = Inputs(files, self.builds.driver.configs)
+            builds = self.builds
+            self._inputs[files] = Inputs(files, builds.driver.configs, builds.options.caches)
         return self._inputs[files]
 
     def path_build(self, files: Files, directory: str, fields: Map | None) -> PathBuild:

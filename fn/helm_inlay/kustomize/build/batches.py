@@ -251,8 +251,8 @@ def _identities(tree: KustomizeTree) -> frozenset[_Identity]:
     """Guess which objects a tree has. That is enough, as kustomize refuses an object twice."""
 
     def in_file(path: str) -> list[tuple[str, str]]:
-        by_file = tree.inputs.caches.table("identities")
-        return by_file.answer(path, lambda: _IDENTITY.findall(tree.inputs.text(path)))
+        text = tree.inputs.text(path)
+        return tree.inputs.caches.table("identities").answer(text, lambda: _IDENTITY.findall(text))
 
     def in_tree() -> frozenset[_Identity]:
         namespace, hashed = str(tree.top.listing.get("namespace")), _hashed_generators(tree)

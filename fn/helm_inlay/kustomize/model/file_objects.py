@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
 
 from helm_inlay.krm.item import Item
-from helm_inlay.krm.resource_list import DOCUMENT_START
 from helm_inlay.kustomize.model.inputs import Inputs
 from helm_inlay.kustomize.model.steps import FieldRef, Step
 from helm_inlay.model.data import KeyPath, same
@@ -73,16 +71,16 @@ class FileObjects:
         So the list is complete only if `KustomizeTree.is_understood` is true.
         """
         if (path, kind) not in self._objects:
-            found, offset, text = [], 0, self.inputs.text(path).replace("\r\n", "\n")
-            for piece in re.split(DOCUMENT_START, text) if kind in text else ():
+            found: list[FileObject] = []
+            for whole, offset in (
+                self.inputs.documents(path) if kind in self.inputs.text(path) else ()
+            ):
                 with suppress(InlayError):
-                    objects = _objects_in(Item(text=piece, listed=False)) if kind in piece else ()
-                    for item, within in objects:
+                    for item, within in _objects_in(whole) if kind in whole.text else ():
                         if item.kind == kind:
                             found.append(
-                                FileObject(path, self.name(path), item, piece, offset, within)
+                                FileObject(path, self.name(path), item, whole.text, offset, within)
                             )
-                offset += piece.count("\n") + 1
             self._objects[path, kind] = found
         return self._objects[path, kind]
 

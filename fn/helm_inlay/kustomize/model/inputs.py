@@ -7,12 +7,13 @@ import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import accumulate
 
 from helm_inlay.files.confined import decode
 from helm_inlay.files.file_view import Files, Gap
 from helm_inlay.files.paths import is_within, join, overlap
 from helm_inlay.krm.item import Item
-from helm_inlay.krm.resource_list import read_stream
+from helm_inlay.krm.resource_list import DOCUMENT_START, read_stream
 from helm_inlay.kustomize.model.steps import (
     FOREIGN,
     FieldRef,
@@ -113,14 +114,29 @@ class Inputs:
     """
 
     def __init__(
-        self, files: Files, build: Callable[[Inputs, KustomizeDir], str] | None = None
+        self,
+        files: Files,
+        build: Callable[[Inputs, KustomizeDir], str] | None = None,
+        caches: Caches | None = None,
     ) -> None:
         self.files = files
         self.build = build
         self._nodes: dict[str, KustomizeDir] = {}
         self._texts: dict[str, str] = {}
-        # Many paths share a base, so what is worked out from one text is kept here.
-        self.caches = Caches()
+        # Paths share bases, and revisions most files. What a text gives is kept here, by that text.
+        self.caches = caches or Caches()
+
+    def documents(self, path: str) -> list[tuple[Item, int]]:
+        """Cut a file into its documents, each with the number of lines before it. Change none."""
+
+        def cut() -> list[tuple[Item, int]]:
+            pieces = re.split(DOCUMENT_START, text.replace("\r\n", "\n"))
+            offsets = accumulate((piece.count("\n") + 1 for piece in pieces), initial=0)
+            items = (Item(text=piece, listed=False) for piece in pieces)
+            return list(zip(items, offsets, strict=False))
+
+        text = self.text(path)
+        return self.caches.table("documents").answer(text, cut)
 
     def kustomization_in(self, directory: str) -> str:
         paths = (join(directory, name) for name in NAMES)

@@ -12,7 +12,6 @@ import re
 from functools import partial
 
 from helm_inlay.krm.item import INTERNAL, Item
-from helm_inlay.krm.resource_list import DOCUMENT_START
 from helm_inlay.kustomize.model import steps as kinds
 from helm_inlay.kustomize.model.inputs import Inputs, KustomizeDir
 from helm_inlay.kustomize.model.patch_targets import edits_of, field_path, meet
@@ -40,20 +39,20 @@ def is_understood(inputs: Inputs, top: KustomizeDir) -> bool:
         and not any(node.problems or node.listing.keys() - _FOLLOWED_FIELDS for node in nodes)
         and all(map(_is_plain_step, top.all_steps))
         and all(
-            plain_files.answer(path, partial(has_only_plain_objects, inputs.text(path)))
+            plain_files.answer(inputs.text(path), partial(_has_only_plain_objects, inputs, path))
             for path in top.all_resources
         )
     )
 
 
-def has_only_plain_objects(text: str) -> bool:
+def _has_only_plain_objects(inputs: Inputs, path: str) -> bool:
     """Say whether each document is one object whose kind and name stand in the text."""
+    text = inputs.text(path)
     if INTERNAL in text:  # With these annotations an object asks for a hash, or claims a name.
         return False
     try:
         count_events(text, "")
-        pieces = re.split(DOCUMENT_START, text.replace("\r\n", "\n"))
-        return all(_is_plain_object(Item(text=piece, listed=False)) for piece in pieces)
+        return all(_is_plain_object(item) for item, _ in inputs.documents(path))
     except InlayError:
         return False
 

@@ -20,7 +20,7 @@ class ObjectId(NamedTuple):
 
     @classmethod
     def of(cls, item: Item) -> ObjectId:
-        return cls(item.group, item.kind, item.namespace, item.name)
+        return cls(item.group, item.kind, *item.quick_id)
 
     @property
     def id(self) -> str:

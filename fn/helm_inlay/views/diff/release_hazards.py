@@ -66,7 +66,7 @@ def _new_chart_name(old: ReleaseView, new: ReleaseView) -> Iterator[Hazard]:
         word = "as" if was_sure and is_sure and not has_placeholder(was + now) else "if"
         facts = chart_facts(new)
         message = f"{_REINSTALLS}, {word} its chart's name changes from {was} to {now}"
-        yield _hazard("uninstall", new, message, (facts.get("chart") or facts["source"]).source)
+        yield _hazard("uninstall", new, message, (facts.get("chart") or facts["source"]).locate())
 
 
 def _chart_name(view: ReleaseView) -> tuple[str, bool]:
@@ -109,7 +109,7 @@ def _chart_not_bumped(old: ReleaseView, new: ReleaseView) -> Iterator[Hazard]:
             f"its chart's files change, but the version stays {now.get('version')}, so Flux keeps "
             "the old chart: raise the version, or set reconcileStrategy: Revision"
         )
-        folder = chart_facts(new)["files"].source
+        folder = chart_facts(new)["files"].locate()
         source = Location(posixpath.normpath(f"{folder}/Chart.yaml"))
         yield _hazard("chart-not-bumped", new, message, source)
 

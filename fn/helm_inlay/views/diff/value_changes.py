@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from helm_inlay.model.data import MISSING, Data, Map, same, show_path, to_json
 from helm_inlay.model.dollars import Verbatim, is_substitutable
-from helm_inlay.model.location import Location
+from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.model.trace import UnreadEntry, Variable
 from helm_inlay.views.chart_source import chart_facts, chart_of
 from helm_inlay.views.diff.changed_parts import changed_parts
@@ -95,10 +96,7 @@ class ReleaseChange(NamedTuple):
 
 def change_of(pair: ReleasePair) -> ReleaseChange | None:
     old, new, is_repaired = pair
-    chart = _between(_chart_sides(old), _chart_sides(new))
-    values = _between(_value_sides(old, with_lines=False), _value_sides(new, with_lines=False))
-    if values:
-        values = _between(_value_sides(old, with_lines=True), _value_sides(new, with_lines=True))
+    chart, values = _changes(pair, _chart_sides), _changes(pair, _value_sides)
     kind = "changed" if old and new else "added" if new else "removed"
     kind = "repaired" if is_repaired else kind
     if kind == "changed" and not chart and not values:
@@ -122,6 +120,17 @@ def _manifests(view: ReleaseView) -> list[Data]:
     return [view.manifest.data, *(one and one.data.get("spec") for one in map(view.find, keys))]
 
 
+def _changes(
+    pair: ReleasePair, sides: Callable[[ReleaseView, bool], dict[str, Side]]
+) -> list[Change]:
+    """Most releases do not change, so lines are looked for only once there is a change."""
+
+    def find(with_lines: bool) -> list[Change]:
+        return _between(*(sides(view, with_lines) if view else {} for view in (pair.old, pair.new)))
+
+    return find(with_lines=False) and find(with_lines=True)
+
+
 def _between(old: dict[str, Side], new: dict[str, Side]) -> list[Change]:
     return [
         Change(path, old.get(path), new.get(path))
@@ -130,14 +139,13 @@ def _between(old: dict[str, Side], new: dict[str, Side]) -> list[Change]:
     ]
 
 
-def _chart_sides(view: ReleaseView | None) -> dict[str, Side]:
-    return {name: Side(*fact) for name, fact in chart_facts(view).items()} if view else {}
+def _chart_sides(view: ReleaseView, with_lines: bool) -> dict[str, Side]:
+    facts = chart_facts(view).items()
+    return {name: Side(f.value, f.locate() if with_lines else NOWHERE) for name, f in facts}
 
 
-def _value_sides(view: ReleaseView | None, *, with_lines: bool) -> dict[str, Side]:
+def _value_sides(view: ReleaseView, with_lines: bool) -> dict[str, Side]:
     """Return each value by its path, and also the references and texts that only Flux reads."""
-    if not view:
-        return {}
     rows = view.trace.rows if with_lines else view.trace.unlocated
     values = conceal_values({row.path: row.value for row in rows})
     sides = {
