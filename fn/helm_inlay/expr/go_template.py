@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"|`[^`]*+`|\'(?:[^\'\\\n]|\\.)*+\''
 _ACTION = re.compile(
@@ -16,6 +17,8 @@ _ACTION = re.compile(
 )
 _TOKEN = re.compile(rf"{_STRING}|:=|\)(?:\.\w+)*|[(|,=]|[a-zA-Z_]\w*|[^\s\"`'(),|=:]+")
 _BLOCKS = ("if", "with", "range")
+# Charts repeat their pipelines and operands, so equal ones are parsed once and then shared.
+_MOST_SHARED = 8192
 
 _SPACE = " \t\r\n"
 _EXACT_ACTION = re.compile(
@@ -121,11 +124,11 @@ def _template(pieces: _Pieces, *, is_exact: bool) -> Template:
                 raise TemplateSyntaxError
             body = opened.otherwise
             if rest:
-                chained = Action(rest[0], _whole_pipeline(rest[1:]), line)
+                chained = Action(rest[0], _whole_pipeline(*rest[1:]), line)
                 body.append(chained)
                 outer[-1], body = (around, chained), chained.body
         elif keyword in _BLOCKS:
-            action = Action(keyword, _whole_pipeline(rest), line)
+            action = Action(keyword, _whole_pipeline(*rest), line)
             body.append(action)
             outer.append((body, action))
             body = action.body
@@ -134,7 +137,7 @@ def _template(pieces: _Pieces, *, is_exact: bool) -> Template:
                 raise TemplateSyntaxError
             if keyword != "define":
                 call = ["include", rest[0], "(", *(rest[1:] or ["nil"]), ")"]
-                body.append(Action("", _whole_pipeline(call), line))
+                body.append(Action("", _whole_pipeline(*call), line))
             if keyword != "template":
                 outer.append((body, None))
                 body = template.defines[_unquoted(rest[0])] = []
@@ -142,7 +145,7 @@ def _template(pieces: _Pieces, *, is_exact: bool) -> Template:
             for opened in filter(None, (opened for _, opened in outer)):
                 opened.is_interrupted = True
         else:
-            body.append(Action("", _whole_pipeline(piece), line))
+            body.append(Action("", _whole_pipeline(*piece), line))
     if outer:
         raise TemplateSyntaxError
     return template
@@ -203,8 +206,9 @@ def _pieces(text: str) -> _Pieces:
         yield rest, line
 
 
-def _whole_pipeline(tokens: list[str]) -> Pipeline:
-    pending = tokens[::-1]
+@lru_cache(_MOST_SHARED)
+def _whole_pipeline(*tokens: str) -> Pipeline:
+    pending = list(reversed(tokens))
     pipeline = _pipeline(pending)
     if pending:
         raise TemplateSyntaxError
@@ -236,6 +240,7 @@ def _pipeline(pending: list[str]) -> Pipeline:
     return pipeline
 
 
+@lru_cache(_MOST_SHARED)
 def _operand(token: str) -> Operand:
     if token[0] in "\"`'":
         return Operand(literal=_unquoted(token), is_quoted=True)
@@ -248,6 +253,6 @@ def _operand(token: str) -> Operand:
 
 
 def _unquoted(token: str) -> str:
-    if token[0] == "`":
+    if token[0] == "`" or "\\" not in token:
         return token[1:-1]
     return re.sub(r"\\(.)", lambda m: {"n": "\n", "t": "\t"}.get(m[1], m[1]), token[1:-1])
