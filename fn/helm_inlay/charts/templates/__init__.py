@@ -15,7 +15,8 @@ branch. Take this template:
 key below `ingress.annotations` can have an effect, even in a release that turns the ingress off.
 Nothing can read `ingress.hots`, so `check` asks Helm to confirm that it has no effect.
 
-Where the analysis gives up, the templates count as reading every key.
+The analysis gives up when it has used up its steps, or when a value may be too many things. The
+templates then count as reading every key, and nothing more is analysed.
 
 | File             | Job                                                              |
 |------------------|------------------------------------------------------------------|
@@ -23,6 +24,9 @@ Where the analysis gives up, the templates count as reading every key.
 | `interpreter.py` | Actions, variables, loops and `include`                          |
 | `functions.py`   | Helm's functions, such as `merge` and `toYaml`                   |
 | `operations.py`  | Reading and setting fields                                       |
+| `snapshots.py`   | Frozen copies of maps, by which calls are compared               |
+| `tpl_calls.py`   | Which texts may reach `tpl`, and in which contexts               |
+| `budget.py`      | How many steps a chart may take                                  |
 | `values.py`      | What an expression may be                                        |
 | `lookups.py`     | Whether the answer of a `lookup` can influence a line            |
 | `reads.py`       | The result: which keys are read, and how                         |

@@ -30,12 +30,15 @@ Function = Callable[[Operations, list[Value]], Value]
 
 _FUNCTIONS: dict[str, Function] = {}
 _MOST_COMBINATIONS = 64
+_CHARACTERS_PER_STEP = 16
+_VERB = re.compile("%[svd]")
+_UNKNOWN_PARTS = re.compile(f"{ANY}+")
 
 
 def call(ops: Operations, name: str, arguments: list[Value]) -> Value:
-    if re.match("must[A-Z]", name):
+    if name.startswith("must") and name[4:5].isupper():
         name = name[4].lower() + name[5:]
-    if name in ("dict", "list", "tuple") or arguments:
+    if arguments or name in ("dict", "list", "tuple"):
         return _FUNCTIONS.get(name, _scalar)(ops, arguments)
     return UNKNOWN
 
@@ -79,8 +82,8 @@ def _compare(ops: Operations, arguments: list[Value]) -> Value:
 
 @_function("and or default coalesce")
 def _either(ops: Operations, arguments: list[Value]) -> Value:
-    ops.test(union(arguments))
-    return union(arguments)
+    ops.test(either := union(arguments))
+    return either
 
 
 @_function("ternary")
@@ -254,7 +257,8 @@ def _split_to_list(ops: Operations, arguments: list[Value]) -> Value:
 def _split(ops: Operations, arguments: list[Value], prefix: str) -> Value:
     ops.use_as_text(arguments[-1])
     lists = NOTHING
-    for mark, text in product(texts(arguments[0]), texts(arguments[-1])):
+    for mark, text in product(sorted(texts(arguments[0])), sorted(texts(arguments[-1]))):
+        ops.budget.spend(1 + len(lists))
         if not mark or ANY in mark + text:
             lists |= UNKNOWN
         else:
@@ -271,8 +275,8 @@ def _print(ops: Operations, arguments: list[Value]) -> Value:
 @_function("printf")
 def _printf(ops: Operations, arguments: list[Value]) -> Value:
     result = NOTHING
-    for form in texts(arguments[0]):
-        pieces = re.split("%[svd]", form)
+    for form in sorted(texts(arguments[0])):
+        pieces = _VERB.split(form)
         if ANY in form or "%" in "".join(pieces) or len(pieces) != len(arguments):
             return _scalar(ops, arguments)
         parts = [one(pieces[0])]
@@ -285,6 +289,8 @@ def _printf(ops: Operations, arguments: list[Value]) -> Value:
 def _joined(ops: Operations, parts: list[Value]) -> Value:
     ops.use_as_text(union(parts))
     choices = [texts(part) for part in parts]
-    if prod(map(len, choices)) > _MOST_COMBINATIONS:
+    if (combinations := prod(map(len, choices))) > _MOST_COMBINATIONS:
         return UNKNOWN
-    return frozenset(re.sub(f"{ANY}+", ANY, "".join(chosen)) for chosen in product(*choices))
+    longest = sum(max(map(len, each)) for each in choices)
+    ops.budget.spend(combinations * (len(parts) + longest // _CHARACTERS_PER_STEP))
+    return frozenset(_UNKNOWN_PARTS.sub(ANY, "".join(chosen)) for chosen in product(*choices))

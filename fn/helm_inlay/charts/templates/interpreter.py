@@ -9,14 +9,15 @@ equal argument.
 from __future__ import annotations
 
 import re
-from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 
 from helm_inlay.charts.templates import functions
-from helm_inlay.charts.templates.operations import LoopRound, Operations, TooComplexError
+from helm_inlay.charts.templates.budget import STEPS_PER_ACTION
+from helm_inlay.charts.templates.operations import LoopRound, Operations
 from helm_inlay.charts.templates.reads import KeyUse
+from helm_inlay.charts.templates.tpl_calls import TplCalls
 from helm_inlay.charts.templates.values import (
     ANY,
     BLANK,
@@ -27,31 +28,20 @@ from helm_inlay.charts.templates.values import (
     ValuesPath,
     Variable,
     YamlText,
-    inside,
     one,
-    paths_in,
     texts,
     union,
 )
 from helm_inlay.expr.go_template import Action, Body, Operand, Pipeline
-from helm_inlay.model import limits
 
-Scope = ChainMap[str, Variable]
+# A block gets a copy of the scope around it, so that what it declares ends with it.
+Scope = dict[str, Variable]
 
 _MOST_ROUNDS = 3
 _MOST_NESTED = 2
 _LONGEST_NAME = 200
-
-
-@dataclass(frozen=True)
-class TplCall:
-    """A template calls `tpl` on a text that is at or below the path `source`.
-
-    If `source` is None, a template put the text together, so it may come from anywhere.
-    """
-
-    source: ValuesPath | None
-    context: Value
+_STEPS_PER_OPERAND = 4
+_METHODS_OF_VALUES = frozenset({"YAML", "Table", "PathValue"})
 
 
 @dataclass
@@ -70,24 +60,25 @@ class Interpreter(Operations):
     """An interpreter runs template bodies, and logs what they may read.
 
     `templates` has each name's definitions. `tpl` is not run here: its calls are collected in
-    `tpl_calls`, or in `tpl_literals` if the text is written out in the template.
+    `tpl_calls`.
 
     `fallback_tests` collects the keys that have an `else` or a `default` for when they are empty.
     That fallback is left out for the keys in `filled`.
     """
 
     def __init__(
-        self, templates: Mapping[str, list[Body]], filled: frozenset[ValuesPath] = frozenset()
+        self,
+        templates: Mapping[str, list[Body]],
+        most_steps: int,
+        filled: frozenset[ValuesPath] = frozenset(),
     ) -> None:
-        super().__init__()
+        super().__init__(most_steps)
         self._filled = filled
         self.fallback_tests: set[ValuesPath] = set()
         self.templates = templates
-        self.tpl_calls: set[TplCall] = set()
-        self.tpl_literals: set[tuple[str, Value]] = set()
+        self.tpl_calls = TplCalls()
         self.results: dict[tuple[str, Value], Value] = {}
         self._calls: list[_Call] = []
-        self.steps = 0
         # A variable created after this time belongs to the current branch. So an assignment is sure
         # to replace its value, where an older variable may also keep the one that it had.
         self._branch_start = 0
@@ -97,43 +88,44 @@ class Interpreter(Operations):
 
     def _template(self, body: Body, dot: Value) -> Value:
         variable = Variable(self.tick(), dot)
-        return self._body(body, ChainMap({".": variable, "$": Variable(variable.created_at, dot)}))
+        return self._body(body, {".": variable, "$": Variable(variable.created_at, dot)})
 
     def _body(self, body: Body, scope: Scope) -> Value:
         """Return what the body prints. A `YamlText` stays one unless other text is beside it."""
-        self.steps += len(body)
-        if self.steps > limits.TEMPLATE_STEPS:
-            raise TooComplexError
+        self.budget.spend(STEPS_PER_ACTION + len(body))
         parts = []
         for node in body:
             if isinstance(node, str):
                 parts.append(one(node) if len(node) < _LONGEST_NAME else UNKNOWN)
-            elif (part := self._action(node, scope)) != BLANK:
+                continue
+            part = (self._block if node.keyword else self._action)(node, scope)
+            if part != BLANK:
                 parts.append(part)
         return self._concatenated(parts) if len(parts) > 1 else parts[0] if parts else BLANK
 
     def _concatenated(self, parts: list[Value]) -> Value:
         printed = union(parts)
-        if all(isinstance(option, YamlText) for option in printed - BLANK):
+        if _is_only_yaml(printed):
             return printed or BLANK
         self.use_as_text(printed)
         return UNKNOWN
 
     def _action(self, action: Action, scope: Scope) -> Value:
-        if not action.keyword:
-            value = self._pipeline(action.pipeline, scope)
-            return BLANK if action.pipeline.variables else value
-        scope = scope.new_child()
+        value = self._pipeline(action.pipeline, scope)
+        return BLANK if action.pipeline.variables else value
+
+    def _block(self, action: Action, scope: Scope) -> Value:
+        scope = scope.copy()
         if action.keyword == "range":
             printed = self._loop(action, scope)
         else:
             value = self._pipeline(action.pipeline, scope)
             self.test(value)
             dot = {".": Variable(self.tick(), value)} if action.keyword == "with" else {}
-            printed = self._branch(action.body, scope.new_child(dot))
+            printed = self._branch(action.body, scope | dot)
             if action.otherwise and self._needs_no_fallback(value):
                 return printed
-        return printed | self._branch(action.otherwise, scope)
+        return printed | (self._branch(action.otherwise, scope) if action.otherwise else BLANK)
 
     def _needs_no_fallback(self, value: Value) -> bool:
         path, *others = value or UNKNOWN
@@ -150,7 +142,7 @@ class Interpreter(Operations):
 
     def _loop(self, action: Action, scope: Scope) -> Value:
         def inner(key: Value, item: Value) -> Scope:
-            made = scope.new_child({".": Variable(self.tick(), item)})
+            made = scope | {".": Variable(self.tick(), item)}
             for name, value in zip(action.pipeline.variables[::-1], (item, key), strict=False):
                 self._bind(name, value, action.pipeline.declares, made)
             return made
@@ -199,27 +191,33 @@ class Interpreter(Operations):
         piped: list[Value] = []
         for head, *rest in pipeline.commands:
             if head.function == "default" and len(rest) + len(piped) == 2:
-                piped, rest = piped or [self._operand(rest[1], scope, [])], rest[:1]
+                piped, rest = piped or [self._operand(rest[1], scope)], rest[:1]
                 if self._needs_no_fallback(piped[0]):
                     continue
-            arguments = [self._operand(operand, scope, []) for operand in rest] + piped
-            piped = [self._operand(head, scope, arguments)]
+            if rest:
+                piped = [self._operand(operand, scope) for operand in rest] + piped
+            piped = [self._operand(head, scope, piped)]
         return piped[0]
 
-    def _operand(self, operand: Operand, scope: Scope, arguments: list[Value]) -> Value:
+    def _operand(
+        self, operand: Operand, scope: Scope, arguments: list[Value] | None = None
+    ) -> Value:
         if operand.literal is not None:
             return one(operand.literal)
-        if operand.pipeline:
+        if operand.function:
+            value, arguments = self._call(operand.function, arguments or []), None
+        elif operand.pipeline:
             value = self._pipeline(operand.pipeline, scope)
-        elif operand.function:
-            value, arguments = self._call(operand.function, arguments), []
         elif variable := scope.get(operand.variable):
             variable.read_at = self.clock
             value = variable.value
         else:
             value = UNKNOWN
+        self.budget.spend(_STEPS_PER_OPERAND + len(value))
+        if not operand.fields:
+            return value
         for position, name in enumerate(operand.fields, 1):
-            if name in ("YAML", "Table", "PathValue"):  # These are methods of `.Values`.
+            if name in _METHODS_OF_VALUES:
                 self.use_whole(value)
             if arguments and position == len(operand.fields):
                 return self._method(value, name, arguments)
@@ -228,7 +226,7 @@ class Interpreter(Operations):
         return value
 
     def _method(self, receiver: Value, name: str, arguments: list[Value]) -> Value:
-        objects = {option[:1] for option in paths_in(receiver)}
+        objects = {option[:1] for option in self.paths_in(receiver)}
         if name == "Has" and CAPABILITIES in objects:
             for version in texts(arguments[0]):
                 if ANY in version:
@@ -247,22 +245,23 @@ class Interpreter(Operations):
 
     def _matching(self, patterns: set[str]) -> list[str]:
         if not any(ANY in pattern for pattern in patterns):
-            return sorted(patterns & self.templates.keys())
+            return sorted(pattern for pattern in patterns if pattern in self.templates)
+        self.budget.spend(len(patterns) * len(self.templates))
         test = re.compile("|".join(".*".join(map(re.escape, p.split(ANY))) for p in patterns))
         return [name for name in self.templates if test.fullmatch(name)]
 
     def _tpl(self, text: Value, context: Value) -> Value:
         """Note a call of `tpl`. Its texts differ from release to release, so they are run later."""
         context = self.snapshot(context)
-        for option in inside(text):
+        for option in self.inside(text):
             if isinstance(option, tuple):
                 self.log.add(KeyUse.EVALUATED, option)
-                self.tpl_calls.add(TplCall(option, context))
+                self.tpl_calls.add(option, context)
             elif isinstance(option, str):
                 if ANY in option:
-                    self.tpl_calls.add(TplCall(None, context))
+                    self.tpl_calls.add(None, context)
                 if "{{" in option:
-                    self.tpl_literals.add((option, context))
+                    self.tpl_calls.literals.add((option, context))
         return frozenset(option if isinstance(option, YamlText) else ANY for option in text)
 
     def _include(self, name: str, argument: Value) -> Value:
@@ -271,7 +270,7 @@ class Interpreter(Operations):
             return self.results[key]
         running = [call for call in self._calls if call.name == name]
         if len(running) >= _MOST_NESTED or any(call.argument == key[1] for call in running):
-            running[0].deeper |= paths_in(key[1]) - paths_in(running[0].argument)
+            running[0].deeper |= self.paths_in(key[1]) - self.paths_in(running[0].argument)
             # The calls that are running now get only part of their result, so none may be kept.
             self.oldest_change = 0
             return BLANK
@@ -295,11 +294,11 @@ class Interpreter(Operations):
         That visits every key but gives none a meaning, so it does not count as reading them. `uses`
         and `results` are the sizes of the log and of the kept results before the call.
         """
-        given, returned = paths_in(call.argument), paths_in(result)
+        given, returned = self.paths_in(call.argument), self.paths_in(result)
         walked = {path for path in given for deep in call.deeper if deep[:-2] == path}
         if not (walked and walked <= returned <= given):
             return False
-        if not all(isinstance(option, YamlText) for option in result - BLANK):
+        if not _is_only_yaml(result):
             return False
         visits = [
             (use, path)
@@ -313,6 +312,10 @@ class Interpreter(Operations):
         for key in list(islice(self.results, results, None)):
             del self.results[key]
         return True
+
+
+def _is_only_yaml(printed: Value) -> bool:
+    return ANY not in printed and all(isinstance(option, YamlText) for option in printed - BLANK)
 
 
 def until(body: Body, line: int) -> Body:

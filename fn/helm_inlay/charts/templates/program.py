@@ -5,30 +5,39 @@ They share one set of names, and each file gets the `.Values` of its own chart.
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from posixpath import basename
 
 from helm_inlay.charts.chart.chart import Chart
-from helm_inlay.charts.templates.interpreter import Interpreter, TplCall, until
+from helm_inlay.charts.templates.budget import Budget, TooComplexError, steps_allowed
+from helm_inlay.charts.templates.interpreter import Interpreter, until
 from helm_inlay.charts.templates.lookups import LookupInfluence
-from helm_inlay.charts.templates.operations import TooComplexError
-from helm_inlay.charts.templates.reads import KeysRead, KeyUse, ReadLog, overlap
+from helm_inlay.charts.templates.reads import KeysRead, KeyUse, ReadLog
+from helm_inlay.charts.templates.tpl_calls import Snippet, TplCalls, templated_texts
 from helm_inlay.charts.templates.values import CAPABILITIES, FILES, UNKNOWN, Value, ValuesPath, one
 from helm_inlay.expr.go_template import Body, Template, TemplateSyntaxError, parse
-from helm_inlay.model import limits
-from helm_inlay.model.data import Data, KeyPath, Map
+from helm_inlay.model.data import KeyPath, Map
 from helm_inlay.model.once import Once
-
-# Many texts are templates for another program, in which `.` means something else.
-_is_for_helm = re.compile(r"Values|\b(include|template)\b").search
-
-Snippet = tuple[str, Value]  # A snippet is a text for `tpl`, with a snapshot of its context.
 
 # This stands for a release's snippets when they are too many to follow. It may read anything.
 _ENDLESS: Snippet = ("", UNKNOWN)
 _MOST_NESTED_TEXTS = 8
+_STEPS_PER_SNIPPET = 200
+
+
+@dataclass(frozen=True, slots=True)
+class _SnippetRun:
+    """This is what is kept of the analysis of a snippet.
+
+    `adds_reads` says that its log has something that the log of the chart's files lacks.
+    """
+
+    log: ReadLog
+    tpl_calls: TplCalls
+    steps: int
+    adds_reads: bool
 
 
 class ChartTemplates:
@@ -49,39 +58,51 @@ class ChartTemplates:
         self._templates: dict[str, list[Body]] = {}
         self._files: dict[str, tuple[ValuesPath, Body]] = {}
         self._texts: dict[str, str] = {}
-        self._interpreter = Interpreter(self._templates, filled)
-        self._snippets = {_ENDLESS: Interpreter(self._templates)}
+        contents = (content for _, _, content in _sources(chart).values())
+        self._most_steps = steps_allowed(sum(content.count(b"{{") for content in contents))
+        self._snippets = {_ENDLESS: _SnippetRun(ReadLog(), TplCalls(), steps=0, adds_reads=True)}
         _give_up(self._snippets[_ENDLESS].log)
-        self._reads: dict[frozenset[Snippet], KeysRead] = {}
-        self.log = self._interpreter.log
+        self._reads: dict[tuple[frozenset[Snippet], tuple[ValuesPath, ...]], KeysRead] = {}
+        interpreter = Interpreter(self._templates, self._most_steps, filled)
+        self.log = interpreter.log
+        self._tpl_calls = interpreter.tpl_calls
+        self._fallback_tests = interpreter.fallback_tests
         with _reads_everything_on_failure(self.log):
             self._load()
-            self._run(self._interpreter)
+            self._run(interpreter)
+        self._steps = interpreter.budget.spent
+        self._steps_left = self._most_steps - self._steps
+
+    @property
+    def steps(self) -> int:
+        """The analysis of the files, and of the texts for `tpl` so far, took this many steps."""
+        return self._steps + sum(run.steps for run in self._snippets.values())
 
     def reads(self, values: Map) -> KeysRead:
         """Return the keys that can be read. `values`, with the defaults, supply `tpl`'s texts."""
-        snippets = self._run_snippets(values)
-        if snippets not in self._reads:
-            logs = (self._snippets[snippet].log for snippet in snippets)
-            self._reads[snippets] = KeysRead([self.log, *logs])
-        return self._reads[snippets]
+        return self._keys_read(values, copied=())
 
     def direct_reads(self, values: Map, is_filled: Callable[[ValuesPath], bool]) -> KeysRead:
         """Like `reads`, but without the fallbacks of filled keys, and copies of all the values."""
-        filled = frozenset(filter(is_filled, self._interpreter.fallback_tests))
+        if self.log.gave_up:
+            return self.reads(values)
+        filled = frozenset(filter(is_filled, self._fallback_tests))
         if filled and filled not in self._without_fallbacks:
             self._without_fallbacks[filled] = ChartTemplates(self._chart, self._parsed, filled)
-        return self._without_fallbacks.get(filled, self)._reads_without_copies(values)
+        roots = tuple(prefix for _, prefix, _ in self._chart.with_subcharts())
+        return self._without_fallbacks.get(filled, self)._keys_read(values, roots)
 
-    def _reads_without_copies(self, values: Map) -> KeysRead:
-        logs = [self._snippets[snippet].log for snippet in self._run_snippets(values)]
-        roots = [prefix for _, prefix, _ in self._chart.with_subcharts()]
-        return KeysRead([self.log, *logs], roots)
+    def _keys_read(self, values: Map, copied: tuple[ValuesPath, ...]) -> KeysRead:
+        """Most texts read nothing new, so releases that differ only in those share an answer."""
+        adding = frozenset(s for s in self._run_snippets(values) if self._snippets[s].adds_reads)
+        if (adding, copied) not in self._reads:
+            logs = (self._snippets[snippet].log for snippet in adding)
+            self._reads[adding, copied] = KeysRead([self.log, *logs], copied)
+        return self._reads[adding, copied]
 
     def may_evaluate(self, path: KeyPath) -> bool:
         """Whether a text at or below `path` may be run as a template."""
-        sources = (call.source for call in self._interpreter.tpl_calls)
-        return any(source is not None and overlap(source, path) for source in sources)
+        return self.log.gave_up or bool(self._tpl_calls.contexts_at(path))
 
     def reads_before(
         self, file: str, line: int | None, values: Map
@@ -89,7 +110,7 @@ class ChartTemplates:
         """Return all that one file can depend on up to a line, or None if that is not known."""
         if file not in self._files:
             return None
-        interpreter = Interpreter(self._templates)
+        interpreter = Interpreter(self._templates, self._most_steps)
         with _reads_everything_on_failure(interpreter.log):
             context = self._run(interpreter, stop=file)
             earlier, interpreter.log = interpreter.log, ReadLog()
@@ -99,7 +120,10 @@ class ChartTemplates:
             interpreter.render(until(body, line) if line else body, context)
             log = interpreter.log
             logs = [log]
-            if any(use is KeyUse.EVALUATED for use, _ in log.uses) or interpreter.tpl_literals:
+            if (
+                any(use is KeyUse.EVALUATED for use, _ in log.uses)
+                or interpreter.tpl_calls.literals
+            ):
                 logs += [self._snippets[each].log for each in self._run_snippets(values)]
             log.calls_lookup = any(each.calls_lookup for each in logs)
             reads = KeysRead(logs)
@@ -116,29 +140,24 @@ class ChartTemplates:
         if _ENDLESS in (snippets := self._run_snippets(values)):
             return True
         for text in {text for text, _ in snippets}:
-            with suppress(TemplateSyntaxError):
-                template = self._parse(text)
+            if template := self._parse(text):
                 evaluated += [template.body, *template.defines.values()]
         body = self._files[file][1]
         return LookupInfluence(self._templates, evaluated, self._texts[file], body).reaches(line)
 
-    def _parse(self, text: str) -> Template:
-        return self._parsed.answer(text, lambda: parse(text))
+    def _parse(self, text: str) -> Template | None:
+        return self._parsed.answer(text, lambda: _parsed_or_none(text))
 
     def _load(self) -> None:
-        owners = {
-            f"{folder}/{name}": (chart, prefix, content)
-            for chart, prefix, folder in self._chart.with_subcharts()
-            for name, content in chart.files.items()
-            if name.startswith("templates/")
-        }
+        owners = _sources(self._chart)
         for file in sorted(owners, key=lambda name: (name.count("/"), name), reverse=True):
             chart, prefix, content = owners[file]
             is_partial = basename(file).startswith("_")
             if chart.is_library and not is_partial:
                 continue
             self._texts[file] = content.decode(errors="replace")
-            template = self._parse(self._texts[file])
+            if not (template := self._parse(self._texts[file])):
+                raise TemplateSyntaxError
             # Which of two definitions wins depends on the subcharts that are on, so both count.
             for name, body in {file: template.body, **template.defines}.items():
                 bodies = self._templates.setdefault(name, [])
@@ -175,50 +194,70 @@ class ChartTemplates:
         return UNKNOWN
 
     def _run_snippets(self, values: Map) -> frozenset[Snippet]:
-        """A text may call `tpl` with a new context each time, so depth and steps are limited."""
-        found: set[Snippet] = set()
-        templated = list(_templated(values, ()))
-        callers = [self._interpreter]
-        steps = 0
-        for _ in range(_MOST_NESTED_TEXTS):
-            new = {
-                snippet
-                for caller in callers
-                for snippet in (*caller.tpl_literals, *self._given(caller.tpl_calls, templated))
-            } - found
-            if not new:
-                return frozenset(found)
-            found |= new
-            for snippet in new:
-                if snippet not in self._snippets:
-                    self._snippets[snippet] = self._run_snippet(*snippet)
-                steps += self._snippets[snippet].steps
-                if steps > limits.TEMPLATE_STEPS:
-                    return frozenset({_ENDLESS})
-            callers = [self._snippets[snippet] for snippet in new]
+        """Analyse the texts that may reach `tpl`, unless every key counts as read already."""
+        if not self.log.gave_up:
+            with suppress(TooComplexError, RecursionError):
+                return self._follow_tpl(list(templated_texts(values)))
         return frozenset({_ENDLESS})
 
-    def _given(
-        self, calls: Iterable[TplCall], templated: list[tuple[KeyPath, str]]
-    ) -> Iterator[Snippet]:
-        """Yield the texts that may reach these calls of `tpl`."""
-        for call in calls:
-            if call.source is None or call.source[:1] == FILES:
-                yield from ((text, call.context) for text in self._chart.templated_files)
-            for path, text in templated:
-                is_given = call.source is not None and overlap(call.source, path)
-                if is_given or _is_for_helm(text):
-                    yield text, call.context
+    def _follow_tpl(self, texts: list[tuple[KeyPath, str]]) -> frozenset[Snippet]:
+        """A text may call `tpl` with a new context each time, so depth and steps are limited.
 
-    def _run_snippet(self, text: str, context: Value) -> Interpreter:
-        interpreter = Interpreter(self._templates, self._filled)
-        # A text that does not parse reads nothing, because Helm refuses it too.
-        with _reads_everything_on_failure(interpreter.log), suppress(TemplateSyntaxError):
-            template = self._parse(text)
-            defined = {name: [body] for name, body in template.defines.items()}
-            interpreter.templates = {**self._templates, **defined}
-            interpreter.render(template.body, interpreter.restore(context))
-        return interpreter
+        A release's texts share the steps that the files have left. One that was analysed for an
+        earlier release counts again, so that the answer does not depend on the releases' order.
+        """
+        budget = Budget(self._steps_left)
+        found: set[Snippet] = set()
+        callers = [self._tpl_calls]
+        for _ in range(_MOST_NESTED_TEXTS):
+            new = []
+            for caller in callers:
+                for snippet in caller.snippets(texts, self._chart.templated_files):
+                    budget.spend(1)
+                    if snippet in found:
+                        continue
+                    found.add(snippet)
+                    if snippet not in self._snippets:
+                        self._snippets[snippet] = self._run_snippet(*snippet)
+                    run = self._snippets[snippet]
+                    if run.log.gave_up:
+                        raise TooComplexError
+                    budget.spend(run.steps)
+                    new.append(run.tpl_calls)
+            if not new:
+                return frozenset(found)
+            callers = new
+        raise TooComplexError
+
+    def _run_snippet(self, text: str, context: Value) -> _SnippetRun:
+        interpreter = Interpreter(self._templates, self._steps_left, self._filled)
+        log = interpreter.log
+        with _reads_everything_on_failure(log):
+            # A text that does not parse reads nothing, because Helm refuses it too.
+            if template := self._parse(text):
+                if defined := {name: [body] for name, body in template.defines.items()}:
+                    interpreter.templates = self._templates | defined
+                interpreter.render(template.body, interpreter.restore(context))
+        is_known = log.uses.keys() <= self.log.uses.keys() and log.links <= self.log.links
+        steps = _STEPS_PER_SNIPPET + interpreter.budget.spent
+        return _SnippetRun(log, interpreter.tpl_calls, steps, adds_reads=not is_known)
+
+
+def _sources(root: Chart) -> dict[str, tuple[Chart, ValuesPath, bytes]]:
+    """Return each template file's chart, the path of that chart's values, and its content."""
+    return {
+        f"{folder}/{name}": (chart, prefix, content)
+        for chart, prefix, folder in root.with_subcharts()
+        for name, content in chart.files.items()
+        if name.startswith("templates/")
+    }
+
+
+def _parsed_or_none(text: str) -> Template | None:
+    try:
+        return parse(text)
+    except TemplateSyntaxError:
+        return None
 
 
 @contextmanager
@@ -232,15 +271,3 @@ def _reads_everything_on_failure(log: ReadLog) -> Iterator[None]:
 def _give_up(log: ReadLog) -> None:
     log.add(KeyUse.WHOLE, ())
     log.calls_lookup = log.gave_up = True
-
-
-def _templated(data: Data, path: KeyPath) -> Iterator[tuple[KeyPath, str]]:
-    if isinstance(data, str) and "{{" in data:
-        yield path, data
-    elif isinstance(data, dict):
-        for key, value in data.items():
-            yield from _templated(key, path)
-            yield from _templated(value, (*path, key))
-    elif isinstance(data, list):
-        for index, value in enumerate(data):
-            yield from _templated(value, (*path, index))

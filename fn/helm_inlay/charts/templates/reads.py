@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from enum import Enum, auto
+from enum import IntEnum, auto
 
 from helm_inlay.charts.templates.values import ANY, ValuesPath
 from helm_inlay.model.data import KeyPath
 
 
-class KeyUse(Enum):
-    """A template can use a key in these ways."""
+class KeyUse(IntEnum):
+    """A template can use a key in these ways. They are numbers, since those are quick to hash."""
 
     NAMED = auto()  # It is looked up.
     TESTED = auto()  # A branch depends on whether it is empty.
@@ -66,27 +66,32 @@ _EVERYTHING.children[ANY] = _EVERYTHING
 class KeysRead:
     """This joins several logs into one tree, which says whether and how a key can be read.
 
-    Reading the whole of a map in `copied` does not count as reading its keys.
+    Reading the whole of a map in `copied` does not count as reading its keys, unless the analysis
+    gave up.
     """
 
     def __init__(self, logs: Iterable[ReadLog], copied: Collection[ValuesPath] = ()) -> None:
         self._root = _Node()
         self.gave_up = False
-        links = set()
+        sources: dict[ValuesPath, set[_Node]] = {}
         for log in logs:
-            links |= log.links
             self.gave_up |= log.gave_up
+            for reader, source in log.links:
+                sources.setdefault(reader, set()).add(self._node(source))
             for use, path in log.uses:
                 if use is not KeyUse.WRITTEN and not (use is KeyUse.WHOLE and path in copied):
                     self._node(path).uses.add(use)
-        sources = [(reader, self._node(source)) for reader, source in links]
+        if self.gave_up:
+            self._root.uses.add(KeyUse.WHOLE)
         settled = False
         while not settled:
             settled = True
-            for reader, source in sources:
+            for reader, nodes in sources.items():
                 read_as = self._walk(reader, any_matches_all=True)
-                settled &= read_as <= source.read_as
-                source.read_as |= read_as
+                for node in nodes:
+                    if not read_as <= node.read_as:
+                        settled = False
+                        node.read_as |= read_as
 
     def reaches(self, path: KeyPath) -> bool:
         """Whether a template can get at the key, by its name or otherwise."""

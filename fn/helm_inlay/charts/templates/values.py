@@ -10,12 +10,17 @@ these:
 - a `Container`: a map or list that a template made, and may still change;
 - a `Snapshot`: what some containers held at one moment;
 - a `YamlText`: the result of `toYaml`, which `fromYaml` turns back into its content.
+
+A set's order differs from one process to the next. So wherever the order of two steps can change
+the result, alternatives and names are sorted first.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
+from operator import attrgetter
 
 ANY = "\0"
 
@@ -68,15 +73,17 @@ class Container(Changeable):
     """A container is a map or list that a template made, as with `dict` or `list`.
 
     `fields` holds its entries, under their positions for a list. It also has every entry of the
-    maps in `value`, which is how a copy or a merge is represented.
+    maps in `value`, which is how a copy or a merge is represented. `owner` stands for
+    the run that made it, which alone may change it.
     """
 
-    __slots__ = ("fields", "in_snapshot", "is_list")
+    __slots__ = ("fields", "in_snapshot", "is_list", "owner")
 
     def __init__(
-        self, created_at: int, value: Value, fields: dict[str, Value], is_list: bool
+        self, owner: object, created_at: int, value: Value, fields: dict[str, Value], is_list: bool
     ) -> None:
         super().__init__(created_at, value)
+        self.owner = owner
         self.fields = fields
         self.is_list = is_list
         self.in_snapshot = False
@@ -102,37 +109,50 @@ def union(values: Iterable[Value]) -> Value:
     return NOTHING.union(*values)
 
 
-def flatten(value: Value) -> Iterator[Alternative]:
-    """Yield the alternatives, and also the maps that were copied or merged into containers."""
+def containers_in_order(options: Iterable[Alternative]) -> list[Container]:
+    """Return the alternatives that are containers, the oldest first."""
+    containers = [option for option in options if isinstance(option, Container)]
+    if len(containers) > 1:
+        containers.sort(key=attrgetter("created_at"))
+    return containers
+
+
+def paths_in_order(options: Iterable[Alternative]) -> list[ValuesPath]:
+    return sorted([option for option in options if isinstance(option, tuple)])
+
+
+def flatten(value: Value) -> AbstractSet[Alternative]:
+    """Return the alternatives, and also the maps that were copied or merged into containers."""
+    for option in value:
+        if isinstance(option, Container) and option.value:
+            break
+    else:
+        return value
     pending, seen = list(value), set(value)
-    while pending:
-        option = pending.pop()
-        yield option
+    for option in pending:
         if isinstance(option, Container) and option.value:
             pending += option.value - seen
             seen |= option.value
+    return seen
 
 
-def inside(value: Value) -> Iterator[Alternative]:
-    """Yield every alternative, at any depth."""
+def inside(value: Value) -> set[Alternative]:
+    """Return every alternative, at any depth."""
     pending, seen = list(value), set(value)
-    while pending:
-        option = pending.pop()
-        yield option
+    for option in pending:
+        if isinstance(option, tuple):
+            continue
         if isinstance(option, Container):
             parts = option.value.union(*option.fields.values())
         elif isinstance(option, Snapshot):
-            parts = union(part for _, part in option.fields)
+            parts = union([part for _, part in option.fields])
         elif isinstance(option, YamlText):
             parts = option.content
         else:
             continue
         pending += parts - seen
         seen |= parts
-
-
-def paths_in(value: Value) -> set[ValuesPath]:
-    return {option for option in inside(value) if isinstance(option, tuple)}
+    return seen
 
 
 def texts(value: Value) -> set[str]:
@@ -140,35 +160,6 @@ def texts(value: Value) -> set[str]:
     return {option if isinstance(option, str) else ANY for option in value} or {ANY}
 
 
-def names(value: Value) -> set[str]:
-    """Return the keys that the value may be. A key that is partly unknown is `ANY`."""
-    return {ANY if ANY in text else text for text in texts(value)}
-
-
-def snapshot(value: Value, around: frozenset[Container] = frozenset()) -> Value:
-    """Return the value with all its containers frozen into one `Snapshot`.
-
-    `around` holds the enclosing containers. One that contains itself stays a container there.
-    """
-    if not any(isinstance(option, Container) for option in value):
-        return value
-    options: set[Alternative] = set(value & around)
-    fields: dict[str, Value] = {}
-    containers = set()
-    for option in flatten(value - around):
-        if not isinstance(option, Container) or option in around:
-            options.add(option)
-            continue
-        containers.add(option)
-        option.in_snapshot = True
-        for name, part in option.fields.items():
-            if option.is_list and name == ANY:
-                # A list made of the items of a list in the values can stand for that list.
-                items = {item for item in part if isinstance(item, tuple) and item[-1:] == (ANY,)}
-                options.update(item[:-1] for item in items)
-                part -= items
-            fields[name] = fields.get(name, NOTHING) | part
-    around |= containers
-    if parts := {(n, taken) for n, part in fields.items() if (taken := snapshot(part, around))}:
-        options.add(Snapshot(frozenset(parts)))
-    return frozenset(options)
+def names(value: Value) -> list[str]:
+    """Return the keys that the value may be, in order. A key that is partly unknown is `ANY`."""
+    return sorted({ANY if ANY in text else text for text in texts(value)})
