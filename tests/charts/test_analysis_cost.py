@@ -124,3 +124,13 @@ def test_the_result_does_not_depend_on_the_order_of_sets():
     }
 
     assert len(outputs) == 1
+
+
+def test_a_template_that_calls_a_recursive_one_is_analysed_once():
+    defines = (
+        '{{ define "walk" }}{{ include "walk" . }}{{ end }}'
+        '{{ define "costly" }}{{ include "walk" . }}{{ range ' + ITEMS + " }}{{ end }}{{ end }}"
+    )
+    once, often = (analysed(defines + '{{ include "costly" . }}' * times) for times in (1, 20))
+
+    assert often.steps < 2 * once.steps

@@ -11,7 +11,7 @@ STEPS_PER_ACTION = 10
 
 # A chart may take the least steps, and more for each action that it has. A million steps take
 # about a third of a second. Of the public charts that can be followed, bjw-s' app-template takes
-# the most: 1.1 million for 3,000 actions.
+# the most: 0.8 million for 3,000 actions.
 _LEAST_STEPS = 1_500_000
 _STEPS_FOR_EACH_ACTION = 600
 _MOST_STEPS = 12_000_000

@@ -46,13 +46,14 @@ _METHODS_OF_VALUES = frozenset({"YAML", "Table", "PathValue"})
 
 @dataclass
 class _Call:
-    """This is an `include` that is still running.
+    """This is an `include` that began at the time `start`, and is still running.
 
     `deeper` holds the paths that it would have gone on to, where we cut its recursion short.
     """
 
     name: str
     argument: Value
+    start: int
     deeper: set[ValuesPath] = field(default_factory=set)
 
 
@@ -271,13 +272,13 @@ class Interpreter(Operations):
         running = [call for call in self._calls if call.name == name]
         if len(running) >= _MOST_NESTED or any(call.argument == key[1] for call in running):
             running[0].deeper |= self.paths_in(key[1]) - self.paths_in(running[0].argument)
-            # The calls that are running now get only part of their result, so none may be kept.
-            self.oldest_change = 0
+            # The calls inside the first one get only part of their result, so none may be kept.
+            self.oldest_change = min(self.oldest_change, running[0].start)
             return BLANK
         start, oldest = self.tick(), self.oldest_change
         self.oldest_change = start
         uses, results = len(self.log.uses), len(self.results)
-        self._calls.append(call := _Call(name, key[1]))
+        self._calls.append(call := _Call(name, key[1], start))
         result = union(self._template(body, argument) for body in self.templates[name])
         self._calls.pop()
         if call.deeper and not self._forget_if_only_copied(call, result, uses, results):
