@@ -134,3 +134,18 @@ def test_a_template_that_calls_a_recursive_one_is_analysed_once():
     once, often = (analysed(defines + '{{ include "costly" . }}' * times) for times in (1, 20))
 
     assert often.steps < 2 * once.steps
+
+
+@pytest.mark.parametrize(
+    "reader", ['{{ include "port" $map }}', '{{ tpl "{{ .service.port }}" $map }}']
+)
+def test_a_loop_sees_what_it_adds_to_a_map_that_it_has_handed_on(reader):
+    templates = analysed(
+        '{{ define "port" }}{{ .service.port }}{{ end }}{{ $map := dict }}'
+        + reader
+        + "{{ range .Values.items }}"
+        + reader
+        + '{{ $_ := set $map "service" $.Values.db }}{{ end }}'
+    )
+
+    assert templates.reads({}).reaches(("db", "port"))

@@ -83,6 +83,10 @@ class Operations:
         return self.container(fields={ANY: items}, is_list=True)
 
     def snapshot(self, value: Value) -> Value:
+        """Freeze a value. To the loops that are running, that reads each of its containers."""
+        if self.rounds:
+            for container in self._snapshots.containers_in(value):
+                container.read_at = self.clock
         return self._snapshots.take(value)
 
     def restore(self, value: Value) -> Value:
@@ -259,7 +263,7 @@ class Operations:
             # A text that a loop builds up would grow for ever, so it becomes unknown.
             if new_texts:
                 added |= UNKNOWN
-            if self.snapshot(old | added) != self.snapshot(old):
+            if self._snapshots.take(old | added) != self._snapshots.take(old):
                 for each in loops:
                     each.missed |= added
         if isinstance(holder, Container):

@@ -45,6 +45,10 @@ class Snapshots:
         """Return the value with all its containers frozen into one `Snapshot`."""
         return self._take(value, _NO_CONTAINERS)[0]
 
+    def containers_in(self, value: Value) -> frozenset[Container]:
+        """Return the containers that the value's snapshot is made of."""
+        return self._take(value, _NO_CONTAINERS)[1]
+
     def note_change(self, container: Container) -> None:
         if container.in_snapshot:
             container.in_snapshot = False
