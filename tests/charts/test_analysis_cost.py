@@ -6,8 +6,9 @@ import sys
 import pytest
 
 from helm_inlay.charts.chart.chart import Chart
+from helm_inlay.charts.result_cache import ResultCache
 from helm_inlay.charts.templates.budget import steps_allowed
-from helm_inlay.charts.templates.program import ChartTemplates
+from helm_inlay.charts.templates.chart_reads import ChartReads
 from helm_inlay.model.once import Once
 from support.harness import run
 
@@ -19,7 +20,12 @@ DOUBLED_MAP = "{{ $x := .Values.a }}" + '{{ $x = dict "l" $x "r" $x }}' * 40
 
 def analysed(template):
     files = {"Chart.yaml": "name: c\nversion: 1.0.0", "templates/a.yaml": template}
-    return ChartTemplates(Chart.of({name: text.encode() for name, text in files.items()}), Once())
+    chart = Chart.of({name: text.encode() for name, text in files.items()})
+    return ChartReads(chart, Once(), ResultCache(is_on=False))
+
+
+def steps(reads):
+    return reads.analysed(lambda templates: templates.steps)
 
 
 def never_filled(path):
@@ -39,7 +45,7 @@ def never_filled(path):
 def test_templates_that_cost_too_much_count_as_reading_everything(template):
     templates = analysed(template)
 
-    assert templates.steps < 2 * steps_allowed(template.count("{{"))
+    assert steps(templates) < 2 * steps_allowed(template.count("{{"))
     assert templates.may_evaluate(("any",))
     for reads in templates.reads({}), templates.direct_reads({}, never_filled):
         assert reads.gave_up
@@ -48,10 +54,10 @@ def test_templates_that_cost_too_much_count_as_reading_everything(template):
 
 def test_no_text_is_followed_once_the_analysis_has_given_up():
     templates = analysed("{{ tpl .Values.text . }}" + NESTED_LOOPS)
-    before = templates.steps
+    before = steps(templates)
 
     assert templates.reads({"text": "{{ .Values.b }}"}).gave_up
-    assert templates.steps == before
+    assert steps(templates) == before
 
 
 def test_a_text_that_costs_too_much_affects_only_its_own_release():
@@ -71,7 +77,7 @@ def test_contexts_that_differ_only_in_a_text_share_one_run():
 
     assert not reads.gave_up
     assert [reads.reaches((key,)) for key in ("k0", "k299", "k300")] == [True, True, False]
-    assert templates.steps < 500_000
+    assert steps(templates) < 500_000
 
 
 def test_contexts_with_other_values_are_kept_apart():
@@ -112,9 +118,9 @@ def test_the_result_does_not_depend_on_the_order_of_sets():
         "{{ $x = index $x $key }}{{ end }}"
     )
     script = (
-        "from test_analysis_cost import analysed\n"
+        "from test_analysis_cost import analysed, steps\n"
         f"templates = analysed({template!r})\n"
-        "print(templates.steps, sorted(templates.log.uses))"
+        "print(steps(templates), sorted(templates.log.uses))"
     )
     path = os.pathsep.join([os.path.dirname(__file__), *sys.path])
 
@@ -133,7 +139,7 @@ def test_a_template_that_calls_a_recursive_one_is_analysed_once():
     )
     once, often = (analysed(defines + '{{ include "costly" . }}' * times) for times in (1, 20))
 
-    assert often.steps < 2 * once.steps
+    assert steps(often) < 2 * steps(once)
 
 
 @pytest.mark.parametrize(

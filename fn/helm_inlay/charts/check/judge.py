@@ -7,7 +7,6 @@ have no effect.
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
@@ -29,7 +28,7 @@ from helm_inlay.charts.render.helm import Capabilities, Helm, HelmOutput, Render
 from helm_inlay.charts.render.install import STAND_IN, Fault, Install, Verdict
 from helm_inlay.charts.render.objects import Rendered, release_crds, release_objects
 from helm_inlay.charts.render.post_render import RefusedError
-from helm_inlay.charts.templates.program import ChartTemplates
+from helm_inlay.charts.templates.chart_reads import ChartReads
 from helm_inlay.charts.templates.reads import KeysRead, overlap
 from helm_inlay.charts.templates.values import CAPABILITIES
 from helm_inlay.model.data import KeyPath, Map, get, merge, nest, put
@@ -75,19 +74,16 @@ class Judge:
             self._declared.append(nest(prefix, {key: {} for key in member.subcharts}))
             if member.is_library:  # A library's templates run on the values of its parent.
                 self._declared.append(nest(prefix[:-1], member.values))
-        self._templates = ChartTemplates(chart, parsed or Once())
+        self._templates = ChartReads(chart, parsed or Once(), helm.results)
         # Istio's charts keep their defaults under one key, and merge the values into that.
         for reader, source in sorted(self._templates.log.links):
             if not source and isinstance(kept := get(self._defaults, reader), dict):
                 self._declared.append(kept)
-        self._templates_lock = threading.Lock()
 
     def renderer(self, install: Install) -> Renderer:
         """Give a renderer for trials, whose cluster has every API that the chart asks about."""
         install = self._with_typed_stand_ins(install)
-        with self._templates_lock:
-            self._templates.reads(merge(self._defaults, install.values))
-            asked = {*self._templates.log.api_versions, *self._cluster.api_versions}
+        asked = {*self._templates.log.api_versions, *self._cluster.api_versions}
         offered = replace(self._cluster, api_versions=tuple(sorted(asked)))
         return Renderer(self._helm, self._copy, install, offered)
 
@@ -95,8 +91,7 @@ class Judge:
         render = self.renderer(install)
         install = render.install
         merged = merge(self._defaults, install.values)
-        with self._templates_lock:
-            known = KnownKeys(self._declared, self._schemas, self._templates.reads(merged))
+        known = KnownKeys(self._declared, self._schemas, self._templates.reads(merged))
         verdict = Verdict()
         usual = render(install.values, validate=install.validates)
         if not usual.succeeded and usual.text.startswith(REFUSED):
@@ -131,8 +126,7 @@ class Judge:
             has_content = all(isinstance(each, dict | list | str) and each for each in both)
             return has_content and not install.may_differ(path)
 
-        with self._templates_lock:
-            return self._templates.direct_reads(merge(self._defaults, install.values), is_filled)
+        return self._templates.direct_reads(merge(self._defaults, install.values), is_filled)
 
     def rendered(self, install: Install) -> Rendered:
         """Give the release's objects without judging them. Raises `RefusedError`."""
@@ -194,12 +188,11 @@ class Judge:
         """A failure is a fault only if it would be the same whatever the cluster holds."""
         install = render.install
         file, line = render_failure.place_of(failed)
-        with self._templates_lock:
-            found = self._templates.reads_before(file, line, merged)
-            log, reads = found or (self._templates.log, self._templates.reads(merged))
-            needs_lookup = log.calls_lookup and (
-                not found or self._templates.lookup_may_reach(file, line, merged)
-            )
+        found = self._templates.analysed(lambda t: t.reads_before(file, line, merged))
+        log, reads = found or (self._templates.log, self._templates.reads(merged))
+        needs_lookup = log.calls_lookup and (
+            not found or self._templates.analysed(lambda t: t.lookup_may_reach(file, line, merged))
+        )
         for offered in self._other_clusters(render.offered) if reads.reaches(CAPABILITIES) else []:
             other = replace(render, offered=offered)
             if (rendering := other(install.values)).succeeded:

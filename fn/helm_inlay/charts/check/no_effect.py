@@ -34,7 +34,7 @@ _FAILS = "the chart does not render without the cluster"
 
 
 class NoEffectSearch:
-    """This searches one release's values. `direct_reads` is `ChartTemplates.direct_reads`."""
+    """This searches one release's values. `direct_reads` is `ChartReads.direct_reads`."""
 
     def __init__(
         self, chart: Chart, known: KnownKeys, direct_reads: Callable[[], KeysRead], trials: Trials

@@ -61,7 +61,7 @@ class Helm:
     def __init__(self, folder: Path, results: ResultCache) -> None:
         self._program = find_helm()
         self._folder = folder
-        self._results = results
+        self.results = results
         self._times_asked: dict[str, Iterator[int]] = {}
         self._once = Once()
         home = folder / "home"
@@ -100,7 +100,7 @@ class Helm:
 
         question: list[Data] = ["render", self._build(), chart.identity, name, options, text]
         number = next(self._times_asked.setdefault(repr(question), count()))
-        output = HelmOutput(*self._results.answer([*question, number], run, is_lasting))
+        output = HelmOutput(*self.results.answer([*question, number], run, is_lasting))
         return (
             output if output.succeeded else HelmOutput(False, without_secrets(output.text, values))
         )

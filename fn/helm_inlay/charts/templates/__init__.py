@@ -20,7 +20,8 @@ templates then count as reading every key, and nothing more is analysed.
 
 | File             | Job                                                              |
 |------------------|------------------------------------------------------------------|
-| `program.py`     | The entry point: it runs a chart's files, and the texts of `tpl` |
+| `chart_reads.py` | The entry point: it joins results, and keeps them in the cache   |
+| `program.py`     | Running a chart's files, and the texts of `tpl`                  |
 | `interpreter.py` | Actions, variables, loops and `include`                          |
 | `functions.py`   | Helm's functions, such as `merge` and `toYaml`                   |
 | `operations.py`  | Reading and setting fields                                       |

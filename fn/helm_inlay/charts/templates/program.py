@@ -5,7 +5,7 @@ They share one set of names, and each file gets the `.Values` of its own chart.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from posixpath import basename
@@ -52,7 +52,6 @@ class ChartTemplates:
         self, chart: Chart, parsed: Once, filled: frozenset[ValuesPath] = frozenset()
     ) -> None:
         self._filled = filled
-        self._without_fallbacks: dict[frozenset[ValuesPath], ChartTemplates] = {}
         self._parsed = parsed
         self._chart = chart
         self._templates: dict[str, list[Body]] = {}
@@ -62,11 +61,10 @@ class ChartTemplates:
         self._most_steps = steps_allowed(sum(content.count(b"{{") for content in contents))
         self._snippets = {_ENDLESS: _SnippetRun(ReadLog(), TplCalls(), steps=0, adds_reads=True)}
         _give_up(self._snippets[_ENDLESS].log)
-        self._reads: dict[tuple[frozenset[Snippet], tuple[ValuesPath, ...]], KeysRead] = {}
         interpreter = Interpreter(self._templates, self._most_steps, filled)
         self.log = interpreter.log
         self._tpl_calls = interpreter.tpl_calls
-        self._fallback_tests = interpreter.fallback_tests
+        self.fallback_tests = interpreter.fallback_tests
         with _reads_everything_on_failure(self.log):
             self._load()
             self._run(interpreter)
@@ -78,27 +76,10 @@ class ChartTemplates:
         """The analysis of the files, and of the texts for `tpl` so far, took this many steps."""
         return self._steps + sum(run.steps for run in self._snippets.values())
 
-    def reads(self, values: Map) -> KeysRead:
-        """Return the keys that can be read. `values`, with the defaults, supply `tpl`'s texts."""
-        return self._keys_read(values, copied=())
-
-    def direct_reads(self, values: Map, is_filled: Callable[[ValuesPath], bool]) -> KeysRead:
-        """Like `reads`, but without the fallbacks of filled keys, and copies of all the values."""
-        if self.log.gave_up:
-            return self.reads(values)
-        filled = frozenset(filter(is_filled, self._fallback_tests))
-        if filled and filled not in self._without_fallbacks:
-            self._without_fallbacks[filled] = ChartTemplates(self._chart, self._parsed, filled)
-        roots = tuple(prefix for _, prefix, _ in self._chart.with_subcharts())
-        return self._without_fallbacks.get(filled, self)._keys_read(values, roots)
-
-    def _keys_read(self, values: Map, copied: tuple[ValuesPath, ...]) -> KeysRead:
-        """Most texts read nothing new, so releases that differ only in those share an answer."""
-        adding = frozenset(s for s in self._run_snippets(values) if self._snippets[s].adds_reads)
-        if (adding, copied) not in self._reads:
-            logs = (self._snippets[snippet].log for snippet in adding)
-            self._reads[adding, copied] = KeysRead([self.log, *logs], copied)
-        return self._reads[adding, copied]
+    def logs_of_texts(self, values: Map) -> list[ReadLog]:
+        """Return the logs of the texts in `values` that `tpl` may run, where they add to `log`."""
+        runs = map(self._snippets.__getitem__, self._run_snippets(values))
+        return [run.log for run in runs if run.adds_reads]
 
     def may_evaluate(self, path: KeyPath) -> bool:
         """Whether a text at or below `path` may be run as a template."""

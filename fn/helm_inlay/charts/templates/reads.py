@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from enum import IntEnum, auto
 
 from helm_inlay.charts.templates.values import ANY, ValuesPath
-from helm_inlay.model.data import KeyPath
+from helm_inlay.model.data import KeyPath, Map
 
 
 class KeyUse(IntEnum):
@@ -32,6 +32,19 @@ class ReadLog:
         self.asks_about_unknown_api = False
         self.calls_lookup = False
         self.gave_up = False
+
+    @classmethod
+    def from_data(cls, data: Map) -> ReadLog:
+        log = cls()
+        vars(log).update(data)
+        log.uses = {(KeyUse(use), tuple(path)): None for use, path in data["uses"]}
+        log.links = {(tuple(reader), tuple(source)) for reader, source in data["links"]}
+        log.api_versions = set(data["api_versions"])
+        return log
+
+    def as_data(self) -> Map:
+        """Return the log in a form for JSON. Equal logs give equal data."""
+        return {n: v if isinstance(v, bool) else sorted(v) for n, v in vars(self).items()}
 
     def add(self, use: KeyUse, path: ValuesPath) -> None:
         self.uses[use, path] = None
