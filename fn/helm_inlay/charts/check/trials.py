@@ -57,10 +57,12 @@ class Trials:
         if not (rendering.succeeded and self.usual.succeeded):
             return False
         usual, lines = self._lines(self.usual), self._lines(rendering)
+        if lines.total() != usual.total():
+            return False
         # Passwords, certificates and times differ at every render, so leave those lines out.
         if self._stable_lines is None:
             self._stable_lines = usual & self._lines(self.render(self.values))
-        return lines.total() == usual.total() and self._stable_lines <= lines
+        return self._stable_lines <= lines
 
     def _lines(self, rendering: HelmOutput) -> Counter[str]:
         return Counter(self._simplified(rendering.text).splitlines())

@@ -70,7 +70,9 @@ class Helm:
         # The other variables stay, since `helm` may be the shim of a version manager.
         kept = {k: v for k, v in os.environ.items() if not k.startswith(("HELM_", "KUBE"))}
         self._environment = {
-            "GOGC": "400",
+            # A render is short, so collecting garbage only pays once it has used much memory.
+            "GOGC": "off",
+            "GOMEMLIMIT": "256MiB",
             **kept,
             **{f"HELM_{kind}_HOME": str(home) for kind in ("CACHE", "CONFIG", "DATA")},
             "HELM_NO_PLUGINS": "1",

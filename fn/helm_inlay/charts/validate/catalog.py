@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from helm_inlay.charts.validate.schema import Schema, Violation, as_sent
-from helm_inlay.model.data import Map, get
+from helm_inlay.model.data import Map, get, to_json
 from helm_inlay.model.flux_fields import MEANINGS
 from helm_inlay.model.once import Once
 
@@ -21,6 +21,7 @@ DATA = Path(__file__).with_name("data")
 SUFFIX = ".json.xz"
 # The shipped schemas have this kind for the `metadata` of a custom resource.
 ANY_OBJECT = "any object"
+_REFERENCE = re.compile(r'"\$ref":"#/definitions/([^"]+)"')
 
 
 def kind_of(data: Map) -> str:
@@ -69,13 +70,28 @@ class Catalog:
         return (self._schema(file, kind) for file in files if kind in self._content(file)["kinds"])
 
     def _schema(self, file: Path, kind: str) -> Schema:
-        content = self._content(file)
-        return self._once.answer(
-            (file, kind), lambda: Schema(content["kinds"][kind], content["definitions"])
-        )
+        def compile_schema() -> Schema:
+            root, definitions = (
+                self._content(file)["kinds"][kind],
+                self._content(file)["definitions"],
+            )
+            return Schema(root, _used_by(root, definitions))
+
+        return self._once.answer((file, kind), compile_schema)
 
     def _content(self, file: Path) -> Map:
         return self._once.answer(file, lambda: dict(json.loads(lzma.decompress(file.read_bytes()))))
+
+
+def _used_by(root: Map, definitions: Map) -> Map:
+    """Return the definitions that a schema refers to, as compiling takes time for each."""
+    used: Map = {}
+    pending = [root]
+    while pending:
+        for name in set(_REFERENCE.findall(to_json(pending.pop()))) - used.keys():
+            used[name] = definitions[name]
+            pending.append(used[name])
+    return used
 
 
 def _common(schemas: Iterable[Schema], data: Map) -> list[Violation] | None:
