@@ -138,9 +138,10 @@ class FluxKustomization:
         found = []
         for item in self.built().items:
             try:
-                if "${" in item.text and item.is_substituted_by_flux:
-                    self.variables.text(item.text)
+                self.variables.check(item)
             except InlayError as error:
+                if self.is_left_out(item):
+                    continue
                 found += self.in_context(
                     InlayError(
                         f"{item.label}: {error.reason}",
@@ -149,6 +150,15 @@ class FluxKustomization:
                     )
                 )
         return found
+
+    def is_left_out(self, item: Item) -> bool:
+        """Whether an object holds a template that only the function reads, and Flux never gets."""
+        if item.kind == "HelmRelease" or "${{" not in item.text:
+            return False
+        try:
+            return all(item.label != one.label for one in self.built().manifests())
+        except UserError:
+            return False
 
     def in_context(self, failure: UserError) -> list[InlayError]:
         """Return the errors of a failure, each with this Kustomization's name and a location."""
@@ -291,6 +301,8 @@ class ClusterObject:
         try:
             return self.kustomization.variables.apply(self.raw, surely=surely)
         except InlayError as error:
+            if self.kustomization.is_left_out(self.raw):
+                return Substituted(self.raw)
             raise error.at(where=self.locate()) from None
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from helm_inlay.engine.specs.short_forms import with_short_forms, without_short_forms
 from helm_inlay.expr.envsubst import fill_known, names_in, substitute
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Data, map_strings, to_json
@@ -95,10 +96,15 @@ class Variables:
         )
 
     def apply(self, item: Item, *, surely: bool = False) -> Substituted:
-        """Substitute in an object as Flux does. With `surely`, doubted values are unknown."""
-        text = item.text if item.text and not item.changed else dump(item.data)
+        """Substitute in an object as Flux does. With `surely`, doubted values are unknown.
+
+        Flux never gets a release's short forms, so they stay as they are written.
+        """
+        text = _text_of(item)
         if not self.is_on or "$" not in text or not item.is_substituted_by_flux:
             return Substituted(item)
+        if (rest := without_short_forms(item)) is not item:
+            text = _text_of(rest)
         unknown: set[str] = set()
         try:
             data = next(ValuesReader(self._fill(text, unknown, surely), "").documents())
@@ -107,9 +113,16 @@ class Variables:
                 f"Flux cannot substitute variables in {item.label}: {error.reason}",
                 remedy="write $${ for a literal ${, and quote a value that YAML would misread",
             ) from None
+        data = data if rest is item else with_short_forms(data, item.data)
         substituted = Item(map_strings(data, str.__str__))
         substituted.is_ignored = item.is_ignored
         return Substituted(substituted, frozenset(unknown))
+
+    def check(self, item: Item) -> None:
+        """Raise the error of an expression in the object that Flux cannot evaluate."""
+        if "${" in item.text and item.is_substituted_by_flux:
+            rest = without_short_forms(item)
+            self.text(rest.text or dump(rest.data))
 
     def text(self, text: str) -> tuple[str, bool]:
         """Return the text after substitution, and whether all of its variables are known."""
@@ -141,3 +154,7 @@ class Variables:
             return value
 
         return substitute(text, lookup)
+
+
+def _text_of(item: Item) -> str:
+    return item.text if item.text and not item.changed else dump(item.data)
