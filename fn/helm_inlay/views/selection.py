@@ -7,14 +7,17 @@ cluster, that includes it. A directory that no cluster reaches is built alone.
 from __future__ import annotations
 
 import os
+from functools import cached_property
 from typing import NamedTuple
 
 from helm_inlay.files.checkout import Checkout
 from helm_inlay.files.checkouts import Checkouts
+from helm_inlay.files.listing import Listing
 from helm_inlay.files.paths import is_within
 from helm_inlay.files.root import root_of
 from helm_inlay.fleet.clusters.cluster import Cluster, path_of
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
+from helm_inlay.fleet.clusters.own_sources import ObjectKey, is_bootstrap, is_named
 from helm_inlay.fleet.clusters.post_build import refused_variables
 from helm_inlay.fleet.discovery.cluster_locks import after_walk, before_walk
 from helm_inlay.fleet.discovery.discovery import Discovery
@@ -116,6 +119,7 @@ class Selection:
 
     def take_alone(self, directory: str, root: str = "") -> None:
         cluster = Cluster.alone(path_build_alone(directory, self.repository.builds, root))
+        cluster.source_files = lambda source, _: self._files_without_cluster(source)
         self.picked = [SelectedPath(cluster, cluster.kustomizations[0])]
         self._note_if_partial(cluster.kustomizations[0])
 
@@ -131,6 +135,20 @@ class Selection:
         """List the releases' names as far as the files tell, without a build."""
         names = (one.kustomization.names("HelmRelease") or () for one in self.picked)
         return sorted({name for some in names for name in some})
+
+    def _files_without_cluster(self, source: ObjectKey) -> Listing | None:
+        """With no cluster to ask, only its name tells that a source is this repository."""
+        is_own = is_bootstrap(source) or is_named(source, self.repository.named_sources)
+        return self._around_lone_directory.served(source.kind, None) if is_own else None
+
+    @cached_property
+    def _around_lone_directory(self) -> Repository:
+        """Outside Git, the root is as far up as the inputs of the lone directory reach."""
+        files, builds = self.picked[0].kustomization.path_build.files, self.repository.builds
+        if files.is_repository:
+            return self.repository
+        checkout = Checkouts.of(builds.options.caches).open(files.on_disk())
+        return Repository(checkout, builds, self.repository.named_sources)
 
     def _take(self, cluster: Cluster, *, is_whole: bool) -> None:
         self.clusters[cluster.name] = cluster
