@@ -26,7 +26,7 @@ class CachedReleases:
 
     def __init__(self, directory, scratch):
         self.fetcher = Fetcher(offline=True)
-        locator = Locator(self.fetcher, [], is_trusted=False)
+        locator = Locator(self.fetcher, is_trusted=False)
         with (
             Builds(Options({})) as builds,
             ChartJobs(locator, Capabilities(), ResultCache(is_on=False), _quiet, _quiet) as jobs,

@@ -142,9 +142,7 @@ def measure_recall(releases, count):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("directory", metavar="DIR")
-    parser.add_argument(
-        "--seed", type=int, default=100, metavar="COUNT", help="how many to make"
-    )
+    parser.add_argument("--seed", type=int, default=100, metavar="COUNT", help="how many to make")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         releases = Releases(arguments.directory, Path(scratch))

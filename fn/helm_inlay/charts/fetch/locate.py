@@ -11,11 +11,9 @@ from helm_inlay.charts.fetch.fetcher import Fetcher
 from helm_inlay.charts.fetch.from_generator import ChartArtifact, generated_chart
 from helm_inlay.charts.fetch.remembered import OnceWithFiles
 from helm_inlay.charts.fetch.values_files import values_files
-from helm_inlay.files.checkouts import Checkouts
 from helm_inlay.files.listing import Listing
-from helm_inlay.files.served import ServedFiles
 from helm_inlay.fleet.artifacts.path_pattern import expand
-from helm_inlay.fleet.clusters.own_sources import KINDS, ObjectKey, is_bootstrap, is_named, key_of
+from helm_inlay.fleet.clusters.own_sources import KINDS, ObjectKey, key_of
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import Map, get, to_json
 from helm_inlay.model.errors import InlayError
@@ -30,13 +28,11 @@ Getter = Callable[[], Chart]
 class Locator:
     """A locator finds each release's chart. Releases with the same chart share one copy.
 
-    `named_sources` are the sources that the user says are this repository. Unless the repository
-    `is_trusted`, a Bucket is read only from Amazon S3, so that no other server gets AWS
-    credentials.
+    Unless the repository `is_trusted`, a Bucket is read only from Amazon S3, so that no other
+    server gets AWS credentials.
     """
 
-    def __init__(self, fetcher: Fetcher, named_sources: list[str], *, is_trusted: bool) -> None:
-        self._named_sources = named_sources
+    def __init__(self, fetcher: Fetcher, *, is_trusted: bool) -> None:
         self._is_trusted = is_trusted
         self.fetcher = fetcher
         self._once = OnceWithFiles()
@@ -91,7 +87,7 @@ class Locator:
         self, view: ReleaseView, key: ObjectKey, path: str
     ) -> tuple[object, Callable[[], Listing]]:
         """Return a cache key for a source's files, and a function that gets them."""
-        if own := self._own_files(view, key):
+        if own := view.files_of(key):
             return id(own), lambda: own
         source = _source(view, key)
         if key.kind not in KINDS:
@@ -120,14 +116,6 @@ class Locator:
         name, chart = self._from_source(view, spec, key_of(spec.get("sourceRef"), helm_chart))
         return name, lambda: ChartArtifact(chart())
 
-    def _own_files(self, view: ReleaseView, key: ObjectKey) -> Listing | None:
-        """Return a source's files if the source is this repository."""
-        if view.cluster or not (is_bootstrap(key) or is_named(key, self._named_sources)):
-            return view.files_of(key)
-        root = view.kustomization.path_build.files.on_disk()
-        checkouts = Checkouts.of(view.kustomization.path_build.builds.options.caches)
-        return self._once.answer(root, lambda: ServedFiles(checkouts.open(root), key.kind, None))
-
     def _generated(self, view: ReleaseView, key: ObjectKey) -> Getter:
         generators = (
             found
@@ -140,7 +128,7 @@ class Locator:
         for generator in generators:
             refs = items(generator.spec, "sources", dict)
             keys = {str(ref.get("alias")): key_of(ref, generator.item) for ref in refs}
-            own = {alias: self._own_files(view, each) for alias, each in keys.items()}
+            own = {alias: view.files_of(each) for alias, each in keys.items()}
             for spec in expand(generator.spec, own):
                 if spec.get("name") == key.name:
                     copied = to_json(spec.get("copy"))

@@ -24,7 +24,7 @@ def chart_jobs_for(
         find_helm()  # A missing Helm should be reported before the slow builds.
         cluster = Capabilities(arguments.kube_version, tuple(arguments.api_versions))
     fetcher = Fetcher(arguments.offline)
-    locator = Locator(fetcher, arguments.source, is_trusted=arguments.allow_reads)
+    locator = Locator(fetcher, is_trusted=arguments.allow_reads)
     results = ResultCache(is_on=is_cached and shortcuts_are_on())
     with (
         progress_line("Fetching charts") as fetching,
