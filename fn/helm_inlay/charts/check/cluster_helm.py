@@ -1,4 +1,4 @@
-"""This tells which Helm a cluster's helm-controller has, and how it post-renders hooks."""
+"""This tells which Helm a cluster's helm-controller has, and what follows from that."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ _HELM_IN_FLUX = {
     (2, 8): ("4.1", "4.2"),
     (2, 9): ("4.2",),
 }
+_APPLIES_SERVER_SIDE = (2, 8)
 _COMBINES_HOOKS = (2, 9)
 
 
@@ -30,6 +31,12 @@ def default_post_render_strategy(view: ReleaseView) -> str:
     if not flux or _release_of(flux) < _COMBINES_HOOKS:
         return "nohooks"
     return "nohooks" if flux.controllers[HELM].gates.get("UseHelm3Defaults") else "combined"
+
+
+def may_apply_server_side(view: ReleaseView) -> bool:
+    """This is false only if the cluster's Flux is known to be too old for that."""
+    flux = _flux_of(view)
+    return not flux or not (0, 0) < _release_of(flux) < _APPLIES_SERVER_SIDE
 
 
 def other_helm_notes(views: Iterable[ReleaseView], ours: Callable[[], str]) -> Iterator[str]:
