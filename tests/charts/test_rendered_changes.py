@@ -5,6 +5,7 @@ import base64
 import pytest
 
 from support.chart_servers import chart
+from support.fleets import operated
 from support.harness import commit, manifest, run, write
 from support.programs import need
 
@@ -201,15 +202,61 @@ def test_a_claim_that_is_no_longer_rendered_is_a_hazard_unless_it_is_kept(reposi
     assert hazards(answer) == ([] if mark else ["PersistentVolumeClaim data"])
 
 
-@pytest.mark.parametrize("policy", ["", "upgrade: {crds: CreateReplace}"])
-def test_a_crd_is_summed_up_and_arrives_only_if_flux_replaces_it(repository, policy):
-    repository.release("color: red", more=policy)
+def test_a_crd_is_summed_up(repository):
     repository.write({"charts/web/crds/a.yaml": CRD % "a: {type: string}"}).commit()
     repository.chart("2.0.0").write({"charts/web/crds/a.yaml": CRD % "a: {type: object}, b: {}"})
-    answer = repository.diff()
-    ((field,),) = (one["fields"] for one in rendered(answer))
+    ((field,),) = (one["fields"] for one in rendered(repository.diff()))
     assert field["new"]["value"] == "2 entries (1 added, 1 changed)"
-    assert hazards(answer) == ([] if policy else ["HelmRelease apps/web"])
+
+
+@pytest.mark.parametrize(
+    ("upgrade", "flux", "expected"),
+    [
+        ("", "", "(webs.example.com) arrives only if the release uses server-side apply"),
+        ("crds: Create", "2.8.x", "(webs.example.com) arrives only if"),
+        ("", "2.7.x", "(webs.example.com) does not arrive, unless"),
+        ("serverSideApply: disabled", "", "(webs.example.com) does not arrive, unless"),
+        ("serverSideApply: enabled", "", ""),
+        ("crds: CreateReplace", "", ""),
+        ("crds: Skip, serverSideApply: enabled", "", "(shops.example.com and 1 more) does not"),
+    ],
+)
+def test_the_hazard_names_the_crds_that_may_not_arrive(repository, upgrade, flux, expected):
+    """controllers/test_crd_policies.py asks the real helm-controller the same."""
+    if flux:
+        instance = operated("FluxInstance", "flux", distribution={"version": flux})
+        repository.write({"cluster/flux.yaml": instance})
+    repository.release("color: red", more=f"upgrade: {{{upgrade}}}")
+    repository.write({"charts/web/crds/a.yaml": CRD % "a: {}"}).commit().chart("2.0.0")
+    added = CRD.replace("webs", "shops") % ""
+    repository.write({"charts/web/crds/a.yaml": CRD % "b: {}", "charts/web/crds/b.yaml": added})
+    answer = repository.diff()
+    assert [expected in one["message"] for one in answer["hazards"]] == [True] * bool(expected)
+    assert len(rendered(answer)) == (0 if "Skip" in upgrade else 2)
+
+
+def test_a_new_crd_alone_is_no_hazard(repository):
+    repository.commit().chart("2.0.0").write({"charts/web/crds/a.yaml": CRD % ""})
+    assert hazards(repository.diff()) == []
+
+
+@pytest.mark.parametrize("source", ["flux-system", "named"])
+def test_a_chart_that_changes_is_seen_from_a_directory_that_no_cluster_reaches(repository, source):
+    file = repository.folder / "apps/web.yaml"
+    text = file.read_text().replace("'name': 'flux-system'", f"'name': '{source}'")
+    repository.write({"alone/web.yaml": text}).commit()
+
+    def inlay(*command):
+        arguments = "alone", "--against", "HEAD", "--source", "named", "-o", "json"
+        env = {"HELM_INLAY_CACHE": repository.cache}
+        return run("helm-inlay", *command, *arguments, cwd=repository.folder, env=env)
+
+    assert inlay("diff").code == 0
+    repository.chart(a="{{ fail `no` }}")
+    for result in (inlay("diff"), inlay("diff", "--charts")):
+        assert result.code == 1, result.err
+        assert [one["kind"] for one in result.json["hazards"]] == ["chart-not-bumped"]
+    assert [one["kind"] for one in inlay("check").json["findings"]] == ["render"]
 
 
 def test_a_render_that_fails_is_named_and_is_not_taken_for_no_objects(repository):

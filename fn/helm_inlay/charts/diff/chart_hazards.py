@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from helm_inlay.charts.check.cluster_helm import may_apply_server_side
 from helm_inlay.charts.render.helm import is_crd_file
 from helm_inlay.charts.render.post_render import HOOK
 from helm_inlay.model.data import get, show_path
+from helm_inlay.model.typed_fields import as_map
 from helm_inlay.views.diff.compare import ReleasePair
 from helm_inlay.views.diff.hazards import LOSSES
 from helm_inlay.views.diff.immutable_fields import immutable_changes
@@ -53,14 +55,30 @@ def _immutable(view: ReleaseView, change: ObjectChange) -> Iterator[Hazard]:
 
 
 def _skipped_crds(view: ReleaseView, changes: list[ObjectChange]) -> Iterator[Hazard]:
-    """By default helm-controller applies the files of `crds/` only when it installs."""
-    policy = get(view.manifest.data, ("spec", "upgrade", "crds"))
+    """Tell which changes to `crds/` an upgrade leaves out.
+
+    helm-controller takes an unset policy for `Create`, whatever its manual says. That adds new
+    CRDs, and also updates the others if the upgrade uses server-side apply. By default, an upgrade
+    is applied in the same way as the release's last revision, which only the cluster knows.
+    """
+    upgrade = as_map(get(view.manifest.data, ("spec", "upgrade")))
+    policy = upgrade.get("crds")
+    server_side = upgrade.get("serverSideApply") if may_apply_server_side(view) else "disabled"
     crds = [one for one in changes if one.fields and is_crd_file(one.source.file)]
-    skipped = [one for one in crds if one.old or policy != "Create"]
-    if skipped and policy != "CreateReplace":
-        which = skipped[0].object.name + (f" and {len(skipped) - 1} more" if skipped[1:] else "")
-        message = (
-            f"the change to the chart's crds/ ({which}) does not arrive, "
-            "unless spec.upgrade.crds is CreateReplace"
+    skipped = [one for one in crds if one.old or policy == "Skip"]
+    if not skipped or policy == "CreateReplace":
+        return
+    if policy == "Skip":
+        outcome = "does not arrive, as spec.upgrade.crds is Skip"
+    elif server_side == "enabled":
+        return
+    elif server_side == "disabled":
+        outcome = "does not arrive, unless spec.upgrade.crds is CreateReplace"
+    else:
+        outcome = (
+            "arrives only if the release uses server-side apply, as by default one does that "
+            "Flux 2.8 or later installed; to be sure, set spec.upgrade.crds to CreateReplace"
         )
-        yield Hazard("crds-not-upgraded", view.cluster, view.manifest.label, message, view.locate())
+    which = skipped[0].object.name + (f" and {len(skipped) - 1} more" if skipped[1:] else "")
+    message = f"the change to the chart's crds/ ({which}) {outcome}"
+    yield Hazard("crds-not-upgraded", view.cluster, view.manifest.label, message, view.locate())

@@ -59,6 +59,8 @@ class _Release:
     old: Case | None
     new: Case | None
     not_compared: list[str] = field(default_factory=list)
+    # Flux skips `crds/`, so those files are rendered only for the hazard that says so.
+    skips_crds: bool = False
 
 
 def rendered_changes(
@@ -116,22 +118,25 @@ def _release(pair: ReleasePair, old: Chart | None, new: Chart | None) -> _Releas
     now = install_of(pair.view, is_upgrade=is_upgrade)
     if not (pair.old and old and new):
         return _Release(pair, (old, now) if old else None, (new, now) if new else None)
+    skips_crds = is_upgrade and not now.applies_crds and old.digest != new.digest
+    now = replace(now, applies_crds=True) if skips_crds else now
     was = install_of(pair.old, is_upgrade=is_upgrade)
     was, not_compared = with_equal_stand_ins(replace(was, applies_crds=now.applies_crds), now)
     if old.digest != new.digest:
         was, now = with_one_default(was, old, new), with_one_default(now, old, new)
     elif is_upgrade and not not_compared and not edits_between(was, now, (pair.old, pair.view)):
         return None
-    return _Release(pair, (old, was), (new, now), not_compared)
+    return _Release(pair, (old, was), (new, now), not_compared, skips_crds)
 
 
 def _compared(release: _Release, before: Render, after: Render, jobs: ChartJobs) -> RenderedChange:
     pair, old, new = release.pair, release.old, release.new
     before, after = _as_applied(before, pair.old), _as_applied(after, pair.new)
     every = list(_object_changes(release, before, after))
+    applied = [one for one in every if not (release.skips_crds and is_crd_file(one.source.file))]
     is_upgrade = bool(new and new[1].is_upgrade)
     found = RenderedChange(
-        objects=[one for one in every if one.fields or one.kind != "changed"],
+        objects=[one for one in applied if one.fields or one.kind != "changed"],
         hazards=chart_hazards(pair, list(map(_as_named, every)), is_upgrade),
         images=image_changes(before.objects.values(), after.objects.values()),
         assumptions=list(_assumptions(new, after)),
