@@ -12,7 +12,8 @@ from helm_inlay.model.errors import InlayError
 
 _COMMANDS_WITH_A_FOLDER = ("check", "diff", "explain", "follow")
 _DESCRIPTION = """\
-Inline a Flux HelmRelease's values without changing what its chart sees.
+Explain, compare and check what a Flux repository deploys, and inline a HelmRelease's values
+without changing what its chart sees.
 
 With no command this is a KRM function: kustomize or kpt sends it a ResourceList on stdin."""
 _EPILOG = """\
@@ -64,7 +65,7 @@ def _add_build_options(parser: argparse.ArgumentParser) -> None:
         default=[],
         type=_variable,
         metavar="NAME=VALUE",
-        help="set a variable, over those of the specs",
+        help="set one of the specs' `vars`, over their own; this does not set Flux's ${VAR}",
     )
     parser.add_argument(
         "--context",
@@ -78,7 +79,7 @@ def _add_build_options(parser: argparse.ArgumentParser) -> None:
         "--source",
         action="append",
         default=[],
-        metavar="[NAMESPACE/]NAME",
+        metavar="[[KIND/]NAMESPACE/]NAME",
         help="one more Flux source that is this repository",
     )
     parser.add_argument(
@@ -271,12 +272,15 @@ def _parser() -> argparse.ArgumentParser:
     diff.add_argument(
         "--charts",
         action="store_true",
-        help="where a chart changes, show the keys that stop working and the defaults that change",
+        help="also show the rendered objects that change, and for a new chart the keys that stop "
+        "working and the defaults that change",
     )
     _add_chart_options(diff)
 
     check = command(
-        "check", "find the values that a chart refuses or ignores; exits 1 if any, 2 on an error"
+        "check",
+        "find what a chart, the API server or Flux would refuse or ignore; "
+        "exits 1 if there is any, 2 on an error",
     )
     _add_view_options(check)
     earlier = check.add_mutually_exclusive_group()

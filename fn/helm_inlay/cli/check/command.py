@@ -1,4 +1,4 @@
-"""`helm-inlay check` finds the values that a release's chart refuses or ignores."""
+"""`helm-inlay check` finds what a chart, the API server or Flux would refuse or ignore."""
 
 from __future__ import annotations
 
