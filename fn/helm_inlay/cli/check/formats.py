@@ -34,12 +34,14 @@ def print_text(report: Report, revision: str, coverage: Coverage, terminal: Term
         terminal.line(finding.message, 4)
         terminal.line(_affected(finding, coverage), 4, "dim")
     against = f" against {revision}" if revision else ""
-    terminal.line(_total(report, revision) + against + ", in what builds" * bool(coverage.errors))
+    scope = against + ", in what builds" * bool(coverage.errors)
+    terminal.line(_total(report, revision) + scope + _unchecked_total(report))
 
 
 def markdown(report: Report, revision: str, coverage: Coverage) -> str:
     against = f" against {code(revision)}" if revision else ""
-    text = f"**{_total(report, revision)}**{against}. This covers {coverage}.\n\n"
+    summary = f"**{_total(report, revision)}**{against}{_unchecked_total(report, '**')}"
+    text = f"{summary}. This covers {coverage}.\n\n"
     notes = {
         "**This does not build**:": list(map(str, coverage.errors)),
         "It could not check:": unchecked_lines(report.unchecked, coverage),
@@ -114,9 +116,12 @@ def unchecked_lines(unchecked: list[Unchecked], coverage: Coverage) -> list[str]
 
 def _total(report: Report, revision: str) -> str:
     noun = "new finding" if revision else "finding"
-    total = count(len(report.findings), noun) if report.findings else f"No {noun}s"
-    unchecked = count(len(report.unchecked), "release")
-    return f"{total}, and {unchecked} unchecked" if report.unchecked else total
+    return count(len(report.findings), noun) if report.findings else f"No {noun}s"
+
+
+def _unchecked_total(report: Report, emphasis: str = "") -> str:
+    releases = count(len(report.unchecked), "release")
+    return f"; {emphasis}{releases} unchecked{emphasis}" if report.unchecked else ""
 
 
 def _affected(finding: Finding, coverage: Coverage) -> str:
