@@ -40,6 +40,17 @@ def test_a_kustomization_gives_its_expected_output_alone_and_through_build(name,
     assert run("helm-inlay", "build", examples / name).ok().out == result.out
 
 
+def test_the_flux_example_has_no_finding(examples, tmp_path):
+    env = {"HELM_INLAY_ROOT": examples / "flux", "HELM_INLAY_CACHE": tmp_path / "cache"}
+    result = run("helm-inlay", "check", "--offline", cwd=examples / "flux", env=env)
+    assert result.out == "No findings; 2 releases unchecked\n"
+
+
+def test_no_example_brings_a_note_to_a_run_on_another(examples):
+    said = run("helm-inlay", "explain", examples / "check").ok().err
+    assert "reached by no cluster" not in said
+
+
 @pytest.mark.parametrize("name", ["configmap-generator", "layered-files"])
 def test_the_first_examples_leave_only_a_release_with_inline_values(name, examples):
     result = kustomize(examples / name)

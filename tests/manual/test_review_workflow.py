@@ -29,7 +29,7 @@ def registry(tmp_path_factory):
 
 def chart_source(registry, tag):
     source = registry.oci_repository("podinfo", "podinfo", ref={"tag": tag})
-    return {f"clusters/{name}/charts.yaml": source for name in ("production", "staging")}
+    return {"apps/base/source.yaml": source}
 
 
 @pytest.fixture
