@@ -522,7 +522,7 @@ def test_a_terminal_gets_a_progress_line_and_nothing_is_left_behind(tmp_path):
 def test_a_broken_chart_or_option_is_an_error_and_no_finding(fleet, files, options, reason):
     chart(fleet.folder / "app")
     fleet.write({"apps/shop.yaml": release("{}", by_path("app")), **files})
-    assert fleet.run("check", *options).fails(reason, code=2).out.startswith("No findings, and 1")
+    assert fleet.run("check", *options).fails(reason, code=2).out.startswith("No findings; 1")
 
 
 def test_a_packaged_chart_is_read_from_a_bucket(fleet, index, tmp_path):
