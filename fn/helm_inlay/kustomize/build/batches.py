@@ -25,7 +25,7 @@ from helm_inlay.kustomize.model import steps as kinds
 from helm_inlay.kustomize.model.inputs import NAMES
 from helm_inlay.kustomize.model.step_effects import renames
 from helm_inlay.kustomize.model.tree import KustomizeTree
-from helm_inlay.kustomize.model.without_building import has_local_config
+from helm_inlay.kustomize.model.without_building import has_local_config, names_of
 from helm_inlay.model.data import get, strings, to_json
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.spec import API_VERSION
@@ -47,8 +47,6 @@ _REFERENTS = {
     "ValidatingWebhookConfiguration": "Service",
     "Node": "ConfigMap",
 }
-# kustomize finds these by their whole `apiVersion`, where it hashes a name or fills in a namespace.
-_FOUND_BY_VERSION = {*_GENERATED, *_REFERENTS.values(), "Pod"}
 _IDENTITY = re.compile(r"(?m)^kind: *(\S+)\n(?:(?!---).*\n)*?  name: *(?:&\w+ +)?(\S+)")
 _MARKED = re.compile(rf"(?m)^(apiVersion: [a-z][\w./-]*\d){_MARK}\d+$")
 _OUR_WORDS = _END.encode(), _MARK.encode()
@@ -92,7 +90,7 @@ class Batch:
         colliding = {identity.kind for identity in self._identities & identities}
         if (
             _needs_of(mirror) != self._needs
-            or not all(map(self._can_be_marked, colliding))
+            or not all(_can_be_marked(kind, mirror) for kind in colliding)
             or any(mirror.tree.top.directory == other.tree.top.directory for other in self.mirrors)
             or any(content.get(path, text) != text for path, text in mirror.content.items())
         ):
@@ -103,10 +101,6 @@ class Batch:
         self._objects += len(identities) + 1
         content.update(mirror.content)
         return True
-
-    def _can_be_marked(self, kind: str) -> bool:
-        is_configured = any('"version"' in reference for reference in self._needs.references)
-        return kind.isalnum() and kind not in _FOUND_BY_VERSION and not is_configured
 
     def write(self, folder: str) -> str:
         """Write the files, and return the directory to build.
@@ -146,6 +140,19 @@ class Batch:
             None if index in apart or any(_MARK in item.text for item in items) else items
             for index, items in enumerate(builds[:-1])
         ]
+
+
+def _can_be_marked(kind: str, mirror: Mirror) -> bool:
+    """kustomize goes by `apiVersion` for a few kinds, to hash a name or to fill in a namespace."""
+    tree = mirror.tree
+    hashed = {step.data["kind"] for step in _hashed_generators(tree)}
+    referrers = (referrer for referrer, referent in _REFERENTS.items() if referent == kind)
+    return (
+        kind.isalnum()
+        and kind not in (*hashed, "Pod", "Service")
+        and all(names_of(tree, referrer) == [] for referrer in referrers)
+        and not any("version" in spec for _, spec in tree.field_specs)
+    )
 
 
 def _marker(number: int, marked: set[str]) -> str:
