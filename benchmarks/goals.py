@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import fleet_inputs
@@ -76,21 +77,22 @@ class Repository:
         return [*INLAY, name, self.root / self.cluster, *arguments]
 
     def a_release(self, among=None):
-        """One whose values are all in its own file, and a line of them to put a key before."""
+        """One whose values are all in one file, and a line of them to put a key before.
+
+        Without `among`, its variables are ones that Flux's dry run knows too.
+        """
         releases = json.loads(run(*self.command("explain", "-o", "json")).out)["releases"]
         for release in releases[len(releases) // 2 :] + releases:
             rows, name = release["values"], f"{release['namespace']}/{release['name']}"
-            files = {row["source"].rpartition(":")[0] for row in rows}
+            places = [row["source"].rpartition(":") for row in rows]
             in_place = all(
                 v["value"] and not v["doubt"] and "ks.yaml" in v["source"]
                 for row in rows
                 for v in row.get("variables", ())
             )
-            is_plain = len(files) == 1 and (among or in_place) and not release["unread"]
-            if is_plain and (among is None or name in among):
-                file = self.root / files.pop()
-                if "kind: HelmRelease" in file.read_text():
-                    return name, rows, file, int(rows[0]["source"].rpartition(":")[2])
+            is_plain = len({file for file, _, _ in places}) == 1 and not release["unread"]
+            if is_plain and (name in among if among else in_place):
+                return name, rows, self.root / places[0][0], int(places[0][2])
         return None
 
 
@@ -114,7 +116,7 @@ def beside_flux(repository, server):
     assert {path.rpartition(".")[2] for _, path in changes} == {MARKER} and name in dict(changes)
     before, after = _values(peer.output), _values(changed.output)
     assert {key for key in after if after[key] != before[key]} <= set(dict(changes))
-    assert before[name] == _nested(rows) != after[name]
+    assert before[name] in (_nested(rows), [[_nested(rows)]]) and before[name] != after[name]
     return {
         "`build --flux`": (built.seconds, peer.seconds),
         "`diff`": (diffed.seconds, 2 * changed.seconds),
@@ -151,7 +153,7 @@ def beside_helm(repository, flux_local):
         "`check`, again": (again.seconds, peer.seconds),
         "`check`, one change": (changed.seconds, peer.seconds),
     }
-    if flux_local:
+    if flux_local and "kind: HelmRelease" in original:
         pairs |= _beside_flux_local(repository, flux_local, releases, name, file)
     return pairs
 
@@ -175,7 +177,8 @@ def _beside_flux_local(repository, program, releases, name, file):
     file.write_text(to_yaml(*documents))
     theirs = [program, "diff", "hr", short, "-n", namespace, "--path", root / repository.cluster]
     theirs += ["--path-orig", before / repository.cluster]
-    if run(*theirs, cwd=root).code:
+    if (tried := run(*theirs, cwd=root)).code:
+        print(f"flux-local fails on {repository.title}: {tried.err[-300:]}", file=sys.stderr)
         return {}
     ours = repository.command("diff", "--charts", "--offline")
     cold = ["sh", "-c", 'rm -rf "$0"; exec "$@"', cache_home() / "results", *ours]
@@ -223,8 +226,21 @@ def add_marker(file, line):
 
 
 def _values(output):
-    releases = (item for item in parse(output) if item["kind"] == "HelmRelease")
-    return {"{namespace}/{name}".format(**r["metadata"]): r["spec"].get("values") for r in releases}
+    """Each release's values in Flux's output: its own, or else those of its one ConfigMap."""
+    items = {"{kind} {namespace}/{name}".format_map(_names(i)): i for i in parse(output)}
+
+    def of(release):
+        spec, namespace = release["spec"], release["metadata"].get("namespace")
+        names = (f"ConfigMap {namespace}/{ref['name']}" for ref in spec.get("valuesFrom", ()))
+        texts = (items.get(name, {}).get("data", {}).get("values.yaml") for name in names)
+        return spec.get("values") or [parse(text)[:1] for text in texts if text]
+
+    releases = ((key, item) for key, item in items.items() if item["kind"] == "HelmRelease")
+    return {key.partition(" ")[2]: of(release) for key, release in releases}
+
+
+def _names(item):
+    return {"namespace": "", **item["metadata"], "kind": item["kind"]}
 
 
 def _nested(rows):
