@@ -10,8 +10,8 @@ from helm_inlay.charts.fetch.fetcher import Fetcher
 from helm_inlay.charts.fetch.locate import Locator
 from helm_inlay.charts.render.chart_copy import ChartCopy
 from helm_inlay.charts.render.helm import Capabilities
-from helm_inlay.charts.result_cache import ResultCache
 from helm_inlay.engine.options import Options
+from helm_inlay.files.result_cache import ResultCache
 from helm_inlay.fleet.paths.builds import Builds
 from helm_inlay.views.selection import Request, Selection
 from helm_inlay.yamlio.dump import dump

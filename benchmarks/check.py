@@ -14,7 +14,7 @@ from helm_inlay.charts.chart.defaults import Defaults
 from helm_inlay.charts.check import value_variants
 from helm_inlay.charts.check.judge import Judge
 from helm_inlay.charts.render.helm import Capabilities, Helm
-from helm_inlay.charts.result_cache import ResultCache
+from helm_inlay.files.result_cache import ResultCache
 from helm_inlay.model.data import MISSING, get, show_path
 
 _DEEPEST = 6

@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from helm_inlay.charts.chart.chart import Chart
-from helm_inlay.charts.result_cache import ResultCache
 from helm_inlay.charts.templates.budget import steps_allowed
 from helm_inlay.charts.templates.chart_reads import ChartReads
+from helm_inlay.files.result_cache import ResultCache
 from helm_inlay.model.once import Once
 from support.harness import run
 

@@ -16,7 +16,7 @@ from helm_inlay.charts.check.judge import Judge
 from helm_inlay.charts.fetch.from_source import packaged
 from helm_inlay.charts.render.helm import Capabilities, Helm
 from helm_inlay.charts.render.install import Install
-from helm_inlay.charts.result_cache import ResultCache
+from helm_inlay.files.result_cache import ResultCache
 from helm_inlay.model.data import leaves, merge, show_path
 from helm_inlay.model.errors import InlayError
 from support.chart_servers import chart, package, site

@@ -11,9 +11,10 @@ from contextlib import suppress
 import pytest
 
 from helm_inlay.charts.render.clock import texts_read_the_clock
-from helm_inlay.charts.result_cache import ResultCache
+from helm_inlay.files.result_cache import ResultCache
 from helm_inlay.model import limits
 from helm_inlay.sources.flux import download_cache
+from support.fleets import cluster_files, owner
 from support.harness import commit, manifest, run, write
 from support.programs import need
 
@@ -31,10 +32,13 @@ class Repository:
         self.root, self.cache, self._bin = folder / "repo", folder / "cache", folder / "bin"
         self.use_helm("")
 
+    def use(self, program, lines):
+        """Put a script before the real program."""
+        write(self._bin, {program: f'#!/bin/sh\n{lines}\nexec {shutil.which(program)} "$@"\n'})
+        (self._bin / program).chmod(0o755)
+
     def use_helm(self, first_line):
-        script = f'#!/bin/sh\n{first_line}\n[ "$1" = version ] || echo >> {self._bin}/calls\n'
-        write(self._bin, {"helm": f'{script}exec {shutil.which("helm")} "$@"\n'})
-        (self._bin / "helm").chmod(0o755)
+        self.use("helm", f'{first_line}\n[ "$1" = version ] || echo >> {self._bin}/calls')
 
     def holds(self, template, values=None, **files):
         spec = {"interval": "1h", "chart": {"spec": {"chart": "chart", "sourceRef": OWN}}}
@@ -104,6 +108,24 @@ def test_each_input_of_a_render_is_in_its_key(change, repository):
     after = repository.holds(SETTINGS % ALL, values, **files).run("render", *options).ok()
     assert after.out != before.out
     assert after == repository.run("render", *options, HELM_INLAY_SHORTCUTS="off")
+
+
+def test_check_keeps_a_build_until_one_of_its_files_or_kustomize_changes(repository):
+    def check_with(version):
+        script = (
+            f'[ "$1" != version ] || exec echo {version}\necho >> {repository.root}/../builds\n'
+        )
+        repository.use("kustomize", script)
+        write(repository.root.parent, {"builds": ""})
+        return repository.run("check").code, len((repository.root.parent / "builds").read_text())
+
+    cluster = cluster_files(owner("app", "./app"))
+    commit(repository.root, cluster)
+    assert [check_with("v5.0.0") for _ in range(2)] == [(1, 2), (1, 0)]
+    assert check_with("v5.0.1") == (1, 2)
+    repository.holds(SETTINGS % ".Values.size", {"size": 1})
+    assert check_with("v5.0.1") == (0, 1)
+    assert [check_with("devel") for _ in range(2)] == [(0, 2)] * 2
 
 
 def test_a_text_for_tpl_is_in_the_key_of_the_analysis(repository):

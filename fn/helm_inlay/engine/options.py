@@ -8,6 +8,10 @@ from helm_inlay.model.data import Map
 from helm_inlay.model.target_cluster import TargetCluster
 from helm_inlay.sources.cluster_contexts import ClusterContexts
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from helm_inlay.files.result_cache import ResultCache
+
 
 class Options:
     """Options are the settings that a command gives to all of its runs.
@@ -31,6 +35,7 @@ class Options:
         self.may_fork = may_fork
         self.caches = Caches()  # All the runs of a command share these.
         self.contexts = ClusterContexts()  # They share this too.
+        self.results: ResultCache | None = None  # If it is set, builds are kept there.
         # This is None unless the run is for a path that Flux applies to a cluster.
         self.cluster: TargetCluster | None = None
 

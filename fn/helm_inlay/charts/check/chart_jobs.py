@@ -16,7 +16,7 @@ from helm_inlay.charts.fetch.remembered import OnceWithFiles
 from helm_inlay.charts.render.helm import Capabilities, Helm, Renderer
 from helm_inlay.charts.render.install import Install, Verdict
 from helm_inlay.charts.render.objects import Rendered
-from helm_inlay.charts.result_cache import ResultCache
+from helm_inlay.files.result_cache import ResultCache
 from helm_inlay.fleet.paths.builds import Progress
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.once import Once
@@ -44,7 +44,7 @@ class ChartJobs:
     ) -> None:
         self._locator = locator
         self._cluster = cluster
-        self._results = results
+        self.results = results
         self._fetching = fetching
         self._judging = judging
         self._once = OnceWithFiles()
@@ -65,7 +65,7 @@ class ChartJobs:
         if self._helm:
             self._helm.close()
         self._scratch.cleanup()
-        self._results.trim()
+        self.results.trim()
 
     def charts(self, views: Sequence[ReleaseView]) -> list[Chart | InlayError]:
         def getter(view: ReleaseView) -> Callable[[], Chart] | InlayError:
@@ -98,7 +98,7 @@ class ChartJobs:
 
     def _start_helm(self) -> Helm:
         folder = Path(self._scratch.name)
-        helm = self._helm = self._once.answer("helm", lambda: Helm(folder, self._results))
+        helm = self._helm = self._once.answer("helm", lambda: Helm(folder, self.results))
         return helm
 
     def _judge_of(self, chart: Chart, helm: Helm) -> Judge:

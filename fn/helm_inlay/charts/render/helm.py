@@ -21,8 +21,8 @@ from helm_inlay.charts.render.chart_copy import ChartCopy
 from helm_inlay.charts.render.clock import chart_reads_the_clock, texts_read_the_clock
 from helm_inlay.charts.render.install import Install
 from helm_inlay.charts.render.quoted_secrets import without_secrets
-from helm_inlay.charts.result_cache import ResultCache
 from helm_inlay.files.janitor import Janitor
+from helm_inlay.files.result_cache import ResultCache
 from helm_inlay.model import limits
 from helm_inlay.model.data import Data, Map, strings
 from helm_inlay.model.errors import InlayError

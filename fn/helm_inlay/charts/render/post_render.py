@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from helm_inlay.charts.render.install import PostRendering
-from helm_inlay.kustomize.build.process import Kustomize, KustomizeFailedError
+from helm_inlay.kustomize.build.process import Buildable, Kustomize, KustomizeFailedError
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.typed_fields import listed
@@ -130,7 +130,7 @@ def _check_identities(objects: list[ChartObject]) -> None:
 
 
 @dataclass(frozen=True)
-class _Kustomization:
+class _Kustomization(Buildable):
     """This is the kustomization that helm-controller writes for one post-renderer."""
 
     objects: list[ChartObject]

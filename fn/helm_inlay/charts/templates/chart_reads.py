@@ -11,11 +11,11 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from helm_inlay.charts.chart.chart import Chart
-from helm_inlay.charts.result_cache import ResultCache
 from helm_inlay.charts.templates.program import ChartTemplates
 from helm_inlay.charts.templates.reads import KeysRead, ReadLog
 from helm_inlay.charts.templates.tpl_calls import templated_texts
 from helm_inlay.charts.templates.values import ValuesPath
+from helm_inlay.files.result_cache import ResultCache
 from helm_inlay.model.data import Data, KeyPath, Map, to_json
 from helm_inlay.model.once import Once
 

@@ -57,15 +57,16 @@ def _checked(arguments: Namespace) -> tuple[Report, Coverage]:
     with chart_jobs_for(arguments) as jobs:
         checker = Checker(jobs, request)
         if arguments.against:
+            options = options_of(arguments, results=jobs.results)
             with (
                 progress_line() as progress,
-                compare(request, arguments.against, options_of(arguments), progress) as changes,
+                compare(request, arguments.against, options, progress) as changes,
             ):
                 coverage = Coverage(
                     changes.releases, changes.clusters, changes.unseen, changes.errors
                 )
                 return checker.check_changes(changes), coverage
-        with builds_for(arguments) as builds:
+        with builds_for(arguments, results=jobs.results) as builds:
             selection = Selection.of(request, builds)
             built_releases = selection.built_releases()
             coverage = Coverage(

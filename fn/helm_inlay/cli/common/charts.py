@@ -10,8 +10,8 @@ from helm_inlay.charts.check.chart_jobs import ChartJobs
 from helm_inlay.charts.fetch.fetcher import Fetcher
 from helm_inlay.charts.fetch.locate import Locator
 from helm_inlay.charts.render.helm import Capabilities, find_helm
-from helm_inlay.charts.result_cache import ResultCache
 from helm_inlay.cli.common.console import progress_line
+from helm_inlay.files.result_cache import ResultCache
 from helm_inlay.kustomize.model.understood import shortcuts_are_on
 
 

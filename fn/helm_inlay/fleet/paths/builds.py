@@ -36,7 +36,7 @@ class Builds:
 
     def __init__(self, options: Options, progress: Progress = lambda *_: None) -> None:
         self.options = options
-        self.kustomize = Kustomize()
+        self.kustomize = Kustomize(options.results)
         self.driver = Driver(self.kustomize, options)
         self._progress = progress
         # There is one more thread than cores, as each also waits for Python between builds.

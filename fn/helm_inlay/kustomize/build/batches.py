@@ -125,6 +125,10 @@ class Batch:
         write_files(folder, {**content, f"{_FOLDER}/{NAMES[0]}": to_json(listing).encode()})
         return f"{folder}/{_FOLDER}"
 
+    def digest(self) -> str:
+        """Each mirror has one, since only those that are understood share a process."""
+        return " ".join(mirror.digest() for mirror in self.mirrors)
+
     def split(self, output: str) -> list[list[Item] | None]:
         """Return each build's objects, or None for one that must be built by itself after all."""
         builds: list[list[Item]] = [[]]

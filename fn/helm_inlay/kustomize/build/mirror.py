@@ -9,6 +9,7 @@ relay, which hands the objects to our own process. For example, `transformers: [
 
 from __future__ import annotations
 
+import hashlib
 import os
 import posixpath
 import shutil
@@ -84,6 +85,13 @@ class Mirror:
         for step in self.tree.foreign:
             self._add_neighbours(step.directory, folder)
         return os.path.normpath(f"{folder}/{self.tree.top.directory}")
+
+    def digest(self) -> str:
+        """Return a digest of the files, if they alone decide the output."""
+        if self.fetches or not self.tree.is_understood:
+            return ""
+        parts = self.tree.top.directory, sorted(self.content.items())
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
     def _refuse_urls_of_plugins(self, node: KustomizeDir, urls: frozenset[str]) -> None:
         """kustomize would fetch a URL that a plugin's config names, and we cannot leave it out."""

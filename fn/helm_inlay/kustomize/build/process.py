@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import itertools
 import os
+import re
 import shutil
 import subprocess
 import tempfile
 import threading
-from functools import cached_property
-from typing import Protocol
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Protocol
 
 from helm_inlay.engine.hosting.relay import SCRIPT, Answer, Relay
 from helm_inlay.files.janitor import Janitor
 from helm_inlay.kustomize.build.mirror import RELAY_KIND
 from helm_inlay.kustomize.build.plugin_home import PLUGIN_HOME, plugin_home
 from helm_inlay.model.errors import InlayError
+from helm_inlay.model.once import Once
 from helm_inlay.model.spec import API_VERSION
+
+if TYPE_CHECKING:
+    from helm_inlay.files.result_cache import ResultCache
 
 # A build is short, so collecting garbage only pays once memory runs short.
 _GO = {"GOGC": "off", "GOMEMLIMIT": "768MiB"}
@@ -27,6 +32,10 @@ class Buildable(Protocol):
 
     def write(self, folder: str) -> str:
         """Create the folder, and return the directory in it that is to be built."""
+
+    def digest(self) -> str:
+        """Return a digest of all that decides the output, or nothing if more than files may."""
+        return ""
 
 
 class KustomizeFailedError(Exception):
@@ -40,10 +49,13 @@ class KustomizeFailedError(Exception):
 class Kustomize:
     """This context manager runs builds, from any thread, in one scratch folder.
 
-    Leaving the context ends the builds that are still running, and removes the folder.
+    Leaving the context ends the builds that are still running, and removes the folder. With
+    `results`, a build that depends only on its files is kept there.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, results: ResultCache | None = None) -> None:
+        self._results = results
+        self._once = Once()
         self._numbers = itertools.count()
         self._guard = threading.Lock()
         self._is_closed = False
@@ -67,6 +79,21 @@ class Kustomize:
         self, mirror: Buildable, answer: Answer | None = None, *, allow_exec: bool = False
     ) -> str:
         """Return kustomize's output. Without `answer` or `allow_exec`, any plugin is an error."""
+        run = partial(self._run, mirror, answer, allow_exec)
+        if not (self._results and self._results.is_on) or answer or allow_exec:
+            return run()
+        digest, version = mirror.digest(), self._once.answer("version", self._version)
+        if not digest or not version:
+            return run()
+        settings = sorted(pair for pair in os.environ.items() if pair[0].startswith("KUSTOMIZE_"))
+        return str(self._results.answer(["build", version, settings, digest], run))
+
+    def _version(self) -> str:
+        """Return kustomize's version, unless it was built without one."""
+        said = subprocess.run([self._program, "version"], capture_output=True, text=True).stdout
+        return said if re.search(r"\d\.\d+\.\d", said) else ""
+
+    def _run(self, mirror: Buildable, answer: Answer | None, allow_exec: bool) -> str:
         folder = f"{self.scratch}/{next(self._numbers)}"
         command = [self._program, "build", "--load-restrictor=LoadRestrictionsNone"]
         command += ["--enable-alpha-plugins"] * bool(answer or allow_exec)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from helm_inlay.charts.chart.chart import Chart
@@ -102,7 +103,10 @@ class ClusterSchemas:
     def _crds_of_charts(self, group: str) -> Iterator[_Crd | _Unreadable]:
         for name, (chart, rendering) in self.releases.items():
             objects = [one for one in rendering.objects if one.data.get("kind") == CRD]
-            if rendering.render.install.applies_crds and _may_define(chart, group):
+            may_define = self._crds.answer(
+                (chart.digest, group), partial(_may_define, chart, group)
+            )
+            if rendering.render.install.applies_crds and may_define:
                 try:
                     objects += self._in_crds_folder(name, rendering)
                 except UserError as error:

@@ -1,8 +1,8 @@
-"""The result cache keeps Helm's renders and the template analyses on disk, for later runs.
+"""The result cache keeps renders, template analyses and the builds of `check` for later runs.
 
 A result is found by its *question*, a list of all that it depends on. A render may hold a password,
 so each file is encrypted with a key that is a hash of its question, and the question is not stored.
-Only a run that has the same chart and values, and so could render them itself, can read the file.
+Only a run that has the same inputs, and so could work out the result itself, can read the file.
 Decrypting also detects damage. A file that is damaged or missing is simply worked out again.
 """
 
