@@ -105,6 +105,31 @@ def test_paths_with_objects_of_one_name_share_a_process(render, tmp_path):
     assert assert_as_alone(tmp_path, paths) == 2
 
 
+def test_cluster_wide_objects_of_one_name_keep_their_references(render, tmp_path):
+    def one_path(place):
+        role = manifest(
+            RBAC,
+            "ClusterRole",
+            "r",
+            None,
+            rules=[{"resources": ["configmaps"], "resourceNames": [f"of-{place}"]}],
+        )
+        return generating(f"of-{place}", role, namespace=place)
+
+    def bound(place):
+        subjects = [{"kind": "ServiceAccount", "name": place, "namespace": "default"}]
+        account = manifest("v1", "ServiceAccount", place, None)
+        return path(
+            account,
+            manifest(RBAC, "ClusterRoleBinding", "b", None, subjects=subjects),
+            namespace=place,
+        )
+
+    paths = {f"{make.__name__}-{n}": make(f"n{n}") for make in (one_path, bound) for n in range(3)}
+    render(paths).ok()
+    assert_as_alone(tmp_path, paths)
+
+
 def test_paths_with_hashed_names_share_a_process(render, tmp_path):
     paths = {f"p{n}": generating(f"c{n}", user_of(f"c{n}"), namespace="one") for n in range(6)}
     render(paths).ok()

@@ -20,7 +20,7 @@ from typing import NamedTuple
 from helm_inlay.krm.item import Item, without_hash_suffix
 from helm_inlay.krm.resource_list import read_stream
 from helm_inlay.kustomize.build.mirror import AS_LISTED, Mirror, write_files
-from helm_inlay.kustomize.build.openapi_schema import NO_SCHEMA, SCHEMA_FILE
+from helm_inlay.kustomize.build.openapi_schema import NO_SCHEMA, SCHEMA_FILE, is_surely_namespaced
 from helm_inlay.kustomize.model import steps as kinds
 from helm_inlay.kustomize.model.inputs import NAMES
 from helm_inlay.kustomize.model.step_effects import renames
@@ -147,12 +147,14 @@ class Batch:
 
 
 def _can_be_marked(kind: str, mirror: Mirror) -> bool:
-    """kustomize goes by `apiVersion` for a few kinds, to hash a name or to fill in a namespace."""
+    """kustomize goes by `apiVersion` to tell a cluster-wide kind, and to find some references."""
     tree = mirror.tree
     hashed = {step.data["kind"] for step in _hashed_generators(tree)}
+    written = (one for file in tree.resources for one in tree.file_objects.of(file, kind))
     referrers = (referrer for referrer, referent in _REFERENTS.items() if referent == kind)
     return (
         kind.isalnum()
+        and all(is_surely_namespaced(one.item) for one in written)
         and kind not in (*hashed, "Pod", "Service")
         and all(names_of(tree, referrer) == [] for referrer in referrers)
         and not any("version" in spec for _, spec in tree.field_specs)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 
 from helm_inlay.files.paths import join
+from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.model import steps as kinds
 from helm_inlay.kustomize.model.inputs import NAMES, KustomizeDir
 from helm_inlay.kustomize.model.steps import Step
@@ -21,6 +22,11 @@ NO_SCHEMA = b'{"definitions": {}}'
 # Without the schema, only these kinds of the core group merge as they do with it.
 _LISTLESS = ("ConfigMap", "Secret", "Namespace")
 _OF_FLUX = ("HelmRelease", "Kustomization", "OCIRepository", "GitRepository")
+_NAMESPACED = {
+    *("ConfigMap", "Secret", "ServiceAccount", "Service", "PersistentVolumeClaim", "Role"),
+    *("RoleBinding", "Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job", "Ingress"),
+    *("NetworkPolicy", "LimitRange", "ResourceQuota", "PodDisruptionBudget"),
+}
 _SCHEMA_COMMENT = r'#\s*\{\s*"\$ref"'
 _THROWAWAY = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "helm-inlay"}}
 
@@ -80,6 +86,11 @@ def _has_no_schema(target: Map | None, patch: Data) -> bool:
             isinstance(get(patch, ("metadata", f)), list) for f in ("finalizers", "ownerReferences")
         )
     return is_custom_group(group) or kind in _OF_FLUX
+
+
+def is_surely_namespaced(item: Item) -> bool:
+    """Say whether kustomize takes the object to be in a namespace, as it does any unknown kind."""
+    return item.kind in _NAMESPACED or is_custom_group(item.group)
 
 
 def is_custom_group(group: str) -> bool:

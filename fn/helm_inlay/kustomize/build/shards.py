@@ -14,7 +14,7 @@ from helm_inlay.files.paths import join
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.build.batches import entangled, has_no_last_steps
 from helm_inlay.kustomize.build.mirror import Mirror
-from helm_inlay.kustomize.build.openapi_schema import is_custom_group
+from helm_inlay.kustomize.build.openapi_schema import is_surely_namespaced
 from helm_inlay.kustomize.model import steps as kinds
 from helm_inlay.kustomize.model.inputs import KustomizeDir
 from helm_inlay.kustomize.model.patch_targets import edits_of, meet
@@ -23,11 +23,6 @@ from helm_inlay.model.typed_fields import listed
 
 _FILES_OF_A_SHARD = 48
 _FOR_EACH_OBJECT = (kinds.NAMESPACE, kinds.MARKS, kinds.IMAGES)
-_NAMESPACED = {
-    *("ConfigMap", "Secret", "ServiceAccount", "Service", "PersistentVolumeClaim", "Role"),
-    *("RoleBinding", "Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job", "Ingress"),
-    *("NetworkPolicy", "LimitRange", "ResourceQuota", "PodDisruptionBudget"),
-}
 
 
 def shards_of(mirror: Mirror) -> list[Mirror]:
@@ -61,8 +56,7 @@ def joined(shards: list[list[Item]]) -> list[Item] | None:
 def _identity(item: Item) -> tuple[str, str, str]:
     """Identify an object as kustomize does, which ignores the namespace of a cluster-wide kind."""
     namespace, name = item.quick_id
-    is_namespaced = item.kind in _NAMESPACED or is_custom_group(item.group)
-    return item.kind, name, (namespace or "default") if is_namespaced else ""
+    return item.kind, name, (namespace or "default") if is_surely_namespaced(item) else ""
 
 
 def _keeps_identities(step: kinds.Step) -> bool:
