@@ -133,6 +133,23 @@ def test_a_push_is_checked_and_a_checkout_is_not(repository, tmp_path):
     assert "helm-inlay" not in git_with_hooks(repository, "switch", "-c", "other").ok().err
 
 
+def test_a_push_of_other_files_than_the_checked_ones_is_refused(repository, tmp_path):
+    git(tmp_path, "init", "-q", "--bare", "origin")
+    git(repository, "remote", "add", "origin", tmp_path / "origin")
+    commit(repository, shop(color="blue"))
+    git(write(repository, shop(colour="blue")), "add", "-A")
+    assert (
+        "differs from what is pushed"
+        in git_with_hooks(repository, "push", "origin", "main").fails().out
+    )
+    commit(repository)
+    assert (
+        "differs from what is pushed"
+        in git_with_hooks(repository, "push", "origin", "HEAD~1:refs/heads/main").fails().out
+    )
+    git_with_hooks(repository, "push", "origin", "main").ok()
+
+
 def test_a_users_args_add_to_the_hook_and_cannot_fix_its_revision(repository):
     commit(repository, shop(color="blue") | configuration(args=["--kube-version", "1.34"]))
     assert "no-effect: color" in pre_commit(repository, "run", "--all-files").fails().out

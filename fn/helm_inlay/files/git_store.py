@@ -84,6 +84,10 @@ class GitStore:
         done = self._run("merge-base", commit, "HEAD")
         return done.stdout.decode().strip() if done.returncode == 0 else None
 
+    def stages_files_of(self, commit: str) -> bool:
+        """Whether the staged files are those of this commit."""
+        return not self._run("diff-index", "--quiet", "--cached", commit, "--").returncode
+
     def tree(self, commit: str) -> Iterator[GitEntry]:
         for line in _records(self._output("ls-tree", "-rz", commit)):
             fields, _, name = line.partition("\t")

@@ -18,6 +18,13 @@ def revision_for_hook(directory: str) -> str:
     """Return the value for `--against`. It is empty if all findings count."""
     store = GitStore(root_of(directory))
     start, end = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
+    pushed = os.environ.get("PRE_COMMIT_LOCAL_BRANCH")
+    # pre-commit sets unstaged changes aside, so the work tree has the staged files.
+    if pushed and not store.stages_files_of(commit_of(store, end or pushed)):
+        raise InlayError(
+            "the work tree differs from what is pushed, and only the work tree can be checked",
+            remedy="switch to what you push, and commit or stash your staged changes",
+        )
     if start and end:
         # pre-commit does not check out the end of the range, so the work tree may lack its changes.
         last_commit = commit_of(store, end)
