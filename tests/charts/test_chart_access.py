@@ -97,9 +97,10 @@ def test_a_mirror_stands_in_and_gets_only_its_own_login(own_login, app, tmp_path
         )
         monkeypatch.setenv("HELM_INLAY_MIRRORS", entries)
         assert values_at(origin.url.replace("//", "//me:secret@") + "/team?key=1") == {"a": 1}
-        assert Fetcher(False).document(f"{origin.url}/index.yaml#/a")
+        write(mirror.folder, {"schema.json": "{}"})
+        assert Fetcher(False).document(f"{origin.url}/schema.json#/a")
     assert origin.requests == []
-    assert mirror.paths == ["/team/index.yaml", "/app-1.0.0.tgz", "/index.yaml"]
+    assert mirror.paths == ["/team/index.yaml", "/app-1.0.0.tgz", "/schema.json"]
     assert {login for _, login in mirror.requests} == {LOGIN if own_login else None}
 
 

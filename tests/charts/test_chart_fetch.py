@@ -293,6 +293,13 @@ def test_a_document_is_fetched_once_and_only_over_http(tmp_path):
         assert "not an http" in failure(Fetcher(False).document, url)
 
 
+def test_a_page_that_stands_in_for_a_document_is_not_kept(tmp_path):
+    with site(write(tmp_path / "site", {"a.json": "<html>Back soon</html>"})) as served:
+        assert "not valid JSON" in failure(Fetcher(False).document, f"{served.url}/a.json")
+        write(served.folder, {"a.json": "{}"})
+        assert Fetcher(False).document(f"{served.url}/a.json") == b"{}"
+
+
 def test_a_proxy_is_used_with_its_login(monkeypatch):
     def proxy(handler):
         seen = [handler.path, handler.headers["Proxy-Authorization"]]

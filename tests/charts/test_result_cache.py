@@ -173,6 +173,10 @@ def test_a_chart_that_reads_the_clock_is_rendered_each_time(template, values, re
         ('{{- dict "at"\n  now -}}', True),
         ('{{ tpl "{{ printf \\"%s\\" now }}" . }}', True),
         ('{{ tpl (printf "{{ %s }}" "now") . }}', True),
+        ("now | unixEpoch", True),
+        ('date "2006" ""', True),
+        ("now-1h", False),
+        ("out of date, for now", False),
         ("{{ ago .Values.since }}", True),
         ('{{ toDate "2006" .Values.year }}', True),
         ("now {{ .Values.now }} {{ $date }} {{ known }} date", False),
@@ -183,6 +187,25 @@ def test_a_chart_that_reads_the_clock_is_rendered_each_time(template, values, re
 )
 def test_only_a_call_of_a_function_reads_the_clock(text, reads):
     assert texts_read_the_clock([text]) == reads
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        'keys .Values.m | join ""',
+        '.Values.m | keys | join ""',
+        'join "" (keys (dict "a" ")" "b" "|") (omit .Values.m "a" "b"))',
+        'join "" (keys (omit .Values.m (first (keys (dict "keys" 1)))))',
+        '$x := keys .Values.m -}} {{ join "" $x',
+        '/* keys "( */}}{{ join "" (keys .Values.m)',
+    ],
+)
+def test_the_keys_of_a_map_come_in_one_order(keys, repository):
+    letters = "abcdefghijklmnop"
+    repository.holds(
+        SETTINGS.replace("{{ %s", "{{%s") % keys, {"m": dict.fromkeys(letters[::-1], 1)}
+    )
+    assert repository.run("render").ok().objects[0]["data"] == {"a": letters}
 
 
 def test_no_password_can_be_read_from_the_cache(repository):
@@ -243,11 +266,13 @@ def test_the_results_that_were_longest_unused_go_first(tmp_path, monkeypatch):
     monkeypatch.setenv("HELM_INLAY_CACHE", str(tmp_path))
     monkeypatch.setattr(limits, "RESULT_CACHE_BYTES", 3 * 4096)
     cache = ResultCache(is_on=True)
+    write(tmp_path, {"results/notes.txt": "the user's"})
     for name in "abcda":
         cache.answer([name], lambda: "old")
         age(tmp_path / "results", 10)
     cache.trim()
     assert [cache.answer([name], lambda: "new") for name in "abcd"] == ["old", "new", "old", "old"]
+    assert (tmp_path / "results/notes.txt").exists()
 
 
 def test_a_new_download_removes_only_ours_that_were_long_unused(tmp_path, monkeypatch):

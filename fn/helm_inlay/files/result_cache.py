@@ -11,6 +11,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 import tempfile
 import zlib
 from collections.abc import Callable
@@ -28,6 +29,8 @@ from helm_inlay.model.data import MISSING, Data
 
 _NONCE_BYTES = 12
 _BLOCK_BYTES = 4096  # A small file takes this much of the disk.
+# This matches a result and its draft. The user may keep other files in the same folder.
+_is_ours = re.compile(r"[0-9a-f]{64}(\w{8})?").fullmatch
 
 
 class ResultCache:
@@ -63,7 +66,8 @@ class ResultCache:
             return
         # Another run may be trimming too, and then the rest is left to that one.
         with suppress(OSError):
-            files = [(entry.stat(), entry.path) for entry in os.scandir(self._folder)]
+            ours = (entry for entry in os.scandir(self._folder) if _is_ours(entry.name))
+            files = [(entry.stat(), entry.path) for entry in ours]
             room = limits.RESULT_CACHE_BYTES
             for status, path in sorted(files, key=lambda file: -file[0].st_mtime):
                 room -= max(status.st_size, _BLOCK_BYTES)
@@ -75,7 +79,7 @@ class ResultCache:
         self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._folder.mkdir(exist_ok=True)
         self._has_grown = True
-        with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as draft:
+        with tempfile.NamedTemporaryFile(prefix=file.name, dir=self._folder, delete=False) as draft:
             draft.write(nonce + AESGCM(key).encrypt(nonce, packed, None))
         os.replace(draft.name, file)
 

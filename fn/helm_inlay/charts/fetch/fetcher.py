@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import tempfile
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
@@ -119,7 +120,12 @@ class Fetcher:
 
         def download(folder: Path) -> Map:
             access = repository_access(mirror.address) if mirror else Access()
-            (folder / "document").write_bytes(self._get(url, access).content())
+            content = self._get(url, access).content()
+            try:
+                json.loads(content)
+            except (ValueError, RecursionError):  # A proxy's error page must not be kept for good.
+                raise InlayError("it is not valid JSON") from None
+            (folder / "document").write_bytes(content)
             return {}
 
         with fetching(url):

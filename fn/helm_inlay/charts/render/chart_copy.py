@@ -8,6 +8,7 @@ from pathlib import Path
 
 from helm_inlay.charts.chart.chart import METADATA, SCHEMA, VALUES, Chart
 from helm_inlay.charts.chart.schemas import Schemas
+from helm_inlay.charts.render.sorted_keys import with_sorted_keys
 from helm_inlay.model.data import Data
 from helm_inlay.model.errors import InlayError
 from helm_inlay.model.once import Once
@@ -42,6 +43,7 @@ def _write(
     chart: Chart, folder: Path, schemas: Mapping[Chart, Data], any_kubernetes: bool = False
 ) -> None:
     files = {name: data for name, data in chart.files.items() if name != ".helmignore"}
+    files |= {n: with_sorted_keys(data) for n, data in files.items() if n.startswith("templates/")}
     files.pop(SCHEMA, None)
     if chart in schemas:
         files[SCHEMA] = json.dumps(schemas[chart]).encode()

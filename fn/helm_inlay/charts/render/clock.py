@@ -6,16 +6,15 @@ import re
 from collections.abc import Iterable
 
 from helm_inlay.charts.chart.chart import Chart
+from helm_inlay.charts.render.actions import ACTION, STRING
 from helm_inlay.model.data import strings
 
 # The functions that format a date take the present time for an argument that is not a time.
-_FUNCTION = re.compile(
-    r"(?<![\w.$])(now|ago|date|dateInZone|date_in_zone|htmlDate|htmlDateInZone|toDate|mustToDate)\b"
-)
+_NAMES = "(now|ago|date|dateInZone|date_in_zone|htmlDate|htmlDateInZone|toDate|mustToDate)"
+_FUNCTION = re.compile(rf"(?<![\w.$]){_NAMES}\b")
+# A chart may put braces around a text such as `now | unixEpoch`, and give that to `tpl`.
+_BARE_CALL = re.compile(rf"(?:^|[|(]) *{_NAMES} *(?:$|[|)]| [\"`(.$])")
 _NAME_PARTS = ("now", "ago", "date", "Date")
-_STRING = r""""(?:\\.|[^"\\\n])*+"|`[^`]*+`|'(?:\\.|[^'\\\n])'"""
-# An action is a comment, or runs to its end. Outside of a string, Go refuses a backslash.
-_ACTION = re.compile(rf"\{{\{{(?:-?\s*/\*.*?\*/|((?:{_STRING}|[^}}\\]|\}}(?!\}}))*+))", re.DOTALL)
 
 
 def chart_reads_the_clock(chart: Chart) -> bool:
@@ -28,17 +27,16 @@ def chart_reads_the_clock(chart: Chart) -> bool:
 
 
 def texts_read_the_clock(texts: Iterable[str]) -> bool:
-    templates = (t for t in texts if "{{" in t and any(part in t for part in _NAME_PARTS))
-    return any(_calls_the_clock(action) for text in templates for action in _ACTION.findall(text))
+    return any(map(_reads_the_clock, (t for t in texts if any(p in t for p in _NAME_PARTS))))
+
+
+def _reads_the_clock(text: str) -> bool:
+    if "{{" not in text:
+        return "\n" not in text and bool(_BARE_CALL.search(text))
+    return any(map(_calls_the_clock, filter(_FUNCTION.search, ACTION.findall(text))))
 
 
 def _calls_the_clock(action: str) -> bool:
-    """A string is no code, unless it is a template for `tpl` or a name to build one with."""
-    if not _FUNCTION.search(action):
-        return False
-    texts = [text[1:-1].replace('\\"', '"') for text in re.findall(_STRING, action)]
-    return (
-        bool(_FUNCTION.search(re.sub(_STRING, " ", action)))
-        or any(_FUNCTION.fullmatch(text) and "{{" in action for text in texts)
-        or texts_read_the_clock(texts)
-    )
+    """A string in an action is no code, but it may be a text for `tpl` in its turn."""
+    texts = (text[1:-1].replace('\\"', '"') for text in re.findall(STRING, action))
+    return bool(_FUNCTION.search(re.sub(STRING, " ", action))) or texts_read_the_clock(texts)
