@@ -22,7 +22,10 @@ def _quiet(*_):
 
 
 class CachedReleases:
-    """`all` has each release's chart and install, and `by_name` each one's chart."""
+    """`all` has each release's chart and install, and `by_name` each one's chart.
+
+    `count` includes the releases whose charts are not there.
+    """
 
     def __init__(self, directory, scratch):
         self.fetcher = Fetcher(offline=True)
@@ -32,6 +35,7 @@ class CachedReleases:
             ChartJobs(locator, Capabilities(), ResultCache(is_on=False), _quiet, _quiet) as jobs,
         ):
             views = Selection.of(Request(str(directory), [], []), builds).built_releases().views
+            self.count = len(views)
             views = [view for view in views if not reason_to_leave_out(view)]
             found = zip(views, jobs.charts(views), strict=True)
             charts = {view: chart for view, chart in found if isinstance(chart, Chart)}

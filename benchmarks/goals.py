@@ -38,13 +38,13 @@ def goals(folder, options):
     (folder / "server").mkdir()
     with servers.api_server(folder / "server") as server:
         measured = {
-            one.title: {**beside_flux(one, server), **beside_helm(one, options.flux_local)}
+            one: {**beside_flux(one, server), **beside_helm(one, options.flux_local)}
             for one in repositories
         }
 
     def rows(show):
-        for title, pairs in measured.items():
-            yield title, *(show(*pairs[name]) if name in pairs else "" for name in GOALS)
+        for one, pairs in measured.items():
+            yield one.title, *(show(*pairs[name]) if name in pairs else "" for name in GOALS)
 
     header = ["Repository", *GOALS]
     goal = ["Goal", *(f"{ratio}x" for ratio in GOALS.values())]
@@ -69,6 +69,7 @@ class Repository:
     def copied(cls, given, folder):
         path, cluster, *sources = given.split(":")
         copy = shutil.copytree(path, folder / "given" / Path(path).name, symlinks=True)
+        git(copy, "config", "gc.auto", "0")  # It would go on in the background.
         commit(copy)
         return cls(copy, cluster, sources)
 
@@ -131,6 +132,7 @@ def beside_helm(repository, flux_local):
     if not (found := releases.all and repository.a_release(releases.by_name)):
         return {}
     name, _, file, line = found
+    repository.title += f" ({len(releases.all)} of {releases.count} charts)"
     script = ""
     for number, (chart, install) in enumerate(releases.all):
         write(scratch, {f"values/{number}.yaml": dump(install.values)})
