@@ -387,6 +387,31 @@ def test_fields_and_versions_of_another_flux_pass(check):
     assert check(files) == ["apps/r.yaml:10 invalid spec.timeuot"]
 
 
+@pytest.mark.parametrize(
+    ("version", "kind", "meant"),
+    [
+        ("helm.toolkit.fluxcd.io/v2", "HelmRelase", "HelmRelease"),
+        ("kustomize.toolkit.fluxcd.io/v1", "Kustomisation", "Kustomization"),
+        ("apps/v1", "Deploymnet", "Deployment"),
+        ("v1", "Configmap", "ConfigMap"),
+    ],
+)
+def test_a_misspelt_kind_is_invalid(check, version, kind, meant):
+    text = f"apiVersion: {version}\nkind: {kind}\nmetadata: {{name: a}}\n"
+    assert check({"apps/own.yaml": text}) == ["apps/own.yaml:2 invalid kind"]
+    assert f"did you mean {meant}?" in check.result.out
+
+
+def test_a_kind_that_is_far_from_all_or_that_a_crd_defines_is_not_misspelt(check):
+    group = "helm.toolkit.fluxcd.io"
+    names = {"kind": "HelmReleases", "plural": "many"}
+    spec = {**CRD["spec"], "group": group, "names": names}
+    crd = {**CRD, "metadata": {"name": f"many.{group}"}, "spec": spec}
+    own = [manifest(f"{group}/v2", kind, "a", "apps") for kind in ("HelmReleases", "HelmRollout")]
+    assert check({"apps/own.yaml": [crd, *own]}) == []
+    assert "no schema: HelmReleases, HelmRollout" in str(check.result.json["coverage"])
+
+
 def test_against_reports_only_new_faults_and_an_annotation_accepts_one(check):
     old = {"apps/own.yaml": pod(old=1), "apps/r.yaml": release("rank: high")}
     new = {"apps/own.yaml": pod(old=1, new=1), "apps/r.yaml": release("rank: high\nenv: [1]")}

@@ -28,6 +28,12 @@ def kind_of(data: Map) -> str:
     return f"{data.get('apiVersion')} {data.get('kind')}"
 
 
+def group_and_name(kind: str) -> tuple[str, str]:
+    """Take the result of `kind_of` apart. The core group is empty."""
+    api_version, _, name = kind.partition(" ")
+    return api_version.rpartition("/")[0], name
+
+
 class Catalog:
     """A catalog reads and compiles each shipped schema when it is first needed.
 
@@ -46,6 +52,14 @@ class Catalog:
 
     def is_built_in(self, kind: str) -> bool:
         return any(kind in self._content(file)["kinds"] for file in self._kubernetes)
+
+    def kinds_in(self, group: str) -> set[str]:
+        """Name the kinds that we ship for an API group, in any of its versions."""
+        kinds = (
+            k for file in (*self._kubernetes, *self._flux) for k in self._content(file)["kinds"]
+        )
+        parts = (group_and_name(kind) for kind in kinds if kind != ANY_OBJECT)
+        return {name for its_group, name in parts if its_group == group}
 
     def violations(self, data: Map, from_crds: list[Schema]) -> list[Violation] | None:
         """Validate an object, or return None if it has no schema.

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from helm_inlay.charts.chart.chart import Chart
 from helm_inlay.charts.check import render_failure
+from helm_inlay.charts.check.known_keys import closest
 from helm_inlay.charts.render.objects import Rendering, release_crds
 from helm_inlay.charts.render.post_render import ChartObject
-from helm_inlay.charts.validate.catalog import Catalog, kind_of
+from helm_inlay.charts.validate.catalog import Catalog, group_and_name, kind_of
 from helm_inlay.charts.validate.openapi import schemas_of_crd
 from helm_inlay.charts.validate.schema import Schema, Violation, as_sent
 from helm_inlay.fleet.clusters.cluster import Cluster
@@ -69,14 +70,35 @@ class ClusterSchemas:
         if causes := [each.cause for each in unreadable if each.is_sure or found is None]:
             self.unreadable[kind] = causes
         elif found is None:
+            if meant := self._schemas.answer(("meant", kind), lambda: self._kind_meant_by(kind)):
+                return [Violation("value", ("kind",), f"does not exist; did you mean {meant}?")]
             self.without_schema.add(kind)
         return found or []
 
+    def _kind_meant_by(self, kind: str) -> str:
+        """Find the kind that this one misspells, in a group of Flux or of Kubernetes.
+
+        A kind that is near to none may be that of a newer version.
+        """
+        group, name = group_and_name(kind)
+        known = self._catalog.kinds_in(group)
+        if not known or name in known:
+            return ""
+        for crd in self._crds_of(group, name):
+            if isinstance(crd, _Crd) and get(crd.data, ("spec", "group")) == group:
+                known.add(str(_kind_defined_by(crd.data)))
+        return "" if name in known else closest(name, known)
+
+    def _crds_of(self, group: str, kind: str) -> list[_Crd | _Unreadable]:
+        if not group:  # No CRD can add to the core group.
+            return []
+        return [*self._crds_of_paths(group, kind), *self._crds_of_charts(group)]
+
     def _compile(self, kind: str) -> Iterator[Schema | _Unreadable]:
-        group, name = kind.partition("/")[0], kind.rpartition(" ")[2]
+        group, name = group_and_name(kind)
         if self._catalog.is_built_in(kind):
             return
-        for crd in (*self._crds_of_paths(group, name), *self._crds_of_charts(group)):
+        for crd in self._crds_of(group, name):
             if isinstance(crd, _Unreadable):
                 yield crd
             elif _kind_defined_by(crd.data) == name:
