@@ -15,6 +15,10 @@ class Variable(NamedTuple):
 
     `value` is None if it is not known. `doubt` names an object that may override it. `draft` is its
     text, if that is known except for other variables in it.
+
+    An unknown one may depend on `others`: the variables in its draft, and its namesakes in other
+    objects that may set it. If a text has `${NAME}` several times, `escaped` numbers those that
+    Flux leaves as they are.
     """
 
     name: str
@@ -22,12 +26,22 @@ class Variable(NamedTuple):
     source: Location
     doubt: str
     draft: str = ""
+    others: tuple[Variable, ...] = ()
+    escaped: tuple[int, ...] = ()
 
     @property
-    def meaning(self) -> tuple[str | None, ...]:
+    def meaning(self) -> tuple[object, ...]:
         """This is what a diff compares. The file counts only if nothing else is known."""
         holder = "" if self.value is not None or self.draft else self.source.file
-        return self.name, self.value, self.doubt, self.draft, holder
+        others = tuple(other.meaning for other in self.others)
+        return self.name, self.value, self.doubt, self.draft, holder, others, self.escaped
+
+    @property
+    def holders(self) -> list[Location]:
+        """These are all the places from which the value, or a part of its draft, may come."""
+        own = [] if self.draft else [self.source]
+        found = [*own, *(holder for other in self.others for holder in other.holders)]
+        return list(dict.fromkeys(filter(None, found)))
 
 
 class Overridden(NamedTuple):

@@ -15,6 +15,7 @@ from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.clusters.own_sources import ObjectKey, key_of
 from helm_inlay.fleet.clusters.post_build import substitute_from_of
 from helm_inlay.fleet.clusters.resource_set_objects import ResourceSetObject
+from helm_inlay.fleet.variables.pending_text import named_in
 from helm_inlay.krm.item import Item
 from helm_inlay.kustomize.build.final_run import FinalHost
 from helm_inlay.kustomize.origins.tree_origins import TreeOrigins
@@ -58,7 +59,8 @@ class PathSurroundings(Surroundings):
         return self.kustomization.variables.text(text) if self.cluster.name else (text, False)
 
     def variables(self, text: str) -> list[Variable]:
-        return self.kustomization.variables.used_in(text)
+        variables = self.kustomization.variables
+        return variables.used_in(text) if variables.is_on else named_in(text, variables.inherited)
 
     def inherited(self, item: Item, path: KeyPath) -> list[Variable]:
         """Return the variables that parent Kustomizations filled into a value.

@@ -44,7 +44,11 @@ def variable_text(variable: Variable) -> str:
 
 
 def variable_as_json(variable: Variable) -> Map:
-    return {name: part for name, part in variable._asdict().items() if part or name != "draft"}
+    name, value, source, doubt, draft, others, escaped = variable
+    value, draft = concealed.printable(concealed.conceal([value, draft]))
+    more = {"draft": draft, "holders": others and variable.holders, "escaped": escaped}
+    found = {"name": name, "value": value, "source": source, "doubt": doubt}
+    return found | {field: part for field, part in more.items() if part}
 
 
 def possible_overrides(unless: Iterable[str], variables: Iterable[Variable]) -> list[str]:

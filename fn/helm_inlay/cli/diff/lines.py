@@ -11,16 +11,16 @@ from helm_inlay.cli.common.values import (
     source_text,
     unless_phrase,
     value_text,
-    variable_text,
 )
 from helm_inlay.cli.diff.text_diff import unified_diff
 from helm_inlay.files.checkout import Checkout
-from helm_inlay.model.data import same
+from helm_inlay.fleet.variables.pending_text import placeholders_in
+from helm_inlay.model.data import map_strings, same
 from helm_inlay.model.trace import Variable
 from helm_inlay.views.diff.changed_parts import are_texts
-from helm_inlay.views.diff.concealed import HIDDEN, Concealed, printable
+from helm_inlay.views.diff.concealed import HIDDEN, Concealed, conceal, printable
 from helm_inlay.views.diff.field_changes import FieldChange
-from helm_inlay.views.diff.value_changes import Change, ReleaseChange, Side
+from helm_inlay.views.diff.value_changes import Change, ReleaseChange, Side, change_of_field
 
 DEFAULT = "(default)"  # This starts the path of a chart's default.
 _SUMMED_UP_FROM = 4
@@ -45,17 +45,19 @@ def line_of(change: Change, checkouts: Sequence[Checkout] = ()) -> Line:
     old, new = change.old, change.new
     cause = _cause(old, new)
     was, now = (printable(side.value) if side else "" for side in (old, new))
-    if old and new and are_texts(was, now) and was != now:
+    if old and new and are_texts(was, now) and str(was) != str(now):
         diff = unified_diff((was, now), (old.source, new.source), checkouts)
-        before, after = (f"({_unless(side) or 'as written'})" for side in (old, new))
+        before, after = (
+            f"({_joined(_unless(side), *_variable_notes(side, other)) or 'as written'})"
+            for side, other in ((old, new), (new, old))
+        )
         remarks = (before, after) if before != after else ("", _unless(new) and after)
         return Line("changed", change.path, *remarks, cause, diff)
     return Line(change.kind, change.path, _side_text(old, new), _side_text(new, old), cause)
 
 
 def field_line(field: FieldChange, checkouts: Sequence[Checkout]) -> Line:
-    old, new = (side and Side(side.value, side.source) for side in (field.old, field.new))
-    line = line_of(Change(field.path, old, new), checkouts)
+    line = line_of(change_of_field(field), checkouts)
     return line._replace(cause=", ".join(filter(None, (line.cause, field.cause))))
 
 
@@ -94,14 +96,12 @@ def _side_text(side: Side | None, other: Side | None) -> str:
     notes = [_unless(side)]
     if isinstance(side.value, Concealed) and side.value.shown != HIDDEN:
         notes.append("its login is hidden")
-    if other and same(side.value, other.value):
+    if other and same(*(map_strings(one.value, str) for one in (side, other))):
         # The same text means something else with other quotes, or with other variables.
         if side.pending != other.pending:
             notes.append(", ".join(dict.fromkeys(side.pending)) or "not substituted")
-        notes += (
-            _unknown_variable(v) for v in _differing_variables(side, other) if v.value is None
-        )
-    note = "; ".join(filter(None, notes))
+        notes += _variable_notes(side, other)
+    note = _joined(*notes)
     return value_text(printable(side.value), unread=side.unread, followed=side.followed) + (
         note and f" ({note})"
     )
@@ -111,9 +111,29 @@ def _unless(side: Side) -> str:
     return unless_phrase(possible_overrides(side.unless, side.variables))
 
 
+def _joined(*notes: str) -> str:
+    return "; ".join(filter(None, notes))
+
+
+def _variable_notes(side: Side, other: Side) -> Iterator[str]:
+    """Say what each `${VAR}` stands for that both sides have, where that differs."""
+    ours, theirs = ({v.name: v for v in one.variables if v.value is None} for one in (side, other))
+    in_ours, in_theirs = (placeholders_in(printable(one.value)) for one in (side, other))
+    is_told = side.pending != other.pending and in_ours == in_theirs  # The quoting says it.
+    differing = {variable.name for variable in _differing_variables(side, other)}
+    for name, variable in ours.items():
+        if name in differing or (name in in_theirs and name not in theirs and not is_told):
+            yield _unknown_variable(variable)
+    if not is_told:
+        yield from (f"${{{n}}} not substituted" for n in theirs if n in in_ours and n not in ours)
+
+
 def _unknown_variable(variable: Variable) -> str:
-    what = f"is {variable_text(variable)}" if variable.draft else f"from {variable.source}"
-    return f"${{{variable.name}}} {what}"
+    draft = variable.draft and f"is {value_text(printable(conceal(variable.draft)))}"
+    holders = " or ".join(variable.holders)
+    places = " and ".join(map(str, variable.escaped))
+    parts = draft, holders and f"from {holders}", places and f"except in place {places}"
+    return " ".join(filter(None, (f"${{{variable.name}}}", *parts)))
 
 
 def _differing_variables(side: Side, other: Side) -> list[Variable]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from helm_inlay.cli.common.values import variable_as_json
 from helm_inlay.model.data import Map
 from helm_inlay.views.diff.field_changes import FieldChange, FieldValue
 from helm_inlay.views.diff.object_change import Hazard, ObjectChange
@@ -39,7 +40,8 @@ def _value_as_json(side: FieldValue | None) -> Map | None:
     if not side:
         return None
     value = {"hidden": True} if side.is_hidden else {"value": side.value}
-    return {**value, "source": side.source}
+    variables = list(map(variable_as_json, side.variables))
+    return {**value, "source": side.source, **({"variables": variables} if variables else {})}
 
 
 def _if_set(**fields: str) -> Map:

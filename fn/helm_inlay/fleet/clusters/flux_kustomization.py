@@ -18,16 +18,19 @@ from helm_inlay.fleet.variables.variables import Substituted, Variables
 from helm_inlay.krm.item import Item, without_hash_suffix
 from helm_inlay.kustomize.model.without_building import names_of
 from helm_inlay.kustomize.origins.tree_origins import TreeOrigins
-from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get
+from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get, to_json
 from helm_inlay.model.errors import InlayError, UserError
 from helm_inlay.model.location import Location
 from helm_inlay.model.once import Once
 from helm_inlay.model.typed_fields import as_map
 from helm_inlay.yamlio.positions import Position
+from helm_inlay.yamlio.scalars import style_of
 
 FLUX_GROUP = "kustomize.toolkit.fluxcd.io"
 _ANY_NAME = "$"
 _DECLARES_MORE_PATHS = re.compile(r"Kustomization|ResourceSet|ArtifactGenerator")
+# With an escape or a nested variable, a name need not stand in the text as it is.
+_HIDES_A_NAME = re.compile(r"\\[\r\nxuU]|\$\{[^}]*\$|!!binary")
 
 
 class ExpandedSet(NamedTuple):
@@ -87,6 +90,15 @@ class FluxKustomization:
     def place(self) -> str:
         """The directory of the repository that its path stands for."""
         return self.path_build.files.origin(self.path_build.directory)
+
+    @cached_property
+    def common_metadata(self) -> Map:
+        """Its `commonMetadata`, in which a text with an unknown variable is a `PendingText`."""
+        path = "spec", "commonMetadata"
+        found = as_map(get(self.manifest.data, path)) if self.manifest else {}
+        if self._first_declared and "${" in to_json(found):
+            return as_map(get(self._first_declared.compared, path))
+        return found
 
     @property
     def is_inexact(self) -> bool:
@@ -198,11 +210,27 @@ class FluxKustomization:
     def _read_names(self, kind: str) -> list[str] | None:
         found = names_of(self.path_build.tree, kind) if self.path_build.is_understood else None
         try:
-            return found and [
-                self.variables.text(name)[0] if "$" in name else name for name in found
-            ]
+            filled = {name: self.variables.text(name)[0] for name in found or () if "$" in name}
         except InlayError:
             return None
+        # Flux parses an object after it has substituted, so `"a"` and `a #b` both give the name a.
+        if any(not name or style_of(name) for name in filled.values()):
+            return None
+        return found and [filled.get(name, name) for name in found]
+
+    @cached_property
+    def searchable_text(self) -> str | None:
+        """The text of its inputs, both as it is written and with its variables substituted.
+
+        It is None if the objects may have a name that this text lacks.
+        """
+        text = self.path_build.text
+        try:
+            if "$" in text and self.variables.is_on:
+                text += "\n" + self.variables.text(text)[0]
+        except InlayError:
+            return None
+        return None if _HIDES_A_NAME.search(text) else text
 
     def may_hold(self, kind: str, is_wanted: Callable[[str], object]) -> bool:
         """Tell without a build whether it may apply an object of this kind with a wanted name."""
@@ -268,6 +296,11 @@ class ClusterObject:
             if self.kustomization.variables.has_doubts
             else self.shown
         )
+
+    @cached_property
+    def compared(self) -> Map:
+        """The data of `shown`, in which each text with an unknown variable is a `PendingText`."""
+        return self.kustomization.variables.with_pending(self.raw, self.shown)
 
     @property
     def item(self) -> Item:

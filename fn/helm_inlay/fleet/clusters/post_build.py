@@ -8,9 +8,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from helm_inlay.expr.envsubst import names_in
 from helm_inlay.fleet.clusters.flux_kustomization import ClusterObject
 from helm_inlay.fleet.clusters.own_sources import ObjectKey
+from helm_inlay.fleet.paths.flux_edits import BUILD_FIELDS
+from helm_inlay.fleet.variables.pending_text import pending_in
 from helm_inlay.fleet.variables.variables import Variables, VariableSetting
 from helm_inlay.krm.item import Item
 from helm_inlay.model.data import KeyPath, Map, get, to_json
@@ -65,13 +66,17 @@ def variables_of(
     if declared and variables.is_on and declared.raw.is_cluster_owned:
         variables.is_surely_on = False
         variables.add_outside(f"the cluster's own {manifest.label}")
+    if declared and "${" in to_json(fields):
+        spec = as_map(declared.compared.get("spec"))
+        variables.inherited = pending_in([spec.get(name) for name in BUILD_FIELDS])
     if declared and variables.is_on:
         # A variable that its parent could not substitute stays in its patches, and so gets into its
         # objects. It is unknown there too.
-        for name in declared.shown.unknown.intersection(names_in(to_json(fields))):
-            variables.define(
-                name, VariableSetting(None, partial(Location, declared.kustomization.label))
-            )
+        locate = partial(Location, declared.kustomization.label)
+        for name, inherited in variables.inherited.items():
+            if inherited.value is None:
+                others = inherited, variables.variable(name)
+                variables.define(name, VariableSetting(None, locate, others=others))
     return variables
 
 
@@ -96,9 +101,11 @@ def _setting(
     value = _text(holder.item.mapping_at(*path[:-1]).get(path[-1]))
     if has_ciphertext(value):
         return VariableSetting(None, locate)
-    if holder.shown.is_unknown(value):
-        return VariableSetting(None, locate, draft=holder.kustomization.variables.drafted(value))
     kustomization = holder.kustomization
+    others = tuple(pending_in(get(holder.compared, path)).values()) if "${" in value else ()
+    if others or holder.shown.is_unknown(value):
+        draft = kustomization.variables.drafted(value)
+        return VariableSetting(None, locate, draft=draft, others=others)
     if kustomization.may_alter(holder.raw.kind):
         return VariableSetting(value, locate, kustomization.label)
     doubt = "" if holder.is_sure(*path) else kustomization.variables.outside or kustomization.label

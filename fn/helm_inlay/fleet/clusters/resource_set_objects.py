@@ -16,9 +16,10 @@ from helm_inlay.fleet.resource_sets.input_providers import (
     PROVIDER,
     Provider,
 )
+from helm_inlay.fleet.variables.pending_text import pending_in, with_pending
 from helm_inlay.fleet.variables.variables import Substituted
 from helm_inlay.krm.item import Item
-from helm_inlay.model.data import KeyPath
+from helm_inlay.model.data import KeyPath, Map
 from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.yamlio.positions import Position
 
@@ -71,6 +72,13 @@ class ResourceSetObject(ClusterObject):
     @cached_property
     def sure(self) -> Substituted:
         return self.resource_set.sure(self.made)
+
+    @cached_property
+    def compared(self) -> Map:
+        of_providers = self.shown.unknown - self.maker.shown.unknown
+        variables = {name: self.kustomization.variables.variable(name) for name in of_providers}
+        data: Map = with_pending(self.item.data, variables | pending_in(self.maker.compared))
+        return data
 
     @property
     def written_in(self) -> ClusterObject:

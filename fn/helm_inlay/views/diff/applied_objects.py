@@ -9,7 +9,7 @@ from helm_inlay.fleet.clusters.flux_kustomization import ClusterObject
 from helm_inlay.fleet.clusters.resource_set_objects import ResourceSetObject
 from helm_inlay.krm.item import DATA_FIELDS, Item, with_metadata, without_hash_suffix
 from helm_inlay.kustomize.origins.tree_origins import TreeOrigins
-from helm_inlay.model.data import MISSING, KeyPath, Map, get
+from helm_inlay.model.data import MISSING, KeyPath, Map, get, map_strings
 from helm_inlay.model.errors import UserError
 from helm_inlay.model.location import Location
 from helm_inlay.model.typed_fields import as_map
@@ -44,11 +44,20 @@ class AppliedObject:
     @cached_property
     def item(self) -> Item:
         """The object with its variables substituted, and its Kustomization's `commonMetadata`."""
-        data = self.built.item.authored()
+        return Item(self._as_applied(self.built.item, map_strings(self._common_metadata, str)))
+
+    @cached_property
+    def compared(self) -> Map:
+        """The data of `item`, in which each text with an unknown variable is a `PendingText`."""
+        return self._as_applied(Item(self.built.compared), self._common_metadata)
+
+    @staticmethod
+    def _as_applied(item: Item, common_metadata: Map) -> Map:
+        data = item.authored()
         for field in ("labels", "annotations"):
             own = as_map(get(data, ("metadata", field)))
-            data = with_metadata(data, field, own | as_map(self._common_metadata.get(field)))
-        return Item(data)
+            data = with_metadata(data, field, own | as_map(common_metadata.get(field)))
+        return data
 
     def is_surely_like(self, other: AppliedObject) -> bool:
         """Tell from the text alone that both are equal, which saves parsing most objects."""
@@ -84,10 +93,8 @@ class AppliedObject:
 
     @property
     def _common_metadata(self) -> Map:
-        manifest = self.kustomization.manifest
-        if not manifest or isinstance(self.built, ResourceSetObject):
-            return {}
-        return as_map(get(manifest.data, ("spec", "commonMetadata")))
+        is_made = isinstance(self.built, ResourceSetObject)
+        return {} if is_made else self.kustomization.common_metadata
 
 
 def applied_by(path: SelectedPath, *, with_layers: bool) -> list[AppliedObject]:

@@ -12,10 +12,10 @@ from helm_inlay.model.errors import InlayError
 from helm_inlay.model.location import NOWHERE, Location
 from helm_inlay.views.diff.applied_objects import AppliedObject, applied_by
 from helm_inlay.views.diff.compare import ReleasePair
-from helm_inlay.views.diff.field_changes import FieldValue, field_changes
+from helm_inlay.views.diff.field_changes import field_changes
 from helm_inlay.views.diff.object_change import ObjectId
 from helm_inlay.views.diff.value_carriers import ValueCarriers, without_fields
-from helm_inlay.views.diff.value_changes import Change, Side, change_of
+from helm_inlay.views.diff.value_changes import Change, change_of, change_of_field
 from helm_inlay.views.selection import Request, Selection, open_repository
 
 # An object's key starts with the `kube_config` of a remote cluster that it is sent to, if any.
@@ -66,7 +66,7 @@ class ClusterContent:
 
     def data_of(self, one: AppliedObject, skipped: list[KeyPath]) -> Map:
         """A hash suffix only repeats that an object's content differs, so it is left out."""
-        data = without_fields(one.item.data, skipped)
+        data = without_fields(one.compared, skipped)
         found: Map = map_strings(data, lambda text: self._unhashed.get(text, text))
         return found
 
@@ -119,8 +119,4 @@ def _fields(key: _Key, first: ClusterContent, second: ClusterContent) -> list[Ch
     changes = field_changes(
         first.data_of(one, skipped), second.data_of(other, skipped), one.locate, other.locate
     )
-    return [Change(change.path, _side(change.old), _side(change.new)) for change in changes]
-
-
-def _side(field: FieldValue | None) -> Side | None:
-    return Side(field.value, field.source) if field else None
+    return list(map(change_of_field, changes))

@@ -134,7 +134,7 @@ class ChangedObjects:
     ) -> ObjectChange | None:
         one = new or old
         assert one
-        if old and new and to_json(old.item.data) == to_json(new.item.data):
+        if old and new and same(old.compared, new.compared):
             return None
         sides = [(side, by) for side, by in zip((old, new), self._carriers, strict=True) if side]
         only_values = all(carriers.carries_only_values(side) for side, carriers in sides)
@@ -148,7 +148,7 @@ class ChangedObjects:
             skipped += carried[0] or carried[-1]
         else:
             skipped += [f for f in carried[0] + carried[-1] if _is_carried(f, sides, carried)]
-        was, now = (without_fields(s.item.data, skipped) if s else None for s in (old, new))
+        was, now = (without_fields(s.compared, skipped) if s else None for s in (old, new))
         if was and now and only_values:
             was, now = (without(data, ("metadata", "name")) for data in (was, now))
         rehashed = _with_new_names(was, now, one, renamed) if was and now else was

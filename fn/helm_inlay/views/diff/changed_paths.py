@@ -19,11 +19,12 @@ from helm_inlay.files.listing import parents_of
 from helm_inlay.fleet.clusters.cluster import Cluster
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.fleet.clusters.own_sources import KINDS
+from helm_inlay.fleet.variables.pending_text import pending_in
 from helm_inlay.fleet.variables.variables import Variables
 from helm_inlay.krm.item import without_hash_suffix
 from helm_inlay.kustomize.model.without_building import layers_may_read, may_compose_names
-from helm_inlay.model.data import Data, get, to_json
-from helm_inlay.model.errors import InlayError, UserError
+from helm_inlay.model.data import to_json
+from helm_inlay.model.errors import UserError
 from helm_inlay.model.once import Once
 from helm_inlay.views.chart_source import digest_of
 
@@ -31,8 +32,6 @@ from helm_inlay.views.chart_source import digest_of
 _SHARED = ("ConfigMap", "Secret", "HelmRepository", "HelmChart", *KINDS)
 _ANY = ""  # Every text contains this name.
 _MAY_BE_A_DOLLAR = r"\$|\\[xuU]|!!binary"
-# With an escape or a nested variable, a name need not stand in the text as it is.
-_HIDES_A_NAME = r"\\[\r\nxuU]|\$\{[^}]*\$|!!binary"
 
 
 class ChangedPaths:
@@ -76,7 +75,7 @@ class ChangedPaths:
         """Whether the change may touch what a path is built from, or its variables."""
         if not was or not now or was.path_build.fingerprint != now.path_build.fingerprint:
             return True
-        if _common_metadata(was) != _common_metadata(now):
+        if was.common_metadata != now.common_metadata or _inherited(was) != _inherited(now):
             return True
         # The text does not show which variables a path uses: they nest, and YAML folds lines.
         path_build = now.path_build
@@ -104,8 +103,8 @@ class ChangedPaths:
         # A generator may make a chart of other sources too, whose files are not known here.
         if (
             self._changed
-            and "ExternalArtifact" in path_build.text
             and "chartRef" in path_build.text
+            and "ExternalArtifact" in (kustomization.searchable_text or path_build.text)
         ):
             return _may_hold_releases(kustomization)
         if "valuesFiles" in path_build.text and "sourceRef" in path_build.text:
@@ -118,13 +117,8 @@ class ChangedPaths:
             or may_compose_names(path_build.tree)
         ):
             return True
-        if re.search(_HIDES_A_NAME, path_build.text):
-            return True
-        try:
-            text = kustomization.variables.text(path_build.text)[0]
-        except InlayError:
-            return True
-        return any(name in text or name in path_build.text for name in names)
+        text = kustomization.searchable_text
+        return text is None or any(name in text for name in names)
 
     def _find_changed_charts(self) -> set[str]:
         """Return the changed charts of this repository, each by the last step of its path."""
@@ -146,8 +140,8 @@ def _may_hold_shared_objects(kustomization: FluxKustomization) -> bool:
     return any(kustomization.may_hold(kind, bool) for kind in _SHARED)
 
 
-def _common_metadata(kustomization: FluxKustomization) -> Data:
-    return kustomization.manifest and get(kustomization.manifest.data, ("spec", "commonMetadata"))
+def _inherited(kustomization: FluxKustomization) -> set[object]:
+    return {variable.meaning for variable in kustomization.variables.inherited.values()}
 
 
 def _by_id(cluster: Cluster | None) -> dict[tuple[str, str, int], FluxKustomization]:
@@ -187,9 +181,7 @@ def _shared_objects(kustomization: FluxKustomization | None) -> set[tuple[str, s
     try:
         for kind in _SHARED:
             for one in kustomization.objects(kind) if kustomization.may_hold(kind, bool) else ():
-                unknown = [
-                    kustomization.variables.variable(n).meaning for n in sorted(one.shown.unknown)
-                ]
+                unknown = [variable.meaning for variable in pending_in(one.compared).values()]
                 doubts = [v.doubt for v in kustomization.variables.used_in(one.raw.text) if v.doubt]
                 content = to_json([one.item.data, unknown, doubts, one.raw.is_ignored])
                 found.add((without_hash_suffix(one.item.name), content))

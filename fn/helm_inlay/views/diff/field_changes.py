@@ -9,8 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from helm_inlay.model.data import MISSING, Data, KeyPath, Map, escape_key, get, same
+from helm_inlay.fleet.variables.pending_text import pending_in
+from helm_inlay.model.data import MISSING, Data, KeyPath, Map, escape_key, get, map_strings, same
 from helm_inlay.model.location import NOWHERE, Location
+from helm_inlay.model.trace import Variable
 from helm_inlay.views.diff.changed_parts import aligned_indexes
 from helm_inlay.views.diff.concealed import HIDDEN, Concealed, conceal, printable
 
@@ -43,6 +45,11 @@ class FieldValue(NamedTuple):
     source: Location
     keys: KeyPath
     is_hidden: bool = False
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        """These are the unknown variables that Flux fills into the value."""
+        return tuple(pending_in(self.value).values())
 
 
 class FieldChange(NamedTuple):
@@ -100,7 +107,8 @@ def _value(place: _Place, locate: Locate) -> FieldValue | None:
     if place.value is MISSING:
         return None
     is_hidden = isinstance(place.value, Concealed) and place.value.shown == HIDDEN
-    return FieldValue(printable(place.value), locate(place.keys), place.keys, is_hidden)
+    keys = tuple(map_strings(list(place.keys), str))  # A pending key would equal no written one.
+    return FieldValue(printable(place.value), locate(keys), keys, is_hidden)
 
 
 def _differences(old: _Place, new: _Place, path: str) -> Iterator[tuple[str, _Place, _Place]]:

@@ -13,6 +13,7 @@ from helm_inlay.views.chart_source import chart_facts, chart_of
 from helm_inlay.views.diff.changed_parts import changed_parts
 from helm_inlay.views.diff.compare import ReleasePair
 from helm_inlay.views.diff.concealed import conceal, conceal_values
+from helm_inlay.views.diff.field_changes import FieldChange
 from helm_inlay.views.release_view import ReleaseView
 from helm_inlay.yamlio.dump import flow
 
@@ -75,6 +76,15 @@ class Change(NamedTuple):
             Change(self.path + part, _holding(old, was), _holding(new, now))
             for part, was, now in changed_parts(old.value, new.value, whole_texts=whole_texts)
         ]
+
+
+def change_of_field(field: FieldChange) -> Change:
+    """Give the change of an object's field in the form of a value's."""
+    old, new = (
+        side and Side(side.value, side.source, variables=side.variables)
+        for side in (field.old, field.new)
+    )
+    return Change(field.path, old, new)
 
 
 def _holding(side: Side, part: Data) -> Side | None:
