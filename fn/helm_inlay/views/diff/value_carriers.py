@@ -5,9 +5,11 @@ from __future__ import annotations
 from helm_inlay.engine.specs.short_forms import SHORT_FORMS
 from helm_inlay.krm.item import without_hash_suffix
 from helm_inlay.model.data import KeyPath, Map, strings, without
+from helm_inlay.model.errors import UserError
 from helm_inlay.model.spec import DEFAULT_KEY, RELEASE_GROUP
 from helm_inlay.model.typed_fields import as_map, listed
-from helm_inlay.views.diff.applied_objects import AppliedObject
+from helm_inlay.views.built_releases import SelectedPath
+from helm_inlay.views.diff.applied_objects import AppliedObject, applied_by
 from helm_inlay.views.diff.object_change import ObjectId
 from helm_inlay.views.release_view import ReleaseView
 
@@ -48,21 +50,38 @@ class ValueCarriers:
 
     def _has_other_users(self, config_map: AppliedObject) -> bool:
         """Whether anything but a release's `valuesFrom` may name it, such as a volume."""
-        name = config_map.item.name
-        for one in self._objects:
-            raw = one.built.raw
-            if (
-                one.cluster == config_map.cluster
-                and (name in raw.text or "$" in raw.text or not raw.text)
-                and one.id.namespace in ("", config_map.id.namespace)
-                and _may_refer_to(one, name)
-            ):
-                return True
-        return any(
-            name in other.path_build.text and not other.may_hold("HelmRelease", bool)
-            for other in config_map.path.cluster.kustomizations
+        cluster = config_map.path.cluster
+        return any(_uses(one, config_map) for one in self._objects) or any(
+            _path_may_use(SelectedPath(cluster, other), config_map)
+            for other in cluster.kustomizations
             if other not in self._paths
         )
+
+
+def _path_may_use(path: SelectedPath, config_map: AppliedObject) -> bool:
+    """Ask a path that is not compared. It is built only if its text may refer to the ConfigMap."""
+    kustomization = path.kustomization
+    text = kustomization.searchable_text
+    may_name = text is None or config_map.item.name in text
+    may_refer = may_name and "configmap" in (text or kustomization.path_build.text).lower()
+    if not may_refer and kustomization.path_build.is_understood:
+        return False
+    if kustomization.find_flux_errors():
+        return may_refer
+    try:
+        return any(_uses(one, config_map) for one in applied_by(path, with_layers=False))
+    except UserError:
+        return may_refer
+
+
+def _uses(one: AppliedObject, config_map: AppliedObject) -> bool:
+    name, raw = config_map.item.name, one.built.raw
+    return (
+        one.cluster == config_map.cluster
+        and (name in raw.text or "$" in raw.text or not raw.text)
+        and one.id.namespace in ("", config_map.id.namespace)
+        and _may_refer_to(one, name)
+    )
 
 
 def _may_refer_to(one: AppliedObject, name: str) -> bool:
