@@ -36,11 +36,11 @@ def goals(folder, options):
     repositories = [] if options.repository else [Repository.generated(folder)]
     repositories += (Repository.copied(given, folder) for given in options.repository)
     (folder / "server").mkdir()
+    measured = {}
     with servers.api_server(folder / "server") as server:
-        measured = {
-            one: {**beside_flux(one, server), **beside_helm(one, options.flux_local)}
-            for one in repositories
-        }
+        for one in repositories:
+            measured[one] = beside_flux(one, server) | beside_helm(one, options.flux_local)
+            print(f"{one.title} is timed", file=sys.stderr)
 
     def rows(show):
         for one, pairs in measured.items():
@@ -103,6 +103,8 @@ def beside_flux(repository, server):
     if not _give_other_sources(theirs, scratch / "other") or not (found := repository.a_release()):
         return {}
     name, rows, file, line = found
+    if name not in _values(run(*theirs).ok().out):  # It follows no ArtifactGenerator, for one.
+        return {}
     build = repository.command("build", "--flux", "-o")
     run(*build, out).ok()
     assert same_fleet.differences(server, root, out, repository.cluster, repository.sources) == []
