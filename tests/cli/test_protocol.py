@@ -136,6 +136,13 @@ def test_on_a_terminal_it_prints_its_help():
     assert "usage: helm-inlay" in run("sh", "-c", f"helm-inlay < {os.ttyname(terminal)}").ok().out
 
 
+def test_pyyaml_works_whole_after_its_quick_import():
+    script = "from helm_inlay.cli.yaml_import import import_yaml; import_yaml(); import re, yaml\n"
+    script += "print(yaml.safe_load('[1.5, 2024-01-02]'), type(re.compile('')).__name__)"
+    said = run(sys.executable, "-c", script).ok().out
+    assert said == "[1.5, datetime.date(2024, 1, 2)] Pattern\n"
+
+
 def test_a_plain_build_loads_no_heavy_library_and_no_socket(tmp_path):
     write(tmp_path, {"app.yaml": "a: 1"})
     text = resource_list(

@@ -8,6 +8,7 @@ import os
 import sys
 
 from helm_inlay.cli import streams
+from helm_inlay.cli.yaml_import import import_yaml
 from helm_inlay.model.errors import InlayError, UserError
 
 # This is enough to merge the deepest document that the limits allow.
@@ -86,6 +87,7 @@ def _unexpected(error: Exception) -> InlayError:
 
 
 def _dispatch(arguments: list[str]) -> int:
+    import_yaml()
     if (not arguments and not sys.stdin.isatty()) or (
         arguments[:1] == ["plugin"] and arguments[1:]
     ):
