@@ -58,6 +58,18 @@ def test_an_escape_is_a_change_if_flux_builds_another_text(tmp_path, old, new):
     assert found == (["settings data.text", "text"] if built[0] != built[1] else [])
 
 
+@pytest.mark.parametrize("in_patch", [False, True])
+def test_a_name_that_goes_on_after_an_escaped_line_break_is_found(tmp_path, in_patch):
+    listed = 'valuesFrom: [{kind: ConfigMap, name: "sett\\\n    ings"}]'
+    text = "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\n"
+    text += f"metadata: {{name: web, namespace: apps}}\nspec:\n  {listed}\n"
+    user = owner("web", patches=[{"patch": text}] * in_patch)
+    files = {"apps/web/release.yaml": release("web") if in_patch else text}
+    held = [{"apps/base/it.yaml": config_map(**{"values.yaml": f"a: {n}"})} for n in (1, 2)]
+    before = {**cluster_files(user, owner("base")), **files, **held[0]}
+    assert changed(diff(tmp_path, before, held[1])) == ["a"]
+
+
 def test_the_text_says_which_side_is_substituted(tmp_path):
     files = cluster_files(owner("web", postBuild=secrets("a")))
     commit(tmp_path, {**files, OBJECT: config_map(one="a ${P}", two="a ${P} ${P}")})

@@ -30,7 +30,9 @@ FLUX_GROUP = "kustomize.toolkit.fluxcd.io"
 _ANY_NAME = "$"
 _DECLARES_MORE_PATHS = re.compile(r"Kustomization|ResourceSet|ArtifactGenerator")
 # With an escape or a nested variable, a name need not stand in the text as it is.
-_HIDES_A_NAME = re.compile(r"\\[\r\nxuU]|\$\{[^}]*\$|!!binary")
+_HIDES_A_NAME = re.compile(r"\\[xuU]|\$\{[^}]*\$|!!binary")
+# In double quotes, YAML joins a line that ends in a backslash to the next. A patch may double it.
+_ESCAPED_LINE_BREAK = re.compile(r"\\+[\r\n]+[ \t]*")
 
 
 class ExpandedSet(NamedTuple):
@@ -225,6 +227,8 @@ class FluxKustomization:
         It is None if the objects may have a name that this text lacks.
         """
         text = self.path_build.text
+        if (joined := _ESCAPED_LINE_BREAK.sub("", text)) != text:
+            text += "\n" + joined
         try:
             if "$" in text and self.variables.is_on:
                 text += "\n" + self.variables.text(text)[0]
