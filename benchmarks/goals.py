@@ -129,12 +129,21 @@ def beside_flux(repository, server):
 
 def beside_helm(repository, flux_local):
     """Only the releases whose charts are in the cache count, though `check` reads all others."""
-    scratch = repository.scratch
-    releases = CachedReleases(repository.root / repository.cluster, scratch / "charts")
+    releases = CachedReleases(repository.root / repository.cluster, repository.scratch / "charts")
     if not (found := releases.all and repository.a_release(releases.by_name)):
         return {}
     name, _, file, line = found
     repository.title += f" ({len(releases.all)} of {releases.count} charts)"
+    # Against a few charts, the time of `check` would be mostly that of building the repository.
+    is_fair = 2 * len(releases.all) >= releases.count
+    pairs = _beside_helm_template(repository, releases, file, line) if is_fair else {}
+    if flux_local and "kind: HelmRelease" in file.read_text():
+        pairs |= _beside_flux_local(repository, flux_local, releases, name, file)
+    return pairs
+
+
+def _beside_helm_template(repository, releases, file, line):
+    scratch = repository.scratch
     script = ""
     for number, (chart, install) in enumerate(releases.all):
         write(scratch, {f"values/{number}.yaml": dump(install.values)})
@@ -152,14 +161,11 @@ def beside_helm(repository, flux_local):
     edited = ["sh", "-c", f'perl -pi -e "s/{MARKER}\\d*/{MARKER}$$/" "$0"; exec "$@"', file, *check]
     (changed,) = race(scratch, edited, codes=(0, 1, 2))
     file.write_text(original)
-    pairs = {
+    return {
         "`check`, first": (first.seconds, peer.seconds),
         "`check`, again": (again.seconds, peer.seconds),
         "`check`, one change": (changed.seconds, peer.seconds),
     }
-    if flux_local and "kind: HelmRelease" in original:
-        pairs |= _beside_flux_local(repository, flux_local, releases, name, file)
-    return pairs
 
 
 def _beside_flux_local(repository, program, releases, name, file):
