@@ -99,7 +99,9 @@ def generating(name, *objects, **fields):
 def test_paths_with_objects_of_one_name_share_a_process(render, tmp_path):
     claim = manifest("v1", "PersistentVolumeClaim", "${APP}")
     backups = [manifest(f"{group}.example.com/v1beta1", "Backup", "${APP}") for group in "ab"]
-    objects = claim, *backups, user_of("c"), config_map("c", "a: 1")
+    target = {"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}}
+    scaler = manifest("autoscaling/v2", "HorizontalPodAutoscaler", "${APP}", spec=target)
+    objects = claim, scaler, *backups, user_of("c"), config_map("c", "a: 1")
     paths = {f"p{n}": path(*objects, namespace="one") for n in range(6)}
     render(paths).ok()
     assert assert_as_alone(tmp_path, paths) == 2

@@ -26,6 +26,7 @@ _NAMESPACED = {
     *("ConfigMap", "Secret", "ServiceAccount", "Service", "PersistentVolumeClaim", "Role"),
     *("RoleBinding", "Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job", "Ingress"),
     *("NetworkPolicy", "LimitRange", "ResourceQuota", "PodDisruptionBudget"),
+    *("HorizontalPodAutoscaler", "HTTPRoute"),
 }
 _SCHEMA_COMMENT = r'#\s*\{\s*"\$ref"'
 _THROWAWAY = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "helm-inlay"}}
