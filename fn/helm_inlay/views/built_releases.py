@@ -11,7 +11,7 @@ from helm_inlay.fleet.clusters.own_sources import ObjectKey
 from helm_inlay.model.errors import InlayError, RunError
 from helm_inlay.model.location import NOWHERE
 from helm_inlay.views.failures import Failure, errors_in, fails_without_its_base
-from helm_inlay.views.release_view import ReleaseView, views_of
+from helm_inlay.views.release_view import ReleaseView, name_of, views_of
 
 # This says whether the release of a name is wanted.
 IsWanted = Callable[[str], object]
@@ -28,6 +28,11 @@ class SelectedPath(NamedTuple):
     kustomization: FluxKustomization
     within: frozenset[str] = frozenset()
     files: frozenset[str] = frozenset()
+
+    @property
+    def cluster_name(self) -> str:
+        """This names the cluster that gets the path's objects, which may be a remote one."""
+        return name_of(self.cluster, self.kustomization)
 
     def has(self, view: ReleaseView) -> bool:
         where = view.locate() if self.within else NOWHERE

@@ -55,7 +55,7 @@ def chart_facts(view: ReleaseView) -> dict[str, Fact]:
     is_inline = "chart" in view.manifest.mapping_at("spec")
     field = ("spec", "chart", "spec") if is_inline else ("spec", "chartRef")
     facts = {
-        name: Fact(spec[name], partial(view.locate, *field, *[name] * is_inline))
+        name: Fact(spec[name], partial(view.locate, *((*field, name) if is_inline else field)))
         for name in ("chart", "version", "valuesFiles")
         if spec.get(name)
     }

@@ -19,7 +19,7 @@ from helm_inlay.charts.check import render_failure
 from helm_inlay.charts.check.known_keys import KnownKeys
 from helm_inlay.charts.check.no_effect import NoEffectSearch
 from helm_inlay.charts.check.post_render_failure import judge_post_rendering
-from helm_inlay.charts.check.schema_errors import REFUSED, schema_faults
+from helm_inlay.charts.check.schema_errors import schema_faults
 from helm_inlay.charts.check.trials import Trials
 from helm_inlay.charts.check.wrong_types import wrong_types
 from helm_inlay.charts.render.capabilities import add_ons, with_stable_apis
@@ -28,6 +28,7 @@ from helm_inlay.charts.render.helm import Capabilities, Helm, HelmOutput, Render
 from helm_inlay.charts.render.install import STAND_IN, Fault, Install, Verdict
 from helm_inlay.charts.render.objects import Rendered, release_crds, release_objects
 from helm_inlay.charts.render.post_render import RefusedError
+from helm_inlay.charts.render.quoted_secrets import REFUSED_BY_SCHEMA
 from helm_inlay.charts.templates.chart_reads import ChartReads
 from helm_inlay.charts.templates.reads import KeysRead, overlap
 from helm_inlay.charts.templates.values import CAPABILITIES
@@ -94,7 +95,7 @@ class Judge:
         known = KnownKeys(self._declared, self._schemas, self._templates.reads(merged))
         verdict = Verdict()
         usual = render(install.values, validate=install.validates)
-        if not usual.succeeded and usual.text.startswith(REFUSED):
+        if not usual.succeeded and usual.text.startswith(REFUSED_BY_SCHEMA):
             verdict.faults += self._schema_faults(usual.text, install, merged, known)
             usual = render(install.values)
         if not usual.succeeded and not verdict.faults:

@@ -20,10 +20,7 @@ from dataclasses import dataclass, field
 from helm_inlay.charts.chart.chart import Chart
 from helm_inlay.charts.check.known_keys import KnownKeys
 from helm_inlay.charts.render.install import Fault, Install
-from helm_inlay.charts.render.quoted_secrets import REFUSED_BY_SCHEMA
 from helm_inlay.model.data import MISSING, Data, KeyPath, Map, get
-
-REFUSED = REFUSED_BY_SCHEMA
 
 _QUOTED = r"'((?:[^'\\]|\\.)*)'"
 _EXTRA = "the chart's schema does not allow this key"

@@ -20,7 +20,7 @@ from helm_inlay.charts.chart.chart import Chart
 from helm_inlay.charts.render.chart_copy import ChartCopy
 from helm_inlay.charts.render.clock import chart_reads_the_clock, texts_read_the_clock
 from helm_inlay.charts.render.install import Install
-from helm_inlay.charts.render.quoted_secrets import without_secrets
+from helm_inlay.charts.render.quoted_secrets import REFUSED_BY_SCHEMA, without_secrets
 from helm_inlay.files.janitor import Janitor
 from helm_inlay.files.result_cache import ResultCache
 from helm_inlay.model import limits
@@ -31,7 +31,7 @@ from helm_inlay.yamlio.dump import dump
 
 _NEEDED = "install Helm 3.19 or later: https://helm.sh/docs/intro/install"
 _SOURCE = re.compile(r"^---\n# Source: (.*)\n", re.MULTILINE)
-_BLAMES_THE_CHART = re.compile(r"^values don't meet the specifications|/templates/")
+_BLAMES_THE_CHART = re.compile(rf"^{REFUSED_BY_SCHEMA}|/templates/")
 _CRD_FILE = re.compile(r"[^/]+(/charts/[^/]+)*/crds/")
 
 
@@ -89,7 +89,7 @@ class Helm:
 
     def version(self) -> str:
         """Return Helm's version, such as `4.2.0`."""
-        return re.split(r"[+\s]", self._build())[0].removeprefix("v")
+        return re.split(r"[+\s]", self._whole_version())[0].removeprefix("v")
 
     def template(self, name: str, chart: ChartCopy, options: list[str], values: Map) -> HelmOutput:
         text = dump(values)
@@ -100,7 +100,14 @@ class Helm:
         def is_lasting(result: list[Data]) -> bool:
             return self._is_lasting(HelmOutput(*result), chart.chart, values)
 
-        question: list[Data] = ["render", self._build(), chart.identity, name, options, text]
+        question: list[Data] = [
+            "render",
+            self._whole_version(),
+            chart.identity,
+            name,
+            options,
+            text,
+        ]
         number = next(self._times_asked.setdefault(repr(question), count()))
         output = HelmOutput(*self.results.answer([*question, number], run, is_lasting))
         return (
@@ -120,7 +127,7 @@ class Helm:
         in_chart = self._once.answer(chart.digest, lambda: chart_reads_the_clock(chart))
         return in_chart or texts_read_the_clock(strings(values))
 
-    def _build(self) -> str:
+    def _whole_version(self) -> str:
         """Return Helm's whole version and its commit, or an empty text if it does not say."""
 
         def ask() -> str:

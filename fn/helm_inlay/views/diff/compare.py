@@ -29,7 +29,7 @@ from helm_inlay.views.diff.changed_paths import ChangedPaths
 from helm_inlay.views.diff.hazards import find_hazards
 from helm_inlay.views.diff.object_change import Hazard, ObjectChange
 from helm_inlay.views.failures import errors_in
-from helm_inlay.views.release_view import ReleaseView, name_of
+from helm_inlay.views.release_view import ReleaseView
 from helm_inlay.views.selection import Request, Selection, open_repository
 
 
@@ -136,13 +136,13 @@ def _compare(
     # The releases of the paths that are not built are counted from their files.
     rest = [(one, _count(one) or 0) for one in new.picked if one.kustomization not in wanted]
     clusters = {pair.view.cluster for pair in pairs}
-    clusters.update(name_of(one.cluster, one.kustomization) for one, count in rest if count)
+    clusters.update(one.cluster_name for one, count in rest if count)
     objects: list[ObjectChange] = []
     if with_objects:
         before = Revision(PathsAtRevision.of(old, wanted).reached, old.clusters, was)
         after = Revision(PathsAtRevision.of(new, wanted).reached, new.clusters, now)
         objects = ChangedObjects(before, after, failures).find()
-        clusters.update(name_of(one.cluster, one.kustomization) for one in new.picked)
+        clusters.update(one.cluster_name for one in new.picked)
         clusters.update(change.cluster for change in objects)
     unseen = [
         *notes_on_revision(new.repository.checkout.root, revision),
@@ -219,7 +219,7 @@ def _to_build(old: Selection, new: Selection, changes: ChangedPaths) -> set[Flux
 
 
 def _identity(one: SelectedPath) -> tuple[str, str]:
-    return name_of(one.cluster, one.kustomization), one.kustomization.id
+    return one.cluster_name, one.kustomization.id
 
 
 def _built_releases_of(

@@ -15,7 +15,7 @@ from helm_inlay.views.diff.immutable_fields import immutable_changes
 from helm_inlay.views.diff.object_change import Hazard, ObjectChange, ObjectId
 from helm_inlay.views.diff.pruning import deletion_of, has_mark, is_same, spec_of
 from helm_inlay.views.diff.release_hazards import has_other_input, release_hazards
-from helm_inlay.views.release_view import ReleaseView, name_of
+from helm_inlay.views.release_view import ReleaseView
 
 # Deleting an object of one of these kinds destroys more than Git can bring back.
 LOSSES = {
@@ -58,7 +58,7 @@ def find_hazards(
 
 def _precious(paths: list[SelectedPath]) -> Iterator[tuple[str, SelectedPath, ClusterObject]]:
     for path in paths:
-        cluster = name_of(path.cluster, path.kustomization)
+        cluster = path.cluster_name
         for group, kind in () if path.kustomization.find_flux_errors() else LOSSES:
             yield from ((cluster, path, one) for one in path.kustomization.objects(kind, group))
 

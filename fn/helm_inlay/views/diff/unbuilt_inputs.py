@@ -18,7 +18,6 @@ from helm_inlay.views.built_releases import SelectedPath
 from helm_inlay.views.diff.field_changes import FieldChange, FieldValue
 from helm_inlay.views.diff.object_change import ObjectChange, ObjectId, ObjectVersion
 from helm_inlay.views.failures import fails_without_its_base
-from helm_inlay.views.release_view import name_of
 
 _LISTS_OBJECTS = ("resources", "bases", "components", "configMapGenerator", "secretGenerator")
 _ENCRYPTED = "it is encrypted, and Flux decrypts it before it builds"
@@ -42,7 +41,7 @@ def unbuilt_changes(old: SelectedPath | None, new: SelectedPath | None) -> Itera
     """Compare one path at both revisions."""
     path = new or old
     assert path
-    cluster = name_of(path.cluster, path.kustomization)
+    cluster = path.cluster_name
     before, after = remote_bases_of(old), remote_bases_of(new)
     gone = [_address(one, before[one]) for one in before if one not in after]
     come = [_address(one, after[one]) for one in after if one not in before]

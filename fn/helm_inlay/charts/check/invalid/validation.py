@@ -13,7 +13,7 @@ from helm_inlay.charts.check.invalid.own_objects import faults_of_path
 from helm_inlay.charts.check.object_findings import ObjectFault, Scope
 from helm_inlay.charts.render.install import Verdict
 from helm_inlay.charts.render.objects import RenderedVerdict, Rendering
-from helm_inlay.charts.validate.catalog import Catalog
+from helm_inlay.charts.validate.catalog import Catalog, group_and_name
 from helm_inlay.fleet.clusters.cluster import Cluster
 from helm_inlay.fleet.clusters.flux_kustomization import FluxKustomization
 from helm_inlay.model.errors import InlayError
@@ -88,7 +88,7 @@ class Validation:
 
 
 def _names_of(kinds: list[str]) -> str:
-    names = list(dict.fromkeys(kind.rpartition(" ")[2] for kind in sorted(kinds)))
+    names = list(dict.fromkeys(group_and_name(kind)[1] for kind in sorted(kinds)))
     return ", ".join(names[:_MOST_KINDS_NAMED]) + (", ..." if names[_MOST_KINDS_NAMED:] else "")
 
 
